@@ -1,0 +1,34 @@
+"""The card game Golf as a reinforcement-learning environment."""
+
+import pettingzoo
+
+from golf_env import golf_v0
+from golf_env.actions import IllegalAction
+from golf_env.cards import format_cards, parse_cards
+from golf_env.decisions import Decisions
+from golf_env.kernel.state import DOWN
+from golf_env.positions import view_of_table
+from golf_env.records import Record, RecordError
+from golf_env.rendering.text import render_ansi
+from golf_env.rules import Rules, score
+from golf_env.view import Phase, View
+
+__all__ = [
+    "DOWN",
+    "Decisions",
+    "IllegalAction",
+    "Phase",
+    "Record",
+    "RecordError",
+    "Rules",
+    "View",
+    "format_cards",
+    "golf_v0",
+    "parse_cards",
+    "render_ansi",
+    "score",
+    "view_of_table",
+]
+
+if hasattr(pettingzoo, "register"):  # The registry is new in PettingZoo 1.27.
+    pettingzoo.register("aec", "golf/golf-v0", "golf_env.golf_v0:env")

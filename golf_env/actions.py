@@ -1,0 +1,63 @@
+"""Actions: checking their type, and saying why one is illegal."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from golf_env.arguments import brief
+from golf_env.kernel.state import DISCARD_HELD, FIRST_SLOT, Array
+from golf_env.view import Phase, View
+
+
+class IllegalAction(ValueError):
+    """An action that the rules forbid. The game is as it was before."""
+
+
+def as_action(action: Any) -> int:
+    """Return an action as an int, whatever kind of integer it was."""
+    try:
+        if not isinstance(action, bool):
+            return operator.index(action)
+    except TypeError:
+        pass
+    raise TypeError(f"action must be an integer, not {brief(action)}")
+
+
+def as_actions(actions: Any, count: int) -> Array:
+    """Return a fresh int64 array of `count` actions."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise ValueError(f"actions must be a flat list of {count} integers") from None
+    if array.shape != (count,):
+        raise ValueError(f"actions must have shape ({count},), one per table, not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"actions must be integers, not {array.dtype}")
+    return array.astype(np.int64, order="C")
+
+
+def refusal(view: View, action: int, place: str = "") -> IllegalAction:
+    """Return the error for an illegal action, from the mover's view."""
+    return IllegalAction(
+        f"{place}action {brief(action)} is illegal for seat {view.seat}: {_reason(view, action)}; "
+        f"the legal actions are {list(view.legal_actions)}"
+    )
+
+
+def _reason(view: View, action: int) -> str:
+    if view.phase is Phase.OVER:
+        return "the game is over"
+    if not 0 <= action < view.rules.num_actions:
+        return f"actions run from 0 to {view.rules.num_actions - 1}"
+    if view.phase is Phase.DRAW:
+        return "a turn begins by drawing from the stock or taking the discard"
+    if view.phase in (Phase.OPENING, Phase.FLIP):
+        if action < FIRST_SLOT:
+            return "a face-down card must be flipped now"
+        return f"slot {action - FIRST_SLOT} is already face up"
+    if action < DISCARD_HELD:
+        return "a card is already in hand"
+    if action == DISCARD_HELD:
+        return "a card taken from the discard pile must be placed"
+    return f"slot {action - FIRST_SLOT} is face up, and only face-down cards may be replaced"

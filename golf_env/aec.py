@@ -1,0 +1,249 @@
+"""The PettingZoo AEC environment. It makes its own checks, so it needs no wrappers."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from golf_env.actions import as_action
+from golf_env.arguments import brief, one_of, seed_or_random, whole_number
+from golf_env.game import Game
+from golf_env.global_state import global_state, state_bounds
+from golf_env.kernel import loops
+from golf_env.kernel.state import GAME_ENDED, REFUSED, ROUND_ENDED, Array
+from golf_env.layout import new_odds, observation_bounds, pack_layout
+from golf_env.records import Record, record_game
+from golf_env.rendering.modes import RENDER_METADATA, Renderer
+from golf_env.rules import Rules, check_deck, resolve_rules
+from golf_env.settings import REWARDS, Settings
+from golf_env.spaces import ActionSpace
+from golf_env.view import View
+
+
+class GolfEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
+    """A game of Golf. `player_k` sits in seat `k`, and an episode is a whole game.
+
+    Args:
+        render_mode: `None`, `"ansi"`, `"rgb_array"`, or `"human"` to print each position.
+        reveal: Let renderings show the hidden cards.
+        reward: `"margin"`, `"score"` or `"win"`.
+        observation: `"full"`, or `"raw"` to leave the relation features out.
+        on_illegal: `"raise"`, or `"substitute"` to play a random legal action instead.
+        rules: A `Rules`; or give its fields as keywords.
+    """
+
+    metadata = {"name": "golf_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        render_mode: str | None = None,
+        reveal: bool = False,
+        reward: str = "margin",
+        observation: str = "full",
+        on_illegal: str = "raise",
+        rules: Rules | None = None,
+        **rule_fields: Any,
+    ) -> None:
+        super().__init__()
+        self.rules = resolve_rules(rules, rule_fields)
+        self.settings = Settings(reward, observation, on_illegal)
+        self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
+        self.agents: list[str] = []
+        actions, bounds = self.rules.num_actions, observation_bounds(self.rules, observation)
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=spaces.Box(*bounds), action_mask=spaces.Box(0, 1, (actions,), np.int8)
+            )
+            for agent in self.possible_agents
+        }
+        self.action_spaces = {agent: ActionSpace(actions) for agent in self.possible_agents}
+        self.state_space = spaces.Box(*state_bounds(self.rules, observation))
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._offsets, self._size = pack_layout(self.rules, observation)
+        self._actions = actions
+        self._infos: dict[str, dict[str, Any]] = {}
+        self._offender: str | None = None
+        self._odds = new_odds(self.rules)
+        self._game: Game | None = None
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        """Return an agent's observation space."""
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> ActionSpace:
+        """Return an agent's action space."""
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start the first game of `seed`, or without one the next game.
+
+        `options` may fix the first `"dealer"`, and stack the first rounds with `"deals"`.
+        """
+        dealer, deals = _read_options(self.rules, options)
+        game = self._game
+        if game is None or seed is not None:
+            game = Game(self.rules, seed_or_random(seed))
+        game.begin(dealer, deals)
+        self.take_over(game)
+        if self.render_mode == "human":
+            self.render()
+
+    def take_over(self, game: Game) -> None:
+        """Seat the agents at a game, wherever it stands. Internal."""
+        self._game, over = game, game.to_move < 0
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[max(game.to_move, 0)]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, over)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self._totals = game.tables.public["totals"][0, : len(self.agents)].copy()
+        self._scores = self._no_scores = np.zeros_like(self._totals)
+        self._infos, self._offender = {}, None
+
+    def step(self, action: int | None) -> None:
+        """Play the selected agent's action. Once the game is over, each agent steps with `None`."""
+        game = self._game or self._playing()
+        if game.to_move < 0:
+            self._leave(action)
+            return
+        agent = self.agent_selection
+        if type(action) is not int:
+            action = as_action(action)
+        events = game.play(action)
+        illegal = events == REFUSED
+        if illegal:
+            if self.settings.on_illegal == "raise":
+                raise game.refusal(action)
+            events = game.play(game.substitute())
+
+        self._cumulative_rewards[agent] = 0.0
+        self.agent_selection = self.possible_agents[max(game.to_move, 0)]
+        if events & ROUND_ENDED:
+            self._pay(game, over=bool(events & GAME_ENDED))
+        else:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+            self._scores = self._no_scores
+        self._infos, self._offender = {}, agent if illegal else None
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        """Return an agent's observation and action mask. Off turn the mask is all zeros."""
+        t = (self._game or self._playing()).tables
+        seat = self._seats.get(agent)
+        if seat is None:
+            seat = self._seat(agent)
+        vector, mask = np.empty(self._size, np.float32), np.empty(self._actions, np.int8)
+        loops.show_one(
+            t.packed_rules, self._offsets, t.public, t.hands, seat, self._odds, vector, mask
+        )
+        return {"observation": vector, "action_mask": mask}
+
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """What the last step did, for each agent. It is built only if someone asks."""
+        if len(self._infos) < len(self.agents):
+            self._infos = {a: self._infos.get(a) or self._info(a) for a in self.agents}
+        return self._infos
+
+    @infos.setter
+    def infos(self, infos: dict[str, dict[str, Any]]) -> None:
+        self._infos = infos
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Return the selected agent's observation, reward since its last action, ends and info."""
+        if not self.agents:
+            self._playing()
+            raise RuntimeError("the game is over and every agent has left; call reset()")
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            False,
+            self._infos.get(agent) or self._infos.setdefault(agent, self._info(agent)),
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the selected agent until every agent has left."""
+        self._playing()
+        return super().agent_iter(max_iter)
+
+    def view(self, agent: str) -> View:
+        """Return all that an agent knows."""
+        return self._playing().view(self._seat(agent))
+
+    def state(self) -> Array:
+        """Return the state for a centralised critic. It holds hidden cards: never act on it."""
+        state: Array = global_state(self._playing().tables, self.settings.observation)[0]
+        return state
+
+    def record(self, players: Sequence[str] | None = None) -> Record:
+        """Return the record of the game so far, with a name for each seat if they are given."""
+        return record_game(self._playing(), players)
+
+    def render(self) -> Any:
+        """Draw the table in the render mode. It shows only what is public, unless `reveal`."""
+        return self._renderer.render(self._playing().tables)
+
+    def close(self) -> None:
+        """Do nothing: the environment holds no resources."""
+
+    def _playing(self) -> Game:
+        if self._game is None:
+            raise RuntimeError("no game has begun; call reset() first")
+        return self._game
+
+    def _seat(self, agent: str) -> int:
+        return self._seats[one_of("agent", agent, self.possible_agents)]
+
+    def _pay(self, game: Game, over: bool) -> None:
+        t, kind = game.tables, REWARDS[self.settings.reward]
+        self.rewards = {
+            agent: loops.reward_one(t.packed_rules, t.public, t.score_cards, kind, seat)
+            for seat, agent in enumerate(self.agents)
+        }
+        self._accumulate_rewards()
+        self.terminations = dict.fromkeys(self.agents, over)
+        self._scores = game.round_scores[-1].astype(np.int32)
+        self._totals = self._totals + self._scores
+
+    def _info(self, agent: str) -> dict[str, Any]:
+        return {
+            "illegal": agent == self._offender,
+            "round_ended": self._scores is not self._no_scores,
+            "round_scores": self._scores.copy(),
+            "totals": self._totals.copy(),
+        }
+
+    def _leave(self, action: object) -> None:
+        if not self.agents:
+            raise RuntimeError("the game is over and every agent has left; call reset()")
+        if action is not None:
+            raise ValueError(f"the game is over, so action must be None, not {brief(action)}")
+        self._was_dead_step(None)
+
+
+def _read_options(
+    rules: Rules, options: Mapping[str, Any] | None
+) -> tuple[int | None, list[tuple[int, ...]]]:
+    options = {} if options is None else options
+    if not isinstance(options, Mapping):
+        raise TypeError(f"options must be a dict, not {brief(options)}")
+    for key in options.keys() - {"dealer", "deals", "options"}:  # PettingZoo's test sends the last.
+        message = f"reset() ignores the option {brief(key)}; it knows 'dealer' and 'deals'"
+        warnings.warn(message, stacklevel=3)
+    dealer, deals = options.get("dealer"), options.get("deals", ())
+    if dealer is not None:
+        dealer = whole_number("dealer", dealer, 0, rules.num_players - 1)
+    if not isinstance(deals, list | tuple | np.ndarray):
+        raise TypeError(f"deals must be a list of decks, not {brief(deals)}")
+    if len(deals) > rules.num_rounds:
+        raise ValueError(f"deals has {len(deals)} decks, but num_rounds is {rules.num_rounds}")
+    return dealer, [check_deck(f"deals[{n}]", deck, rules.copies) for n, deck in enumerate(deals)]

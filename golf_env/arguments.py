@@ -1,0 +1,59 @@
+"""Checks of users' arguments, with messages that name the argument."""
+
+import difflib
+import reprlib
+import secrets
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+MAX_SEED = 2**64 - 1
+
+
+def brief(value: object) -> str:
+    """Show a user's value in a message: escaped, and short whatever its size."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a number of over 128 bits"
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 80
+    return shortener.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a user's text cannot steer a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """Return the end of a message about an unknown word: the nearest choice, or all of them."""
+    choices = list(choices)
+    close = difflib.get_close_matches(str(word)[:200].lower(), choices, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """Return `value` as an int, if it is an integer from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be an integer, not {brief(value)}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {brief(value)}")
+    return int(value)
+
+
+def flag(name: str, value: object) -> bool:
+    """Return `value` as a bool, if it is one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be true or false, not {brief(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value`, if it is among the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} cannot be {brief(value)}; {suggestion(value, choices)}")
+    return value
+
+
+def seed_or_random(seed: object) -> int:
+    """Return a checked seed, or one from the operating system for `None`."""
+    return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, MAX_SEED)

@@ -1,0 +1,199 @@
+"""Many tables that step together, with observations and masks written by compiled code."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from golf_env.actions import as_actions
+from golf_env.arguments import flag, seed_or_random, whole_number
+from golf_env.decisions import Decisions
+from golf_env.global_state import global_state
+from golf_env.kernel import loops
+from golf_env.kernel.state import Array
+from golf_env.layout import new_odds, pack_layout
+from golf_env.recorder import Recorder, required
+from golf_env.records import Record
+from golf_env.rules import Rules, resolve_rules
+from golf_env.settings import REWARDS, Settings
+from golf_env.tables import MAX_TABLES, Outcome, Tables
+from golf_env.threads import MAX_THREADS, run_all
+from golf_env.view import View
+
+# Tables are played and then observed in runs short enough to stay in the processor's cache.
+_LONGEST_RUN = 4096
+
+
+class Step(NamedTuple):
+    """What `BatchEnv` returns, with a row for each table.
+
+    Attributes:
+        observation: (N, D) float32, for whoever decides next.
+        action_mask: (N, A) bool, for the same decision.
+        to_move: (N,) the seat that decides next.
+        rewards: (N, players) float32, by seat, for the game just stepped.
+        round_scores: (N, players) the scores of the round that this step ended, else 0.
+        totals: (N, players) the totals of the game just stepped.
+        round_ended: (N,) bool.
+        terminated: (N,) bool. The game ended, and the observation is from the next one.
+        illegal: (N,) bool. The action was illegal, and a legal one was played instead.
+    """
+
+    observation: Array
+    action_mask: Array
+    to_move: Array
+    rewards: Array
+    round_scores: Array
+    totals: Array
+    round_ended: Array
+    terminated: Array
+    illegal: Array
+
+
+class _Run(NamedTuple):
+    """Some neighbouring tables, with their rows of a step's arrays."""
+
+    rows: slice
+    tables: Array
+    outcome: Outcome
+    shown: tuple[Any, ...]
+
+
+class BatchEnv:
+    """Many tables, each of which takes one action a step, from whoever is to move there.
+
+    A finished table starts its next game in the same step. Table 0 deals the same games as the
+    AEC environment with the same seed.
+
+    Args:
+        num_tables: 1 to 16,777,216.
+        seed: Decides every deal. `None` takes one from the operating system.
+        copy: If false, the next step overwrites the arrays that this one returns.
+        threads: How many threads share a step. The results do not depend on it.
+        record: Keep the actions, for `record` and `take_records`.
+        rules: A `Rules`; or give its fields as keywords.
+    """
+
+    def __init__(
+        self,
+        num_tables: int,
+        seed: int | None = None,
+        *,
+        copy: bool = True,
+        threads: int = 1,
+        record: bool = False,
+        reward: str = "margin",
+        observation: str = "full",
+        on_illegal: str = "raise",
+        rules: Rules | None = None,
+        **rule_fields: Any,
+    ) -> None:
+        self.num_tables = whole_number("num_tables", num_tables, 1, MAX_TABLES)
+        self.rules = resolve_rules(rules, rule_fields)
+        self.settings = Settings(reward, observation, on_illegal)
+        self._copy = flag("copy", copy)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._offsets, self.observation_size = pack_layout(self.rules, observation)
+        self._tables = Tables(self.rules, np.arange(self.num_tables), seed_or_random(seed))
+        self._recorder = Recorder(self._tables) if flag("record", record) else None
+        self._reused: tuple[Step, list[_Run]] | None = None
+        self._begun = False
+
+    def __len__(self) -> int:
+        return self.num_tables
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_reused": None}
+
+    def reset(self, seed: int | None = None) -> Step:
+        """Start a game at every table: the first of `seed`, or else each table's next."""
+        if seed is not None:
+            self._tables.reseed(seed_or_random(seed))
+        self._tables.begin(self._tables.everyone)
+        if self._recorder:
+            self._recorder.clear(self._tables.everyone)
+        self._begun = True
+        step, runs = self._new_step()
+        run_all(self._show, runs, self._threads)
+        return step
+
+    def step(self, actions: Any) -> Step:
+        """Play one action at each table. If one is refused, no table changes."""
+        tables, recorder = self._playing(), self._recorder
+        actions = as_actions(actions, self.num_tables)
+        illegal = tables.vet(tables.everyone, actions, self.settings.on_illegal)
+        step, runs = room = self._reused or self._new_step()
+        self._reused = None if self._copy else room
+        step.illegal[:] = illegal
+        reward = REWARDS[self.settings.reward]
+
+        def play(run: _Run) -> None:
+            tables.play(run.tables, actions[run.rows], reward, run.outcome)
+            if recorder is None:
+                self._show(run)
+
+        run_all(play, runs, self._threads)
+        if recorder is not None:  # It must see finished games before they restart.
+            recorder.add(tables.everyone, actions)
+            recorder.finish(over := step.terminated.nonzero()[0])
+            recorder.clear(over)
+            run_all(self._show, runs, self._threads)
+        return step
+
+    def decisions(self) -> Decisions:
+        """Return the public side of every table, from its mover's seat, as agents take it."""
+        return self._playing().decisions(self._tables.everyone)
+
+    def observe(self, seat: int) -> Array:
+        """Return one seat's observation at every table, on turn or not."""
+        seats = np.full(self.num_tables, self._seat(seat))
+        decisions = self._playing().decisions(self._tables.everyone, seats)
+        return decisions.observe(self.settings.observation)
+
+    def view(self, table: int, seat: int) -> View:
+        """Return what one seat at one table knows."""
+        index, seats = np.array([self._table(table)]), np.array([self._seat(seat)])
+        return self._playing().decisions(index, seats).view(0)
+
+    def state(self) -> Array:
+        """Return each table's state for a centralised critic. It holds hidden cards."""
+        return global_state(self._playing(), self.settings.observation)
+
+    def record(self, table: int) -> Record:
+        """Return the record of a table's current game. Needs `record=True`."""
+        self._playing()
+        return required(self._recorder).current(self._table(table)).record()
+
+    def take_records(self) -> list[Record]:
+        """Return the games finished since the last call. Needs `record=True`."""
+        return required(self._recorder).take()
+
+    def _table(self, table: int) -> int:
+        return whole_number("table", table, 0, self.num_tables - 1)
+
+    def _seat(self, seat: int) -> int:
+        return whole_number("seat", seat, 0, self.rules.num_players - 1)
+
+    def _playing(self) -> Tables:
+        if not self._begun:
+            raise RuntimeError("no game has begun; call reset() first")
+        return self._tables
+
+    def _new_step(self) -> tuple[Step, list[_Run]]:
+        count = self.num_tables
+        decision = (
+            np.empty((count, self.observation_size), np.float32),
+            np.empty((count, self.rules.num_actions), np.bool_),
+            np.empty(count, np.int64),
+        )
+        outcome = Outcome.empty(count, self.rules.num_players)
+        size, runs = min(_LONGEST_RUN, -(-count // self._threads)), []
+        for first in range(0, count, size):
+            rows = slice(first, first + size)
+            played = Outcome(*[array[rows] for array in outcome])
+            shown = (first, new_odds(self.rules), *[array[rows] for array in decision])
+            runs.append(_Run(rows, self._tables.everyone[rows], played, shown))
+        return Step(*decision, *outcome, np.zeros(count, np.bool_)), runs
+
+    def _show(self, run: _Run) -> None:
+        t = self._tables
+        loops.show_movers(t.packed_rules, self._offsets, t.public, t.hidden, t.hands, *run.shown)

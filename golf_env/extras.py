@@ -1,0 +1,20 @@
+"""Says how to install an optional part of the project, when it is needed and missing."""
+
+from importlib.util import find_spec
+
+_TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock")
+_MODULES = {"train": _TRAIN, "rllib": ("ray", *_TRAIN)}
+
+
+class MissingExtra(ImportError):
+    """An optional dependency is not installed."""
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Raise `MissingExtra` unless all that an extra installs is there."""
+    for module in _MODULES[extra]:
+        if find_spec(module) is None:
+            raise MissingExtra(
+                f"{purpose} needs {module}; install the {extra} extra, "
+                f'with pip install ".[{extra}]" in a clone of six-card-golf'
+            )

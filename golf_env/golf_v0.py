@@ -1,0 +1,70 @@
+"""Version 0 of the Golf environments. Its play and its observations never change."""
+
+from typing import Any
+
+from golf_env.aec import GolfEnv
+from golf_env.arguments import brief, seed_or_random, whole_number
+from golf_env.batch import BatchEnv, Step
+from golf_env.decisions import Decisions
+from golf_env.kernel.state import Array
+from golf_env.layout import observation_layout
+from golf_env.planning import imagine_game
+from golf_env.records import Record, replay_game
+from golf_env.transitions import Transitions, seat_transitions
+from golf_env.view import View
+
+__all__ = [
+    "BatchEnv",
+    "Step",
+    "Transitions",
+    "env",
+    "from_view",
+    "observation_layout",
+    "observe",
+    "raw_env",
+    "replay",
+    "seat_transitions",
+]
+
+raw_env = GolfEnv
+
+
+def env(*, max_cycles: None = None, **arguments: Any) -> GolfEnv:
+    """Return the AEC environment. It takes the rules, the settings and `render_mode`."""
+    if max_cycles is not None:  # `pettingzoo.make` may forward it.
+        raise ValueError("max_cycles does not apply to Golf; limit num_rounds or max_turns")
+    return GolfEnv(**arguments)
+
+
+def observe(view: View, observation: str = "full") -> Array:
+    """Return the observation that the environment gives for this view."""
+    vector: Array = Decisions.of(view).observe(observation)[0]
+    return vector
+
+
+def from_view(view: View, seed: int | None = None, **settings: Any) -> GolfEnv:
+    """Return an environment that is ready to step from this view.
+
+    Its hidden cards are drawn uniformly from all that the view's seat cannot rule out.
+    """
+    game = imagine_game(view, seed_or_random(seed))
+    environment = GolfEnv(rules=game.rules, **settings)
+    environment.take_over(game)
+    return environment
+
+
+def replay(
+    record: Record, moves: int | None = None, seed: int | None = None, **settings: Any
+) -> GolfEnv:
+    """Return an environment at the end of a record, or after its first `moves` actions.
+
+    Every action and score is checked. Play can go on from there: with the record's remaining
+    decks, and with any other shuffle drawn from `seed`.
+    """
+    if not isinstance(record, Record):
+        raise TypeError(f"record must be a golf_env.Record, not {brief(record)}")
+    if moves is not None:
+        moves = whole_number("moves", moves, 0, len(record.actions))
+    environment = GolfEnv(rules=record.rules, **settings)
+    environment.take_over(replay_game(record, moves, seed_or_random(seed)))
+    return environment

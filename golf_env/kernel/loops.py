@@ -1,0 +1,196 @@
+"""The kernel's entry points: loops over tables, and the only functions here that Python calls.
+
+`index` lists the tables to work on. Every other array that is not table state has one row for
+each entry of `index`. `hands` has the card that each table's mover holds: all that anyone knows
+beyond `public`. Records arrive as arrays of one element, which Numba takes in faster.
+"""
+
+from golf_env.kernel.dealer import begin_game, deal, held_card, play, substitute_action
+from golf_env.kernel.features import write_observation
+from golf_env.kernel.jit import compiled, entry, inlined
+from golf_env.kernel.moves import is_legal, legal_actions
+from golf_env.kernel.scoring import round_reward, score_grid
+from golf_env.kernel.state import (
+    GAME_ENDED,
+    NO_CARD,
+    NOBODY,
+    OVER,
+    REFUSED,
+    ROUND_ENDED,
+    Array,
+    Struct,
+    widen,
+)
+
+MOVER = NOBODY  # as a seat to observe from: whoever is to move at each table
+
+
+@entry
+def begin_games(rules: Array, public: Array, hidden: Array, hands: Array, index: Array) -> None:
+    """Start each table's next game."""
+    for row in range(index.size):
+        begin_game(rules[0], public[index[row]], hidden[index[row]])
+        hands[index[row]] = NO_CARD
+
+
+@entry
+def deal_again(rules: Array, public: Array, hidden: Array, table: int) -> None:
+    """Begin a table's round anew, after its deck or dealer has been set."""
+    deal(rules[0], public[table], hidden[table])
+
+
+@entry
+def first_illegal(rules: Array, public: Array, index: Array, actions: Array) -> int:
+    """Return the row of the first illegal action, or -1."""
+    for row in range(index.size):
+        if not is_legal(rules[0], public[index[row]], actions[row]):
+            return row
+    return -1
+
+
+@entry
+def substitute_illegal(
+    rules: Array, public: Array, hidden: Array, index: Array, actions: Array, illegal: Array
+) -> None:
+    """Overwrite each illegal action with a legal one, and flag it."""
+    for row in range(index.size):
+        table = index[row]
+        illegal[row] = not is_legal(rules[0], public[table], actions[row])
+        if illegal[row]:
+            actions[row] = substitute_action(rules[0], public[table], hidden[table])
+
+
+@entry
+def play_many(
+    rules: Array,
+    public: Array,
+    hidden: Array,
+    hands: Array,
+    score_cards: Array,
+    index: Array,
+    actions: Array,
+    reward_kind: int,
+    rewards: Array,
+    round_scores: Array,
+    totals: Array,
+    round_ended: Array,
+    terminated: Array,
+) -> None:
+    """Play a legal action at each table, and report on it. A finished game stays finished."""
+    game = rules[0]
+    for row in range(index.size):
+        table, score_card = public[index[row]], score_cards[index[row]]
+        events = play(game, table, hidden[index[row]], score_card, actions[row])
+        hands[index[row]] = held_card(game, table, hidden[index[row]])
+        round_ended[row] = events & ROUND_ENDED
+        terminated[row] = events & GAME_ENDED
+        for seat in range(game.players):
+            rewards[row, seat] = round_scores[row, seat] = 0
+            totals[row, seat] = table.totals[seat]
+            if events & ROUND_ENDED:
+                scores = score_card[table.round - 1]
+                round_scores[row, seat] = scores[seat]
+                rewards[row, seat] = round_reward(game, reward_kind, table, scores, seat)
+
+
+@entry
+def play_one(
+    rules: Array, public: Array, hidden: Array, hands: Array, score_cards: Array, action: int
+) -> tuple[int, int]:
+    """Play any action at table 0. Return the events, REFUSED if it is illegal, and the mover."""
+    events = REFUSED
+    if is_legal(rules[0], public[0], action):
+        events = play(rules[0], public[0], hidden[0], score_cards[0], action)
+        hands[0] = held_card(rules[0], public[0], hidden[0])
+    return events, public[0].to_move
+
+
+@entry
+def reward_one(rules: Array, public: Array, score_cards: Array, kind: int, seat: int) -> float:
+    """Return what a seat at table 0 earned for the round that has just ended."""
+    return round_reward(rules[0], kind, public[0], score_cards[0, public[0].round - 1], seat)
+
+
+@entry
+def observe_many(
+    rules: Array,
+    offsets: Array,
+    public: Array,
+    hands: Array,
+    index: Array,
+    seats: Array,
+    odds: Array,
+    observations: Array,
+) -> None:
+    """Write what a seat at each table observes."""
+    for row in range(index.size):
+        table = public[index[row]]
+        seat = widen(max(table.to_move, 0) if seats[row] == MOVER else seats[row])
+        _observe(rules[0], offsets[0], table, hands[index[row]], seat, odds[0], observations[row])
+
+
+@entry
+def mask_many(rules: Array, public: Array, index: Array, seats: Array, masks: Array) -> None:
+    """Write which actions a seat at each table may take: none, off turn."""
+    for row in range(index.size):
+        _mask(rules[0], public[index[row]], seats[row], masks[row])
+
+
+@entry
+def show_one(
+    rules: Array,
+    offsets: Array,
+    public: Array,
+    hands: Array,
+    seat: int,
+    odds: Array,
+    observation: Array,
+    mask: Array,
+) -> None:
+    """Write a seat's observation and mask at table 0."""
+    _observe(rules[0], offsets[0], public[0], hands[0], seat, odds[0], observation)
+    _mask(rules[0], public[0], seat, mask)
+
+
+@entry
+def show_movers(
+    rules: Array,
+    offsets: Array,
+    public: Array,
+    hidden: Array,
+    hands: Array,
+    first: int,
+    odds: Array,
+    observations: Array,
+    masks: Array,
+    movers: Array,
+) -> None:
+    """Write the next decision at each table from `first` on, after restarting a finished game."""
+    for row in range(movers.size):
+        table = public[first + row]
+        if table.phase == OVER:
+            begin_game(rules[0], table, hidden[first + row])
+        movers[row] = seat = widen(table.to_move)
+        _observe(rules[0], offsets[0], table, hands[first + row], seat, odds[0], observations[row])
+        _mask(rules[0], table, seat, masks[row])
+
+
+@compiled
+def _observe(
+    rules: Struct, at: Struct, table: Struct, hand: int, seat: int, odds: Struct, out: Array
+) -> None:
+    held = widen(hand if seat == table.to_move else table.held)
+    write_observation(rules, at, table, seat, held, odds, out)
+
+
+@inlined
+def _mask(rules: Struct, table: Struct, seat: int, out: Array) -> None:
+    legal = legal_actions(rules, table) if seat == MOVER or seat == table.to_move else 0
+    for action in range(out.size):
+        out[action] = legal >> action & 1
+
+
+@entry
+def score_one(rules: Array, grid: Array) -> int:
+    """Score a face-up grid."""
+    return score_grid(rules[0], grid)

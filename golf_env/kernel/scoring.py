@@ -1,0 +1,46 @@
+"""What a face-up grid scores, and what a finished round pays."""
+
+from golf_env.kernel.jit import compiled
+from golf_env.kernel.state import COLUMNS, MARGIN_REWARD, OVER, SCORE_REWARD, Array, Struct
+
+POINTS_PER_REWARD = 10
+
+
+@compiled
+def score_grid(rules: Struct, grid: Array) -> int:
+    """Add up the columns. One whose cards all have the same rank scores nothing."""
+    score = 0
+    for column in range(COLUMNS):
+        points, cancels = 0, True
+        for slot in range(column, rules.slots, COLUMNS):
+            points += rules.points[grid[slot]]
+            cancels &= grid[slot] == grid[column]
+        score += 0 if cancels else points
+    return score
+
+
+@compiled
+def win_share(rules: Struct, totals: Array, seat: int) -> float:
+    """Return a seat's part of the win, which those with the lowest total share equally."""
+    winners = 0
+    for other in range(rules.players):
+        if totals[other] < totals[seat]:
+            return 0.0
+        winners += totals[other] == totals[seat]
+    return 1.0 / winners
+
+
+@compiled
+def round_reward(rules: Struct, kind: int, table: Struct, scores: Array, seat: int) -> float:
+    """Return what a seat earns for the round that has just ended with these scores."""
+    others: int = rules.players - 1
+    if kind == MARGIN_REWARD:
+        lead = 0
+        for other in range(rules.players):
+            lead += scores[other] - scores[seat]
+        return lead / (others * POINTS_PER_REWARD)
+    if kind == SCORE_REWARD:
+        return float(-scores[seat] / POINTS_PER_REWARD)
+    if table.phase != OVER:
+        return 0.0
+    return (win_share(rules, table.totals, seat) * (others + 1) - 1) / others

@@ -1,0 +1,92 @@
+"""The records that hold a table, and the constants that give their numbers a meaning."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+# One element of a structured array. Compiled code reads its fields as attributes.
+Struct: TypeAlias = Any
+
+# Widens a record's small integer, so that a function is compiled for one type only.
+widen = cast(Callable[[Any], int], np.int64)
+
+RANKS = 14
+JOKER = 13
+DOWN = -1
+NO_CARD = -2
+COLUMNS = 3
+
+MAX_PLAYERS = 4
+MAX_SLOTS = 9
+MAX_DECKS = 4
+MAX_JOKERS = 8
+MAX_CARDS = 52 * MAX_DECKS + MAX_JOKERS
+
+OPENING, DRAW, HOLD_STOCK, HOLD_DISCARD, FLIP, OVER = range(6)
+DRAW_STOCK, TAKE_DISCARD, DISCARD_HELD, FIRST_SLOT = range(4)
+MARGIN_REWARD, SCORE_REWARD, WIN_REWARD = range(3)
+NOBODY = -1
+
+# What a step did, as bits.
+ROUND_ENDED, GAME_ENDED, RESHUFFLED, REFUSED = 1, 2, 4, 8
+
+RULES = np.dtype(
+    [
+        ("players", "i8"),
+        ("rounds", "i8"),
+        ("max_turns", "i8"),
+        ("slots", "i8"),
+        ("rows", "i8"),
+        ("ranks", "i8"),  # 13, or 14 with jokers
+        ("deck_size", "i8"),
+        ("initial_flips", "i8"),
+        ("points", "i8", (RANKS,)),
+        ("copies", "i8", (RANKS,)),
+        ("final_turn", "?"),
+        ("flip_on_discard", "?"),
+        ("replace_face_up", "?"),
+    ],
+    align=True,
+)
+
+# What every player knows. The fields that each step reads come first, to share cache lines.
+PUBLIC = np.dtype(
+    [
+        ("totals", "i4", (MAX_PLAYERS,)),
+        ("turns", "i4"),
+        ("round", "i2"),  # how many rounds are finished
+        ("stock_size", "i2"),
+        ("pile_size", "i2"),
+        ("face_down", "u2", (MAX_PLAYERS,)),  # a bit for each slot that is DOWN in `grids`
+        ("phase", "i1"),
+        ("to_move", "i1"),
+        ("dealer", "i1"),
+        ("held", "i1"),  # a taken discard's rank, DOWN for a stock card, or NO_CARD
+        ("reshuffled", "?"),
+        ("unseen", "i1", (RANKS,)),  # cards that have not been face up in this round
+        ("recycled", "i1", (RANKS,)),  # the reshuffled stock, with a card held from it
+        ("grids", "i1", (MAX_PLAYERS, MAX_SLOTS)),
+        ("pile", "i1", (MAX_CARDS,)),  # the discards, bottom first
+        ("last_grids", "i1", (MAX_PLAYERS, MAX_SLOTS)),
+        ("last_turns", "i4"),
+        ("last_out", "i1"),  # who went out in the last round; NOBODY if `max_turns` ended it
+    ],
+    align=True,
+)
+
+# What no player knows.
+HIDDEN = np.dtype(
+    [
+        ("seed", "u8"),
+        ("table", "u8"),
+        ("game", "u8"),  # counted from 1
+        ("shuffle_stream", "u8"),
+        ("substitute_stream", "u8"),
+        # The cards as dealt, slot by slot. The stock is the last `stock_size` of the deck.
+        ("deck", "i1", (MAX_CARDS,)),
+    ],
+    align=True,
+)

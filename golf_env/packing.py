@@ -1,0 +1,133 @@
+"""Turns a `View` back into the kernel's records. Anyone can build a view, so it is checked."""
+
+from typing import Any
+
+import numpy as np
+
+from golf_env.arguments import brief, whole_number
+from golf_env.cards import NAMES
+from golf_env.kernel.state import DOWN, JOKER, NO_CARD, NOBODY, PUBLIC, RANKS, Array
+from golf_env.rules import Rules
+from golf_env.view import Phase, View
+
+_MAX_SCORE = 2**15 - 1
+
+
+def pack_view(view: View) -> tuple[Array, Array, Array]:
+    """Return the public records, hands and score cards of one table that looks like this view.
+
+    Another's stock card stays `DOWN` in the hands.
+    """
+    if not isinstance(view, View):
+        raise TypeError(f"view must be a golf_env.View, not {brief(view)}")
+    if not isinstance(rules := view.rules, Rules):
+        raise TypeError(f"view.rules must be a golf_env.Rules, not {brief(rules)}")
+    _check_shapes(view)
+    _check_progress(view)
+    recycled = _recycled_cards(view)
+
+    players, finished = rules.num_players, len(view.round_scores)
+    drawing = view.phase == Phase.HOLD_STOCK
+    held = NO_CARD if view.held is None else view.held
+    public = np.zeros(1, PUBLIC)
+    table = public[0]
+    table["totals"][:players] = view.totals
+    table["turns"], table["round"], table["phase"] = view.turns, finished, view.phase
+    table["stock_size"], table["pile_size"] = view.stock_size, len(view.discards)
+    table["to_move"] = NOBODY if view.to_move is None else view.to_move
+    table["dealer"], table["held"] = view.dealer, DOWN if drawing else held
+    table["reshuffled"], table["unseen"], table["recycled"] = any(recycled), view.unseen, recycled
+    if drawing and held != DOWN:  # The other players have not seen it.
+        table["recycled" if any(recycled) else "unseen"][held] += 1
+    table["grids"][:players, : rules.cards] = view.grids
+    table["face_down"][:players] = [
+        sum(1 << slot for slot, card in enumerate(grid) if card == DOWN) for grid in view.grids
+    ]
+    table["pile"][: len(view.discards)] = view.discards
+    score_cards = np.zeros((1, rules.num_rounds, players), np.int16)
+    if finished:
+        table["last_grids"][:players, : rules.cards] = view.last_grids
+        score_cards[0, :finished] = view.round_scores
+    return public, np.array([held], np.int8), score_cards
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise ValueError(f"this view cannot occur in a game: {problem}")
+
+
+def _items(name: str, items: Any) -> Any:
+    if not isinstance(items, tuple | list):
+        raise TypeError(f"view.{name} must be made of tuples, not {brief(items)}")
+    return items
+
+
+def _check_numbers(name: str, numbers: object, low: int, high: int) -> None:
+    for number in _items(name, numbers):
+        if type(number) is not int or not low <= number <= high:
+            whole_number(f"view.{name}", number, low, high)
+
+
+def _check_shapes(view: View) -> None:
+    rules, players = view.rules, view.rules.num_players
+    _check_numbers("seat", [view.seat], 0, players - 1)
+    _check_numbers("dealer", [view.dealer], 0, players - 1)
+    _check_numbers("phase", [view.phase], 0, Phase.OVER)
+    _check_numbers("turns", [view.turns], 0, rules.max_turns * players)
+    _check_numbers("stock_size", [view.stock_size], 0, sum(rules.copies))
+    _check_numbers("discards", view.discards, 0, JOKER)
+    _check_numbers("unseen", view.unseen, 0, max(rules.copies))
+    _check_numbers("totals", view.totals, -(2**30), 2**30)
+    _check_numbers("held", [] if view.held is None else [view.held], DOWN, JOKER)
+    _check_numbers("to_move", [] if view.phase == Phase.OVER else [view.to_move], 0, players - 1)
+    _require(len(view.unseen) == RANKS, f"unseen must have {RANKS} counts")
+    _require(len(view.totals) == players, "totals must have one score for each seat")
+    for scores in _items("round_scores", view.round_scores):
+        _check_numbers("round_scores", scores, -_MAX_SCORE, _MAX_SCORE)
+        _require(len(scores) == players, "round_scores must have one score for each seat")
+    for name in ("grids", "last_grids") if view.round_scores else ("grids",):
+        for grid in (grids := _items(name, getattr(view, name))):
+            _check_numbers(name, grid, DOWN, JOKER)
+        shaped = len(grids) == players and all(len(grid) == rules.cards for grid in grids)
+        _require(shaped, f"{name} must have {rules.cards} cards for each of {players} seats")
+
+
+def _check_progress(view: View) -> None:
+    rules, phase = view.rules, view.phase
+    rounds_left = rules.num_rounds - len(view.round_scores)
+    holding = phase in (Phase.HOLD_STOCK, Phase.HOLD_DISCARD)
+    _require((view.held is not None) == holding, "held does not fit the phase")
+    secret = phase == Phase.HOLD_STOCK and view.seat != view.to_move
+    _require((view.held == DOWN) == secret, "held is DOWN exactly for another's stock card")
+    if phase == Phase.OVER:
+        _require(rounds_left == 0 and view.to_move is None, "the game is over too early")
+        return
+    assert view.to_move is not None
+    _require(rounds_left > 0, "round_scores leaves no round to play")
+    _require(view.turns < rules.max_turns * rules.num_players, "turns has reached max_turns")
+    _require(view.discards or phase == Phase.HOLD_DISCARD, "discards is empty")
+    _require(view.stock_size or phase in (Phase.HOLD_STOCK, Phase.FLIP), "the stock is empty")
+    playing = [view.grids[view.to_move]] if rules.final_turn else view.grids
+    _require(all(DOWN in grid for grid in playing), "a grid is all face up, so the round is over")
+    if phase == Phase.OPENING:
+        waiting = (view.dealer - view.to_move) % rules.num_players + 1
+        for place in range(rules.num_players):
+            flips = rules.cards - view.grids[(view.to_move + place) % rules.num_players].count(DOWN)
+            fits = flips < rules.initial_flips if place < waiting else flips == rules.initial_flips
+            _require(fits, "grids does not fit the opening flips")
+
+
+def _recycled_cards(view: View) -> list[int]:
+    """Count the cards that were seen but are not on the table: they were reshuffled."""
+    recycled = [copies - n for copies, n in zip(view.rules.copies, view.unseen, strict=True)]
+    cards = [card for grid in view.grids for card in grid]
+    for card in (*cards, *view.discards, DOWN if view.held is None else view.held):
+        if card != DOWN:
+            recycled[card] -= 1
+    for name, count in zip(NAMES, recycled, strict=True):
+        _require(count >= 0, f"there are too many cards of rank {name}")
+    face_down, stock = cards.count(DOWN), view.stock_size + (view.held == DOWN)
+    pools = (sum(view.unseen), sum(recycled))
+    conserved = pools in ((face_down + stock, 0), (face_down, stock))
+    _require(conserved, "unseen and stock_size do not add up to the deck")
+    return recycled

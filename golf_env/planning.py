@@ -1,0 +1,40 @@
+"""Builds a playable game from a view, by drawing the cards that its seat cannot see."""
+
+import numpy as np
+
+from golf_env.game import Game
+from golf_env.kernel.state import DOWN, RANKS
+from golf_env.packing import pack_view
+from golf_env.view import View
+
+# No real table has this number, so planning with the game's own seed foresees no later deal.
+_IMAGINED_TABLE = 2**63
+
+
+def imagine_game(view: View, seed: int) -> Game:
+    """Return a game that looks like `view`, drawn uniformly from all that do."""
+    public, hands, score_cards = pack_view(view)
+    game = Game(view.rules, seed, _IMAGINED_TABLE)
+    tables, rng = game.tables, np.random.default_rng(seed)
+    tables.public, tables.hands, tables.score_cards = public, hands, score_cards
+    streams = rng.integers(2**64, size=2, dtype=np.uint64)
+    tables.hidden["shuffle_stream"], tables.hidden["substitute_stream"] = streams
+    tables.hidden["game"] = 1
+    game.to_move = int(public["to_move"][0])
+
+    # After a reshuffle there are two pools: the face-down cards are the unseen ones, and the
+    # stock is the old discards. Before it, the unseen cards are spread over both.
+    recycled = public["recycled"][0].copy()
+    drawn = view.held if public["held"][0] == DOWN else None
+    if drawn is not None and drawn != DOWN and public["reshuffled"][0]:
+        recycled[drawn] -= 1
+    pools = [rng.permutation(np.repeat(np.arange(RANKS), n)) for n in (view.unseen, recycled)]
+    cards = np.concatenate(pools)
+
+    face_down = np.flatnonzero(np.ravel(view.grids) == DOWN)
+    game.deck[face_down] = cards[: face_down.size]
+    game.stock[:] = cards[cards.size - view.stock_size :]
+    if drawn is not None:
+        hands[0] = cards[face_down.size] if drawn == DOWN else drawn
+        game.deck[-view.stock_size - 1] = hands[0]
+    return game

@@ -1,0 +1,44 @@
+"""The base of the models that check stored data, and one-line messages for what they find."""
+
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from golf_env.arguments import brief, suggestion
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Schema(BaseModel):
+    """An immutable model that takes no unknown key and converts no value."""
+
+    model_config = ConfigDict(
+        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+def validated(model: type[Model], data: Any) -> Model:
+    """Build a model, or raise a `ValueError` that names the first bad field."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    path = problem["loc"]
+    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)[1:]
+    if problem["type"] == "extra_forbidden":
+        hint = suggestion(path[-1], _keys_at(model, path[:-1]))
+        raise ValueError(f"unknown key {brief(field)}; {hint}")
+    if problem["type"] == "missing":
+        raise ValueError(f"{field} is missing")
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "model_type":
+        message = "Input should be a table of keys and values"
+    if problem["type"] != "value_error":
+        message = f"{message[0].lower()}{message[1:]}, not {brief(problem['input'])}"
+    raise ValueError(f"{ascii(field)[1:-1]}: {message}" if field else message)
+
+
+def _keys_at(model: Any, path: tuple[int | str, ...]) -> list[str]:
+    for part in path:
+        model = get_args(model)[0] if isinstance(part, int) else model.model_fields[part].annotation
+    return list(model.model_fields)

@@ -1,0 +1,23 @@
+"""The settings that every environment takes beside the rules."""
+
+from dataclasses import dataclass
+
+from golf_env.arguments import one_of
+from golf_env.kernel.state import MARGIN_REWARD, SCORE_REWARD, WIN_REWARD
+from golf_env.layout import OBSERVATIONS
+
+REWARDS = {"margin": MARGIN_REWARD, "score": SCORE_REWARD, "win": WIN_REWARD}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How an environment pays, what it shows, and what it does with an illegal action."""
+
+    reward: str = "margin"
+    observation: str = "full"
+    on_illegal: str = "raise"
+
+    def __post_init__(self) -> None:
+        one_of("reward", self.reward, REWARDS)
+        one_of("observation", self.observation, OBSERVATIONS)
+        one_of("on_illegal", self.on_illegal, ("raise", "substitute"))

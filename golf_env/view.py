@@ -1,0 +1,100 @@
+"""What one seat knows, as plain immutable values."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TypeAlias
+
+from golf_env.kernel import state
+from golf_env.kernel.state import DOWN, NO_CARD, RANKS, Array, Struct
+from golf_env.rules import Rules
+
+Grids: TypeAlias = tuple[tuple[int, ...], ...]
+
+
+class Phase(IntEnum):
+    """The kind of decision that the mover faces."""
+
+    OPENING = state.OPENING
+    DRAW = state.DRAW
+    HOLD_STOCK = state.HOLD_STOCK
+    HOLD_DISCARD = state.HOLD_DISCARD
+    FLIP = state.FLIP
+    OVER = state.OVER
+
+
+@dataclass(frozen=True)
+class View:
+    """All that one seat knows, and nothing more.
+
+    Attributes:
+        rules: The table's rules.
+        seat: The seat that is looking.
+        dealer: The seat that dealt this round.
+        to_move: The seat that decides next; `None` once the game is over.
+        phase: The kind of decision.
+        turns: Turns completed in this round, by all players together.
+        grids: For each seat, a rank or `DOWN` per slot. All face up once the game is over.
+        held: The rank in the mover's hand; `DOWN` if it is another's stock card; else `None`.
+        discards: The discard pile, bottom first.
+        stock_size: Cards in the stock.
+        unseen: For each of the 14 ranks, the cards that this seat has not seen in this round.
+        stock_odds: For each rank, the chance that it is the next stock card.
+        round_scores: For each finished round, the scores by seat.
+        totals: The sums of `round_scores`, by seat.
+        last_grids: The last finished round's grids, all turned up; `None` before.
+        legal_actions: In rising order; empty off turn.
+    """
+
+    rules: Rules
+    seat: int
+    dealer: int
+    to_move: int | None
+    phase: Phase
+    turns: int
+    grids: Grids
+    held: int | None
+    discards: tuple[int, ...]
+    stock_size: int
+    unseen: tuple[int, ...]
+    stock_odds: tuple[float, ...]
+    round_scores: tuple[tuple[int, ...], ...]
+    totals: tuple[int, ...]
+    last_grids: Grids | None
+    legal_actions: tuple[int, ...]
+
+
+def read_view(
+    rules: Rules, table: Struct, hand: int, score_card: Array, seat: int, legal: tuple[int, ...]
+) -> View:
+    """Build a seat's view from a public record and the card in the mover's hand."""
+    phase, mover, finished = Phase(table["phase"]), int(table["to_move"]), int(table["round"])
+    held = hand if seat == mover else int(table["held"])
+    unseen = table["unseen"].tolist()
+    pool = table["recycled"].tolist() if table["reshuffled"] else unseen
+    if phase is Phase.HOLD_STOCK and held != DOWN:
+        pool[held] -= 1
+    stock_size, pool_size = int(table["stock_size"]), sum(pool)
+    return View(
+        rules=rules,
+        seat=seat,
+        dealer=int(table["dealer"]),
+        to_move=None if phase is Phase.OVER else mover,
+        phase=phase,
+        turns=int(table["turns"]),
+        grids=_rows(table["grids"][: rules.num_players, : rules.cards]),
+        held=None if held == NO_CARD else held,
+        discards=tuple(table["pile"][: table["pile_size"]].tolist()),
+        stock_size=stock_size,
+        unseen=tuple(unseen),
+        stock_odds=tuple(n / pool_size for n in pool) if stock_size else (0.0,) * RANKS,
+        round_scores=_rows(score_card[:finished]),
+        totals=tuple(table["totals"][: rules.num_players].tolist()),
+        last_grids=(
+            _rows(table["last_grids"][: rules.num_players, : rules.cards]) if finished else None
+        ),
+        legal_actions=legal,
+    )
+
+
+def _rows(array: Array) -> tuple[tuple[int, ...], ...]:
+    return tuple(map(tuple, array.tolist()))

@@ -1,0 +1,26 @@
+"""The settings of a test run. They are made before NumPy, Numba or torch is imported."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+from hypothesis import HealthCheck, settings
+
+# Workers and subprocesses inherit all of these, so a run compiles the kernel once.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+if not os.environ.get("NUMBA_CACHE_DIR"):
+    os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="golf-numba-")
+    atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
+for library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ[f"{library}_NUM_THREADS"] = "1"
+
+# No deadline, because a first example may have to wait for the compiler.
+settings.register_profile(
+    "golf",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("golf")

@@ -1,0 +1,181 @@
+"""A slow, plain referee, written from the rules alone. It shares no logic with the kernel.
+
+It is told how each shuffle came out. Every card is an object that remembers who has seen it.
+"""
+
+from dataclasses import dataclass, field
+
+from golf_env import DOWN, Phase, View
+
+DRAW, TAKE, DISCARD, SLOT = range(4)
+
+
+def card_points(rank, rules):
+    named = {0: 1, 1: -2, 10: 10, 11: 10, 12: 0, 13: rules.joker_value}
+    return named.get(rank, rank + 1)
+
+
+def column_score(ranks, rules):
+    return 0 if len(set(ranks)) == 1 else sum(card_points(rank, rules) for rank in ranks)
+
+
+def grid_score(ranks, rules):
+    return sum(column_score(ranks[column::3], rules) for column in range(3))
+
+
+def count_ranks(cards):
+    ranks = [card.rank for card in cards]
+    return tuple(ranks.count(rank) for rank in range(14))
+
+
+@dataclass(eq=False)
+class Card:
+    rank: int
+    face_up: bool = False
+    seen_by: set = field(default_factory=set)
+
+
+class Referee:
+    def __init__(self, rules, dealer, decks, reshuffles=()):
+        self.rules, self.dealer = rules, dealer
+        self.seats = range(rules.num_players)
+        self.decks, self.reshuffles = iter(decks), iter(reshuffles)
+        self.round_scores, self.last_grids = [], None
+        self.endings = []  # for each round, who went out (None if capped) and each seat's turns
+        self.deal()
+
+    def left_of(self, seat):
+        return (seat + 1) % len(self.seats)
+
+    def show(self, card):
+        card.face_up = True
+        card.seen_by.update(self.seats)
+        return card
+
+    def face_down(self, seat):
+        return [slot for slot, card in enumerate(self.grids[seat]) if not card.face_up]
+
+    def deal(self):
+        self.deck = [Card(rank) for rank in next(self.decks)]
+        assert count_ranks(self.deck) == (4 * self.rules.decks,) * 13 + (self.rules.jokers,)
+        self.stock = list(self.deck)
+        self.grids = [[self.stock.pop(0) for _ in range(self.rules.cards)] for _ in self.seats]
+        self.pile = [self.show(self.stock.pop(0))]
+        self.held, self.went_out, self.reshuffled = None, None, False
+        self.turns = [0 for _ in self.seats]
+        self.mover = self.left_of(self.dealer)
+        self.flips_due = self.rules.initial_flips * len(self.seats)
+        self.phase = Phase.OPENING if self.flips_due else Phase.DRAW
+
+    def legal_actions(self):
+        if self.phase is Phase.OVER:
+            return ()
+        if self.phase is Phase.DRAW:
+            return (DRAW, TAKE)
+        slots = self.face_down(self.mover)
+        if self.held and self.rules.replace_face_up:
+            slots = range(self.rules.cards)
+        return (DISCARD,) * (self.phase is Phase.HOLD_STOCK) + tuple(SLOT + s for s in slots)
+
+    def play(self, action):
+        assert action in self.legal_actions()
+        grid = self.grids[self.mover]
+        if action == DRAW:
+            self.held, self.phase = self.stock.pop(0), Phase.HOLD_STOCK
+            self.held.seen_by.add(self.mover)
+        elif action == TAKE:
+            self.held, self.phase = self.pile.pop(), Phase.HOLD_DISCARD
+        elif action == DISCARD:
+            self.pile.append(self.show(self.held))
+            self.held = None
+            if self.rules.flip_on_discard:
+                self.phase = Phase.FLIP
+            else:
+                self.end_turn()
+        elif self.phase is Phase.OPENING:
+            self.show(grid[action - SLOT])
+            self.flips_due -= 1
+            if self.flips_due % self.rules.initial_flips == 0:
+                self.mover = self.left_of(self.mover)
+            if not self.flips_due:
+                self.phase = Phase.DRAW
+        elif self.phase is Phase.FLIP:
+            self.show(grid[action - SLOT])
+            self.end_turn()
+        else:
+            self.pile.append(self.show(grid[action - SLOT]))
+            grid[action - SLOT], self.held = self.show(self.held), None
+            self.end_turn()
+
+    def end_turn(self):
+        self.turns[self.mover] += 1
+        if self.went_out is not None:
+            self.last_turns_due -= 1
+        elif not self.face_down(self.mover):
+            self.went_out = self.mover
+            self.last_turns_due = len(self.seats) - 1 if self.rules.final_turn else 0
+        played_out = self.went_out is not None and self.last_turns_due == 0
+        if played_out or min(self.turns) == self.rules.max_turns:
+            self.end_round()
+            return
+        self.mover, self.phase = self.left_of(self.mover), Phase.DRAW
+        if not self.stock:
+            self.reshuffle()
+
+    def reshuffle(self):
+        old, self.pile = self.pile[:-1], self.pile[-1:]
+        for rank in next(self.reshuffles):
+            self.stock.append(old.pop([card.rank for card in old].index(rank)))
+        assert not old
+        self.reshuffled = True
+
+    def end_round(self):
+        self.last_grids = tuple(tuple(self.show(c).rank for c in grid) for grid in self.grids)
+        self.round_scores.append(tuple(grid_score(grid, self.rules) for grid in self.last_grids))
+        self.endings.append((self.went_out, self.turns))
+        if len(self.round_scores) == self.rules.num_rounds:
+            self.phase, self.mover = Phase.OVER, None
+        else:
+            self.dealer = self.left_of(self.dealer)
+            self.deal()
+
+    @property
+    def totals(self):
+        return tuple(sum(scores[seat] for scores in self.round_scores) for seat in self.seats)
+
+    def rewards(self, kind):
+        """What each seat earns for the round that has just ended."""
+        scores, others = self.round_scores[-1], len(self.seats) - 1
+        if kind == "margin":
+            return [((sum(scores) - own) / others - own) / 10 for own in scores]
+        if kind == "score":
+            return [-own / 10 for own in scores]
+        if self.phase is not Phase.OVER:
+            return [0.0 for _ in scores]
+        best = min(self.totals)
+        shares = [(total == best) / self.totals.count(best) for total in self.totals]
+        return [(share * len(scores) - 1) / others for share in shares]
+
+    def view(self, seat):
+        secret = self.phase is Phase.HOLD_STOCK and seat != self.mover
+        unseen = [card for card in self.deck if seat not in card.seen_by]
+        could_be_next = self.stock + [self.held] * secret if self.reshuffled else unseen
+        odds = [n / len(could_be_next) if self.stock else 0.0 for n in count_ranks(could_be_next)]
+        return View(
+            rules=self.rules,
+            seat=seat,
+            dealer=self.dealer,
+            to_move=self.mover,
+            phase=self.phase,
+            turns=sum(self.turns),
+            grids=tuple(tuple(c.rank if c.face_up else DOWN for c in grid) for grid in self.grids),
+            held=None if self.held is None else DOWN if secret else self.held.rank,
+            discards=tuple(card.rank for card in self.pile),
+            stock_size=len(self.stock),
+            unseen=count_ranks(unseen),
+            stock_odds=tuple(odds),
+            round_scores=tuple(self.round_scores),
+            totals=self.totals,
+            last_grids=self.last_grids,
+            legal_actions=self.legal_actions() if seat == self.mover else (),
+        )
