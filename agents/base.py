@@ -1,0 +1,92 @@
+"""What every agent is, once it has been loaded."""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from golf_agents.checkpoints import Checkpoint
+from golf_env import Decisions, Record, Rules, View
+from golf_env.arguments import brief, seed_or_random
+from golf_env.batch import BatchEnv
+from golf_env.kernel.state import Array
+
+
+class AgentError(RuntimeError):
+    """An agent raised an exception or played an illegal action.
+
+    Attributes:
+        agent: Its name.
+        view: What it was looking at, if that is known.
+        record: The game up to that move, if it was being recorded.
+        record_path: Where that record was saved, if it was.
+    """
+
+    agent: str = ""
+    view: View | None = None
+    record: Record | None = None
+    record_path: Path | None = None
+
+
+class Agent(ABC):
+    """A player. Subclass it and write `choose` for an agent that decides many tables at once.
+
+    Attributes:
+        name: How results call it.
+        rules: The rules that it was trained on, if it is tied to any.
+        sha256: The hash of the file that it came from, if any.
+        thread_safe: Whether twins from `seeded` may choose at the same time.
+        rng: The source of any randomness in its play.
+    """
+
+    name: str = "agent"
+    rules: Rules | None = None
+    sha256: str | None = None
+    thread_safe: bool = False
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.rng = np.random.default_rng(seed_or_random(seed))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+    @abstractmethod
+    def choose(self, decisions: Decisions) -> Array:
+        """Return an int64 action for the mover at each table."""
+
+    def check(self, rules: Rules) -> None:  # noqa: B027
+        """Raise a `ValueError` if this agent cannot play under these rules."""
+
+    def checkpoint_for(self, rules: Rules) -> Checkpoint | None:
+        """Return the weights that this agent plays with under these rules, if it has any."""
+        return None
+
+    def seeded(self, seed: int) -> Self:
+        """Return a twin of this agent whose randomness starts from this seed."""
+        twin = copy.copy(self)
+        twin.rng = np.random.default_rng(seed)
+        return twin
+
+    def act(self, view: View) -> int:
+        """Return the action for a view whose seat is to move."""
+        return int(self.choose(self.on_turn(view))[0])
+
+    def act_batch(self, batch: BatchEnv) -> Array:
+        """Return an action for the mover at each table of a `BatchEnv`."""
+        if not isinstance(batch, BatchEnv):
+            raise TypeError(f"batch must be a golf_v0.BatchEnv, not {brief(batch)}")
+        self.check(batch.rules)
+        return self.choose(batch.decisions())
+
+    def on_turn(self, view: View) -> Decisions:
+        """Return the decision in a view, after checking that this agent can make it."""
+        decisions = Decisions.of(view)
+        if view.to_move != view.seat:
+            reason = "the game is over" if view.to_move is None else f"seat {view.to_move} is"
+            raise ValueError(f"view is from seat {view.seat}, which is not to move: {reason}")
+        self.check(view.rules)
+        return decisions

@@ -1,0 +1,142 @@
+"""The champion: expectimax search over a learned value of positions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from golf_agents.base import Agent
+from golf_agents.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.compiled.search import VALUE_SIZE, WIN
+from golf_agents.outcomes import outcomes_of
+from golf_agents.value_network import ValueNetwork, margins_of, value_layer_sizes
+from golf_env import Decisions, Rules, View
+from golf_env.arguments import one_of, whole_number
+from golf_env.kernel.state import FLIP, HOLD_DISCARD, HOLD_STOCK, OVER, Array
+from golf_env.narration import describe_action
+
+# Playing to win, a point of margin is worth 0.1% of the game: enough to break near-ties.
+POINTS_PER_WIN = {"win": 1000.0, "margin": 0.0}
+_DEEPER_WITHIN = 0.5  # points of margin behind the best action
+_TEMPERATURE = 0.25  # points of margin, when asked to sample
+
+
+@dataclass(frozen=True)
+class ActionValue:
+    """What a legal action is worth to the mover, with the champion's play from there on.
+
+    Attributes:
+        action: Its number.
+        description: The action in words.
+        margin: The expected margin of this round, in points.
+        win_chance: The chance to win the game, against equally strong players.
+        win_chances: That chance for every seat.
+    """
+
+    action: int
+    description: str
+    margin: float
+    win_chance: float
+    win_chances: tuple[float, ...]
+
+
+class Champion(Agent):
+    """Plays by search over a checkpoint's value network.
+
+    Args:
+        depth: 1 searches the mover's turn. 2 also searches the next turn, after close choices.
+        objective: `"win"` plays for the game, from the totals and the rounds left. `"margin"`
+            plays each round for its expected margin.
+    """
+
+    rules: Rules
+    thread_safe = True
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        name: str,
+        sample: bool = False,
+        seed: int | None = None,
+        depth: int = 1,
+        objective: str = "win",
+    ) -> None:
+        super().__init__(seed)
+        self.checkpoint, self.name, self.sample = checkpoint, name, sample
+        self.rules, self.sha256 = checkpoint.rules, checkpoint.sha256
+        self.depth = whole_number("depth", depth, 1, 2)
+        self._points_per_win = POINTS_PER_WIN[one_of("objective", objective, POINTS_PER_WIN)]
+        network = checkpoint.header.network
+        check_shapes(name, checkpoint.tensors, value_layer_sizes(network, self.rules))
+        self.network = ValueNetwork(network, self.rules, checkpoint.tensors)
+
+    def check(self, rules: Rules) -> None:
+        """Raise unless the checkpoint was trained for this kind of table."""
+        check_fit(self.name, self.rules, rules)
+
+    def checkpoint_for(self, rules: Rules) -> Checkpoint:
+        """Return the checkpoint."""
+        return self.checkpoint
+
+    def choose(self, decisions: Decisions) -> Array:
+        """Return the best action at each table."""
+        values, appeal = self._search(decisions)
+        if self.sample:
+            seats = decisions.public["to_move"][decisions.index]
+            margins = margins_of(values, self.rules.num_players)[np.arange(len(seats)), :, seats]
+            appeal = np.nan_to_num(margins, nan=-np.inf)
+            appeal += self.rng.gumbel(scale=_TEMPERATURE, size=appeal.shape)
+        return np.asarray(appeal.argmax(axis=1))
+
+    def analyse(self, view: View) -> list[ActionValue]:
+        """Rate every legal action of a view whose seat is to move, best first."""
+        (values,), (appeal,) = self._search(self.on_turn(view))
+        players, seat = self.rules.num_players, view.seat
+        margins = margins_of(values, players)[:, seat].tolist()
+        chances = [tuple(row) for row in values[:, WIN : WIN + players].clip(0, 1).tolist()]
+        return [
+            ActionValue(a, describe_action(view, a), margins[a], chances[a][seat], chances[a])
+            for a in sorted(view.legal_actions, key=lambda action: -appeal[action])
+        ]
+
+    def _search(self, decisions: Decisions) -> tuple[Array, Array]:
+        """Return each action's value, and how much the mover likes it."""
+        rules = decisions.rules
+        positions, hands = decisions.public[decisions.index], decisions.hands[decisions.index]
+        values = self.network.rate_actions(rules, positions, hands, self._points_per_win)
+        appeal = self._appeal(values, positions)
+        if self.depth == 2:
+            everyone = np.arange(len(positions))
+            margins = margins_of(values, rules.num_players)[everyone, :, positions["to_move"]]
+            best = margins[everyone, appeal.argmax(axis=1), None]
+            close = margins >= best - _DEEPER_WITHIN
+            # Symmetric slots tie exactly: they are one choice, which needs no second look.
+            close &= (close & (margins != best)).any(axis=1, keepdims=True)
+            rows, actions = close.nonzero()
+            values[rows, actions] = self._look_deeper(rules, positions[rows], hands[rows], actions)
+            appeal = self._appeal(values, positions)
+        return values, appeal
+
+    def _appeal(self, values: Array, positions: Array) -> Array:
+        rows, seats = np.arange(len(positions)), positions["to_move"]
+        margins = margins_of(values, self.rules.num_players)[rows, :, seats]
+        appeal = margins + self._points_per_win * values[rows, :, WIN + seats]
+        return np.asarray(np.where(np.isnan(appeal), -np.inf, appeal))
+
+    def _look_deeper(self, rules: Rules, positions: Array, hands: Array, actions: Array) -> Array:
+        """Value each action by finishing the turn as depth 1 would, and searching the next one."""
+        after = outcomes_of(rules, positions, hands, np.arange(len(actions)), actions.copy(), True)
+        phases = after.positions["phase"]
+        options = self.network.rate_actions(
+            rules, after.positions, after.hands, self._points_per_win
+        )
+        best = self._appeal(options, after.positions).argmax(axis=1)
+        values = options[np.arange(len(best)), best]
+        over, same_turn = phases == OVER, np.isin(phases, (HOLD_STOCK, HOLD_DISCARD, FLIP))
+        ended = after.positions[over], after.hands[over]
+        values[over] = self.network.rate_positions(rules, *ended, self._points_per_win)
+        if same_turn.any():
+            state = after.positions[same_turn], after.hands[same_turn], best[same_turn]
+            values[same_turn] = self._look_deeper(rules, *state)
+        expected = np.zeros((len(actions), VALUE_SIZE))
+        np.add.at(expected, after.rows, values * after.chances[:, None])
+        return expected

@@ -1,0 +1,157 @@
+"""Checkpoints: safetensors files whose header says what the weights are for. No pickles."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from pydantic import Field
+
+from golf_env import Rules
+from golf_env.arguments import whole_number
+from golf_env.files import StrPath, write_atomically
+from golf_env.kernel.state import Array
+from golf_env.layout import OBSERVATION_VERSION
+from golf_env.rules import resolve_rules
+from golf_env.schema import Schema, validated
+
+FORMAT_VERSION = 1
+MAX_CHECKPOINT_BYTES = 2**30
+# One key holds the whole header, because safetensors writes several in no fixed order.
+HEADER_KEY = "six-card-golf"
+
+
+class CheckpointError(ValueError):
+    """A file that is not a whole checkpoint of a version that this release reads."""
+
+
+class Network(Schema):
+    """A network's shape. `golf_agents.networks` says what each kind computes."""
+
+    kind: Literal["slots", "mlp", "afterstates"] = "slots"
+    hidden: list[int] = Field(default=[128, 128], min_length=1, max_length=8)
+    slot_width: int = Field(default=32, ge=1, le=1024)
+    activation: Literal["relu", "tanh"] = "relu"
+
+    def model_post_init(self, _: Any) -> None:
+        """Check the layers' widths."""
+        for width in self.hidden:
+            whole_number("each width in hidden", width, 1, 4096)
+
+
+class Header(Schema):
+    """What a checkpoint says about itself. `training` is set in a trainer's saved state."""
+
+    format_version: int = FORMAT_VERSION
+    observation_version: int = OBSERVATION_VERSION
+    rules: dict[str, Any]
+    observation: Literal["full", "raw"] = "full"
+    network: Network
+    episode_rounds: int = 1  # with 1, the network never saw the totals or the rounds left change
+    steps: int = 0
+    training: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Weights, with their header and the hash of the file that they were read from."""
+
+    header: Header
+    tensors: dict[str, Array]
+    sha256: str | None = None
+
+    @classmethod
+    def of(
+        cls, tensors: dict[str, Array], rules: Rules, network: Network, **header: Any
+    ) -> "Checkpoint":
+        """Describe weights that were trained under these rules."""
+        return cls(Header(rules=asdict(rules), network=network, **header), tensors)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules that the weights are for."""
+        return resolve_rules(None, self.header.rules)
+
+    def save(self, path: StrPath) -> None:
+        """Write the file, atomically."""
+        tensors = {name: np.ascontiguousarray(array) for name, array in self.tensors.items()}
+        metadata = {HEADER_KEY: json.dumps(self.header.model_dump())}
+        write_atomically(path, safetensors.numpy.save(tensors, metadata))
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Checkpoint":
+        """Read a file, or raise `CheckpointError`."""
+        try:
+            return _read(Path(path))
+        except (TypeError, ValueError) as error:
+            raise CheckpointError(f"{path}: {error}") from None
+
+
+def _read(path: Path) -> Checkpoint:
+    if path.stat().st_size > MAX_CHECKPOINT_BYTES:
+        raise ValueError(f"the file is larger than the limit of {MAX_CHECKPOINT_BYTES:,} bytes")
+    data = path.read_bytes()
+    if data.startswith(b"PK\x03\x04"):
+        raise ValueError(
+            "this is a zip archive, not a checkpoint. If it is a Stable-Baselines3 model that you "
+            "trust (loading one can run code), put sb3: before its path"
+        )
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise ValueError(f"truncated, damaged or not a safetensors file ({error})") from None
+    length = int.from_bytes(data[:8], "little")
+    metadata = json.loads(data[8 : 8 + length]).get("__metadata__") or {}
+    fields = json.loads(metadata.get(HEADER_KEY, "null"))
+    if not isinstance(fields, dict):
+        raise ValueError("a safetensors file, but not a six-card-golf checkpoint")
+    for key, newest in (
+        ("format_version", FORMAT_VERSION),
+        ("observation_version", OBSERVATION_VERSION),
+    ):
+        if whole_number(key, fields.get(key), 0, 2**31) > newest:
+            raise ValueError(
+                f"{key} is {fields[key]}, newer than this release reads ({newest}); "
+                "upgrade six-card-golf"
+            )
+    header = validated(Header, fields)
+    resolve_rules(None, header.rules)
+    for name, array in tensors.items():
+        if not np.isfinite(array).all():
+            raise ValueError(f"the tensor {name!r} has values that are not finite")
+    return Checkpoint(header, tensors, hashlib.sha256(data).hexdigest())
+
+
+def check_shapes(name: str, tensors: dict[str, Array], layers: dict[str, tuple[int, int]]) -> None:
+    """Raise unless there are weights for these layers, each with its outputs and inputs."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for layer, size in layers.items():
+        shapes |= {f"{layer}.weight": size, f"{layer}.bias": size[:1]}
+    for key, shape in shapes.items():
+        found = tensors[key].shape if key in tensors else "nothing"
+        if found != shape:
+            raise CheckpointError(
+                f"{name}: the weights do not fit the observation size or network in the header: "
+                f"{key} should have shape {shape}, but has {found}"
+            )
+
+
+def differences(trained: Rules, table: Rules) -> list[str]:
+    """Name the rules that make weights unfit for a table."""
+    ours, theirs = asdict(trained), asdict(table)
+    harmless = {"num_rounds", "max_turns"} | (set() if table.jokers else {"joker_value"})
+    return [name for name in ours if name not in harmless and ours[name] != theirs[name]]
+
+
+def check_fit(name: str, trained: Rules, table: Rules) -> None:
+    """Raise unless weights from one set of rules can play under another."""
+    if trained is not table and (names := differences(trained, table)):
+        ours, theirs = (", ".join(f"{n}={getattr(r, n)}" for n in names) for r in (trained, table))
+        raise ValueError(
+            f"{name} is for another kind of table: it was trained with {ours}, "
+            f"but this one has {theirs}"
+        )

@@ -1,0 +1,1 @@
+"""Matches by duplicate deals, and what can be concluded from them."""

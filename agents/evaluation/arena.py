@@ -1,0 +1,136 @@
+"""Plays a run of deals, each in every distinct seating order, as one batch of tables."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from golf_agents.base import Agent
+from golf_agents.luck import ValueFunction, margins, play_with_luck
+from golf_agents.turns import gather_actions
+from golf_env import Rules
+from golf_env.kernel.state import COLUMNS, MARGIN_REWARD, NOBODY, Array
+from golf_env.recorder import Recorder
+from golf_env.tables import Outcome, Tables
+
+# Each is a mean per round, but for the share of the game's win.
+RESULTS = ("win_rate", "score", "margin", "adjusted_margin")
+HABITS = ("turns", "pairs", "went_out", "went_out_and_won", "capped")
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The agents at a table. An agent that is there twice is the same object twice."""
+
+    agents: tuple[Agent, ...]
+
+    @cached_property
+    def keys(self) -> tuple[int, ...]:
+        """For each agent, the first position at which it stands."""
+        return tuple(self.agents.index(agent) for agent in self.agents)
+
+    @cached_property
+    def orders(self) -> Array:
+        """Every distinct seating, as a key for each seat."""
+        return np.array(sorted(set(itertools.permutations(self.keys))))
+
+
+@dataclass(frozen=True)
+class Job:
+    """Some deals to play. Their outcome depends on these fields alone."""
+
+    lineup: Lineup
+    rules: Rules
+    seed: int
+    deals: range
+    value: ValueFunction | None
+    record_dir: Path | None = None
+    record_prefix: str = ""
+
+
+def play_deals(job: Job) -> dict[str, Array]:
+    """Return each result and habit, as an array over deals, agents and seats.
+
+    Seats count from the one that goes first in the first round. An agent that is at the table
+    several times gets the mean of its copies.
+    """
+    lineup, players = job.lineup, job.rules.num_players
+    tables = Tables(job.rules, np.repeat(job.deals, len(lineup.orders)), job.seed)
+    tables.begin(tables.everyone)
+    seated = np.tile(lineup.orders, (len(job.deals), 1))
+    by_turn = (tables.public["to_move"][:, None] + np.arange(players)) % players
+    figures = _play_out(job, tables, seated, by_turn)
+
+    shape = len(job.deals), len(lineup.orders), players
+    keys = np.take_along_axis(seated, by_turn, axis=1).reshape(shape)
+    theirs = (keys[:, None] == np.array(lineup.keys)[:, None, None]).astype(np.float64)
+    theirs /= theirs.sum(axis=2, keepdims=True)
+    return {
+        name: np.einsum("daos,dos->das", theirs, np.take_along_axis(f, by_turn, 1).reshape(shape))
+        for name, f in figures.items()
+    }
+
+
+def _play_out(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[str, Array]:
+    rules, recorder, index = job.rules, Recorder(tables), tables.everyone
+    agents = {
+        key: job.lineup.agents[key].seeded(_agent_seed(job, key)) for key in set(job.lineup.keys)
+    }
+    habits = {name: np.zeros(seated.shape) for name in HABITS}
+    luck = np.zeros(seated.shape)
+    value = job.value if len(agents) > 1 else None  # Against itself, every margin is exactly 0.
+    while index.size:
+        movers = seated[index, tables.public["to_move"][index]]
+        actions = gather_actions(tables, index, movers, agents, recorder)
+        recorder.add(index, actions)
+        outcome = Outcome.empty(index.size, rules.num_players)
+        if value is not None:
+            luck[index] += play_with_luck(tables, index, actions, MARGIN_REWARD, outcome, value)
+        else:
+            tables.play(index, actions, MARGIN_REWARD, outcome)
+        if outcome.round_ended.any():
+            ended = index[outcome.round_ended]
+            scores = outcome.round_scores[outcome.round_ended]
+            for name, counts in _habits(rules, tables.public[ended], scores, by_turn[ended, 0]):
+                habits[name][ended] += counts
+            index = index[~outcome.terminated]
+
+    if job.record_dir is not None:
+        for table in range(len(seated)):
+            deal, order = divmod(table, len(job.lineup.orders))
+            name = f"{job.record_prefix}deal{job.deals[deal]:06}_order{order}.json"
+            players = [agents[key].name for key in seated[table]]
+            recorder.current(table).record(players).save(job.record_dir / name)
+
+    totals = tables.public["totals"][:, : rules.num_players]
+    best = totals == totals.min(axis=1, keepdims=True)
+    per_game = {"score": totals, "margin": margins(totals), **habits}
+    if job.value is not None:
+        per_game["adjusted_margin"] = margins(totals) - luck
+    figures = {name: values / rules.num_rounds for name, values in per_game.items()}
+    return {"win_rate": best / best.sum(axis=1, keepdims=True), **figures}
+
+
+def _habits(rules: Rules, public: Array, scores: Array, opener: Array) -> list[tuple[str, Array]]:
+    """Describe, by seat, the round that has just ended at each of these tables."""
+    players = rules.num_players
+    seats = np.arange(players)
+    place = (seats - (opener + public["round"] - 1)[:, None]) % players
+    grids = public["last_grids"][:, :players, : rules.cards].reshape(
+        len(public), players, -1, COLUMNS
+    )
+    out, lowest = public["last_out"][:, None] == seats, scores == scores.min(axis=1, keepdims=True)
+    return [
+        ("turns", (public["last_turns"][:, None] + players - 1 - place) // players),
+        ("pairs", (grids == grids[:, :, :1]).all(axis=2).sum(axis=2)),
+        ("went_out", out),
+        ("went_out_and_won", out * lowest / lowest.sum(axis=1, keepdims=True)),
+        ("capped", public["last_out"][:, None] == NOBODY),
+    ]
+
+
+def _agent_seed(job: Job, key: int) -> int:
+    sequence = np.random.SeedSequence(job.seed, spawn_key=(job.deals.start, key))
+    return int(sequence.generate_state(1, np.uint64)[0])

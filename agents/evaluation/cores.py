@@ -1,0 +1,111 @@
+"""Plays pieces of a match on several threads or processes, and hands them back in order."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from threadpoolctl import threadpool_limits
+
+from golf_agents.base import Agent, AgentError
+from golf_agents.evaluation.arena import Job, play_deals
+from golf_agents.evaluation.options import Options
+from golf_agents.loading import describe
+from golf_env.kernel.state import Array
+
+# The same deals, for each lineup.
+Piece: TypeAlias = list[Job]
+
+
+def play_in_order(
+    pieces: Iterator[Piece], executor: Executor | None, options: Options
+) -> Iterator[list[dict[str, Array]]]:
+    """Yield each piece's figures, with only a few pieces under way at a time."""
+    if executor is None:
+        yield from ([play_deals(job) for job in piece] for piece in pieces)
+        return
+    waiting: deque[list[Future[dict[str, Array]]]] = deque()
+    for piece in pieces:
+        with _ctrl_c_put_off():
+            waiting.append([executor.submit(play_deals, job) for job in piece])
+        if len(waiting) > 2 * max(options.workers, options.threads):
+            yield [future.result() for future in waiting.popleft()]
+    while waiting:
+        yield [future.result() for future in waiting.popleft()]
+
+
+@contextmanager
+def open_executor(agents: Sequence[Agent], options: Options) -> Iterator[Executor | None]:
+    """Provide the processes or threads that the options ask for, or `None` to play here."""
+    with threadpool_limits(1, "blas"):
+        if options.workers > 1:
+            with _processes(agents, options.workers) as processes:
+                yield processes
+        elif options.threads > 1 and all(agent.thread_safe for agent in agents):
+            threads = ThreadPoolExecutor(options.threads)
+            try:
+                yield threads
+            finally:
+                threads.shutdown(cancel_futures=True)
+        else:
+            yield None
+
+
+@contextmanager
+def _processes(agents: Sequence[Agent], count: int) -> Iterator[Executor]:
+    for agent in agents:
+        try:
+            pickle.dumps(agent)
+        except Exception as error:
+            raise ValueError(
+                f"workers: {agent.name} cannot be sent to another process: {describe(error)}"
+            ) from error
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        yield executor
+    except BrokenProcessPool as error:
+        raise AgentError(
+            f"a worker process died while {', '.join(agent.name for agent in agents)} played. "
+            "Workers need agents that can be imported, and a script's calls under "
+            '`if __name__ == "__main__":`; or use one worker'
+        ) from error
+    except BaseException:
+        # Nobody wants the pieces under way, and a slow agent could take minutes over them.
+        for process in list(executor._processes.values()):
+            process.terminate()
+        raise
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """Block Ctrl-C. A worker that starts meanwhile inherits that, so its imports are safe too."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    threadpool_limits(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,178 @@
+"""A match of 2 to 4 agents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from golf_agents.evaluation.arena import RESULTS, Lineup
+from golf_agents.evaluation.options import agent_list, split_keywords, table_rules
+from golf_agents.evaluation.result import Result, Setup, figures
+from golf_agents.evaluation.runner import Tally, run
+from golf_agents.evaluation.statistics import Estimate, Moments, mean_estimate, share_estimate
+from golf_agents.loading import AgentLike, load_all
+from golf_agents.reports.document import Column, Section
+from golf_env import Rules
+from golf_env.kernel.state import MAX_PLAYERS, Array
+
+RESULT_COLUMNS = [
+    Column("win_rate", "games won", percent=True),
+    Column("score", "score"),
+    Column("margin", "margin"),
+    Column("adjusted_margin", "luck-adjusted margin"),
+]
+_HABIT_COLUMNS = [
+    Column("turns_per_round", "turns"),
+    Column("pairs_per_round", "pairs"),
+    Column("goes_out_rate", "goes out", percent=True),
+    Column("goes_out_win_rate", "and then wins", percent=True),
+    Column("capped_rate", "capped", percent=True),
+]
+UNITS = (
+    "Scores and margins are points a round, each above its 95% interval.",
+    "A margin is the others' mean score minus one's own.",
+)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A share of the wins, and points a round, each with its interval."""
+
+    win_rate: Estimate
+    score: Estimate
+    margin: Estimate
+    adjusted_margin: Estimate | None
+
+    def estimates(self) -> dict[str, Estimate | None]:
+        """Return the four figures by name."""
+        return {name: getattr(self, name) for name in RESULTS}
+
+
+@dataclass(frozen=True)
+class Standing(Figures):
+    """How one agent did.
+
+    Attributes:
+        name: Its full name.
+        seats: Its figures from each seat, counted from the one that goes first in round one.
+        habits: Turns and cancelled columns a round, how often it goes out, how often that wins
+            the round (`None` if it never does), and how often `max_turns` ends one.
+    """
+
+    name: str
+    seats: tuple[Figures, ...]
+    habits: dict[str, float | None]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the standing as plain values."""
+        seats = [{"seat": n, **figures(**seat.estimates())} for n, seat in enumerate(self.seats)]
+        return {"name": self.name, **figures(**self.estimates()), **self.habits, "seats": seats}
+
+
+def standing(tally: Tally, position: int) -> Standing:
+    """Sum up the agent at one position of a lineup."""
+    alone = len(tally.lineup.orders) == 1  # Its copies split every win, so the share is exact.
+
+    def estimates(moments: dict[str, Moments], key: Any, exact: bool) -> dict[str, Any]:
+        found = {n: mean_estimate(moments[n][key]) if n in moments else None for n in RESULTS}
+        share = share_estimate(moments["win_rate"][key])
+        return found | {"win_rate": Estimate(*[share.value] * 3) if exact else share}
+
+    mean = {name: moments[position].mean for name, moments in tally.overall.items()}
+    out = mean["went_out"]
+    return Standing(
+        **estimates(tally.overall, position, alone),
+        name=tally.lineup.agents[position].name,
+        seats=tuple(
+            Figures(**estimates(tally.by_seat, (position, seat), False))
+            for seat in range(len(tally.lineup.agents))
+        ),
+        habits={
+            "turns_per_round": mean["turns"],
+            "pairs_per_round": mean["pairs"],
+            "goes_out_rate": out,
+            "goes_out_win_rate": mean["went_out_and_won"] / out if out else None,
+            "capped_rate": mean["capped"],
+        },
+    )
+
+
+def standing_sections(standings: Sequence[Standing]) -> list[Section]:
+    """Lay out several agents' results, habits and seats."""
+    seats = [
+        (f"{agent.name}, seat {number}", seat.estimates())
+        for agent in standings
+        for number, seat in enumerate(agent.seats)
+    ]
+    results = [(agent.name, agent.estimates()) for agent in standings]
+    habits = [(agent.name, agent.habits) for agent in standings]
+    charts = ("win_rate", "margin", "adjusted_margin")
+    return [
+        Section("results", "Results", RESULT_COLUMNS, results, charts),
+        Section("play", "How they play, per round", _HABIT_COLUMNS, habits),
+        Section("seats", "By seat (seat 0 goes first)", RESULT_COLUMNS[:3], seats, ("margin",)),
+    ]
+
+
+@dataclass(frozen=True)
+class Match(Result):
+    """The result of `evaluate`.
+
+    Attributes:
+        games: How many were played.
+        agents: A standing for each agent, in the order given.
+        setup: The rules, the seed, the number of deals and more.
+        per_deal: `win_rate`, `score`, `margin` and `adjusted_margin`, as (deals, agents) arrays.
+    """
+
+    games: int
+    agents: tuple[Standing, ...]
+    setup: Setup
+    per_deal: dict[str, Array] = field(repr=False, compare=False)
+
+    def _fields(self) -> dict[str, Any]:
+        return {"games": self.games, "agents": [agent.to_dict() for agent in self.agents]}
+
+    def _contents(self) -> tuple[str, list[str], list[Section]]:
+        title = " vs ".join(agent.name for agent in self.agents)
+        played = f"{self.games:,} games: {self.setup.deals:,} deals, in every seating order."
+        return title, [played, *UNITS], standing_sections(self.agents)
+
+
+def evaluate(
+    agents: Sequence[AgentLike],
+    games: int | None = None,
+    seed: int = 0,
+    rules: Rules | None = None,
+    **keywords: Any,
+) -> Match:
+    """Play 2 to 4 agents against each other, each deal in every distinct seating order.
+
+    Args:
+        agents: Anything that `load` takes, one for each seat.
+        games: Rounded up to whole deals. By default 2,000.
+        seed: With the rules, it decides the deals. It also seeds the agents.
+        rules: By default, nine rounds of the house rules that the agents were trained on.
+        keywords: Fields of `Rules` to change in that default, and the fields of `Options`:
+            `precision`, `precision_of`, `luck`, `workers`, `threads`, `record`, `progress`.
+
+    Raises:
+        AgentError: An agent raised or played illegally. The game's record is saved.
+        Interrupted: On Ctrl-C, with the result so far.
+    """
+    options, overrides = split_keywords({"games": games, "seed": seed, **keywords})
+    players = load_all(agent_list("agents", agents, 2, MAX_PLAYERS))
+    table = table_rules(players, len(players), rules, overrides)
+
+    def conclude(tallies: list[Tally], stopped: str) -> Match:
+        (tally,) = tallies
+        return Match(
+            games=tally.deals * len(tally.lineup.orders),
+            agents=tuple(standing(tally, position) for position in range(len(players))),
+            setup=Setup.of(table, options, players, tally.deals, stopped),
+            per_deal={name: tally.per_deal(name) for name in tally.by_seat},
+        )
+
+    def half_width(match: Match) -> float:
+        return float(max(getattr(a, options.precision_of).half_width for a in match.agents))
+
+    return run([Lineup(tuple(players))], table, options, conclude, half_width)

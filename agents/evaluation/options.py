@@ -1,0 +1,111 @@
+"""The options that all evaluations share, and the rules that they play by."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from golf_agents.base import Agent
+from golf_env import Rules
+from golf_env.arguments import MAX_SEED, brief, flag, one_of, suggestion, whole_number
+from golf_env.files import StrPath
+from golf_env.rules import RULE_NAMES, resolve_rules
+from golf_env.threads import MAX_THREADS
+
+DEFAULT_GAMES = 2000
+PRECISION_LIMIT = 1_000_000
+MAX_GAMES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Options:
+    """How an evaluation is run. `evaluate`, `compare` and `tournament` take these as keywords.
+
+    Attributes:
+        games: Games per match, rounded up to whole deals. By default 2,000. With `precision` it
+            is the limit, by default 1,000,000.
+        seed: With the rules, it decides the deals. It also seeds the agents.
+        precision: Play until every margin's 95% interval is within this many points each way.
+        precision_of: The margin that `precision` applies to: `"margin"` or `"adjusted_margin"`.
+        luck: Also measure the luck-adjusted margin.
+        workers: Processes to play on. The agents must be picklable.
+        threads: Threads to play on, if all agents are thread-safe, as built-in ones are.
+        record: A folder in which to save the record of every game.
+        progress: Called with the deals finished and the deals planned.
+    """
+
+    games: int | None = None
+    seed: int = 0
+    precision: float | None = None
+    precision_of: str = "margin"
+    luck: bool = True
+    workers: int = 1
+    threads: int = 1
+    record: StrPath | None = None
+    progress: Callable[[int, int], None] | None = None
+
+    def __post_init__(self) -> None:
+        whole_number("games", self.game_limit, 1, MAX_GAMES)
+        object.__setattr__(self, "seed", whole_number("seed", self.seed, 0, MAX_SEED))
+        whole_number("workers", self.workers, 1, MAX_THREADS)
+        whole_number("threads", self.threads, 1, MAX_THREADS)
+        one_of("precision_of", self.precision_of, ("margin", "adjusted_margin"))
+        if not flag("luck", self.luck) and self.precision_of != "margin":
+            raise ValueError("precision_of cannot be adjusted_margin when luck is off")
+        if self.workers > 1 and self.threads > 1:
+            raise ValueError("give either workers or threads, not both")
+        if (x := self.precision) is not None:
+            number = isinstance(x, int | float | np.number) and not isinstance(x, bool)
+            if not number or not 0 < x < 1e300:
+                raise ValueError(f"precision must be a positive number of points, not {brief(x)}")
+            object.__setattr__(self, "precision", float(x))
+        if not isinstance(self.record, str | os.PathLike | None):
+            raise TypeError(f"record must be the path of a folder, not {brief(self.record)}")
+        if self.progress is not None and not callable(self.progress):
+            raise TypeError(f"progress must be a function, not {brief(self.progress)}")
+
+    @property
+    def game_limit(self) -> int:
+        """The most games that a match may be asked to have."""
+        if self.games is not None:
+            return self.games
+        return DEFAULT_GAMES if self.precision is None else PRECISION_LIMIT
+
+
+def split_keywords(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
+    """Part keyword arguments into the options and the rules' fields."""
+    names = [field.name for field in fields(Options)]
+    for key in keywords:
+        if key not in (known := [*names, *RULE_NAMES]):
+            raise TypeError(f"there is no option or rule {brief(key)}; {suggestion(key, known)}")
+    options = Options(**{key: value for key, value in keywords.items() if key in names})
+    return options, {key: value for key, value in keywords.items() if key not in names}
+
+
+def table_rules(
+    agents: Sequence[Agent], players: int | None, rules: Rules | None, overrides: Mapping[str, Any]
+) -> Rules:
+    """Return the given rules, or else the house rules of the first trained agent, overridden."""
+    if rules is None:
+        trained = next((asdict(agent.rules) for agent in agents if agent.rules), {})
+        house = {k: v for k, v in trained.items() if k not in ("num_rounds", "max_turns")}
+        seats = {} if players is None else {"num_players": players}
+        rules = resolve_rules(None, house | seats | dict(overrides))
+    else:
+        rules = resolve_rules(rules, overrides)
+    if players is not None and rules.num_players != players:
+        raise ValueError(
+            f"num_players is {rules.num_players}, but {players} agents are at the table"
+        )
+    return rules
+
+
+def agent_list(name: str, agents: object, least: int, most: int) -> list[Any]:
+    """Return a list of agents, if it has a length that fits."""
+    if not isinstance(agents, list | tuple):
+        raise TypeError(f"{name} must be a list of agents, not {brief(agents)}")
+    if not least <= len(agents) <= most:
+        raise ValueError(f"{name} must have {least} to {most} entries, not {len(agents)}")
+    return list(agents)

@@ -1,0 +1,135 @@
+"""What every evaluation's result has: how to reproduce it, and its four written forms."""
+
+import json
+import math
+import platform
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from typing import Any
+
+from golf_agents.base import Agent
+from golf_agents.evaluation.options import Options
+from golf_agents.evaluation.statistics import Estimate
+from golf_agents.luck import value_function_name
+from golf_agents.reports.document import Document, Section
+from golf_agents.reports.spreadsheet import to_csv
+from golf_env import Rules
+
+INTERVALS = "95%, over deals. They do not cover training seeds: another training run may differ."
+_STOPS = {
+    "games": "",
+    "precision": "Stopped at the precision that was asked for.",
+    "limit": "Stopped at the limit of games, before the precision was reached.",
+    "interrupted": "Interrupted: this covers only the deals that were finished.",
+}
+
+
+def versions(packages: Iterable[str] = ()) -> dict[str, str]:
+    """Return the versions of Python, of this project, of its numerics and of more packages."""
+    names = ("six-card-golf", "numpy", "numba", "scipy", *packages)
+    return {"python": platform.python_version()} | {name: _version(name) for name in names}
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:  # It runs from a folder; that must not cost a result.
+        return "unknown"
+
+
+def figures(**estimates: Estimate | None) -> dict[str, Any]:
+    """Return estimates as JSON has them: `name`, and `name_ci` with `None` for no bound."""
+    fields: dict[str, Any] = {}
+    for name, estimate in estimates.items():
+        if estimate is not None:
+            fields[name] = estimate.value
+            fields[f"{name}_ci"] = [x if math.isfinite(x) else None for x in estimate[1:]]
+    return fields
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides an evaluation's result, and why it stopped."""
+
+    rules: Rules
+    seed: int
+    deals: int
+    stopped: str
+    precision: float | None
+    precision_of: str
+    value_function: str | None
+    checkpoints: dict[str, str]
+    versions: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, rules: Rules, options: Options, agents: Sequence[Agent], deals: int, stopped: str
+    ) -> "Setup":
+        """Describe an evaluation of these agents."""
+        return cls(
+            rules,
+            options.seed,
+            deals,
+            stopped,
+            options.precision,
+            options.precision_of,
+            value_function_name(rules) if options.luck else None,
+            {a.name: digest for a in agents if (digest := (a.checkpoint_for(rules) or a).sha256)},
+            versions(),
+        )
+
+    def facts(self) -> dict[str, str]:
+        """Return the setup in words."""
+        rules = " ".join(f"{k}={json.dumps(v)}" for k, v in asdict(self.rules).items())
+        facts = {"seed": str(self.seed), "deals": str(self.deals), "rules": rules}
+        if self.precision is not None:
+            facts["precision"] = f"{self.precision_of} within {self.precision}"
+        if self.value_function:
+            facts["luck judged by"] = self.value_function
+        facts |= {f"sha256 of {name}": digest for name, digest in self.checkpoints.items()}
+        facts["versions"] = ", ".join(f"{name} {number}" for name, number in self.versions.items())
+        return facts | {"intervals": INTERVALS}
+
+
+class Result(ABC):
+    """A finished evaluation. `print` it, or write it as JSON, CSV or HTML."""
+
+    setup: Setup
+
+    @abstractmethod
+    def _fields(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _contents(self) -> tuple[str, list[str], list[Section]]:
+        """Return the title, the remarks and the sections."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures and the setup as plain values."""
+        return self._fields() | asdict(self.setup) | {"intervals": INTERVALS}
+
+    def to_json(self) -> str:
+        """Return one JSON object."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def document(self) -> Document:
+        """Return the result laid out for people."""
+        title, remarks, sections = self._contents()
+        remarks = [remark for remark in (*remarks, _STOPS[self.setup.stopped]) if remark]
+        return Document(title, remarks, sections, self.setup.facts())
+
+    def to_csv(self) -> str:
+        """Return a row for each figure, and for each fact of the setup."""
+        return to_csv(self.document())
+
+    def to_html(self) -> str:
+        """Return a page with tables and charts that needs no other file."""
+        from golf_agents.reports.page import to_html
+
+        return to_html(self.document())
+
+    def __str__(self) -> str:
+        from golf_agents.reports.terminal import to_text
+
+        return to_text(self.document())

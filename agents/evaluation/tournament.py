@@ -1,0 +1,208 @@
+"""A round robin, with Bradley-Terry ratings."""
+
+import itertools
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from golf_agents.base import Agent
+from golf_agents.evaluation.arena import Lineup
+from golf_agents.evaluation.comparison import MAX_AGENTS
+from golf_agents.evaluation.options import agent_list, split_keywords, table_rules
+from golf_agents.evaluation.ratings import rate
+from golf_agents.evaluation.result import Result, Setup, figures
+from golf_agents.evaluation.runner import Tally, run
+from golf_agents.evaluation.statistics import (
+    CONFIDENCE,
+    Estimate,
+    Moments,
+    mean_estimate,
+    share_estimate,
+)
+from golf_agents.loading import AgentLike, load, run_checkpoints
+from golf_agents.reports.document import Column, Section
+from golf_env import Rules
+from golf_env.arguments import whole_number
+from golf_env.files import StrPath
+from golf_env.kernel.state import Array
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How the agent at index `first` did against the one at `second`."""
+
+    first: int
+    second: int
+    win_rate: Estimate
+    margin: Estimate
+    adjusted_margin: Estimate | None
+
+
+@dataclass(frozen=True)
+class Tournament(Result):
+    """The result of `tournament`.
+
+    Attributes:
+        games: How many each pair played.
+        names: The agents, in the order given; a run's checkpoints, oldest first.
+        ratings: On the Elo scale, with a mean of 0.
+        pairings: One for each ordered pair.
+        setbacks: For a run, each (earlier, later) pair in which the earlier checkpoint is clearly
+            the better. `None` for a list of agents.
+        setup: The rules, the seed, the number of deals and more.
+    """
+
+    games: int
+    names: tuple[str, ...]
+    ratings: tuple[Estimate, ...]
+    pairings: tuple[Pairing, ...]
+    setbacks: tuple[tuple[int, int], ...] | None
+    setup: Setup
+
+    def _fields(self) -> dict[str, Any]:
+        rated = zip(self.names, self.ratings, strict=True)
+        return {
+            "games": self.games,
+            "agents": [{"name": name, **figures(rating=rating)} for name, rating in rated],
+            "pairings": [
+                {"first": p.first, "second": p.second}
+                | figures(win_rate=p.win_rate, margin=p.margin, adjusted_margin=p.adjusted_margin)
+                for p in self.pairings
+            ],
+            "setbacks": self.setbacks,
+        }
+
+    def _contents(self) -> tuple[str, list[str], list[Section]]:
+        labels = [f"{number} {name}" for number, name in enumerate(self.names, 1)]
+
+        def cross(key: str, title: str) -> Section:
+            columns = [
+                Column(f"vs_{n}", str(n), key == "win_rate") for n in range(1, len(labels) + 1)
+            ]
+            rows: list[tuple[str, dict[str, Estimate]]] = [(label, {}) for label in labels]
+            for pairing in self.pairings:
+                rows[pairing.first][1][f"vs_{pairing.second + 1}"] = getattr(pairing, key)
+            return Section(key, title, columns, rows, compact=True)
+
+        rated = [(label, {"rating": r}) for label, r in zip(labels, self.ratings, strict=True)]
+        rating = Column("rating", "rating (Elo scale)", digits=0)
+        remarks = [f"{self.games:,} games a pair, on the same {self.setup.deals:,} deals."]
+        if self.setbacks:
+            pairs = ", ".join(f"{a + 1} beats {b + 1}" for a, b in self.setbacks)
+            remarks.append(f"Training went back or in circles: {pairs}.")
+        elif self.setbacks is not None:
+            remarks.append("No checkpoint clearly beats a later one.")
+        return (
+            "Round robin",
+            remarks,
+            [
+                Section("ratings", "Bradley-Terry ratings", [rating], rated, ("rating",)),
+                cross("win_rate", "Games won by the row against the column"),
+                cross("margin", "Margin of the row over the column, in points a round"),
+            ],
+        )
+
+
+def tournament(
+    agents: Sequence[AgentLike] | StrPath,
+    games: int | None = None,
+    seed: int = 0,
+    rules: Rules | None = None,
+    *,
+    checkpoints: int = 8,
+    **keywords: Any,
+) -> Tournament:
+    """Play every pair of 2 to 64 agents on the same deals, and rate them.
+
+    Given a run's folder, it rates up to `checkpoints` of its checkpoints, evenly spaced. At a
+    table of three or four, each of a pair plays alone against a table of the other. The other
+    arguments are those of `evaluate`, but `luck` is off unless asked for.
+    """
+    options, overrides = split_keywords({"games": games, "seed": seed, "luck": False, **keywords})
+    is_run = isinstance(agents, str | os.PathLike)
+    if isinstance(agents, str | os.PathLike):
+        players = _checkpoints(
+            Path(agents), whole_number("checkpoints", checkpoints, 2, MAX_AGENTS)
+        )
+    else:
+        players = [load(agent).seeded(0) for agent in agent_list("agents", agents, 2, MAX_AGENTS)]
+    table = table_rules(players, None, rules, overrides)
+    pairs = list(itertools.combinations(range(len(players)), 2))
+    sides = pairs if table.num_players == 2 else pairs + [(b, a) for a, b in pairs]
+    lineups = [Lineup((players[a], *[players[b]] * (table.num_players - 1))) for a, b in sides]
+
+    def conclude(tallies: list[Tally], stopped: str) -> Tournament:
+        per_deal = {name: _head_to_head(tallies, name, len(pairs)) for name in tallies[0].by_seat}
+        games_a_deal = table.num_players * len(sides) // len(pairs)
+        pairings = [p for n, pair in enumerate(pairs) for p in _pairings(per_deal, n, *pair)]
+        return Tournament(
+            games=tallies[0].deals * games_a_deal,
+            names=tuple(agent.name for agent in players),
+            ratings=rate(per_deal["win_rate"], pairs, len(players), games_a_deal, options.seed),
+            pairings=tuple(pairings),
+            setbacks=_setbacks(per_deal["margin"], pairs) if is_run else None,
+            setup=Setup.of(table, options, players, tallies[0].deals, stopped),
+        )
+
+    def half_width(result: Tournament) -> float:
+        return float(max(getattr(p, options.precision_of).half_width for p in result.pairings))
+
+    return run(lineups, table, options, conclude, half_width)
+
+
+def _checkpoints(folder: Path, most: int) -> list[Agent]:
+    paths = list(run_checkpoints(folder).values())
+    if len(paths) < 2:
+        raise ValueError(
+            f"a tournament needs two agents or more, or a run's folder with two checkpoints or "
+            f"more; {str(folder)!r} has {len(paths)}"
+        )
+    chosen = np.unique(np.linspace(0, len(paths) - 1, most).round().astype(int))
+    players = [load(paths[number]) for number in chosen]
+    for agent in players:
+        agent.name = Path(agent.name).stem
+    return players
+
+
+def _head_to_head(tallies: list[Tally], name: str, pairs: int) -> Array:
+    """Return the first agent's result in each pair, as an array over deals and pairs."""
+    alone = np.stack([tally.per_deal(name)[:, 0] for tally in tallies], axis=1, dtype=np.float64)
+    if len(tallies) == pairs:
+        return alone
+    both_ways: Array = (alone[:, :pairs] + (name == "win_rate") - alone[:, pairs:]) / 2
+    return both_ways
+
+
+def _pairings(per_deal: dict[str, Array], column: int, a: int, b: int) -> list[Pairing]:
+    def estimate(name: str, sign: int) -> Any:
+        return (
+            mean_estimate(Moments.of(sign * per_deal[name][:, column]))
+            if name in per_deal
+            else None
+        )
+
+    wins = per_deal["win_rate"][:, column]
+    return [
+        Pairing(
+            *pair,
+            share_estimate(Moments.of(won)),
+            estimate("margin", sign),
+            estimate("adjusted_margin", sign),
+        )
+        for pair, won, sign in (((a, b), wins, 1), ((b, a), 1 - wins, -1))
+    ]
+
+
+def _setbacks(margins: Array, pairs: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """Find earlier checkpoints that beat later ones, allowing for the number of pairs tested."""
+    from scipy.special import stdtrit
+
+    moments = Moments.of(margins)
+    bar = stdtrit(max(moments.count - 1, 1), 1 - (1 - CONFIDENCE) / len(pairs))
+    errors = [math.sqrt(moments[n].variance / moments.count) for n in range(len(pairs))]
+    return tuple(pair for n, pair in enumerate(pairs) if moments[n].mean > bar * errors[n])

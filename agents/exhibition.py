@@ -1,0 +1,66 @@
+"""One game at one table, played a move at a time by agents and perhaps a person."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+
+from golf_agents.base import Agent
+from golf_agents.turns import gather_actions
+from golf_env import Record, Rules, View
+from golf_env.game import Game
+from golf_env.kernel.state import REFUSED
+from golf_env.records import record_game
+
+PERSON = "you"
+
+
+class Exhibition:
+    """A game, with an agent in each seat that a person does not have."""
+
+    def __init__(self, game: Game, agents: Mapping[int, Agent], seed: int) -> None:
+        for agent in agents.values():
+            agent.check(game.rules)
+        seeds = np.random.default_rng(seed).integers(2**63, size=game.rules.num_players)
+        self._game = game
+        self.agents = {seat: agent.seeded(int(seeds[seat])) for seat, agent in agents.items()}
+        names = [agents[s].name if s in agents else PERSON for s in range(game.rules.num_players)]
+        alike = Counter(names)
+        self.names = [name + f" #{s + 1}" * (alike[name] > 1) for s, name in enumerate(names)]
+
+    @classmethod
+    def deal(cls, rules: Rules, agents: Mapping[int, Agent], seed: int) -> Self:
+        """Begin the first game of a seed."""
+        game = Game(rules, seed)
+        game.begin()
+        return cls(game, agents, seed)
+
+    @property
+    def to_move(self) -> int:
+        """The seat that decides next."""
+        return self._game.to_move
+
+    @property
+    def over(self) -> bool:
+        """Whether the last round has been scored."""
+        return self._game.to_move < 0
+
+    @property
+    def record(self) -> Record:
+        """The game so far."""
+        return record_game(self._game, self.names)
+
+    def view(self, seat: int) -> View:
+        """Return what a seat knows."""
+        return self._game.view(seat)
+
+    def ask(self) -> int:
+        """Return the action of the agent that is to move."""
+        tables, mover = self._game.tables, np.array([self.to_move])
+        return int(gather_actions(tables, tables.everyone, mover, self.agents, None)[0])
+
+    def play(self, action: int) -> None:
+        """Play an action, or raise `IllegalAction`."""
+        if self._game.play(action) == REFUSED:
+            raise self._game.refusal(action)

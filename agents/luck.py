@@ -1,0 +1,82 @@
+"""Measures the luck in each step: what the card that came was worth, less what was expected.
+
+Luck has a mean of zero whatever the value function, so subtracting it from a result removes
+noise and adds no bias. A better value function removes more.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from golf_agents.compiled.outcomes import estimate_scores, shown_cards
+from golf_agents.outcomes import outcomes_of
+from golf_agents.shipped import CHAMPION, has_weights, shipped_network
+from golf_agents.value_network import margins_of
+from golf_env.kernel.state import FLIP, NOBODY, OPENING, RANKS, Array
+from golf_env.layout import new_odds
+from golf_env.rules import Rules, pack_rules
+from golf_env.tables import Outcome, Tables
+
+# (rules, public records, held cards) -> each seat's expected margin in this round. It must be
+# exact for a record in the phase OVER, whose face-down cards are yet to be turned up.
+ValueFunction: TypeAlias = Callable[[Rules, Array, Array], Array]
+
+
+def margins(scores: Array) -> Array:
+    """Return the others' mean score minus each seat's own, with seats on the last axis."""
+    players = scores.shape[-1]
+    result: Array = (scores.sum(axis=-1, keepdims=True) - players * scores) / (players - 1)
+    return result
+
+
+def expected_margins(rules: Rules, positions: Array, hands: Array) -> Array:
+    """Value positions by their grids' expected scores. This works under any rules."""
+    scores = np.empty((len(positions), rules.num_players))
+    estimate_scores(pack_rules(rules), positions, hands, new_odds(rules), scores)
+    return margins(scores)
+
+
+def champion_margins(rules: Rules, positions: Array, hands: Array) -> Array:
+    """Value positions as the shipped champion does. This works under the base rules."""
+    values = shipped_network(rules.num_players).rate_positions(rules, positions, hands)
+    return margins_of(values, rules.num_players)
+
+
+def play_with_luck(
+    tables: Tables,
+    index: Array,
+    actions: Array,
+    reward_kind: int,
+    outcome: Outcome,
+    value: ValueFunction,
+) -> Array:
+    """Do as `Tables.play`, and return each seat's luck in points of margin."""
+    rules, count = tables.rules, index.size
+    state = (tables.public, tables.hands, index, actions)
+    after = outcomes_of(rules, *state, certain_too=False)
+    values, chances = np.zeros((count, RANKS, rules.num_players)), np.zeros((count, 1, RANKS))
+    values[after.rows, after.cards] = value(rules, after.positions, after.hands)
+    chances[after.rows, 0, after.cards] = after.chances
+    expected = np.matmul(chances, values)[:, 0]
+
+    phases = tables.public["phase"][index]
+    flipping = (phases == OPENING) | (phases == FLIP)
+    cards = np.where(flipping, tables.public["to_move"][index], NOBODY).astype(np.int64)
+    tables.play(index, actions, reward_kind, outcome)
+    shown_cards(*state, cards)
+
+    came = values[np.arange(count), cards]
+    came[outcome.round_ended] = margins(outcome.round_scores[outcome.round_ended])
+    luck: Array = came - expected
+    return luck
+
+
+def best_value_function(rules: Rules) -> ValueFunction:
+    """Return the value function that removes most luck under these rules."""
+    return champion_margins if has_weights(rules) else expected_margins
+
+
+def value_function_name(rules: Rules) -> str:
+    """Name the best value function, for a report."""
+    return CHAMPION if has_weights(rules) else "expected scores"

@@ -1,0 +1,208 @@
+"""Many tables with a learner in one seat of each: the core of the Gymnasium and SB3 forms."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from golf_agents.base import Agent
+from golf_agents.luck import ValueFunction, play_with_luck
+from golf_agents.pool import Opponents, pools_by_seat
+from golf_agents.turns import gather_actions
+from golf_env import Decisions, Rules, View
+from golf_env.arguments import flag, seed_or_random, whole_number
+from golf_env.kernel.scoring import POINTS_PER_REWARD
+from golf_env.kernel.state import Array
+from golf_env.layout import observation_bounds
+from golf_env.recorder import Recorder
+from golf_env.rules import resolve_rules
+from golf_env.settings import REWARDS, Settings
+from golf_env.tables import MAX_TABLES, Outcome, Tables
+
+
+class SeatStep(NamedTuple):
+    """What happened at each table since the learner's action, in the game that it was made in."""
+
+    reward: Array
+    terminated: Array
+    illegal: Array
+    round_ended: Array
+    round_scores: Array
+    totals: Array
+    seat: Array
+
+    def info(self) -> dict[str, Array]:
+        """Return the fields that belong in an `info`."""
+        return dict(zip(self._fields[2:], self[2:], strict=True))
+
+
+class OneSeatTables:
+    """Tables at which the opponents play on until the learner is to move.
+
+    Attributes:
+        luck: If set, the luck that this value function finds is taken out of the margin reward.
+        last_observations: The final observation of each game that restarted in the last step.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        seed: int | None,
+        *,
+        opponents: Opponents = "greedy",
+        seat: int | None = None,
+        record: bool = False,
+        reward: str = "margin",
+        observation: str = "full",
+        on_illegal: str = "raise",
+        rules: Rules | None = None,
+        **rule_fields: Any,
+    ) -> None:
+        self.count = whole_number("num_envs", count, 1, MAX_TABLES)
+        self.rules = resolve_rules(rules, rule_fields)
+        self.settings = Settings(reward, observation, on_illegal)
+        players = self.rules.num_players
+        self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
+        self.observation_space = spaces.Box(*observation_bounds(self.rules, observation))
+        self.action_space = spaces.Discrete(self.rules.num_actions)
+        self.tables = Tables(self.rules, np.arange(self.count), 0)
+        self.recorder = Recorder(self.tables) if flag("record", record) else None
+        self.luck: ValueFunction | None = None
+        self.last_observations: dict[int, Array] = {}
+        self.seats = np.zeros(self.count, np.int64)
+        self._seated = np.full((self.count, players), -1)  # keys into `_agents`
+        self._agents: dict[int, Agent] = {}
+        self._next_key = 0
+        self._ready = False
+        self._pools = pools_by_seat(opponents, self.rules)
+        self._reseed(seed_or_random(seed))
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Seat these opponents from each table's next game on."""
+        self._pools = pools_by_seat(opponents, self.rules)
+        self._enlist()
+
+    def reset(self, seed: int | None = None) -> SeatStep:
+        """Start a game at every table, and play up to the learner's first decision."""
+        if seed is not None:
+            self._reseed(seed_or_random(seed))
+        return self._advance(self.tables.everyone[:0], None, self.tables.everyone, False)
+
+    def step(self, actions: Array, restart_at_once: bool) -> SeatStep:
+        """Play the learner's actions. A game that ends restarts at once, or in the next step."""
+        self.require_game()
+        over = self.tables.public["to_move"] < 0
+        index = (~over).nonzero()[0]
+        return self._advance(index, actions[index], over.nonzero()[0], restart_at_once)
+
+    def require_game(self) -> None:
+        """Raise unless the learner can be asked for an action."""
+        if not self._ready:
+            raise RuntimeError("no game is under way; call reset() first")
+
+    def decisions(self) -> Decisions:
+        """Return every table as the learner sees it."""
+        self.require_game()
+        return self.tables.decisions(self.tables.everyone, self.seats)
+
+    def observe(self) -> Array:
+        """Return the learner's observation at every table."""
+        return self.decisions().observe(self.settings.observation)
+
+    def view(self, table: int) -> View:
+        """Return what the learner knows at one table."""
+        return self.decisions().view(whole_number("table", table, 0, self.count - 1))
+
+    def _reseed(self, seed: int) -> None:
+        self.tables.reseed(seed)
+        self._rng = np.random.default_rng(seed)
+        self._enlist()
+
+    def _enlist(self) -> None:
+        """Give each pool's agents a key and a seed, and forget those that no table has."""
+        self._agents = {key: self._agents[key] for key in np.unique(self._seated) if key >= 0}
+        keys: dict[int, int] = {}
+        for agent in (agent for pool in self._pools for agent in pool.agents):
+            if id(agent) not in keys:
+                keys[id(agent)] = self._next_key
+                self._agents[self._next_key] = agent.seeded(int(self._rng.integers(2**63)))
+                self._next_key += 1
+        self._choices = [
+            (np.array([keys[id(agent)] for agent in pool.agents]), np.cumsum(pool.weights)[:-1])
+            for pool in self._pools
+        ]
+
+    def _begin(self, index: Array) -> None:
+        players = self.rules.num_players
+        self.tables.begin(index)
+        if self.recorder:
+            self.recorder.clear(index)
+        draws = self._rng.random((players, index.size))
+        seats = (draws[0] * players).astype(np.int64) if self._seat is None else self._seat
+        self.seats[index] = seats
+        self._seated[index, seats] = -1
+        for place, (keys, edges) in enumerate(self._choices, 1):
+            drawn = keys[edges.searchsorted(draws[place], "right")]
+            self._seated[index, (seats + place) % players] = drawn
+
+    def _advance(
+        self, index: Array, actions: Array | None, starting: Array, restart_at_once: bool
+    ) -> SeatStep:
+        tables, players = self.tables, self.rules.num_players
+        illegal = np.zeros(self.count, np.bool_)
+        if actions is not None:
+            illegal[index] = tables.vet(index, actions, self.settings.on_illegal)
+        self._ready = False  # until the opponents have all moved without failing
+        self.last_observations = {}
+        if starting.size:
+            self._begin(starting)
+        step = SeatStep(
+            reward=np.zeros(self.count),
+            terminated=np.zeros(self.count, np.bool_),
+            illegal=illegal,
+            round_ended=np.zeros(self.count, np.bool_),
+            round_scores=np.zeros((self.count, players), np.int32),
+            totals=tables.public["totals"][:, :players].copy(),
+            seat=self.seats.copy(),
+        )
+        if actions is not None:
+            self._play(index, actions, step, restart_at_once)
+        while True:
+            movers = tables.public["to_move"]
+            index = ((movers != self.seats) & (movers >= 0)).nonzero()[0]
+            if not index.size:
+                self._ready = True
+                return step
+            keys = self._seated[index, movers[index]]
+            actions = gather_actions(tables, index, keys, self._agents, self.recorder)
+            self._play(index, actions, step, restart_at_once)
+
+    def _play(self, index: Array, actions: Array, step: SeatStep, restart_at_once: bool) -> None:
+        outcome = Outcome.empty(index.size, self.rules.num_players)
+        kind = REWARDS[self.settings.reward]
+        if self.luck is None or not index.size:
+            self.tables.play(index, actions, kind, outcome)
+        else:
+            luck = play_with_luck(self.tables, index, actions, kind, outcome, self.luck)
+            own = luck[np.arange(index.size), self.seats[index]] * ~step.terminated[index]
+            step.reward[index] -= own / POINTS_PER_REWARD
+        if self.recorder:
+            self.recorder.add(index, actions)
+
+        # The learner has a decision in every round, so no table ends two rounds in one step.
+        rows = outcome.round_ended.nonzero()[0]
+        if not rows.size:
+            return
+        ended, over = index[rows], index[outcome.terminated]
+        step.reward[ended] += outcome.rewards[rows, self.seats[ended]]
+        step.round_scores[ended], step.totals[ended] = (
+            outcome.round_scores[rows],
+            outcome.totals[rows],
+        )
+        step.round_ended[ended] = step.terminated[over] = True
+        if self.recorder:
+            self.recorder.finish(over)
+        if restart_at_once and over.size:
+            last = self.tables.decisions(over, self.seats[over]).observe(self.settings.observation)
+            self.last_observations.update(zip(over.tolist(), last, strict=True))
+            self._begin(over)

@@ -1,0 +1,37 @@
+"""The positions that actions can lead to, with their chances."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from golf_agents.compiled.outcomes import list_outcomes
+from golf_env import Rules
+from golf_env.kernel.state import PUBLIC, RANKS, Array
+from golf_env.rules import pack_rules
+
+
+class Outcomes(NamedTuple):
+    """One entry for each action and each card that it can show.
+
+    An action that ends the round leads to the phase OVER, with the face-down cards still down.
+    """
+
+    rows: Array  # which of the actions
+    cards: Array  # 0 if the action shows none
+    chances: Array
+    positions: Array
+    hands: Array
+
+
+def outcomes_of(
+    rules: Rules, public: Array, hands: Array, index: Array, actions: Array, certain_too: bool
+) -> Outcomes:
+    """List an action's outcomes at each of these tables.
+
+    Without `certain_too`, actions that neither show a card nor end the round are left out.
+    """
+    room = index.size * RANKS + 1
+    kinds = (np.int64, np.int64, np.float64, PUBLIC, np.int8)
+    arrays = [np.empty(room, kind) for kind in kinds]
+    count = list_outcomes(pack_rules(rules), public, hands, index, actions, certain_too, *arrays)
+    return Outcomes(*[array[:count] for array in arrays])

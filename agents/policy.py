@@ -1,0 +1,58 @@
+"""A trained policy as an agent, on NumPy alone."""
+
+import numpy as np
+
+from golf_agents.adapters import policy_inputs
+from golf_agents.base import Agent
+from golf_agents.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.networks import NUMPY, forward, layer_sizes
+from golf_env import Decisions, Rules
+from golf_env.kernel.state import Array
+
+# Logits this close count as tied, and the lower action wins. Symmetric slots tie exactly, and
+# the rounding of a matrix product, which depends on the batch's size, must not pick among them.
+_TIE = 1e-3
+
+
+class PolicyAgent(Agent):
+    """Plays a checkpoint's most likely legal action, or samples from its policy."""
+
+    rules: Rules
+    thread_safe = True
+
+    def __init__(
+        self, checkpoint: Checkpoint, name: str, sample: bool = False, seed: int | None = None
+    ) -> None:
+        super().__init__(seed)
+        self.checkpoint, self.name, self.sample = checkpoint, name, sample
+        self.rules, self.sha256 = checkpoint.rules, checkpoint.sha256
+        layers = layer_sizes(checkpoint.header.network, self.rules, checkpoint.header.observation)
+        del layers["value"]
+        check_shapes(name, checkpoint.tensors, layers)
+        self._weights = {key: array.astype(np.float32) for key, array in checkpoint.tensors.items()}
+
+    def check(self, rules: Rules) -> None:
+        """Raise unless the checkpoint was trained for this kind of table."""
+        check_fit(self.name, self.rules, rules)
+
+    def checkpoint_for(self, rules: Rules) -> Checkpoint:
+        """Return the checkpoint."""
+        return self.checkpoint
+
+    def logits(self, observations: Array) -> Array:
+        """Return the network's unmasked output for a batch of observations."""
+        header = self.checkpoint.header
+        logits: Array = forward(
+            NUMPY, header.network, self.rules, header.observation, self._weights, observations
+        )[0]
+        return logits
+
+    def choose(self, decisions: Decisions) -> Array:
+        """Return an action for each table."""
+        header = self.checkpoint.header
+        inputs = policy_inputs(decisions, header.observation, header.episode_rounds == 1)
+        logits = self.logits(inputs)
+        if self.sample:
+            logits = logits + self.rng.gumbel(size=logits.shape)
+        logits[~decisions.action_masks()] = -np.inf
+        return np.asarray((logits >= logits.max(axis=1, keepdims=True) - _TIE).argmax(axis=1))

@@ -1,0 +1,1 @@
+"""Results for people: in a terminal, a spreadsheet or a page. Agents' names stay text in each."""

@@ -1,0 +1,55 @@
+"""A result laid out as titled tables, which each written form then draws in its own way."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from golf_agents.evaluation.statistics import Estimate
+
+Cell: TypeAlias = Estimate | float | None
+
+
+class Column(NamedTuple):
+    """A figure's key in a row, its heading, and how it is written."""
+
+    key: str
+    heading: str
+    percent: bool = False
+    digits: int = 2
+
+    def number(self, value: float) -> str:
+        """Write one number."""
+        return f"{value:z.1%}" if self.percent else f"{value:z.{self.digits}f}"
+
+    def texts(self, cell: Cell) -> tuple[str, str]:
+        """Write a cell's value, and its interval if it has one."""
+        if not isinstance(cell, Estimate):
+            return "-" if cell is None else self.number(cell), ""
+        if not math.isfinite(cell.half_width):
+            return self.number(cell.value), "too few deals"
+        low = self.number(cell.low).removesuffix("%")
+        return self.number(cell.value), f"{low} to {self.number(cell.high)}"
+
+
+class Section(NamedTuple):
+    """A table. A page charts the columns in `charts`; a terminal drops intervals if `compact`."""
+
+    key: str
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[tuple[str, Mapping[str, Cell]]]
+    charts: Sequence[str] = ()
+    compact: bool = False
+
+    def filled_columns(self) -> list[Column]:
+        """Return the columns that have anything in them."""
+        return [c for c in self.columns if any(row.get(c.key) is not None for _, row in self.rows)]
+
+
+class Document(NamedTuple):
+    """A whole report. `facts` says how to reproduce it."""
+
+    title: str
+    remarks: Sequence[str]
+    sections: Sequence[Section]
+    facts: Mapping[str, str]

@@ -1,0 +1,69 @@
+"""A report as one HTML page, with its charts inside it."""
+
+import base64
+import io
+import math
+import warnings
+from importlib import resources
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from golf_agents.evaluation.statistics import Estimate
+from golf_agents.reports.document import Column, Document, Section
+from golf_env.arguments import printable
+
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "golf",
+    "text.parse_math": False,
+    "font.size": 9,
+}
+_LONGEST_LABEL = 44
+
+
+def to_html(document: Document) -> str:
+    """Return a page that loads nothing and runs no script."""
+    source = resources.files(__package__).joinpath("page.html").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["printable"] = printable
+    return environment.from_string(source).render(document=document, chart=_chart)
+
+
+def _chart(section: Section) -> str:
+    """Draw a section's charted columns as dots with intervals, and return a data URL."""
+    columns = [column for column in section.filled_columns() if column.key in section.charts]
+    image = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The browser has its own fonts.
+        figure = Figure((9, 0.8 + 0.3 * len(section.rows)), layout="constrained")
+        panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
+        for axes, column in zip(panels, columns, strict=True):
+            _draw(axes, section, column)
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def _draw(axes: "matplotlib.axes.Axes", section: Section, column: Column) -> None:
+    for y, (_, row) in enumerate(section.rows):
+        if isinstance(cell := row.get(column.key), Estimate):
+            if math.isfinite(cell.half_width):
+                axes.plot([cell.low, cell.high], [y, y], "|-", color="#1b6e4f", linewidth=1.5)
+            axes.plot(cell.value, y, "o", color="#1b6e4f", markersize=4)
+    labels = [printable(label) for label, _ in section.rows]
+    short = [
+        s if len(s) <= _LONGEST_LABEL else f"{s[:12]}...{s[15 - _LONGEST_LABEL :]}" for s in labels
+    ]
+    axes.set_yticks(range(len(short)), short)
+    axes.set_ylim(len(short) - 0.5, -0.5)
+    axes.set_title(column.heading)
+    if column.percent:
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.set_xlim(-0.03, 1.03)
+    else:
+        axes.axvline(0, color="#888888", linewidth=0.8)
+    axes.grid(color="#e6e6e6")
+    axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,92 @@
+"""A report as tables in a terminal."""
+
+import io
+import textwrap
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from golf_agents.reports.document import Column, Document, Section
+from golf_env.arguments import printable
+
+_COMPACT_COLUMNS = 8  # as many as fit in 80 characters
+_GAP = 2
+_HEADING = 13  # A longer one takes two lines.
+
+
+def show(document: Document, console: Console) -> None:
+    """Print a report."""
+    console.print(_plain(document.title, console, "bold"))
+    for remark in document.remarks:
+        console.print(_plain(remark, console))
+    for section in document.sections:
+        console.print(Text(), _plain(section.title, console, "bold"), sep="\n")
+        columns = section.filled_columns()
+        for first in range(0, len(columns), _COMPACT_COLUMNS):
+            _show_table(section, columns[first : first + _COMPACT_COLUMNS], console)
+    console.print()
+    for name, fact in document.facts.items():
+        console.print(_plain(f"{name}: {fact}", console, "dim"), soft_wrap=True)
+
+
+def to_text(document: Document) -> str:
+    """Return a report as text without colours."""
+    buffer = io.StringIO()
+    show(document, Console(file=buffer, width=100, color_system=None, force_jupyter=False))
+    return buffer.getvalue().rstrip()
+
+
+def _plain(text: str, console: Console, style: str = "") -> Text:
+    encoded = printable(text).encode(console.encoding, "backslashreplace")
+    return Text(encoded.decode(console.encoding), style)
+
+
+def _cell(value: str, interval: str, compact: bool) -> Text:
+    return Text.assemble(value, (f"\n{interval}" if interval and not compact else "", "dim"))
+
+
+def _show_table(section: Section, columns: list[Column], console: Console) -> None:
+    """Print the names beside their figures, or above them if that would break either apart."""
+    names = [_plain(label, console) for label, _ in section.rows]
+    rows = [
+        [_cell(*column.texts(row.get(column.key)), section.compact) for column in columns]
+        for _, row in section.rows
+    ]
+    widths = [
+        max(
+            map(
+                len,
+                [
+                    *textwrap.wrap(column.heading, _HEADING),
+                    *"\n".join(map(str, cells)).splitlines(),
+                ],
+            )
+        )
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=True)
+    ]
+    beside = max(name.cell_len for name in names) + sum(_GAP + w for w in widths) <= console.width
+
+    def table(header: bool) -> Table:
+        made = Table(
+            box=box.SIMPLE_HEAD,
+            show_header=header,
+            show_edge=False,
+            pad_edge=False,
+            padding=(0, 0, 0, _GAP - 1),
+        )
+        made.add_column("agent", width=None if beside else len("agent"), overflow="fold")
+        for column, width in zip(columns, widths, strict=True):
+            made.add_column(column.heading, justify="right", width=width, overflow="fold")
+        return made
+
+    whole = table(header=True)
+    for name, cells in zip(names, rows, strict=True) if beside else ():
+        whole.add_row(name, *cells)
+    console.print(whole)
+    for name, cells in () if beside else zip(names, rows, strict=True):
+        figures = table(header=False)
+        figures.add_row("", *cells)
+        console.print(name, soft_wrap=True)
+        console.print(figures)

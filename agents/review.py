@@ -1,0 +1,84 @@
+"""A recorded game, move by move, with a champion's opinion of each move and the luck in it."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from golf_agents.champion import ActionValue, Champion
+from golf_agents.loading import AgentLike, load
+from golf_agents.luck import best_value_function, play_with_luck
+from golf_agents.shipped import CHAMPION, ShippedChampion, has_weights
+from golf_env import Record, Rules, View
+from golf_env.kernel.state import MARGIN_REWARD
+from golf_env.records import walk
+from golf_env.rendering.scene import Secrets
+from golf_env.tables import Outcome
+
+Analyst = Champion | ShippedChampion
+
+
+@dataclass(frozen=True)
+class Move:
+    """One action of a game.
+
+    Attributes:
+        view: What the mover knew.
+        action: What it did.
+        after: What it knew afterwards.
+        secrets: The cards that were hidden afterwards.
+        options: The analyst's rating of each legal action, best first; empty without an analyst.
+        luck: By seat, what the card that came was worth beyond expectation, in points of margin.
+    """
+
+    view: View
+    action: int
+    after: View
+    secrets: Secrets
+    options: tuple[ActionValue, ...]
+    luck: tuple[float, ...]
+
+    @property
+    def cost(self) -> tuple[float, float]:
+        """The margin and the chance to win that the action gave up against the analyst's."""
+        chosen = next((option for option in self.options if option.action == self.action), None)
+        if chosen is None:
+            return 0.0, 0.0
+        return self.options[0].margin - chosen.margin, self.options[
+            0
+        ].win_chance - chosen.win_chance
+
+
+def load_analyst(analyst: AgentLike) -> Analyst:
+    """Load an agent that can rate moves."""
+    agent = load(analyst)
+    if not isinstance(agent, Analyst):
+        raise ValueError(f"{agent.name} cannot rate moves; only a champion can")
+    return agent
+
+
+def analyst_for(rules: Rules, analyst: AgentLike | None = None) -> Analyst | None:
+    """Return the given analyst, or else the shipped champion if it knows these rules."""
+    if analyst is None and not has_weights(rules):
+        return None
+    agent = load_analyst(CHAMPION if analyst is None else analyst)
+    agent.check(rules)
+    return agent
+
+
+def review(record: Record, analyst: Analyst | None) -> Iterator[Move]:
+    """Go through a record's moves in order."""
+    rules, value = record.rules, best_value_function(record.rules)
+    games = walk(record)
+    game = next(games)
+    for action in record.actions:
+        view, twin = game.view(game.to_move), copy.deepcopy(game.tables)
+        outcome = Outcome.empty(1, rules.num_players)
+        luck = play_with_luck(
+            twin, twin.everyone, np.array([action]), MARGIN_REWARD, outcome, value
+        )
+        game = next(games)
+        options = tuple(analyst.analyse(view)) if analyst else ()
+        secrets = Secrets.at(game.tables, 0)
+        yield Move(view, action, game.view(view.seat), secrets, options, tuple(luck[0].tolist()))

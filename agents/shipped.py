@@ -1,0 +1,95 @@
+"""The trained agents that come with the project, which pick their weights for each table."""
+
+import copy
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from golf_agents.base import Agent
+from golf_agents.champion import ActionValue, Champion
+from golf_agents.checkpoints import Checkpoint, differences
+from golf_agents.policy import PolicyAgent
+from golf_agents.value_network import ValueNetwork
+from golf_env import Decisions, Rules, View
+from golf_env.kernel.state import Array
+
+PPO, CHAMPION = "ppo-v0", "champion-v0"
+_TABLES = {2: "two_players", 3: "three_players", 4: "four_players"}
+
+
+@cache
+def _checkpoint(model: str, players: int) -> Checkpoint:
+    return Checkpoint.load(Path(__file__).with_name("weights") / f"{model}-{players}p.safetensors")
+
+
+@cache
+def _base_rules(players: int) -> Rules:
+    return Rules(num_players=players)
+
+
+@cache
+def shipped_network(players: int) -> ValueNetwork:
+    """Return the shipped champion's value network for a table size."""
+    return Champion(_checkpoint(CHAMPION, players), CHAMPION).network
+
+
+def has_weights(rules: Rules) -> bool:
+    """Tell whether the shipped agents can play under these rules."""
+    return not differences(_base_rules(rules.num_players), rules)
+
+
+class Shipped(Agent):
+    """A shipped model, for the base game at any table size."""
+
+    thread_safe = True
+    _model = PPO
+    _kind: type[PolicyAgent] | type[Champion] = PolicyAgent
+    _config_prefix = ""
+
+    def __init__(self, seed: int | None = None, sample: bool = False, **options: Any) -> None:
+        super().__init__(seed)
+        self.name, self._options = self._model, {"sample": sample, **options}
+        self._players: dict[int, Any] = {}
+        self._at(_base_rules(2))  # Bad options fail here, and not in the middle of a game.
+
+    def check(self, rules: Rules) -> None:
+        """Raise, with the command that trains some, if there are no weights for these rules."""
+        if changed := differences(_base_rules(rules.num_players), rules):
+            values = {name: str(asdict(rules)[name]).lower() for name in changed}
+            if rules.cards == 9:  # Otherwise these two would follow the number of cards.
+                values |= {"decks": str(rules.decks), "initial_flips": str(rules.initial_flips)}
+            changes = " ".join(f"--set rules.{name}={value}" for name, value in values.items())
+            raise ValueError(
+                f"{self.name} has no weights for these house rules; make some with: golf train "
+                f"{self._config_prefix}{_TABLES[rules.num_players]} --out DIR {changes}"
+            )
+
+    def checkpoint_for(self, rules: Rules) -> Checkpoint:
+        """Return the weights for this table size."""
+        return _checkpoint(self._model, rules.num_players)
+
+    def choose(self, decisions: Decisions) -> Array:
+        """Return an action for each table."""
+        player = copy.copy(self._at(decisions.rules))
+        player.rng = self.rng
+        actions: Array = player.choose(decisions)
+        return actions
+
+    def _at(self, rules: Rules) -> Any:
+        if rules.num_players not in self._players:
+            player = self._kind(self.checkpoint_for(rules), self.name, **self._options)
+            self._players[rules.num_players] = player
+        return self._players[rules.num_players]
+
+
+class ShippedChampion(Shipped):
+    """The shipped champion. It takes the options of `Champion`."""
+
+    _model, _kind, _config_prefix = CHAMPION, Champion, "champion_"
+
+    def analyse(self, view: View) -> list[ActionValue]:
+        """Rate every legal action of a view whose seat is to move, best first."""
+        self.on_turn(view)
+        values: list[ActionValue] = self._at(view.rules).analyse(view)
+        return values

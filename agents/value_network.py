@@ -1,0 +1,164 @@
+"""Lays a value network's weights out for the compiled search, and calls that search."""
+
+import itertools
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from golf_agents.checkpoints import Network
+from golf_agents.compiled import search as compiled
+from golf_agents.compiled.afterstates import (
+    LANES,
+    SEAT_FEATURES,
+    TABLE_FEATURES,
+    TABLE_INPUTS,
+    Workspace,
+    describe_many,
+)
+from golf_agents.compiled.search import SCORE, SQUARE, VALUE_SIZE, Search
+from golf_env import Rules
+from golf_env.kernel.odds import ANY, MIXED, SYMBOLS
+from golf_env.kernel.state import COLUMNS, JOKER, PUBLIC, RANKS, Array
+from golf_env.layout import new_odds
+from golf_env.rules import pack_rules
+from golf_env.tables import Tables
+
+# A card that may be drawn is tried in the slots whose immediate gain is within this many points of
+# the best, and wherever it ends the round. A card in hand is tried everywhere.
+DRAW_WINDOW = 5.0
+_QUICK_WINDOW = 1.0  # the same for a card in hand, where a rough value will do
+
+
+@lru_cache(maxsize=8)
+def _column_types(rows: int, jokers: bool) -> Array:
+    types = np.zeros((SYMBOLS,) * 3, np.int16)
+    columns = itertools.combinations_with_replacement([*range(JOKER + jokers), ANY], rows)
+    for number, column in enumerate(columns):
+        for order in itertools.permutations(column):
+            types[(*order, MIXED)[:3]] = number
+    return types
+
+
+def _seat_inputs(rules: Rules) -> int:
+    """Count a seat's inputs: three amounts, its number of face-down cards, the column types."""
+    types = _column_types(rules.cards // COLUMNS, rules.jokers > 0)
+    return 3 + (rules.cards + 1) + int(types.max()) + 1
+
+
+def value_layer_sizes(network: Network, rules: Rules) -> dict[str, tuple[int, int]]:
+    """Map each layer's name to its outputs and inputs."""
+    inputs = rules.num_players * _seat_inputs(rules) + TABLE_INPUTS
+    widths = [inputs, *network.hidden, rules.num_players + 1]
+    names = [*(f"hidden{number}" for number in range(len(network.hidden))), "outputs"]
+    return {name: (widths[n + 1], widths[n]) for n, name in enumerate(names)}
+
+
+def _padded(size: int, step: int = LANES) -> int:
+    return -(-size // step) * step
+
+
+def _aligned(array: Array) -> Array:
+    """Copy to float32 at an address that vector loads like."""
+    room = np.empty(array.size + 16, np.float32)
+    start = -room.ctypes.data % 64 // 4
+    aligned = room[start : start + array.size].reshape(array.shape)
+    aligned[...] = array
+    return aligned
+
+
+def margins_of(values: Array, players: int) -> Array:
+    """Return each seat's margin in points, from the search's values."""
+    margins: Array = values[..., SCORE : SCORE + players] * (-players / (players - 1))
+    return margins
+
+
+def variance_of(values: Array, players: int) -> Array:
+    """Return the variance of the gap between two seats' scores, from the search's values."""
+    squares = np.square(values[..., SCORE : SCORE + players]).sum(axis=-1)
+    variance: Array = np.maximum(values[..., SQUARE] - squares * 2 / (players - 1), 0)
+    return variance
+
+
+class ValueNetwork:
+    """Weights that are ready for search. Several threads may use one at once."""
+
+    def __init__(self, network: Network, rules: Rules, weights: Mapping[str, Array]) -> None:
+        self.rules = rules
+        names = list(value_layer_sizes(network, rules))
+        self._widths = np.array([_padded(len(weights[f"{name}.bias"])) for name in names])
+        blocks = []
+        for number, name in enumerate(names):
+            weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
+            fan_in = self._widths[number - 1] if number else weight.shape[1]
+            block = np.zeros((self._widths[number], fan_in + (2 * LANES if number else 1)))
+            block[: len(bias), : weight.shape[1]], block[: len(bias), fan_in] = weight, bias
+            blocks.append(block)
+        self._embedding = _aligned(blocks[0].T)
+        self._layers = _aligned(np.concatenate([block.ravel() for block in blocks[1:]]))
+
+    @cached_property
+    def _round_variance(self) -> float:
+        """Ask the network itself how much a whole round varies."""
+        tables = Tables(self.rules, np.arange(4 * RANKS), 0)
+        tables.begin(tables.everyone)
+        values = np.empty((len(tables.public), VALUE_SIZE))
+        search = self._search(0.0, 0.0, 0.0)
+        compiled.rate_positions(tables.packed_rules, tables.public, tables.hands, search, values)
+        return float(variance_of(values.mean(axis=0), self.rules.num_players))
+
+    def rate_actions(
+        self, rules: Rules, positions: Array, hands: Array, points_per_win: float = 0.0
+    ) -> Array:
+        """Return a value for each position and action: NaN where the action is illegal."""
+        values = np.full((len(positions), rules.num_actions, VALUE_SIZE), np.nan)
+        search = self._search(points_per_win, self._round_variance, DRAW_WINDOW)
+        compiled.rate_actions(pack_rules(rules), positions, hands, search, values)
+        return values
+
+    def rate_positions(
+        self, rules: Rules, positions: Array, hands: Array, points_per_win: float = 0.0
+    ) -> Array:
+        """Return a quick value for each position."""
+        values = np.empty((len(positions), VALUE_SIZE))
+        search = self._search(points_per_win, self._round_variance, _QUICK_WINDOW)
+        compiled.rate_positions(pack_rules(rules), positions, hands, search, values)
+        return values
+
+    def describe(self, positions: Array) -> tuple[Array, Array, Array]:
+        """Return the inputs that are not 0, their amounts, and the expected scores."""
+        work = self._workspace()
+        rows = [np.empty((len(positions), a.size), a.dtype) for a in work[5:8]]
+        describe_many(pack_rules(self.rules), positions, work, *rows)
+        return rows[0], rows[1], rows[2]
+
+    def _workspace(self) -> Workspace:
+        rules = self.rules
+        features = _padded(rules.num_players * SEAT_FEATURES + TABLE_FEATURES)
+        return Workspace(
+            column_types=_column_types(rules.cards // COLUMNS, rules.jokers > 0),
+            seat_inputs=_seat_inputs(rules),
+            embedding=self._embedding,
+            layers=self._layers,
+            widths=self._widths,
+            inputs=np.zeros(features, np.int64),
+            amounts=np.zeros(features, np.float32),
+            scores=np.zeros(rules.num_players),
+            neurons=_aligned(np.zeros((2, _padded(self._widths.max(), 16)))),
+            odds=new_odds(rules),
+        )
+
+    def _search(self, points_per_win: float, round_variance: float, window: float) -> Search:
+        rules, actions = self.rules, self.rules.num_actions
+        extreme = rules.cards * max(map(abs, rules.points[: JOKER + (rules.jokers > 0)]))
+        return Search(
+            self._workspace(),
+            points_per_win,
+            round_variance,
+            window,
+            positions=np.empty(2, PUBLIC),
+            gains=np.empty(actions),
+            leaf=np.empty(VALUE_SIZE),
+            placings=np.empty((actions, VALUE_SIZE)),
+            distributions=np.empty((rules.num_players + 1, 2 * extreme + 3)),
+        )

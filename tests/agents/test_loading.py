@@ -1,0 +1,100 @@
+import sys
+
+import numpy as np
+import pytest
+from players import STORED_POLICY, STORED_RUN, Hasty
+from positions import OPENING, mover, position
+
+from golf_agents import evaluate, from_policy, load
+from golf_env import golf_v0
+
+MODULE = """
+class Drawer:
+    def act(self, view):
+        return view.legal_actions[0]
+
+instance = Drawer()
+
+def make():
+    return Drawer()
+
+def needs_an_argument(depth):
+    return Drawer()
+
+number = 3
+"""
+
+
+@pytest.fixture
+def my_module(tmp_path, monkeypatch):
+    (tmp_path / "my_module.py").write_text(MODULE)
+    (tmp_path / "my_broken_module.py").write_text("1 / 0")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [path for path in sys.path if path])
+    yield
+    sys.modules.pop("my_module", None)
+
+
+def test_a_bare_name_is_the_latest_version():
+    assert [load(name).name for name in ("greedy", "greedy-v0")] == ["greedy-v0"] * 2
+
+
+@pytest.mark.parametrize("attribute", ["Drawer", "instance", "make"])
+def test_a_users_agent_is_found_in_the_current_folder(my_module, attribute):
+    agent = load(f"my_module:{attribute}")
+    assert (agent.name, agent.act(mover(position("K")))) == (f"my_module:{attribute}", 3)
+
+
+@pytest.mark.parametrize("thing", [Hasty, Hasty(), lambda: Hasty()])
+def test_a_users_agent_plays_batches_too(thing):
+    batch = golf_v0.BatchEnv(3, 0)
+    batch.reset()
+    batch.step([3, 4, 3])
+    assert load(thing).act_batch(batch).tolist() == [4, 3, 4]
+
+
+def test_a_run_folder_stands_for_its_policy():
+    assert load(STORED_RUN).sha256 == load(str(STORED_POLICY)).sha256 is not None
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        ("gredy", "did you mean 'greedy'"),
+        ("greedy-v9", "did you mean 'greedy-v0'"),
+        ("", "no agent"),
+        ("runs/none.safetensors", "no checkpoint at 'runs/none.safetensors'"),
+        ("no_such_module:agent", "cannot import no_such_module"),
+        ("my_broken_module:agent", "ZeroDivisionError"),
+        ("my_module:Drawr", "did you mean 'Drawer'"),
+        ("my_module:needs_an_argument", "without arguments"),
+        ("my_module:number", r"no method act\(view\)"),
+        (None, "no agent"),
+    ],
+)
+def test_what_is_no_agent_is_refused_with_the_cause(my_module, agent, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        load(agent)
+
+
+@pytest.mark.parametrize("observation", ["full", "raw"])
+def test_a_policy_function_is_always_called_in_batches(observation):
+    calls = []
+
+    def last_legal(observations, masks):
+        calls.append((observations, masks))
+        return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+    agent, view = from_policy(last_legal, observation), mover(position("K", OPENING))
+    assert (agent.name, agent.act(view)) == ("last_legal", 1)
+    assert np.array_equal(calls[0][0], [golf_v0.observe(view, observation)])
+    assert calls[0][1].dtype == bool
+    evaluate([agent, "greedy"], games=20, num_rounds=1, luck=False)
+    assert len(calls[1][0]) == 10
+
+
+def test_from_policy_names_a_bad_argument():
+    with pytest.raises(TypeError, match="fn"):
+        from_policy("greedy")
+    with pytest.raises(ValueError, match="observation"):
+        from_policy(len, "ful")
