@@ -1,0 +1,1 @@
+"""The training configs that `golf train` knows by name."""

@@ -1,0 +1,78 @@
+import pytest
+
+from golf_env import Rules
+from golf_train import load_config
+from golf_train.config import shipped_configs
+
+TOML = "# café\nsteps = 1_000\n\n[rules]\nnum_players = 3\n\n[ppo]\ngamma = 1\n"
+
+
+def test_the_shipped_configs_load_and_are_for_the_tables_that_they_name():
+    tables = {name: load_config(name).table for name in shipped_configs()}
+    assert tables["demo"] == tables["two_players"] == Rules()
+    assert [tables[f"{n}_players"].num_players for n in ("three", "four")] == [3, 4]
+    assert tables["jokers"].jokers > 0 and tables["nine_card"] == Rules(cards=9)
+
+
+def test_the_demo_learns_by_self_play_alone():
+    assert (load_config("demo").opponents.bots, load_config("demo").init) == ({}, "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_file_reads_the_same_however_it_was_saved(encoding, newline, tmp_path):
+    (tmp_path / "mine.toml").write_bytes(TOML.replace("\n", newline).encode(encoding))
+    assert load_config(tmp_path / "mine.toml") == load_config(
+        {"steps": 1000}, "rules.num_players=3"
+    )
+
+
+def test_an_override_is_toml_or_plain_text():
+    texts = ["device=auto", "network.hidden=[8, 4]", "rules.final_turn = True", "ppo.entropy=1e-3"]
+    config = load_config("demo", [*texts, "opponents.bots.runs/a.safetensors=0.5"])
+    assert (config.device, config.network.hidden, config.ppo.entropy) == ("auto", [8, 4], 0.001)
+    assert config.table.final_turn and config.opponents.bots == {"runs/a.safetensors": 0.5}
+
+
+@pytest.mark.parametrize("source", [str, load_config], ids=["named", "resolved"])
+def test_overrides_apply_before_dependent_defaults(source):
+    assert load_config(source("demo"), ["rules.cards=9"]).table == Rules(cards=9)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("step=5", "'step'; did you mean 'steps'"),
+        ("ppo.learning_rat=0.1", "'ppo.learning_rat'; did you mean 'learning_rate'"),
+        ("rules.joker=2", "did you mean 'jokers'"),
+        ("rule.jokers=2", "did you mean 'rules'"),
+        ("rules.reward=win", "'reward' is not a rule"),
+        ("rules.num_players=5", "num_players must be from 2 to 4"),
+        ("rules.initial_flips=6", "initial_flips must be less than cards"),
+        ("steps=many", "steps: .*integer, not 'many'"),
+        ("steps=0", "steps"),
+        ("steps.more=1", "steps is not a table"),
+        ("ppo=3", "ppo: .*table"),
+        ("ppo.learning_rate=nan", "ppo.learning_rate"),
+        ("device=gpu", "device: .*'cuda'"),
+        ("steps", "key=value"),
+    ],
+)
+def test_a_bad_setting_gets_one_line_that_names_it(override, message):
+    with pytest.raises(ValueError, match=message) as error:
+        load_config("demo", [override])
+    assert "\n" not in str(error.value)
+
+
+def test_an_empty_file_is_no_config(tmp_path):
+    (tmp_path / "empty.toml").touch()
+    with pytest.raises(ValueError, match=r"empty\.toml"):
+        load_config(tmp_path / "empty.toml")
+
+
+def test_a_bad_file_is_named_with_the_line(tmp_path):
+    (tmp_path / "bad.toml").write_text("steps = 5\nseed = \n")
+    with pytest.raises(ValueError, match=r"bad\.toml: .*line 2"):
+        load_config(tmp_path / "bad.toml")
+    with pytest.raises(ValueError, match="did you mean 'demo'"):
+        load_config("dmeo")

@@ -1,0 +1,188 @@
+"""Trains a champion's value network by self-play.
+
+Each position's target is the result of one turn of search from it. That is an exact expectation
+over the next card, so the targets hold no luck.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from golf_agents.compiled.search import POINTS_PER_OUTPUT, SCORE, USUAL_VARIANCE
+from golf_agents.value_network import ValueNetwork, margins_of, value_layer_sizes, variance_of
+from golf_env.kernel.state import (
+    DOWN,
+    DRAW,
+    FIRST_SLOT,
+    HOLD_DISCARD,
+    HOLD_STOCK,
+    MARGIN_REWARD,
+    Array,
+)
+from golf_env.tables import Outcome, Tables
+from golf_env.threads import run_all
+from golf_train.config import Config
+from golf_train.run import Run
+from golf_train.torch_networks import (
+    export_optimizer,
+    export_weights,
+    import_optimizer,
+    import_weights,
+    torch_threads,
+)
+
+_VARIANCE_WEIGHT = 0.3
+_RANDOM_MOVES = 0.02
+_MEAN_STALL = 12  # turns for each player
+
+
+class Lessons(NamedTuple):
+    """Positions as the network sees them, and what it should say. Seats count from the mover."""
+
+    inputs: torch.Tensor
+    amounts: torch.Tensor
+    corrections: torch.Tensor  # to the scores that are expected as the grids lie
+    variances: torch.Tensor
+
+
+class ValueModel(nn.Module):
+    """The network of `golf_agents.compiled.afterstates`, in torch."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        for name, (outputs, inputs) in value_layer_sizes(config.network, config.table).items():
+            layer = nn.Linear(inputs, outputs)
+            deviation = {"hidden0": 0.1, "outputs": 0.01}.get(name, (2 / inputs) ** 0.5)
+            nn.init.normal_(layer.weight, std=deviation)
+            nn.init.zeros_(layer.bias)
+            self.add_module(name, layer)
+
+    def loss(self, lessons: Lessons) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the loss to minimise, and the scores' mean squared error in points."""
+        first, *others = self.children()
+        assert isinstance(first, nn.Linear)
+        x = first.bias + nn.functional.embedding_bag(
+            lessons.inputs,
+            first.weight.T.contiguous(),
+            mode="sum",
+            per_sample_weights=lessons.amounts,
+        )
+        for layer in others:
+            x = layer(x.relu())
+        players = x.shape[1] - 1
+        misses = x[:, :players] * POINTS_PER_OUTPUT - lessons.corrections
+        squares = (misses - misses.mean(dim=1, keepdim=True)).square().sum(dim=1)
+        # The variance is about the network's own mean, so it includes the miss.
+        variances = (lessons.variances + squares.detach() * 2 / (players - 1)) / USUAL_VARIANCE
+        deviance = variances * (-x[:, players]).exp() + x[:, players]
+        error = squares.mean() / players
+        return error + _VARIANCE_WEIGHT * deviance.mean(), error.detach()
+
+
+def learn(run: Run) -> None:
+    """Train until the run's budget of steps is spent."""
+    config, settings = run.config, run.config.champion
+    with torch_threads(config.threads):
+        torch.manual_seed(config.seed)
+        model = ValueModel(config).to(run.device)
+        parameters = dict(model.named_parameters())
+        optimizer = torch.optim.Adam(model.parameters(), fused=True)
+        import_weights(parameters, run.weights)
+        import_optimizer(optimizer, run.optimizer)
+
+        while not run.finished:
+            budget, rng = run.next_segment()
+            steps, errors = run.steps, []
+            games = SelfPlay(config, rng)
+            memory: deque[Lessons] = deque(maxlen=settings.memory)
+            while steps < run.steps + budget:
+                network = ValueNetwork(config.network, config.table, export_weights(parameters))
+                memory.append(games.collect(network, run.device))
+                rate = run.schedule(settings.learning_rate, settings.final_learning_rate, steps)
+                optimizer.param_groups[0]["lr"] = rate
+                lessons = [torch.cat(parts) for parts in zip(*memory, strict=True)]
+                for _ in range(settings.updates):
+                    rows = torch.as_tensor(rng.integers(len(lessons[0]), size=settings.minibatch))
+                    loss, error = model.loss(Lessons(*[part[rows] for part in lessons]))
+                    optimizer.zero_grad()
+                    loss.backward()  # type: ignore[no-untyped-call]
+                    optimizer.step()
+                    errors.append(error)
+                steps += settings.tables * settings.rollout_steps
+                run.logs.advance(steps)
+            figures = {"train/value_loss": float(torch.stack(errors).mean())}
+            figures["train/learning_rate"] = rate
+            run.save(steps, export_weights(parameters), export_optimizer(optimizer), figures)
+
+
+class SelfPlay:
+    """Tables at which the network plays every seat, with enough noise to see odd positions."""
+
+    def __init__(self, config: Config, rng: np.random.Generator) -> None:
+        self._config, self._rng = config, rng
+        count = config.champion.tables
+        self._tables = Tables(config.episode, np.arange(count), int(rng.integers(2**63)))
+        self._stall = np.zeros(count)
+        self._blind = np.zeros(count, np.bool_)  # The top discard was just replaced blind.
+        self._begin(self._tables.everyone)
+
+    def collect(self, network: ValueNetwork, device: str) -> Lessons:
+        """Play on, and return what the search found in each position."""
+        steps = [self._step(network) for _ in range(self._config.champion.rollout_steps)]
+        positions = np.concatenate([seen for seen, _ in steps], dtype=self._tables.public.dtype)
+        values = np.concatenate([found for _, found in steps])
+        inputs, amounts, scores = network.describe(positions)
+        players = self._tables.rules.num_players
+        seats = (positions["to_move"][:, None] + np.arange(players)) % players
+        corrections = np.take_along_axis(values, SCORE + seats, axis=1) - scores
+        targets = [a.astype(np.float32) for a in (corrections, variance_of(values, players))]
+        return Lessons(*[torch.as_tensor(a, device=device) for a in (inputs, amounts, *targets)])
+
+    def _begin(self, index: Array) -> None:
+        # In some rounds nobody goes out for a while. Without those, the network would never see a
+        # thin or reshuffled stock, and a patient opponent could lead it there.
+        self._tables.begin(index)
+        turns = self._rng.exponential(_MEAN_STALL * self._tables.rules.num_players, index.size)
+        self._stall[index] = turns * (self._rng.random(index.size) < self._config.champion.stalls)
+
+    def _step(self, network: ValueNetwork) -> tuple[Array, Array]:
+        tables, rules, threads = self._tables, self._tables.rules, self._config.threads
+        public, rows = tables.public.copy(), tables.everyone
+        parts: dict[int, Array] = {}
+
+        def search(part: Array) -> None:
+            parts[part[0]] = network.rate_actions(rules, public[part], tables.hands[part])
+
+        run_all(search, np.array_split(rows, min(threads, rows.size)), threads)
+        values = np.concatenate([parts[first] for first in sorted(parts)])
+        margins = margins_of(values, rules.num_players)[rows, :, public["to_move"]]
+        best = values[rows, np.nanargmax(margins, axis=1)]
+
+        holding = np.isin(public["phase"], (HOLD_STOCK, HOLD_DISCARD))
+        # What holds once a blind-replaced card is known is a sample of what held before.
+        unturned = public[self._blind]
+        everyone, top = np.arange(len(unturned)), unturned["pile_size"] - 1
+        unturned["unseen"][everyone, unturned["pile"][everyone, top]] += 1
+        unturned["pile"][everyone, top] = DOWN
+        positions = np.concatenate([public[~holding], unturned], dtype=public.dtype)
+        targets = np.concatenate([best[~holding], best[self._blind]])
+
+        face_down = public["face_down"][rows, public["to_move"]].astype(np.int64) << FIRST_SLOT
+        actions = self._explore(margins, face_down, public["turns"])
+        outcome = Outcome.empty(rows.size, rules.num_players)
+        tables.play(rows, actions, MARGIN_REWARD, outcome)
+        self._blind = holding & (face_down >> actions & 1 == 1) & ~outcome.round_ended
+        self._blind &= tables.public["phase"] == DRAW
+        self._begin(outcome.terminated.nonzero()[0])
+        return positions, targets
+
+    def _explore(self, margins: Array, face_down: Array, turns: Array) -> Array:
+        wild = self._rng.random(len(margins)) < _RANDOM_MOVES
+        noise = np.where(wild, 100.0, self._config.champion.temperature)[:, None]
+        going_out = face_down[:, None] == 1 << np.arange(margins.shape[1])
+        appeal = margins + noise * self._rng.gumbel(size=margins.shape)
+        appeal -= 1e6 * going_out * (turns < self._stall)[:, None]
+        return np.asarray(np.nanargmax(appeal, axis=1))

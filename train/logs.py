@@ -1,0 +1,93 @@
+"""What a run shows of its progress: a bar, a CSV, TensorBoard events and a learning curve."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from golf_env.arguments import printable
+from golf_env.files import write_atomically
+from golf_train.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
+
+# `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
+Row: TypeAlias = dict[str, float]
+
+
+class Logs:
+    """The logs of one run, from `steps` on."""
+
+    def __init__(self, folder: Path, steps: int, total: int, against: str, shown: bool) -> None:
+        self._folder, self._start, self._against = folder, steps, printable(against)
+        self._events: Any = None
+        self._bar = Progress(
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            console=Console(stderr=True, quiet=not shown, markup=False, highlight=False),
+            refresh_per_second=2,
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task("training", total=total, completed=steps)
+        self._bar.start()
+
+    def advance(self, steps: int) -> None:
+        """Move the bar."""
+        self._bar.update(self._task, completed=steps)
+
+    def add(self, row: Row) -> None:
+        """Send a new row to TensorBoard, and print it if it has an evaluation."""
+        if self._events is None:
+            from torch.utils.tensorboard import SummaryWriter
+
+            events = self._folder / TENSORBOARD_FOLDER
+            self._events = SummaryWriter(events, purge_step=self._start + 1)
+        for name, value in row.items():
+            if name != "steps":
+                self._events.add_scalar(name, value, row["steps"])
+        self._events.flush()
+        if "eval/margin" in row:
+            self._bar.console.print(
+                f"{row['steps']:>13,} steps {row['seconds']:6.0f} s   against {self._against}: "
+                f"margin {row['eval/margin']:+.2f}, wins {row['eval/win_rate']:.0%}",
+                soft_wrap=True,
+            )
+
+    def write(self, history: list[Row], draw: bool) -> None:
+        """Write the CSV anew, and the learning curve if asked to."""
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list({name: None for row in history for name in row}))
+        writer.writeheader()
+        writer.writerows(history)
+        write_atomically(self._folder / HISTORY_FILE, text.getvalue().encode())
+        if draw:
+            rows = [row for row in history if "eval/margin" in row]
+            write_atomically(self._folder / CURVE_FILE, _curve(rows, self._against))
+
+    def close(self) -> None:
+        """Give the terminal back."""
+        self._bar.stop()
+        if self._events is not None:
+            self._events.close()
+
+
+def _curve(rows: list[Row], against: str) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure, picture = Figure((7, 4), layout="constrained"), io.BytesIO()
+    axes, steps = figure.subplots(), [row["steps"] / 1e6 for row in rows]
+    margin, low, high = (
+        [row.get(f"eval/margin{end}", row["eval/margin"]) for row in rows]
+        for end in ("", "_low", "_high")
+    )
+    axes.axhline(0, color="#888888", linewidth=0.8)
+    axes.fill_between(steps, low, high, color="#1b6e4f", alpha=0.2, label="95% interval")
+    axes.plot(steps, margin, "o-", color="#1b6e4f", markersize=3)
+    axes.set(xlabel="million steps", ylabel="margin, points a round")
+    axes.set_title(f"Against {against}", parse_math=False)
+    axes.grid(color="#e6e6e6")
+    axes.legend(loc="lower right")
+    figure.savefig(picture, format="png", dpi=110)
+    return picture.getvalue()

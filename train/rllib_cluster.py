@@ -1,0 +1,91 @@
+"""Starts a local Ray that keeps to this machine, or joins a cluster."""
+
+import logging
+import os
+import site
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import grpc  # type: ignore[import-untyped]
+import ray
+from ray._private import ray_constants
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+
+_CONNECT_SECONDS = 5
+_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def ray_session(address: str = "", cpus: int = 1) -> Iterator[None]:
+    """Be connected to a Ray with at least `cpus` CPUs. A session that is already open is used.
+
+    Args:
+        address: `"host:port"` of a cluster's head, `"auto"`, or `""` to start a local Ray.
+        cpus: How many the caller's actors will ask for.
+    """
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            home = None if address else stack.enter_context(tempfile.TemporaryDirectory())
+            stack.callback(ray.shutdown)
+            if home is None:
+                _join(address)
+            else:
+                _start(Path(home), cpus)
+        # Ray would wait for ever for CPUs that are not there.
+        if (found := ray.cluster_resources().get("CPU", 0)) < cpus:
+            raise ValueError(
+                f"rllib.workers and rllib.learners need {cpus} CPUs, but the Ray cluster has "
+                f"{found:g}; lower them, or add nodes"
+            )
+        yield
+
+
+def _start(home: Path, cpus: int) -> None:
+    # Ray asks the cloud metadata addresses where it runs, unless it finds this file in HOME.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    inherited = {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),  # so that the workers still find `pip --user`
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Despite its name, this makes Ray use the loopback address on Linux too.
+        ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",
+    }
+    # Ray's access token stays in the real HOME, where any later session will look for it.
+    ensure_token_if_auth_enabled()
+    if (token := Path.home() / ".ray" / "auth_token").exists():
+        inherited["RAY_AUTH_TOKEN_PATH"] = os.environ.get("RAY_AUTH_TOKEN_PATH", str(token))
+    with (
+        patch.dict(os.environ, inherited),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        ray.init("local", num_cpus=cpus, include_dashboard=False, **_QUIET)
+
+
+def _join(address: str) -> None:
+    try:
+        if address != "auto":
+            _knock(address)
+        ray.init(address, **_QUIET)
+    except OSError as error:
+        raise ValueError(
+            f"cannot reach a Ray cluster at rllib.address = {address!r}: {error.strerror or error}"
+        ) from None
+    except (RuntimeError, ray.exceptions.RayError) as error:  # another version, or no token
+        raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
+
+
+def _knock(address: str) -> None:
+    """Raise an `OSError` unless a head node could be there. Ray itself would retry for minutes."""
+    host, _, port = address.rpartition(":")
+    socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+    if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
+        return
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        try:
+            grpc.channel_ready_future(channel).result(_CONNECT_SECONDS)
+        except grpc.FutureTimeoutError:
+            raise ConnectionError("what listens there is not a head node's GCS port") from None

@@ -1,0 +1,122 @@
+"""`GolfVecEnv`: one seat at many tables, as a Stable-Baselines3 `VecEnv`."""
+
+from typing import Any
+
+import numpy as np
+
+from golf_agents.one_seat import OneSeatTables, SeatStep
+from golf_agents.pool import Opponents
+from golf_env import Record, View
+from golf_env.actions import as_actions
+from golf_env.arguments import seed_or_random
+from golf_env.extras import require_extra
+from golf_env.kernel.state import Array
+from golf_env.recorder import required
+
+try:
+    from stable_baselines3.common.vec_env.base_vec_env import (
+        VecEnv,
+        VecEnvIndices,
+        VecEnvStepReturn,
+    )
+except ImportError:
+    require_extra("train", "GolfVecEnv")
+    raise
+
+__all__ = ["GolfVecEnv"]
+
+
+class GolfVecEnv(VecEnv):
+    """Many tables in one process, stepped by compiled code. A finished one resets at once.
+
+    Args:
+        num_envs: How many tables.
+        seed: Decides every deal. `None` takes one from the operating system.
+
+    It takes `opponents`, `seat`, `record`, the rules and the settings as `Golf-v0` does.
+    """
+
+    render_mode = None
+
+    def __init__(self, num_envs: int, seed: int | None = None, **arguments: Any) -> None:
+        self.core = core = OneSeatTables(num_envs, seed, **arguments)
+        self.rules = core.rules
+        self._next_seed: int | None = None
+        self._actions = np.empty(0, np.int64)
+        super().__init__(core.count, core.observation_space, core.action_space)
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        """Make the next `reset` start from this seed. Each table has deals of its own."""
+        self._next_seed = seed_or_random(seed)
+        return [self._next_seed] * self.num_envs
+
+    def reset(self) -> Array:
+        """Start a game at every table."""
+        self.reset_infos = self._infos(self.core.reset(self._next_seed))
+        self._next_seed = None
+        return self.core.observe()
+
+    def step_async(self, actions: Array) -> None:
+        """Note the actions for `step_wait`."""
+        self._actions = as_actions(actions, self.num_envs)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """Play the actions and the opponents' replies. If one is refused, no table changes."""
+        step = self.core.step(self._actions, restart_at_once=True)
+        infos = self._infos(step)
+        for table, observation in self.core.last_observations.items():
+            infos[table]["terminal_observation"] = observation
+        return self.core.observe(), step.reward.astype(np.float32), step.terminated, infos
+
+    def action_masks(self) -> Array:
+        """Return which actions are legal at each table, as bools."""
+        return self.core.decisions().action_masks()
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Seat these opponents from each table's next game on."""
+        self.core.set_opponents(opponents)
+
+    def view(self, table: int) -> View:
+        """Return all that the learner knows at one table."""
+        return self.core.view(table)
+
+    def take_records(self) -> list[Record]:
+        """Return the games finished since the last call. Needs `record=True`."""
+        return required(self.core.recorder).take()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call `action_masks`, `view` or `set_opponents` as if each table were an environment."""
+        tables = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[tables])
+        if method_name == "view":
+            return [self.view(table) for table in tables]
+        if method_name != "set_opponents":
+            raise AttributeError(f"the tables of a GolfVecEnv have no method {method_name!r}")
+        if len(set(tables)) != self.num_envs:
+            raise ValueError("indices: set_opponents applies to all tables; use a Pool to mix them")
+        self.set_opponents(*args, **kwargs)
+        return [None] * len(tables)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Return an attribute that all tables share, once for each."""
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refuse, because no attribute would reach the tables."""
+        raise AttributeError(f"cannot set {attr_name!r}; to change opponents, call set_opponents")
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        """Say that no table has a wrapper."""
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """Do nothing: the environment holds no resources."""
+
+    def _infos(self, step: SeatStep) -> list[dict[str, Any]]:
+        columns = step.info() | {"action_mask": self.action_masks().view(np.int8)}
+        keys = (*columns, "TimeLimit.truncated")
+        values = [rows if rows.ndim > 1 else rows.tolist() for rows in columns.values()]
+        return [dict(zip(keys, (*row, False), strict=True)) for row in zip(*values, strict=True)]

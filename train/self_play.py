@@ -1,0 +1,46 @@
+"""Chooses the learner's opponents for a segment of training."""
+
+import copy
+from typing import Self
+
+import numpy as np
+
+from golf_agents import Agent, Pool, load
+from golf_agents.loading import from_checkpoint, run_checkpoints
+from golf_env import Decisions, Rules
+from golf_env.kernel.state import Array
+from golf_train.run import Run
+
+
+class InWholeGame(Agent):
+    """An agent that takes a short training episode for the first rounds of a whole game.
+
+    Otherwise one that plays for the win would treat every round as the last.
+    """
+
+    def __init__(self, agent: Agent, game: Rules) -> None:
+        super().__init__(0)
+        self._agent, self._game, self.name = agent, game, agent.name
+
+    def seeded(self, seed: int) -> Self:
+        """Return a twin around the agent's twin."""
+        return type(self)(self._agent.seeded(seed), self._game)
+
+    def choose(self, decisions: Decisions) -> Array:
+        """Ask the agent."""
+        seen = copy.copy(decisions)
+        seen.rules = max(self._game, decisions.rules, key=lambda rules: rules.num_rounds)
+        return self._agent.choose(seen)
+
+
+def draw_opponents(run: Run, weights: dict[str, Array], rng: np.random.Generator) -> Pool:
+    """Mix the learner as it is now, one older checkpoint of it, and the config's bots."""
+    shares = run.config.opponents
+    recent = from_checkpoint(run.checkpoint(weights), "recent", sample=True)
+    # A single older one keeps the opponents' batches large; the next segment draws another.
+    paths = list(run_checkpoints(run.path).values())
+    older = load(paths[rng.integers(len(paths))], sample=True) if paths and shares.older else recent
+    mix = [(recent, shares.recent), (older, shares.older)]
+    for name, share in sorted(shares.bots.items()):
+        mix.append((InWholeGame(run.bots[name], run.config.table), share))
+    return Pool(*zip(*[(agent, share) for agent, share in mix if share], strict=True))
