@@ -1,0 +1,67 @@
+"""`golf advise`."""
+
+import json
+import re
+from typing import Annotated
+
+from typer import Option
+
+from golf_cli import options as shared
+from golf_cli.output import announce_compiling
+
+
+def advise(
+    grid: Annotated[
+        list[str],
+        Option(
+            metavar="CARDS",
+            help='A grid, row by row, with ? for a face-down card: "K 9 A / K ? A". '
+            "Yours first, then the others in turn order.",
+        ),
+    ],
+    discard: Annotated[str, Option(metavar="CARD", help="The top discard.")] = "",
+    held: Annotated[str, Option(metavar="CARD", help="The card that you have drawn.")] = "",
+    taken: Annotated[bool, Option("--taken", help="It came from the discard pile.")] = False,
+    flip: Annotated[bool, Option("--flip", help="You have discarded, and must flip.")] = False,
+    seen: Annotated[str, Option(metavar="CARDS", help="Other discards that you have seen.")] = "",
+    totals: Annotated[
+        str, Option(metavar="SCORES", help="Totals so far, in the grids' order.")
+    ] = "",
+    round_number: Annotated[int, Option("--round", help="The round that is being played.")] = 1,
+    changes: shared.RuleChanges = None,
+    champion: shared.Analyst = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Rank the moves in a position from a real table."""
+    from golf_agents.evaluation.options import table_rules
+    from golf_agents.review import load_analyst
+    from golf_cli.words import ranking
+    from golf_env import view_of_table
+
+    if not 2 <= len(grid) <= 4:
+        raise ValueError(f"give --grid once for each of 2 to 4 players, not {len(grid)} times")
+    numbers = re.findall(r"[^\s,/]+", totals.replace("\N{MINUS SIGN}", "-"))
+    if not all(re.fullmatch(r"[-+]?[0-9]{1,9}", number) for number in numbers):
+        raise ValueError(f'--totals must be whole numbers, such as "31 40", not {totals!r}')
+    announce_compiling()
+    analyst = load_analyst(champion or "champion:depth=2")
+    view = view_of_table(
+        table_rules([analyst], len(grid), None, shared.rule_fields(changes)),
+        grid,
+        discard,
+        held=held,
+        taken=taken,
+        flipping=flip,
+        seen=seen,
+        totals=[int(number) for number in numbers],
+        round_number=round_number,
+    )
+    options = analyst.analyse(view)
+    if not as_json:
+        print(ranking(options))
+        print("\nmargin: the others' mean score minus yours in this round, on average")
+        print("wins: your chance to win the game, if all play as well as the champion")
+        return
+    keys = ("action", "description", "margin", "win_chance")
+    actions = [{key: getattr(option, key) for key in keys} for option in options]
+    print(json.dumps({"actions": actions, "agent": analyst.name}, indent=2))

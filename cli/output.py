@@ -1,0 +1,125 @@
+"""What commands print: notices and progress on standard error, and results on standard output."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from golf_agents.evaluation.result import Result
+
+INTERRUPTED = 130
+
+
+@cache
+def announce_compiling() -> None:
+    """Say so, once, if Numba has to compile: it is slow enough to look like a hang."""
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        given = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.given:
+                self.given = True
+                print("golf: compiling the game; later runs skip this", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+
+
+@contextmanager
+def deal_counter() -> Iterator[Callable[[int, int], None]]:
+    """Show a bar on a terminal. In a log, show a line for each tenth of work that takes long."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task, tenths = bar.add_task("deals", total=None), {0}
+
+    def update(done: int, planned: int) -> None:
+        bar.start()  # Not before, so that it never shares the screen with a training bar.
+        bar.update(task, completed=done, total=planned)
+        slow = (bar.tasks[0].elapsed or 0) > 10
+        if bar.disable and slow and (tenth := done * 10 // planned) not in tenths:
+            tenths.add(tenth)
+            print(f"golf: {done:,} of {planned:,} deals", file=sys.stderr)
+
+    try:
+        yield update
+    finally:
+        if not bar.disable:
+            bar.stop()
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Keep what agents print, in this process or in workers, out of the result."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def check_writable(*wanted: Path | None) -> None:
+    """Refuse files that cannot be written: better now than after an hour of play."""
+    paths = [path for path in wanted if path]
+    if len({os.path.realpath(path) for path in paths}) < len(paths):
+        raise ValueError("two options name the same file")
+    for path in paths:
+        place = path if path.exists() and not path.is_file() else path.parent
+        if path.is_dir() or not path.parent.is_dir() or not os.access(place, os.W_OK):
+            raise ValueError(f"cannot write {path}: it must be a file in a folder that is writable")
+
+
+def report(
+    work: Callable[[Callable[[int, int], None]], "Result"],
+    as_json: bool,
+    csv: Path | None,
+    html: Path | None,
+) -> None:
+    """Run an evaluation, and write its result, or after Ctrl-C the part that was finished."""
+    from rich.console import Console
+
+    from golf_agents import Interrupted
+    from golf_agents.reports.terminal import show
+    from golf_env.files import write_atomically
+
+    check_writable(csv, html)
+    announce_compiling()
+    try:
+        with _stdout_to_stderr(), deal_counter() as progress:
+            result = work(progress)
+    except KeyboardInterrupt as stop:
+        if not isinstance(stop, Interrupted) or stop.result is None:
+            print("golf: interrupted before any deal was finished", file=sys.stderr)
+            raise typer.Exit(INTERRUPTED) from None
+        result = stop.result
+
+    try:
+        if as_json:
+            print(result.to_json(), flush=True)
+        else:
+            show(result.document(), Console(highlight=False))
+    finally:  # The files are wanted even if the reader has left, as with `| head`.
+        if csv:
+            write_atomically(csv, result.to_csv().encode())
+        if html:
+            write_atomically(html, result.to_html().encode())
+    if result.setup.stopped == "interrupted":
+        raise typer.Exit(INTERRUPTED)

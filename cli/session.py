@@ -1,0 +1,120 @@
+"""The dialogue of `golf play`. It reads whole lines, so it never changes the terminal's mode."""
+
+import os
+import select
+import sys
+
+from golf_agents import load
+from golf_agents.exhibition import PERSON, Exhibition
+from golf_agents.review import Analyst, review
+from golf_cli.words import paragraph, ranking, rules_in_words, summary
+from golf_env import Phase, View
+from golf_env.arguments import brief, printable
+from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
+from golf_env.narration import describe_action, describe_move
+from golf_env.rendering.scene import round_end_scene
+from golf_env.rendering.text import WIDTH, draw_text, render_ansi
+
+_LETTERS = {"d": DRAW_STOCK, "t": TAKE_DISCARD, "x": DISCARD_HELD}
+_WORDS = {
+    "draw": "d",
+    "take": "t",
+    "discard": "x",
+    "hint": "h",
+    "rules": "r",
+    "help": "r",
+    "?": "r",
+    "score": "s",
+    "quit": "q",
+    "exit": "q",
+}
+_ALWAYS = "h hint, r rules, s table and score card, q save and quit"
+
+
+class Session:
+    """A person's game. `record` is always a whole record, whenever the game is cut short."""
+
+    def __init__(self, table: Exhibition, analyst: Analyst | None) -> None:
+        self._table, self._analyst = table, analyst
+        self._seat = table.names.index(PERSON)
+        self.record = table.record
+
+    def run(self) -> None:
+        """Play until the game is over, the person quits, or the input ends."""
+        table = self._table
+        print(f"Golf: type a key, then Enter.\n{_ALWAYS}.\n")
+        while not table.over:
+            mover = table.to_move
+            action = self._ask() if mover == self._seat else table.ask()
+            if action is None:
+                return
+            before = table.view(mover)
+            table.play(action)
+            self.record = table.record
+            self._tell(before, action, table.view(mover))
+        print(summary(list(review(self.record, self._analyst)), self._seat))
+
+    def _tell(self, before: View, action: int, after: View) -> None:
+        name = printable(self._table.names[before.seat])
+        if action != DRAW_STOCK or before.seat != self._seat:
+            print(paragraph(f"{name} {describe_move(before, action, after)}."))
+        if after.round_scores != before.round_scores:
+            scene = round_end_scene(after, self._table.names)
+            print("=" * WIDTH, draw_text(scene), "=" * WIDTH, sep="\n")
+
+    def _ask(self) -> int | None:
+        view = self._table.view(self._seat)
+        keys = _LETTERS | {str(slot + 1): FIRST_SLOT + slot for slot in range(view.rules.cards)}
+        self._show(view)
+        while True:
+            print(f"{_prompt(view)}\n> ", end="", flush=True)
+            if not (line := _read_line()):
+                return None
+            typed = line.strip().lower()
+            if not sys.stdin.isatty():  # Nothing has echoed the line.
+                print(printable(typed)[: WIDTH - 2])
+            key = _WORDS.get(typed, typed)
+            if keys.get(key) in view.legal_actions:
+                return keys[key]
+            if key == "q":
+                return None
+            if key == "h":
+                print(self._hint(view))
+            elif key == "r":
+                print(rules_in_words(view.rules))
+            elif key == "s":
+                self._show(view)
+            else:
+                print(paragraph(f"{brief(typed)} is not a move now. Other keys: {_ALWAYS}."))
+
+    def _show(self, view: View) -> None:
+        picture = render_ansi(view, names=self._table.names).rpartition("\n\n")[0]
+        print("-" * WIDTH, picture, "", sep="\n")
+
+    def _hint(self, view: View) -> str:
+        if self._analyst:
+            return ranking(self._analyst.analyse(view))
+        advice = describe_action(view, load("greedy").act(view))
+        return paragraph(f"No champion knows these rules. The greedy bot would {advice}.")
+
+
+def _read_line() -> str:
+    # A blocking read would sleep through a signal that came just before it began.
+    if os.name == "posix" and sys.stdin.isatty():
+        while not select.select([sys.stdin], [], [], 0.1)[0]:
+            pass
+    return sys.stdin.readline()
+
+
+def _prompt(view: View) -> str:
+    if view.phase is Phase.DRAW:
+        return f"d: draw from the stock   t: {describe_action(view, TAKE_DISCARD)}"
+    slots = [
+        str(slot + 1) if FIRST_SLOT + slot in view.legal_actions else "-"
+        for slot in range(view.rules.cards)
+    ]
+    rows = " / ".join(" ".join(slots[at : at + COLUMNS]) for at in range(0, len(slots), COLUMNS))
+    if view.held is None:
+        return f"{rows}: turn up that card"
+    rest = f"   x: {describe_action(view, DISCARD_HELD)}" * (view.phase is Phase.HOLD_STOCK)
+    return f"{rows}: put the card there{rest}"

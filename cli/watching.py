@@ -1,0 +1,79 @@
+"""`golf watch`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from golf_cli import options as shared
+from golf_cli.output import announce_compiling, check_writable
+
+
+def watch(
+    agents: Annotated[list[str], Argument(help="An agent for each seat, or a game's record.")],
+    seed: Annotated[int | None, Option(help="Decides the deals. By default, a new game.")] = None,
+    changes: shared.RuleChanges = None,
+    reveal: Annotated[bool, Option("--reveal", help="Show the hidden cards too.")] = False,
+    delay: Annotated[float, Option(min=0, max=10, help="Seconds between moves.")] = 0.8,
+    gif: Annotated[Path | None, Option(metavar="FILE", help="Write an animation.")] = None,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a page to step through.")
+    ] = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Write the game's record.")] = None,
+    champion: shared.Analyst = None,
+) -> None:
+    """Show a game: in the terminal, as a GIF, or as a page with the champion's opinion."""
+    from golf_agents.reports import replay
+    from golf_agents.review import analyst_for, review
+    from golf_env import Record
+    from golf_env.files import write_atomically
+    from golf_env.rendering.text import draw_text
+
+    check_writable(gif, html, save)
+    announce_compiling()
+    if len(agents) > 1:
+        record = _play(agents, seed, shared.rule_fields(changes))
+    elif changes or seed is not None:
+        raise ValueError("a record has its own deals and rules; leave out --seed and --set")
+    elif not Path(agents[0]).is_file():
+        raise ValueError(f"there is no record {agents[0]!r}; to watch agents, name two to four")
+    else:
+        record = Record.load(agents[0])
+    if save:
+        record.save(save)
+    if (gif or html) and len(record.actions) > replay.MAX_MOVES:
+        raise ValueError(
+            f"the game has {len(record.actions):,} moves, "
+            f"and a GIF or a page can have {replay.MAX_MOVES:,}"
+        )
+
+    analyst = analyst_for(record.rules, champion) if html else None
+    frames = replay.frames_of(record, review(record, analyst), reveal)
+    if gif or html:
+        kept = list(frames)
+        if html:
+            write_atomically(html, replay.to_page(kept, analyst.name if analyst else None).encode())
+        if gif:
+            write_atomically(gif, replay.to_gif(kept, delay))
+        print(*filter(None, (html, gif)), sep="\n")
+        return
+    for frame in frames:
+        print("-" * 79, draw_text(frame.scene), sep="\n", flush=True)
+        if sys.stdout.isatty():
+            time.sleep(delay * (4 if frame.round_over else 1))
+
+
+def _play(specs: list[str], seed: int | None, rule_fields: dict[str, Any]) -> Any:
+    from golf_agents.evaluation.options import table_rules
+    from golf_agents.exhibition import Exhibition
+    from golf_agents.loading import load_all
+    from golf_env.arguments import seed_or_random
+
+    agents = load_all(list(specs))
+    rules = table_rules(agents, len(agents), None, rule_fields)
+    table = Exhibition.deal(rules, dict(enumerate(agents)), seed_or_random(seed))
+    while not table.over:
+        table.play(table.ask())
+    return table.record

@@ -1,0 +1,75 @@
+"""What `golf play` and `golf advise` say: the rules, ranked moves, and a game's review."""
+
+import textwrap
+from collections.abc import Sequence
+
+from golf_agents import ActionValue
+from golf_agents.review import Move
+from golf_env import Rules
+from golf_env.narration import describe_action, describe_grid
+from golf_env.rendering.text import WIDTH
+
+_WORST_MOVES = 3
+_TRIFLE = 0.2  # points
+
+
+def paragraph(text: str, indent: str = "") -> str:
+    """Fit text to the screen."""
+    return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=" " * len(indent))
+
+
+def ranking(options: Sequence[ActionValue]) -> str:
+    """List moves from best to worst, with what each is worth."""
+    lines = [f"{'':55}{'margin':>8}{'wins':>8}"]
+    for place, option in enumerate(options, 1):
+        figures = f"{option.margin:>+z8.2f}{option.win_chance:>8.1%}"
+        lines.append(f"{place:>2}. {option.description:<51}{figures}")
+    return "\n".join(lines)
+
+
+def rules_in_words(rules: Rules) -> str:
+    """Explain a table's rules to a player."""
+    target = "any of your cards" if rules.replace_face_up else "one of your face-down cards"
+    ending = "each other player has one more turn" if rules.final_turn else "the round ends at once"
+    points = [
+        f"The lowest total after round {rules.num_rounds} wins.",
+        f"Each round begins with you turning up {rules.initial_flips} of your {rules.cards} cards.",
+        f"On your turn, draw from the stock or take the top discard, and put it over {target}. "
+        "The old card is discarded; you may not look at a face-down one first.",
+        "You may discard a stock card instead"
+        + (", and must then turn up a card" if rules.flip_on_discard else "")
+        + ". A card taken from the discard pile must be placed.",
+        f"When someone has all cards face up, {ending}. Then all cards are turned up and scored.",
+        "Ace 1, two -2, three to ten as marked, jack and queen 10, king 0"
+        + (f", joker (*) {rules.joker_value}" if rules.jokers else "")
+        + ". A column whose cards all have the same rank scores 0.",
+        f"A round is also scored once everyone has had {rules.max_turns} turns.",
+    ]
+    return "\n".join(paragraph(point, "- ") for point in points)
+
+
+def summary(moves: Sequence[Move], seat: int) -> str:
+    """List a seat's costliest mistakes in a finished game, and split its result by luck."""
+    totals = moves[-1].after.totals
+    margin = (sum(totals) - len(totals) * totals[seat]) / (len(totals) - 1)
+    luck = sum(move.luck[seat] for move in moves)
+    own = [move for move in moves if move.view.seat == seat]
+    worst = sorted((m for m in own if m.cost[0] > _TRIFLE), key=lambda m: -m.cost[0])
+    if not own[0].options:
+        lines = ["No champion knows these rules, so your moves were not rated."]
+    else:
+        lines = ["Your costliest mistakes:" if worst else "The champion found no mistakes."]
+    for move in worst[:_WORST_MOVES]:
+        view, (points, chance) = move.view, move.cost
+        mistake = (
+            f"Round {len(view.round_scores) + 1}, with {describe_grid(view.grids[seat])}: "
+            f"you chose to {describe_action(view, move.action)}. "
+            f"Better: {move.options[0].description}. "
+            f"Cost: {points:.1f} points, and {max(chance, 0):.1%} of the game."
+        )
+        lines.append(paragraph(mistake, "- "))
+    verdict = (
+        f"You finished {abs(margin):.1f} points {'ahead of' if margin >= 0 else 'behind'} the "
+        f"others' mean. Luck made {luck:+.1f} of that margin, and play about {margin - luck:+.1f}."
+    )
+    return "\n".join([*lines, "", paragraph(verdict)])

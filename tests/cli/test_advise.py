@@ -1,0 +1,43 @@
+import json
+
+import pytest
+from command_line import golf
+
+TABLE = ["advise", "--grid", "K 9 A / K ? A", "--grid", "Q J 8 / 7 ? ?"]
+
+
+def test_the_best_move_comes_first_in_words(capfd):
+    assert "1. take the 9 from the discard pile" in golf(capfd, *TABLE, "--discard", "9").out
+
+
+def test_json_has_every_legal_action_best_first(capfd):
+    more = [
+        "--discard",
+        "3♠",
+        "--held",
+        "9h",
+        "--seen",
+        "2, 2",
+        "--totals",
+        "20,-3",
+        "--round",
+        "4",
+    ]
+    actions = json.loads(golf(capfd, *TABLE, *more, "--json").out)["actions"]
+    assert sorted(action["action"] for action in actions) == list(range(2, 9))
+    assert actions[0]["description"] == "put the 9 over the face-down card at bottom centre"
+    assert actions[0]["margin"] == max(action["margin"] for action in actions)
+    assert actions[0]["win_chance"] == max(action["win_chance"] for action in actions)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*TABLE[:3], "--discard", "9"], "2 to 4 players"),
+        ([*TABLE, "--discard", "K", "--seen", "K K"], "5 cards of rank K"),
+        ([*TABLE, "--discard", "9", "--totals", "3.5 4"], "--totals"),
+        ([*TABLE, "--discard", "*", "--set", "rules.jokers=2"], "golf train champion_two_players"),
+    ],
+)
+def test_a_mistake_is_named(capfd, arguments, message):
+    assert message in golf(capfd, *arguments).error

@@ -1,0 +1,46 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import players
+import pytest
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+
+
+@pytest.fixture
+def match():
+    """A `golf eval` with two workers, one of which has just begun to hang."""
+    line = "eval players:Stalling greedy --workers 2 --no-luck --set rules.num_rounds=1 --json"
+    with subprocess.Popen(
+        [sys.executable, "-m", "golf_cli", *line.split()],
+        cwd=Path(players.__file__).parent,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            assert any("stalling" in said for said in process.stderr)
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_ctrl_c_reports_the_finished_deals_and_exits_with_130(match):
+    os.killpg(match.pid, signal.SIGINT)  # A terminal sends it to the workers too.
+    out, errors = match.communicate(timeout=120)
+    data = json.loads(out)
+    assert (match.returncode, data["stopped"]) == (130, "interrupted")
+    assert 0 < data["games"] < 2000 and "Traceback" not in errors
+
+
+def test_workers_do_not_outlive_a_killed_match(match):
+    match.kill()
+    assert match.communicate(timeout=120)[0] == ""  # The pipes close when the last worker ends.
