@@ -1,0 +1,77 @@
+"""The manual is true: its examples run, and its tables match the code."""
+
+import importlib
+import re
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from golf_env import Rules, View, golf_v0
+from golf_env.layout import RAW_BLOCKS, RELATION_BLOCKS
+from golf_train import Config
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    """Yield each `python` block, padded so that an error gives the page's line. `py` is skipped."""
+    text = page.read_text("utf-8")
+    for block in re.finditer(r"^```python\n(.*?)^```", text, re.M | re.S):
+        yield "\n" * text.count("\n", 0, block.start(1)) + block[1]
+
+
+def table_rows(page):
+    lines = (ROOT / "docs" / page).read_text("utf-8").splitlines()
+    return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines if line[:1] == "|"]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_a_pages_examples_run_in_order_in_an_empty_folder(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    names = {"__name__": "__main__"}
+    for code in examples(page):
+        exec(compile(code, page, "exec"), names)
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_observation_table_is_the_layout():
+    layout, rows = golf_v0.observation_layout(), table_rows("environment.md")
+    expected = [
+        [f"`{name}`", shape, f"{layout[name].start}:{layout[name].stop}", meaning]
+        for name, shape, meaning, _ in RAW_BLOCKS + RELATION_BLOCKS
+    ]
+    assert [row for row in rows if len(row) == 4 and re.fullmatch(r"\d+:\d+", row[2])] == expected
+
+
+@pytest.mark.parametrize(("kind", "page"), [(Rules, "rules.md"), (View, "environment.md")])
+def test_every_field_is_in_a_table(kind, page):
+    listed = " ".join(row[0] for row in table_rows(page))
+    assert [field.name for field in fields(kind) if f"`{field.name}`" not in listed] == []
+
+
+@pytest.mark.parametrize(
+    "module", ["golf_env", "golf_env.golf_v0", "golf_agents", "golf_train", "golf_train.sb3"]
+)
+def test_the_api_reference_lists_exactly_the_exported_names(module):
+    section = (ROOT / "docs" / "api.md").read_text().split(f"## `{module}`\n")[1].split("\n## ")[0]
+    cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.M))
+    assert set(re.findall(r"`(\w+)[(`]", cells)) == set(importlib.import_module(module).__all__)
+
+
+def test_every_config_key_is_in_a_table():
+    listed = " ".join(row[0] for row in table_rows("training.md"))
+    keys = [
+        f"{name}.{key}" if key else name
+        for name, value in Config().model_dump(exclude={"rules", "rllib"}).items()
+        for key in (value if isinstance(value, dict) else [""])
+    ]
+    assert [key for key in keys if f"`{key}`" not in listed] == []
