@@ -53,7 +53,7 @@ def advise(
         taken=taken,
         flipping=flip,
         seen=seen,
-        totals=[int(number) for number in numbers],
+        totals=[int(number) for number in numbers] or None,
         round_number=round_number,
     )
     options = analyst.analyse(view)

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
-from golf_env.arguments import whole_number
+import numpy as np
+
+from golf_env.arguments import brief, whole_number
 from golf_env.cards import NAMES, Cards, parse_cards
 from golf_env.decisions import Decisions
 from golf_env.kernel.state import DOWN, JOKER, RANKS
-from golf_env.rules import Rules
+from golf_env.rules import Rules, resolve_rules
 from golf_env.view import Grids, Phase, View
 
 MAX_TOTAL = 30_000
@@ -37,6 +40,7 @@ def view_of_table(
         totals: The totals before this round, in the order of `grids`.
         round_number: Counted from 1.
     """
+    rules = resolve_rules(rules, {})
     table = _grids(rules, grids)
     top, hand = _face_up("discard", discard, 1), _face_up("held", held, 1)
     pile = _face_up("seen", seen, sum(rules.copies)) + top
@@ -84,8 +88,8 @@ def view_of_table(
 def _parse(name: str, cards: Cards) -> tuple[int, ...]:
     try:
         return parse_cards(cards)
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
 
 
 def _face_up(name: str, cards: Cards, most: int) -> tuple[int, ...]:
@@ -97,8 +101,14 @@ def _face_up(name: str, cards: Cards, most: int) -> tuple[int, ...]:
     return ranks
 
 
+def _listed(name: str, items: object) -> list[Any]:
+    if not isinstance(items, list | tuple | np.ndarray):
+        raise TypeError(f"{name} must be a list with an entry for each seat, not {brief(items)}")
+    return list(items)
+
+
 def _grids(rules: Rules, grids: Sequence[Cards]) -> Grids:
-    if len(grids) != rules.num_players:
+    if len(grids := _listed("grids", grids)) != rules.num_players:
         raise ValueError(f"there must be {rules.num_players} grids, not {len(grids)}")
     table = tuple(_parse(f"grid {number}", grid) for number, grid in enumerate(grids, 1))
     for number, grid in enumerate(table, 1):
@@ -135,7 +145,8 @@ def _score_card(
     """Make up finished rounds that add up to the totals."""
     finished = whole_number("round", round_number, 1, rules.num_rounds) - 1
     nothing = (0,) * rules.num_players
-    sums = tuple(whole_number("each total", n, -MAX_TOTAL, MAX_TOTAL) for n in totals or nothing)
+    given = nothing if totals is None else _listed("totals", totals)
+    sums = tuple(whole_number("each total", n, -MAX_TOTAL, MAX_TOTAL) for n in given)
     if len(sums) != rules.num_players:
         raise ValueError(f"totals must have one score for each of {rules.num_players} grids")
     if any(sums) and not finished:

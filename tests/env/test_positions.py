@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from positions import OPENING, mover, position
 
@@ -62,3 +63,17 @@ def test_other_discards_totals_and_the_round_are_counted():
 def test_an_impossible_table_names_the_cause(changes, message):
     with pytest.raises(ValueError, match=message):
         view_of_table(Rules(), **{"grids": GRIDS, "discard": "9", **changes})
+
+
+@pytest.mark.parametrize(
+    "changes", [{"rules": "base"}, {"grids": GRIDS[0]}, {"totals": 30}, {"seen": 9}]
+)
+def test_an_argument_of_the_wrong_type_is_named(changes):
+    with pytest.raises(TypeError, match=f"^{min(changes)}"):
+        view_of_table(**{"rules": Rules(), "grids": GRIDS, "discard": "9", **changes})
+
+
+def test_grids_and_totals_may_be_arrays():
+    grids, totals = np.array([parse_cards(grid) for grid in GRIDS]), np.array([30, -4])
+    view = view_of_table(Rules(), grids, "9", totals=totals, round_number=4)
+    assert view == view_of_table(Rules(), GRIDS, "9", totals=[30, -4], round_number=4)
