@@ -22,7 +22,10 @@ from golf_env import Rules
 from golf_train.sb3 import GolfVecEnv
 from golf_train.torch_networks import ActorCritic
 
-_FORBIDDEN = -1e8
+
+def _gumbel(like: torch.Tensor) -> torch.Tensor:
+    """Return noise that makes the largest of the noisy logits a sample from their softmax."""
+    return torch.rand_like(like).clamp_(1e-20).log_().neg_().log_().neg_()
 
 
 class GolfPolicy(MaskableActorCriticPolicy):
@@ -37,10 +40,7 @@ class GolfPolicy(MaskableActorCriticPolicy):
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
 
     def _rate(self, obs: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        logits, values = self.network(obs)
-        if masks is not None:
-            legal = torch.as_tensor(masks, dtype=torch.bool, device=logits.device)
-            logits = torch.where(legal, logits, _FORBIDDEN)
+        logits, values = self.network(obs, masks)
         return logits.log_softmax(dim=1), values
 
     def forward(
@@ -48,10 +48,7 @@ class GolfPolicy(MaskableActorCriticPolicy):
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Return actions, values and the actions' log-probabilities."""
         log_probs, values = self._rate(obs, action_masks)
-        noise = (
-            0 if deterministic else torch.rand_like(log_probs).clamp_(1e-20).log_().neg_().log_()
-        )
-        actions = (log_probs - noise).argmax(dim=1)
+        actions = (log_probs if deterministic else log_probs + _gumbel(log_probs)).argmax(dim=1)
         return actions, values, log_probs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(

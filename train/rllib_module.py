@@ -9,8 +9,6 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 
 from golf_train.torch_networks import ActorCritic
 
-_FORBIDDEN = -1e8
-
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
     """Reads observations as the AEC environment gives them: `observation` and `action_mask`.
@@ -38,6 +36,5 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
 
     def rate(self, seen: dict[str, Any]) -> tuple[torch.Tensor, torch.Tensor]:
         """Return masked logits and values for a batch of observations, as tensors or arrays."""
-        logits, values = self.network(torch.as_tensor(seen["observation"]))
-        legal = torch.as_tensor(seen["action_mask"], dtype=torch.bool)
-        return torch.where(legal, logits, _FORBIDDEN), values[:, 0]
+        logits, values = self.network(torch.as_tensor(seen["observation"]), seen["action_mask"])
+        return logits, values[:, 0]

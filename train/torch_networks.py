@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -11,6 +12,8 @@ from golf_agents.checkpoints import Network
 from golf_agents.networks import Backend, forward, layer_sizes
 from golf_env import Rules
 from golf_env.kernel.state import Array
+
+_FORBIDDEN = -1e8  # as a logit; minus infinity would make the entropy NaN
 
 TORCH = Backend(
     linear=nn.functional.linear,
@@ -36,9 +39,14 @@ class ActorCritic(nn.Module):
             nn.init.zeros_(layer.bias)
             self.add_module(name, layer)
 
-    def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Return unmasked logits, and values of shape (N, 1)."""
+    def forward(
+        self, observations: torch.Tensor, masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return logits that rule out what the masks forbid, and values of shape (N, 1)."""
         logits, features = forward(TORCH, *self._shape, dict(self.named_parameters()), observations)
+        if masks is not None:
+            legal = torch.as_tensor(masks, dtype=torch.bool, device=logits.device)
+            logits = torch.where(legal, logits, _FORBIDDEN)
         return logits, self.get_submodule("value")(features)
 
 
