@@ -195,10 +195,8 @@ class OneSeatTables:
             return
         ended, over = index[rows], index[outcome.terminated]
         step.reward[ended] += outcome.rewards[rows, self.seats[ended]]
-        step.round_scores[ended], step.totals[ended] = (
-            outcome.round_scores[rows],
-            outcome.totals[rows],
-        )
+        step.round_scores[ended] = outcome.round_scores[rows]
+        step.totals[ended] = outcome.totals[rows]
         step.round_ended[ended] = step.terminated[over] = True
         if self.recorder:
             self.recorder.finish(over)

@@ -45,9 +45,8 @@ class Move:
         chosen = next((option for option in self.options if option.action == self.action), None)
         if chosen is None:
             return 0.0, 0.0
-        return self.options[0].margin - chosen.margin, self.options[
-            0
-        ].win_chance - chosen.win_chance
+        best = self.options[0]
+        return best.margin - chosen.margin, best.win_chance - chosen.win_chance
 
 
 def load_analyst(analyst: AgentLike) -> Analyst:

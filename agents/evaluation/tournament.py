@@ -180,11 +180,9 @@ def _head_to_head(tallies: list[Tally], name: str, pairs: int) -> Array:
 
 def _pairings(per_deal: dict[str, Array], column: int, a: int, b: int) -> list[Pairing]:
     def estimate(name: str, sign: int) -> Any:
-        return (
-            mean_estimate(Moments.of(sign * per_deal[name][:, column]))
-            if name in per_deal
-            else None
-        )
+        if name not in per_deal:
+            return None
+        return mean_estimate(Moments.of(sign * per_deal[name][:, column]))
 
     wins = per_deal["win_rate"][:, column]
     return [

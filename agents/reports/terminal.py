@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
@@ -47,6 +48,11 @@ def _cell(value: str, interval: str, compact: bool) -> Text:
     return Text.assemble(value, (f"\n{interval}" if interval and not compact else "", "dim"))
 
 
+def _width(column: Column, cells: Iterable[Text]) -> int:
+    lines = [line for cell in cells for line in str(cell).splitlines()]
+    return max(map(len, [*textwrap.wrap(column.heading, _HEADING), *lines]))
+
+
 def _show_table(section: Section, columns: list[Column], console: Console) -> None:
     """Print the names beside their figures, or above them if that would break either apart."""
     names = [_plain(label, console) for label, _ in section.rows]
@@ -54,18 +60,7 @@ def _show_table(section: Section, columns: list[Column], console: Console) -> No
         [_cell(*column.texts(row.get(column.key)), section.compact) for column in columns]
         for _, row in section.rows
     ]
-    widths = [
-        max(
-            map(
-                len,
-                [
-                    *textwrap.wrap(column.heading, _HEADING),
-                    *"\n".join(map(str, cells)).splitlines(),
-                ],
-            )
-        )
-        for column, cells in zip(columns, zip(*rows, strict=True), strict=True)
-    ]
+    widths = list(map(_width, columns, zip(*rows, strict=True)))
     beside = max(name.cell_len for name in names) + sum(_GAP + w for w in widths) <= console.width
 
     def table(header: bool) -> Table:
