@@ -9,13 +9,13 @@ import numpy as np
 from golf_agents.checkpoints import Network
 from golf_agents.compiled import search as compiled
 from golf_agents.compiled.afterstates import (
-    LANES,
-    SEAT_FEATURES,
-    TABLE_FEATURES,
+    COLUMN_INPUTS,
     TABLE_INPUTS,
     Workspace,
     describe_many,
+    most_features,
 )
+from golf_agents.compiled.layers import BLOCK, Layers
 from golf_agents.compiled.search import SCORE, SQUARE, VALUE_SIZE, Search
 from golf_env import Rules
 from golf_env.kernel.odds import ANY, MIXED, SYMBOLS
@@ -26,7 +26,7 @@ from golf_env.tables import Tables
 
 # A card that may be drawn is tried in the slots whose immediate gain is within this many points of
 # the best, and wherever it ends the round. A card in hand is tried everywhere.
-DRAW_WINDOW = 5.0
+DRAW_WINDOW = 6.0
 _QUICK_WINDOW = 1.0  # the same for a card in hand, where a rough value will do
 
 
@@ -41,9 +41,8 @@ def _column_types(rows: int, jokers: bool) -> Array:
 
 
 def _seat_inputs(rules: Rules) -> int:
-    """Count a seat's inputs: three amounts, its number of face-down cards, the column types."""
     types = _column_types(rules.cards // COLUMNS, rules.jokers > 0)
-    return 3 + (rules.cards + 1) + int(types.max()) + 1
+    return COLUMN_INPUTS + int(types.max()) + 1
 
 
 def value_layer_sizes(network: Network, rules: Rules) -> dict[str, tuple[int, int]]:
@@ -54,8 +53,10 @@ def value_layer_sizes(network: Network, rules: Rules) -> dict[str, tuple[int, in
     return {name: (widths[n + 1], widths[n]) for n, name in enumerate(names)}
 
 
-def _padded(size: int, step: int = LANES) -> int:
-    return -(-size // step) * step
+def _in_blocks(weight: Array, bias: Array) -> Array:
+    """Lay a layer out as `Layers.weights` has it. The last block is filled up with zeros."""
+    neurons = np.pad(np.column_stack([weight, bias]), [(0, -len(bias) % BLOCK), (0, 0)])
+    return neurons.reshape(-1, BLOCK, neurons.shape[1]).transpose(0, 2, 1).reshape(-1, BLOCK)
 
 
 def _aligned(array: Array) -> Array:
@@ -85,17 +86,11 @@ class ValueNetwork:
 
     def __init__(self, network: Network, rules: Rules, weights: Mapping[str, Array]) -> None:
         self.rules = rules
-        names = list(value_layer_sizes(network, rules))
-        self._widths = np.array([_padded(len(weights[f"{name}.bias"])) for name in names])
-        blocks = []
-        for number, name in enumerate(names):
-            weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-            fan_in = self._widths[number - 1] if number else weight.shape[1]
-            block = np.zeros((self._widths[number], fan_in + (2 * LANES if number else 1)))
-            block[: len(bias), : weight.shape[1]], block[: len(bias), fan_in] = weight, bias
-            blocks.append(block)
-        self._embedding = _aligned(blocks[0].T)
-        self._layers = _aligned(np.concatenate([block.ravel() for block in blocks[1:]]))
+        sizes = value_layer_sizes(network, rules)
+        widths, self._fan_ins = np.array(list(sizes.values()), np.int64).T.copy()
+        self._blocks = -(-widths // BLOCK)
+        layers = [_in_blocks(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in sizes]
+        self._weights = _aligned(np.concatenate(layers))
 
     @cached_property
     def _round_variance(self) -> float:
@@ -127,24 +122,21 @@ class ValueNetwork:
 
     def describe(self, positions: Array) -> tuple[Array, Array, Array]:
         """Return the inputs that are not 0, their amounts, and the expected scores."""
-        work = self._workspace()
-        rows = [np.empty((len(positions), a.size), a.dtype) for a in work[5:8]]
-        describe_many(pack_rules(self.rules), positions, work, *rows)
-        return rows[0], rows[1], rows[2]
+        players, count = self.rules.num_players, len(positions)
+        shape = count, most_features(players, self.rules.cards)
+        out = np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros((count, players))
+        describe_many(pack_rules(self.rules), positions, self._workspace(), *out)
+        return out
 
     def _workspace(self) -> Workspace:
-        rules = self.rules
-        features = _padded(rules.num_players * SEAT_FEATURES + TABLE_FEATURES)
+        rules, neurons = self.rules, int(self._blocks.max()) * BLOCK
+        room = max(most_features(rules.num_players, rules.cards), neurons) + 1  # for the bias
+        scratch = np.zeros(room, np.int64), np.zeros(room, np.float32), _aligned(np.zeros(neurons))
         return Workspace(
+            Layers(self._weights, self._fan_ins, self._blocks, *scratch),
             column_types=_column_types(rules.cards // COLUMNS, rules.jokers > 0),
             seat_inputs=_seat_inputs(rules),
-            embedding=self._embedding,
-            layers=self._layers,
-            widths=self._widths,
-            inputs=np.zeros(features, np.int64),
-            amounts=np.zeros(features, np.float32),
             scores=np.zeros(rules.num_players),
-            neurons=_aligned(np.zeros((2, _padded(self._widths.max(), 16)))),
             odds=new_odds(rules),
         )
 

@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from golf_agents.compiled.search import POINTS_PER_OUTPUT, SCORE, USUAL_VARIANCE
+from golf_agents.compiled.search import POINTS_PER_OUTPUT, SCORE, USUAL_VARIANCE, VALUE_SIZE
+from golf_agents.outcomes import outcomes_of
 from golf_agents.value_network import ValueNetwork, margins_of, value_layer_sizes, variance_of
 from golf_env.kernel.state import (
     DOWN,
@@ -49,7 +50,7 @@ class Lessons(NamedTuple):
 
 
 class ValueModel(nn.Module):
-    """The network of `golf_agents.compiled.afterstates`, in torch."""
+    """The network of `golf_agents.compiled.layers`, in torch."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -64,11 +65,14 @@ class ValueModel(nn.Module):
         """Return the loss to minimise, and the scores' mean squared error in points."""
         first, *others = self.children()
         assert isinstance(first, nn.Linear)
+        used = lessons.amounts != 0
+        counts = used.sum(dim=1)
         x = first.bias + nn.functional.embedding_bag(
-            lessons.inputs,
+            lessons.inputs[used].long(),
             first.weight.T.contiguous(),
+            offsets=counts.cumsum(0) - counts,
             mode="sum",
-            per_sample_weights=lessons.amounts,
+            per_sample_weights=lessons.amounts[used],
         )
         for layer in others:
             x = layer(x.relu())
@@ -126,7 +130,8 @@ class SelfPlay:
         count = config.champion.tables
         self._tables = Tables(config.episode, np.arange(count), int(rng.integers(2**63)))
         self._stall = np.zeros(count)
-        self._blind = np.zeros(count, np.bool_)  # The top discard was just replaced blind.
+        self._blind = np.zeros(count, np.bool_)  # The top discard was just replaced blind,
+        self._luck = np.zeros((0, VALUE_SIZE))  # and was worth this much more than expected.
         self._begin(self._tables.everyone)
 
     def collect(self, network: ValueNetwork, device: str) -> Lessons:
@@ -162,22 +167,34 @@ class SelfPlay:
         best = values[rows, np.nanargmax(margins, axis=1)]
 
         holding = np.isin(public["phase"], (HOLD_STOCK, HOLD_DISCARD))
-        # What holds once a blind-replaced card is known is a sample of what held before.
+        # What holds once a blind-replaced card is known, less its luck, is what held before.
         unturned = public[self._blind]
         everyone, top = np.arange(len(unturned)), unturned["pile_size"] - 1
         unturned["unseen"][everyone, unturned["pile"][everyone, top]] += 1
         unturned["pile"][everyone, top] = DOWN
         positions = np.concatenate([public[~holding], unturned], dtype=public.dtype)
-        targets = np.concatenate([best[~holding], best[self._blind]])
+        targets = np.concatenate([best[~holding], best[self._blind] - self._luck])
 
         face_down = public["face_down"][rows, public["to_move"]].astype(np.int64) << FIRST_SLOT
         actions = self._explore(margins, face_down, public["turns"])
-        outcome = Outcome.empty(rows.size, rules.num_players)
+        hands, outcome = tables.hands.copy(), Outcome.empty(rows.size, rules.num_players)
         tables.play(rows, actions, MARGIN_REWARD, outcome)
         self._blind = holding & (face_down >> actions & 1 == 1) & ~outcome.round_ended
         self._blind &= tables.public["phase"] == DRAW
+        self._luck = self._rate_luck(network, public, hands, actions)
         self._begin(outcome.terminated.nonzero()[0])
         return positions, targets
+
+    def _rate_luck(
+        self, network: ValueNetwork, before: Array, hands: Array, actions: Array
+    ) -> Array:
+        """Compare each card that was just replaced blind with all that it could have been."""
+        tables, index = self._tables, self._blind.nonzero()[0]
+        possible = outcomes_of(tables.rules, before, hands, index, actions[index], False)
+        values = network.rate_positions(tables.rules, possible.positions, possible.hands)
+        luck = network.rate_positions(tables.rules, tables.public[index], tables.hands[index])
+        np.subtract.at(luck, possible.rows, values * possible.chances[:, None])
+        return luck
 
     def _explore(self, margins: Array, face_down: Array, turns: Array) -> Array:
         wild = self._rng.random(len(margins)) < _RANDOM_MOVES

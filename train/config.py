@@ -64,10 +64,10 @@ class ChampionSettings(Schema):
 
     tables: int = Field(default=256, ge=1, le=2**14)
     rollout_steps: int = Field(default=64, ge=1, le=2**8)
-    memory: int = Field(default=8, ge=1, le=100)
-    updates: int = Field(default=48, ge=1, le=10_000)
+    memory: int = Field(default=16, ge=1, le=100)
+    updates: int = Field(default=72, ge=1, le=10_000)
     minibatch: int = Field(default=1024, ge=1, le=2**16)
-    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    learning_rate: float = Field(default=3e-3, gt=0, le=1)
     final_learning_rate: Share = 0.0
     temperature: Weight = 0.2
     stalls: Share = 0.08

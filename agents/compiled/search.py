@@ -8,13 +8,14 @@ mean square of the gap between two seats' scores, from which the variance follow
 import math
 from typing import NamedTuple
 
-from golf_agents.compiled.afterstates import Workspace, describe, run_network, summarise_column
+from golf_agents.compiled.afterstates import Workspace, column_type, describe, summarise_column
 from golf_agents.compiled.bots import placement_gain, weigh
 from golf_agents.compiled.endgame import final_win_chances
+from golf_agents.compiled.layers import run_layers
 from golf_agents.compiled.outcomes import imagine
 from golf_env.kernel.jit import compiled, entry
 from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
-from golf_env.kernel.odds import ANY, MIXED, expected_column, symbol
+from golf_env.kernel.odds import ANY, expected_column
 from golf_env.kernel.state import (
     COLUMNS,
     DISCARD_HELD,
@@ -99,8 +100,8 @@ def rate_position(rules: Struct, table: Struct, search: Search, out: Array) -> N
     if table.phase == OVER:
         variance = _score_as_it_lies(rules, table, work.odds[0], out)
     else:
-        describe(rules, table, work)
-        outputs = work.neurons[run_network(work)]
+        run_layers(work.layers, describe(rules, table, work))
+        outputs = work.layers.neurons
         for place in range(players):
             seat = table.to_move + place
             seat -= players if seat >= players else 0
@@ -142,9 +143,7 @@ def _twin(rules: Struct, table: Struct, work: Workspace, slot: int) -> int:
     grid, wanted, found = table.grids[table.to_move], -1, slot
     for other in range(slot, -1, -1):
         if grid[other] == grid[slot]:
-            column = other % COLUMNS
-            third = symbol(grid[column + 2 * COLUMNS]) if rules.rows == 3 else MIXED
-            kind = work.column_types[symbol(grid[column]), symbol(grid[column + COLUMNS]), third]
+            kind = column_type(rules, work.column_types, grid, other % COLUMNS)
             if other == slot or kind == wanted:
                 wanted, found = kind, other
     return found

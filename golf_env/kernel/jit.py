@@ -25,11 +25,6 @@ def inlined(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def vectorised(function: F) -> F:
-    """Like `compiled`, but sums may be reordered so that they can use vector instructions."""
-    return cast(F, register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
-
-
 def entry(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # Numba names cache files after the function, and notices changes in that function's file only.

@@ -12,7 +12,7 @@ from golf_agents import load
 from golf_agents.champion import Champion
 from golf_agents.checkpoints import Checkpoint, Network
 from golf_agents.value_network import value_layer_sizes
-from golf_env import DOWN, Phase, Rules, golf_v0, view_of_table
+from golf_env import DOWN, Decisions, Phase, Rules, golf_v0, view_of_table
 
 
 def untrained_champion(rules, **options):
@@ -131,6 +131,25 @@ def test_a_champion_rates_every_legal_action_under_any_rules(seed):
             assert sorted(option.action for option in options) == list(view.legal_actions)
             assert champion.act(view) == options[0].action
             assert all(sum(option.win_chances) == pytest.approx(1) for option in options)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_feature_is_an_input_of_the_network(seed):
+    # The forward pass is beyond Numba's check of bounds.
+    rules = replace(random_rules(seed), num_rounds=1)
+    champion, env = untrained_champion(rules), new_game(seed, rules=rules)
+    views = [mover(env) for _ in random_moves(env, seed)]
+    records = [Decisions.of(view).public for view in views if view.held is None]
+    inputs, _, _ = champion.network.describe(np.concatenate(records, dtype=records[0].dtype))
+    assert 0 <= inputs.min() < inputs.max() < champion.checkpoint.tensors["hidden0.weight"].shape[1]
+
+
+def test_it_counts_the_cards_that_could_still_make_a_pair():
+    def margin(seen):
+        view = view_of_table(Rules(), ["J ? ? / ? 4 ?", "5 ? ? / ? 6 ?"], "9", seen=seen)
+        return load("champion").analyse(view)[0].margin
+
+    assert margin("Q Q Q") > margin("J J J") + 0.3
 
 
 def test_one_table_and_a_batch_get_the_same_actions():

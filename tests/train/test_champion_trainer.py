@@ -6,11 +6,11 @@ from golf_agents import evaluate, load
 from golf_agents.compiled.search import SCORE
 from golf_agents.value_network import ValueNetwork
 from golf_env import Phase
-from golf_env.tables import Tables
+from golf_env.tables import Outcome, Tables
 from golf_train import load_config, train
-from golf_train.champion import Lessons, ValueModel
+from golf_train.champion import Lessons, SelfPlay, ValueModel
 from golf_train.run import Run
-from golf_train.torch_networks import export_weights
+from golf_train.torch_networks import export_weights, import_weights
 
 TINY = {
     "steps": 1536,
@@ -26,8 +26,9 @@ def tiny_run(folder, changes=(), **keywords):
     return train("champion_two_players", folder, TINY | dict(changes), progress=False, **keywords)
 
 
-def test_the_compiled_network_computes_what_the_torch_one_does():
-    config = load_config("champion_three_players", {"network.hidden": [18, 6]})
+@pytest.mark.parametrize("hidden", [[3], [18, 6], [70, 32, 33]])
+def test_the_compiled_network_computes_what_the_torch_one_does(hidden):
+    config = load_config("champion_three_players", {"network.hidden": hidden})
     torch.manual_seed(0)
     model = ValueModel(config)
     for parameter in model.parameters():
@@ -35,7 +36,10 @@ def test_the_compiled_network_computes_what_the_torch_one_does():
     network = ValueNetwork(config.network, config.table, export_weights(model.state_dict()))
     tables = Tables(config.table, np.arange(20), 0)
     tables.begin(tables.everyone)
-    assert (tables.public["phase"] == Phase.OPENING).all()
+    outcome, random = Outcome.empty(20, 3), load("random", seed=0)
+    for _ in range(6 + 2 * 3):  # the opening flips, and a turn for each seat
+        tables.play(tables.everyone, random.choose(tables.decisions(tables.everyone)), 0, outcome)
+    assert (tables.public["phase"] == Phase.DRAW).all()
 
     values = network.rate_positions(config.table, tables.public, tables.hands)
     inputs, amounts, scores = network.describe(tables.public)
@@ -44,6 +48,17 @@ def test_the_compiled_network_computes_what_the_torch_one_does():
     lessons = Lessons(*map(torch.as_tensor, (inputs, amounts, corrections, np.ones(20))))
     assert corrections.std(axis=1).min() > 0.1
     assert model.loss(lessons)[1] < 1e-8
+
+
+def test_the_targets_hold_no_luck_of_the_next_card():
+    # A target that took the card which came, stock or blind, would miss by about a point.
+    config = load_config("champion_two_players", {"champion.tables": 32, "champion.stalls": 0.0})
+    checkpoint = load("champion").checkpoint_for(config.table)
+    model = ValueModel(config)
+    import_weights(dict(model.named_parameters()), checkpoint.tensors)
+    network = ValueNetwork(config.network, config.table, checkpoint.tensors)
+    lessons = SelfPlay(config, np.random.default_rng(0)).collect(network, "cpu")
+    assert model.loss(lessons)[1] < 0.02
 
 
 def test_a_short_run_beats_greedy(tmp_path):
