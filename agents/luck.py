@@ -10,10 +10,10 @@ from typing import TypeAlias
 import numpy as np
 
 from golf_agents.compiled.outcomes import estimate_scores, shown_cards
-from golf_agents.outcomes import outcomes_of
+from golf_agents.outcomes import rate_outcomes
 from golf_agents.shipped import CHAMPION, has_weights, shipped_network
 from golf_agents.value_network import margins_of
-from golf_env.kernel.state import FLIP, NOBODY, OPENING, RANKS, Array
+from golf_env.kernel.state import FLIP, NOBODY, OPENING, Array
 from golf_env.layout import new_odds
 from golf_env.rules import Rules, pack_rules
 from golf_env.tables import Outcome, Tables
@@ -54,11 +54,7 @@ def play_with_luck(
     """Do as `Tables.play`, and return each seat's luck in points of margin."""
     rules, count = tables.rules, index.size
     state = (tables.public, tables.hands, index, actions)
-    after = outcomes_of(rules, *state, certain_too=False)
-    values, chances = np.zeros((count, RANKS, rules.num_players)), np.zeros((count, 1, RANKS))
-    values[after.rows, after.cards] = value(rules, after.positions, after.hands)
-    chances[after.rows, 0, after.cards] = after.chances
-    expected = np.matmul(chances, values)[:, 0]
+    values, expected = rate_outcomes(rules, *state, value)
 
     phases = tables.public["phase"][index]
     flipping = (phases == OPENING) | (phases == FLIP)

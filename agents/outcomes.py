@@ -1,5 +1,6 @@
 """The positions that actions can lead to, with their chances."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,3 +36,20 @@ def outcomes_of(
     arrays = [np.empty(room, kind) for kind in kinds]
     count = list_outcomes(pack_rules(rules), public, hands, index, actions, certain_too, *arrays)
     return Outcomes(*[array[:count] for array in arrays])
+
+
+def rate_outcomes(
+    rules: Rules,
+    public: Array,
+    hands: Array,
+    index: Array,
+    actions: Array,
+    value: Callable[[Rules, Array, Array], Array],
+) -> tuple[Array, Array]:
+    """Return each action's value for each card that it could show, and the mean over the cards."""
+    after = outcomes_of(rules, public, hands, index, actions, certain_too=False)
+    rated = value(rules, after.positions, after.hands)
+    values = np.zeros((index.size, RANKS, rated.shape[1]))
+    chances = np.zeros((index.size, 1, RANKS))
+    values[after.rows, after.cards], chances[after.rows, 0, after.cards] = rated, after.chances
+    return values, np.matmul(chances, values)[:, 0]

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from golf_agents.compiled.search import POINTS_PER_OUTPUT, SCORE, USUAL_VARIANCE, VALUE_SIZE
-from golf_agents.outcomes import outcomes_of
+from golf_agents.outcomes import rate_outcomes
 from golf_agents.value_network import ValueNetwork, margins_of, value_layer_sizes, variance_of
 from golf_env.kernel.state import (
     DOWN,
@@ -181,20 +181,13 @@ class SelfPlay:
         tables.play(rows, actions, MARGIN_REWARD, outcome)
         self._blind = holding & (face_down >> actions & 1 == 1) & ~outcome.round_ended
         self._blind &= tables.public["phase"] == DRAW
-        self._luck = self._rate_luck(network, public, hands, actions)
+        index = self._blind.nonzero()[0]
+        state, after = (public, hands, index, actions[index]), tables.public[index]
+        by_card, expected = rate_outcomes(rules, *state, network.rate_positions)
+        each = np.arange(index.size)
+        self._luck = by_card[each, after["pile"][each, after["pile_size"] - 1]] - expected
         self._begin(outcome.terminated.nonzero()[0])
         return positions, targets
-
-    def _rate_luck(
-        self, network: ValueNetwork, before: Array, hands: Array, actions: Array
-    ) -> Array:
-        """Compare each card that was just replaced blind with all that it could have been."""
-        tables, index = self._tables, self._blind.nonzero()[0]
-        possible = outcomes_of(tables.rules, before, hands, index, actions[index], False)
-        values = network.rate_positions(tables.rules, possible.positions, possible.hands)
-        luck = network.rate_positions(tables.rules, tables.public[index], tables.hands[index])
-        np.subtract.at(luck, possible.rows, values * possible.chances[:, None])
-        return luck
 
     def _explore(self, margins: Array, face_down: Array, turns: Array) -> Array:
         wild = self._rng.random(len(margins)) < _RANDOM_MOVES

@@ -12,7 +12,7 @@ from golf_agents.compiled.bots import best_placement, weigh
 from golf_agents.compiled.layers import Layers
 from golf_env.kernel.jit import compiled, entry, inlined
 from golf_env.kernel.moves import count_bits, left_of
-from golf_env.kernel.odds import ANY, MIXED, SYMBOLS, expected_column, symbol, with_card
+from golf_env.kernel.odds import ANY, MIXED, SYMBOLS, drawable, expected_column, symbol, with_card
 from golf_env.kernel.state import (
     COLUMNS,
     DRAW,
@@ -76,25 +76,29 @@ def _tell(layers: Layers, count: int, number: int, amount: float) -> int:
 
 
 @inlined
-def _loose_ranks(rules: Struct, grid: Array) -> int:
-    """Return a bit for each rank of which a grid has a loose card."""
-    ranks = 0
-    for column in range(COLUMNS):
-        symbols = 0
-        for row in range(rules.rows):
-            symbols |= 1 << symbol(grid[row * COLUMNS + column])
-        ranks |= symbols if symbols & (symbols - 1) else 0
-    return ranks
+def _loose_ranks(rules: Struct, grid: Array, column: int) -> int:
+    """Return a bit for each symbol in a column, unless they are all the same."""
+    symbols = 0
+    for row in range(rules.rows):
+        symbols |= 1 << symbol(grid[row * COLUMNS + column])
+    return symbols if symbols & (symbols - 1) else 0
 
 
 @inlined
 def _describe_seat(
-    rules: Struct, table: Struct, seat: int, place: int, work: Workspace, count: int
+    rules: Struct,
+    table: Struct,
+    seat: int,
+    place: int,
+    per_card: float,
+    work: Workspace,
+    count: int,
 ) -> int:
     layers, odds, grid = work.layers, work.odds[0], table.grids[seat]
-    pool = table.recycled if table.reshuffled else table.unseen
     first, top = place * work.seat_inputs, table.pile[table.pile_size - 1]
-    wanted_next = _loose_ranks(rules, table.grids[left_of(rules, seat)])
+    wanted_next = 0
+    for column in range(COLUMNS):
+        wanted_next |= _loose_ranks(rules, table.grids[left_of(rules, seat)], column)
     score = open_outs = shown_outs = 0.0
     for column in range(COLUMNS):
         summary = summarise_column(rules.rows, grid, column, odds)
@@ -102,29 +106,23 @@ def _describe_seat(
         score += points
         kind = column_type(rules, work.column_types, grid, column)
         count = _tell(layers, count, first + COLUMN_INPUTS + kind, 1.0)
-        for row in range(rules.rows if downs or shared == MIXED else 0):
+        for row in range(rules.rows if _loose_ranks(rules, grid, column) else 0):
             rank = grid[row * COLUMNS + column]
             if rank >= 0:
-                open_outs += pool[rank] * points * (downs > 0)
-                shown_outs += pool[rank] * points * (downs == 0)
+                copies = drawable(table, rank)
+                open_outs += copies * points * (downs > 0)
+                shown_outs += copies * points * (downs == 0)
                 card = rank * 2 + (shared != MIXED)
-                outs = min(pool[rank] * OUTS // rules.copies[rank], OUTS - 1)
+                outs = min(copies * OUTS // rules.copies[rank], OUTS - 1)
                 kind = (card * OUTS + outs) * 2 + (wanted_next >> rank & 1)
                 count = _tell(layers, count, first + LOOSE_INPUTS + kind, 1.0)
                 if rank == top:
                     count = _tell(layers, count, first + MATCH_INPUTS + card, 1.0)
     work.scores[place] = score
-    per_card = _per_card(table, odds)
     count = _tell(layers, count, first, score * 0.1 - 1.5)
     count = _tell(layers, count, first + 1, open_outs * per_card)
     count = _tell(layers, count, first + 2, shown_outs * per_card)
     return _tell(layers, count, first + FACE_DOWN_INPUTS + count_bits(table.face_down[seat]), 1.0)
-
-
-@inlined
-def _per_card(table: Struct, odds: Struct) -> float:
-    """Return the chance that one given card is the next from the stock."""
-    return float(1.0 / max(table.stock_size if table.reshuffled else odds.total, 1.0))
 
 
 @compiled
@@ -132,19 +130,20 @@ def describe(rules: Struct, table: Struct, work: Workspace) -> int:
     """Fill in the workspace's inputs and scores, and return the number of inputs."""
     layers, odds, count, seat = work.layers, work.odds[0], 0, widen(table.to_move)
     weigh(rules, table, NO_CARD, odds)
+    # The chance that one given card is the next from the stock.
+    per_card = 1.0 / max(table.stock_size if table.reshuffled else odds.total, 1.0)
     for place in range(rules.players):
-        count = _describe_seat(rules, table, seat, place, work, count)
+        count = _describe_seat(rules, table, seat, place, per_card, work, count)
         seat = left_of(rules, seat)
 
     top, gain = table.pile[table.pile_size - 1], 0.0
     if top >= 0:
         _, gain = best_placement(rules, table, table.to_move, top, odds)
-    pool = table.recycled if table.reshuffled else table.unseen
     stock_points = low_cards = 0
     for rank in range(rules.ranks):
-        stock_points += pool[rank] * rules.points[rank]
-        low_cards += pool[rank] * (rules.points[rank] <= LOW_CARD)
-    first, per_card = rules.players * work.seat_inputs, _per_card(table, odds)
+        stock_points += drawable(table, rank) * rules.points[rank]
+        low_cards += drawable(table, rank) * (rules.points[rank] <= LOW_CARD)
+    first = rules.players * work.seat_inputs
     count = _tell(layers, count, first, max(gain, 0.0) * 0.2)
     count = _tell(layers, count, first + 1, (stock_points * per_card - 5.5) * 0.5)
     count = _tell(layers, count, first + 2, low_cards * per_card * 4.0 - 1.0)

@@ -3,6 +3,7 @@
 from golf_env.kernel.jit import compiled, entry, inlined
 from golf_env.kernel.moves import count_bits, legal_actions, nth_bit, open_slots
 from golf_env.kernel.odds import (
+    drawable,
     expected_with,
     partners,
     privately_seen,
@@ -107,14 +108,14 @@ def _choose_pile(rules: Struct, table: Struct, odds: Struct) -> int:
     _, taking = best_placement(rules, table, table.to_move, table.pile[table.pile_size - 1], odds)
     if taking <= TIE:
         return DRAW_STOCK
-    pool = table.recycled if table.reshuffled else table.unseen
     drawing, cards = 0.0, 0
     for rank in range(rules.ranks):
-        if pool[rank]:
+        copies = drawable(table, rank)
+        if copies:
             weigh(rules, table, NO_CARD if table.reshuffled else rank, odds)
             _, gain = best_placement(rules, table, table.to_move, rank, odds)
-            drawing += pool[rank] * max(gain, 0.0)
-            cards += pool[rank]
+            drawing += copies * max(gain, 0.0)
+            cards += copies
     return TAKE_DISCARD if taking > drawing / cards + TIE else DRAW_STOCK
 
 

@@ -3,7 +3,7 @@
 from golf_agents.compiled.bots import best_placement, weigh
 from golf_env.kernel.jit import compiled, entry
 from golf_env.kernel.moves import count_bits, move, recycle_discards, turns_up_a_card
-from golf_env.kernel.odds import expected_with, partners, privately_seen
+from golf_env.kernel.odds import drawable, expected_with, partners, privately_seen
 from golf_env.kernel.state import (
     COLUMNS,
     DRAW,
@@ -34,6 +34,11 @@ def imagine(rules: Struct, table: Struct, action: int, held: int, uncovered: int
         recycle_discards(table)
 
 
+@compiled
+def _could_show(table: Struct, drawing: bool, seen: int, rank: int) -> int:
+    return (drawable(table, rank) if drawing else widen(table.unseen[rank])) - (rank == seen)
+
+
 @entry
 def list_outcomes(
     rules: Array,
@@ -54,12 +59,11 @@ def list_outcomes(
         table, held, action = public[index[row]], widen(hands[index[row]]), actions[row]
         drawing = action == DRAW_STOCK
         shows = drawing or turns_up_a_card(table, action)
-        pool = table.recycled if drawing and table.reshuffled else table.unseen
         seen, total = privately_seen(table, held), 0
         for rank in range(RANKS):
-            total += pool[rank] - (rank == seen)
+            total += _could_show(table, drawing, seen, rank)
         for rank in range(RANKS if shows else 1):
-            chance = (pool[rank] - (rank == seen)) / total if shows else 1.0
+            chance = _could_show(table, drawing, seen, rank) / total if shows else 1.0
             if chance > 0:
                 positions[count] = table
                 imagine(rules[0], positions[count], action, held, rank)

@@ -15,7 +15,7 @@ from golf_agents.compiled.layers import run_layers
 from golf_agents.compiled.outcomes import imagine
 from golf_env.kernel.jit import compiled, entry
 from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
-from golf_env.kernel.odds import ANY, expected_column
+from golf_env.kernel.odds import ANY, drawable, expected_column
 from golf_env.kernel.state import (
     COLUMNS,
     DISCARD_HELD,
@@ -190,16 +190,17 @@ def _rate_placings(
 
 @compiled
 def _rate_piles(rules: Struct, table: Struct, search: Search, out: Array) -> None:
-    pool, cards = table.recycled if table.reshuffled else table.unseen, 0
+    cards = 0
     for rank in range(rules.ranks):
-        cards += pool[rank]
+        cards += drawable(table, rank)
     for action in (DRAW_STOCK, TAKE_DISCARD):
         search.positions[0] = table
         holding = search.positions[0]
         imagine(rules, holding, action, NO_CARD, NO_CARD)
         _clear(out[action])
         for rank in range(rules.ranks):
-            chance = pool[rank] / cards if action == DRAW_STOCK else 1.0 * (rank == holding.held)
+            drawn = drawable(table, rank) / cards
+            chance = drawn if action == DRAW_STOCK else 1.0 * (rank == holding.held)
             if chance > 0:
                 window = search.window if action == DRAW_STOCK else EVERYTHING
                 best = _rate_placings(rules, holding, rank, search, window, search.placings)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from golf_env.kernel.jit import inlined
-from golf_env.kernel.state import COLUMNS, HOLD_STOCK, NO_CARD, RANKS, Array, Struct
+from golf_env.kernel.state import COLUMNS, HOLD_STOCK, NO_CARD, RANKS, Array, Struct, widen
 
 Column: TypeAlias = tuple[float, int, int]
 
@@ -49,6 +49,12 @@ def blank_odds(points: tuple[int, ...], rows: int) -> Array:
 def symbol(card: int) -> int:
     """Return a card's place in the tables: its rank, ANY if it is DOWN, MIXED for NO_CARD."""
     return card & (SYMBOLS - 1)
+
+
+@inlined
+def drawable(table: Struct, rank: int) -> int:
+    """Return how many cards of this rank the next stock card could be."""
+    return widen(table.recycled[rank] if table.reshuffled else table.unseen[rank])
 
 
 @inlined
