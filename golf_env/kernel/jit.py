@@ -1,18 +1,25 @@
 """How functions are compiled, and how their machine code is cached without going stale."""
 
 import hashlib
-from collections.abc import Callable
+import pickle
+import signal
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import caching, event, serialize
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Compiled code allocates nothing, so it can do without Numba's reference counting.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def compiled(function: F) -> F:
@@ -29,11 +36,12 @@ def entry(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # Numba names cache files after the function, and notices changes in that function's file only.
     function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
-    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable: compile in every process.
-        return cast(F, numba.njit(**options)(function))
+    dispatcher: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
+        dispatcher.compile = _signals_between_passes()(dispatcher.compile)
+        with suppress(RuntimeError):  # No folder is writable: compile in every process.
+            dispatcher._cache = _Cache(function)
+    return cast(F, dispatcher)
 
 
 @cache
@@ -44,3 +52,80 @@ def _fingerprint(folder: Path) -> str:
         for path in sorted(source.glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
+
+
+class _CheckedCode(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Stores machine code with a checksum, because damaged code would crash the process."""
+
+    def reduce(self, cres: Any) -> tuple[int, bytes]:
+        data = serialize.dumps(super().reduce(cres))
+        return zlib.crc32(data), data
+
+    def rebuild(self, target_context: Any, payload: tuple[int, bytes]) -> Any:
+        checksum, data = payload
+        if zlib.crc32(data) != checksum:
+            return None
+        return super().rebuild(target_context, pickle.loads(data))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache whose damaged files and full disk cost a compile, and nothing more."""
+
+    _impl_class = _CheckedCode
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(Exception):  # Unpickling a damaged file can raise anything.
+            found = super().load_overload(sig, target_context)
+            # The index is written first, so it can name a file that still has other types' code.
+            if found is not None and found.signature.args == sig:
+                return found
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            with suppress(OSError):
+                self.flush()  # Saving reads the index, which may be the damaged file.
+                super().save_overload(sig, data)
+
+
+class _HeldSignals(event.Listener):  # type: ignore[misc]
+    """Notes signals, and calls their handlers when a pass of the compiler starts."""
+
+    def __init__(self) -> None:
+        self.handlers = {n: own for n in _STOP_SIGNALS if callable(own := signal.getsignal(n))}
+        self._pending: list[tuple[Any, Any]] = []
+
+    def __call__(self, number: int, frame: Any) -> None:
+        self._pending.append((number, frame))
+
+    def deliver(self) -> None:
+        while self._pending and threading.current_thread() is threading.main_thread():
+            (number, frame), *self._pending = self._pending
+            self.handlers[number](number, frame)
+
+    def on_start(self, event: Any) -> None:
+        self.deliver()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+@contextmanager
+def _signals_between_passes() -> Iterator[None]:
+    """Keep Ctrl-C out of LLVM's callbacks and destructors, where Python prints and drops it."""
+    if threading.current_thread() is not threading.main_thread():  # No handler runs there.
+        yield
+        return
+    held = _HeldSignals()
+    try:
+        for number in held.handlers:
+            signal.signal(number, held)
+        with event.install_listener("numba:run_pass", held):
+            yield
+    finally:
+        for number, handler in held.handlers.items():
+            if signal.getsignal(number) is held:  # A handler may have put another in its place.
+                signal.signal(number, handler)
+        held.deliver()
