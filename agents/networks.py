@@ -96,12 +96,15 @@ def forward(
         return layer("logits", features), features
 
     by_slot, rest = _slot_inputs(rules, observation)
-    count, (players, slots, width) = len(inputs), by_slot.shape
+    # Tracing follows `shape`, but would freeze `len` at the size of its example.
+    count, (players, slots, width) = inputs.shape[0], by_slot.shape
     cards = backend.columns(inputs, by_slot.ravel()).reshape(count, players, slots, width)
     read = activation(layer("slot", cards.reshape(-1, width))).reshape(count, players, slots, -1)
     grids = read.sum(2).reshape(count, -1) / slots
     features = trunk(backend.join([grids, backend.columns(inputs, rest)]))
-    own = layer("own_slot", cards[:, 0].reshape(-1, width)).reshape(count, slots, -1)
+    # `join` copies. The slice is contiguous in a batch of one only, and an export would rely on it.
+    own_cards = backend.join([cards[:, 0]]).reshape(-1, width)
+    own = layer("own_slot", own_cards).reshape(count, slots, -1)
     own = activation(own + layer("context", features)[:, None])
     slot_logits = layer("slot_logit", own.reshape(count * slots, -1)).reshape(count, slots)
     return backend.join([layer("logits", features), slot_logits]), features

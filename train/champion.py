@@ -115,6 +115,7 @@ def learn(run: Run) -> None:
                     loss.backward()  # type: ignore[no-untyped-call]
                     optimizer.step()
                     errors.append(error)
+                run.check_finite(export_weights(parameters).values())
                 steps += settings.tables * settings.rollout_steps
                 run.logs.advance(steps)
             figures = {"train/value_loss": float(torch.stack(errors).mean())}
@@ -164,6 +165,8 @@ class SelfPlay:
         run_all(search, np.array_split(rows, min(threads, rows.size)), threads)
         values = np.concatenate([parts[first] for first in sorted(parts)])
         margins = margins_of(values, rules.num_players)[rows, :, public["to_move"]]
+        if not np.isfinite(margins).any(axis=1).all():
+            raise FloatingPointError("the network rates no move")
         best = values[rows, np.nanargmax(margins, axis=1)]
 
         holding = np.isin(public["phase"], (HOLD_STOCK, HOLD_DISCARD))
@@ -191,7 +194,7 @@ class SelfPlay:
 
     def _explore(self, margins: Array, face_down: Array, turns: Array) -> Array:
         wild = self._rng.random(len(margins)) < _RANDOM_MOVES
-        noise = np.where(wild, 100.0, self._config.champion.temperature)[:, None]
+        noise = np.where(wild, 100.0, min(self._config.champion.temperature, 1e300))[:, None]
         going_out = face_down[:, None] == 1 << np.arange(margins.shape[1])
         appeal = margins + noise * self._rng.gumbel(size=margins.shape)
         appeal -= 1e6 * going_out * (turns < self._stall)[:, None]

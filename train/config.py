@@ -3,9 +3,11 @@
 import copy
 import os
 import tomllib
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from importlib import resources
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, field_validator, model_validator
@@ -40,7 +42,7 @@ class PPOSettings(Schema):
     final_entropy: Weight = 0.001
     gamma: Share = 1.0
     gae_lambda: Share = 0.7
-    clip_range: float = Field(default=0.2, gt=0)
+    clip_range: float = Field(default=0.2, gt=0, le=3.4e38)  # the most that float32 holds
     value_weight: Weight = 0.5
     max_grad_norm: float = Field(default=0.5, gt=0)
     remove_luck: bool = True
@@ -195,12 +197,30 @@ def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     return parsed
 
 
+def config_file(source: object) -> Path | None:
+    """Return the user's file that `load_config` reads for a source, if it reads one."""
+    if isinstance(source, str | os.PathLike) and os.path.exists(source):
+        return None if os.path.isdir(source) else Path(source)
+    return None
+
+
+def shipped_config(name: str) -> dict[str, Any]:
+    """Return the settings of a shipped config, whatever files the user has."""
+    return tomllib.loads(
+        resources.files("golf_configs").joinpath(f"{name}.toml").read_text("utf-8")
+    )
+
+
 def _read(source: StrPath) -> dict[str, Any]:
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"config must be a path, a name, a dict or a Config, not {brief(source)}")
     name = os.fspath(source)
+    if source in shipped_configs() and config_file(name):
+        warnings.warn(f"using the file ./{name}, not the shipped config {name}", stacklevel=3)
+    elif source in shipped_configs() and config_file(f"{name}.toml"):
+        warnings.warn(f"using the shipped config {name}, not the file ./{name}.toml", stacklevel=3)
     try:
-        if os.path.exists(name) and not os.path.isdir(name):
+        if config_file(name):
             if data := tomllib.loads(read_text(name, MAX_CONFIG_BYTES)):
                 return data
             raise ValueError("the file has no settings")
@@ -209,6 +229,4 @@ def _read(source: StrPath) -> dict[str, Any]:
     if name not in shipped_configs():
         hint = suggestion(name, shipped_configs())
         raise ValueError(f"there is no config file or shipped config {brief(name)}; {hint}")
-    return tomllib.loads(
-        resources.files("golf_configs").joinpath(f"{name}.toml").read_text("utf-8")
-    )
+    return shipped_config(name)

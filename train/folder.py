@@ -1,15 +1,19 @@
 """A run's folder: who may write to it, and which config it belongs to."""
 
 import json
+import os
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from golf_agents.evaluation.result import versions
-from golf_agents.loading import CHECKPOINT_FOLDER, POLICY_FILE
+from golf_agents.loading import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, run_checkpoints
 from golf_env.files import write_atomically
 from golf_train.config import Config, load_config
+from golf_train.sources import agent_paths, first_shared, same_file
 
 CONFIG_FILE = "config.toml"
 VERSIONS_FILE = "versions.json"
@@ -18,14 +22,13 @@ HISTORY_FILE = "progress.csv"
 CURVE_FILE = "learning_curve.png"
 TENSORBOARD_FOLDER = "tensorboard"
 
+_LOGS = (HISTORY_FILE, CURVE_FILE, f"{TENSORBOARD_FOLDER}/events.out.tfevents.*")
 # All that a run writes. Nothing else in its folder is ever touched.
 _OWN_FILES = (
     STATE_FILE,
     POLICY_FILE,
-    HISTORY_FILE,
-    CURVE_FILE,
+    *_LOGS,
     f"{CHECKPOINT_FOLDER}/step_*.safetensors",
-    f"{TENSORBOARD_FOLDER}/events.out.tfevents.*",
     VERSIONS_FILE,
     CONFIG_FILE,
 )
@@ -53,7 +56,7 @@ def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
     if resume and overwrite:
         raise ValueError("give either --resume or --overwrite, not both")
     if not resume:
-        if (found := _own_files(folder)) and not overwrite:
+        if (found := own_files(folder)) and not overwrite:
             raise ValueError(
                 f"{folder} already has {found[0].relative_to(folder)}; "
                 "use --resume to go on with that run, --overwrite to replace it, or another folder"
@@ -63,6 +66,8 @@ def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
         raise ValueError(f"there is no run to resume in {folder}: it has no {CONFIG_FILE}")
     if (folder / POLICY_FILE).exists() and not (folder / STATE_FILE).exists():
         raise ValueError(f"cannot resume: {folder} has a policy, but its {STATE_FILE} is gone")
+    if len(run_checkpoints(folder)) > 1 and not (folder / STATE_FILE).exists():
+        raise ValueError(f"cannot resume: {folder} has checkpoints, but its {STATE_FILE} is gone")
     saved, given = _flat(load_config(folder / CONFIG_FILE).model_dump()), _flat(config.model_dump())
     for key in sorted(saved.keys() | given.keys()):
         if saved.get(key) != given.get(key) and not key.startswith(_MAY_CHANGE):
@@ -72,14 +77,36 @@ def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
             )
 
 
+def check_inputs(
+    folder: Path, config_file: Path | None, agents: Iterable[AgentLike], resume: bool
+) -> None:
+    """Raise if the run would replace or remove a file that it reads."""
+    inputs = [path for agent in agents for path in agent_files(agent)]
+    if resume:  # It keeps its checkpoints, and is meant to be given its own config.
+        outputs = [folder / POLICY_FILE, folder / STATE_FILE]
+    else:
+        inputs, outputs = [*inputs, *filter(None, [config_file])], own_files(folder)
+    if shared := first_shared(inputs, outputs):
+        raise ValueError(
+            f"the run in {folder} would write over its own input {shared}; "
+            "choose another folder, or use a copy of that file"
+        )
+
+
 def prepare(folder: Path, config: Config, resume: bool) -> None:
     """Clear out an old run unless it is resumed, and write down the config and the versions."""
     for path in (*folder.glob(".*.partial"), *folder.glob(f"{CHECKPOINT_FOLDER}/.*.partial")):
         path.unlink()
-    for path in () if resume else _own_files(folder):
-        path.unlink()
+    for path in () if resume else own_files(folder):
+        try:
+            path.unlink()
+        except OSError as error:
+            if not any(map(path.match, _LOGS)):
+                raise
+            warnings.warn(f"cannot remove the old log {path}: {error.strerror}", stacklevel=2)
     (folder / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
-    write_atomically(folder / CONFIG_FILE, tomli_w.dumps(config.model_dump()).encode())
+    if not resume or load_config(folder / CONFIG_FILE) != config:
+        write_atomically(folder / CONFIG_FILE, tomli_w.dumps(config.model_dump()).encode())
 
     # A run that is resumed after an upgrade keeps every set of versions that it has seen.
     path = folder / VERSIONS_FILE
@@ -92,8 +119,27 @@ def prepare(folder: Path, config: Config, resume: bool) -> None:
         write_atomically(path, json.dumps([*seen, now], indent=2).encode())
 
 
-def _own_files(folder: Path) -> list[Path]:
+def own_files(folder: Path) -> list[Path]:
+    """Return the files of the run that is in a folder."""
     return [path for pattern in _OWN_FILES for path in sorted(folder.glob(pattern))]
+
+
+def owns(folder: Path, path: Path) -> bool:
+    """Tell whether a path is one that a run in this folder has written, or may write."""
+    real = Path(os.path.realpath(path))
+    return first_shared([path], own_files(folder)) is not None or any(
+        real.match(pattern) and same_file(real.parents[pattern.count("/")], folder)
+        for pattern in _OWN_FILES
+    )
+
+
+def agent_files(agent: AgentLike) -> list[Path]:
+    """Return the files behind an agent. A run's folder stands for all of that run's files."""
+    return [
+        file
+        for path in agent_paths(agent)
+        for file in (own_files(path) if path.is_dir() else [path])
+    ]
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

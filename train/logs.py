@@ -2,6 +2,10 @@
 
 import csv
 import io
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,11 +21,12 @@ Row: TypeAlias = dict[str, float]
 
 
 class Logs:
-    """The logs of one run, from `steps` on."""
+    """The logs of one run, from `steps` on. One that cannot be written is a warning."""
 
     def __init__(self, folder: Path, steps: int, total: int, against: str, shown: bool) -> None:
         self._folder, self._start, self._against = folder, steps, printable(against)
         self._events: Any = None
+        self._failed: set[str] = set()
         self._bar = Progress(
             *Progress.get_default_columns(),
             MofNCompleteColumn(),
@@ -32,6 +37,7 @@ class Logs:
         )
         self._task = self._bar.add_task("training", total=total, completed=steps)
         self._bar.start()
+        self._excepthook, threading.excepthook = threading.excepthook, self._thread_failed
 
     def advance(self, steps: int) -> None:
         """Move the bar."""
@@ -39,15 +45,18 @@ class Logs:
 
     def add(self, row: Row) -> None:
         """Send a new row to TensorBoard, and print it if it has an evaluation."""
-        if self._events is None:
-            from torch.utils.tensorboard import SummaryWriter
+        with self._writing(TENSORBOARD_FOLDER) as path:
+            # A writer that has failed once stays broken, so the next row gets a new one.
+            events, self._events = self._events, None
+            if events is None:
+                from torch.utils.tensorboard import SummaryWriter
 
-            events = self._folder / TENSORBOARD_FOLDER
-            self._events = SummaryWriter(events, purge_step=self._start + 1)
-        for name, value in row.items():
-            if name != "steps":
-                self._events.add_scalar(name, value, row["steps"])
-        self._events.flush()
+                events = SummaryWriter(path, purge_step=self._start + 1)
+            for name, value in row.items():
+                if name != "steps":
+                    events.add_scalar(name, value, row["steps"])
+            events.flush()
+            self._events, self._start = events, int(row["steps"])
         if "eval/margin" in row:
             self._bar.console.print(
                 f"{row['steps']:>13,} steps {row['seconds']:6.0f} s   against {self._against}: "
@@ -61,16 +70,39 @@ class Logs:
         writer = csv.DictWriter(text, list({name: None for row in history for name in row}))
         writer.writeheader()
         writer.writerows(history)
-        write_atomically(self._folder / HISTORY_FILE, text.getvalue().encode())
+        with self._writing(HISTORY_FILE) as path:
+            write_atomically(path, text.getvalue().encode())
         if draw:
             rows = [row for row in history if "eval/margin" in row]
-            write_atomically(self._folder / CURVE_FILE, _curve(rows, self._against))
+            with self._writing(CURVE_FILE) as path:
+                write_atomically(path, _curve(rows, self._against))
 
     def close(self) -> None:
         """Give the terminal back."""
-        self._bar.stop()
+        with suppress(OSError):  # There may be no terminal any more.
+            self._bar.stop()
         if self._events is not None:
-            self._events.close()
+            with self._writing(TENSORBOARD_FOLDER):
+                self._events.close()
+        threading.excepthook = self._excepthook
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[Path]:
+        try:
+            yield self._folder / name
+        except OSError as error:
+            if name not in self._failed:
+                self._failed.add(name)
+                warnings.warn(
+                    f"cannot write {self._folder / name}: {error.strerror or error}; "
+                    "training goes on, and tries again at each save",
+                    stacklevel=1,
+                )
+
+    def _thread_failed(self, failure: threading.ExceptHookArgs) -> None:
+        # TensorBoard writes on a thread, which prints its error as well as handing it to us.
+        if not type(failure.thread).__module__.startswith("tensorboard."):
+            self._excepthook(failure)
 
 
 def _curve(rows: list[Row], against: str) -> bytes:

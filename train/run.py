@@ -6,7 +6,8 @@ a run that is resumed from its last save goes on exactly as if it had never stop
 
 import math
 import time
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +18,15 @@ import numpy as np
 from golf_agents import Agent, CheckpointError, evaluate, load
 from golf_agents.checkpoints import Checkpoint, check_fit
 from golf_agents.loading import CHECKPOINT_FOLDER, POLICY_FILE, from_checkpoint, run_checkpoints
+from golf_env import IllegalAction
 from golf_env.kernel.state import Array
 from golf_train import folder
 from golf_train.config import Config
 from golf_train.logs import Logs, Row
+from golf_train.sizes import check_sizes
 
 _OPTIMIZER = "optimizer/"
+_NOT_A_DISTRIBUTION = "to satisfy the constraint"  # what torch says of logits that are NaN
 
 
 class Run:
@@ -31,7 +35,7 @@ class Run:
     Attributes:
         config: Its settings.
         path: Its folder.
-        device: `"cpu"` or `"cuda"`.
+        device: `"cpu"` or `"cuda"`; for remote RLlib learners, the config's, which may be `"auto"`.
         steps: The steps done at the last save.
         weights: The weights to start from: the last saved, those of `init`, or none.
         optimizer: The optimizer's state at the last save, or nothing.
@@ -55,7 +59,8 @@ class Run:
 
         # Whatever can be refused is refused before the folder is touched.
         folder.check(path, config, resume, overwrite)
-        self.device = _device(config.device)
+        check_sizes(config)
+        self.device = _device(config)
         self.bots = {name: self._agent(name) for name in config.opponents.bots}
         self._yardstick = self._agent(config.eval.against)
         resuming = resume and (path / folder.STATE_FILE).exists()
@@ -67,7 +72,11 @@ class Run:
             folder.check(path, config, resume, overwrite)
             if resuming:
                 self._restore()
-            folder.prepare(path, config, resume)
+            # An old run stays whole until the new one has something to put in its place.
+            self._replacing = overwrite and bool(folder.own_files(path))
+            if not self._replacing:
+                folder.prepare(path, config, resume)
+                self._remove_orphans()
             self.logs = Logs(path, self.steps, config.steps, self._yardstick.name, progress)
             stack.callback(self.logs.close)
             if resuming:  # The last save may have been cut short after it wrote the state.
@@ -78,8 +87,19 @@ class Run:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._cleanup.close()
+        if isinstance(error, KeyboardInterrupt) and self._replacing:
+            warnings.warn(
+                f"the new run had not saved yet, so {self.path} still holds the old one, and "
+                "--resume would go on with that; use --overwrite to begin again",
+                stacklevel=2,
+            )
+        # The learner's actions are masked, so only logits that have blown up make one illegal.
+        if isinstance(error, IllegalAction | FloatingPointError) or (
+            isinstance(error, ValueError) and _NOT_A_DISTRIBUTION in str(error)
+        ):
+            raise self._divergence() from error
 
     @property
     def finished(self) -> bool:
@@ -97,6 +117,15 @@ class Run:
         """Return a value that goes linearly from `start` to `end` over the run."""
         return start + (end - start) * min(steps / self.config.steps, 1.0)
 
+    def earlier_checkpoints(self) -> list[Path]:
+        """Return this run's checkpoints, oldest first."""
+        return [path for steps, path in run_checkpoints(self.path).items() if steps <= self.steps]
+
+    def check_finite(self, arrays: Iterable[Array]) -> None:
+        """Raise if training has diverged."""
+        if not all(np.isfinite(array).all() for array in arrays):
+            raise self._divergence()
+
     def checkpoint(self, weights: dict[str, Array]) -> Checkpoint:
         """Describe the learner's weights."""
         config = self.config
@@ -113,15 +142,16 @@ class Run:
         self, steps: int, weights: dict[str, Array], optimizer: dict[str, Array], figures: Row
     ) -> None:
         """End a segment: evaluate and keep a checkpoint if one is due, and save the state."""
-        if not all(np.isfinite(array).all() for array in (*weights.values(), *optimizer.values())):
-            raise ValueError(
-                f"training diverged after step {self.steps:,}; lower the learning rate"
-            )
+        self.check_finite([*weights.values(), *optimizer.values()])
         every, before, self.steps = self.config.eval.every, self.steps, steps
         due = self.finished or steps // every > before // every
         policy = self.checkpoint(weights)
         if due:
             figures = figures | self._evaluate(policy)
+        if self._replacing:
+            self._replacing = False
+            folder.prepare(self.path, self.config, resume=False)
+        if due:
             policy.save(self.path / CHECKPOINT_FOLDER / f"step_{steps:012}.safetensors")
         row = {"steps": steps, "seconds": round(time.monotonic() - self._clock, 2)}
         row |= {name: float(value) for name, value in figures.items() if math.isfinite(value)}
@@ -133,6 +163,13 @@ class Run:
         self._publish(policy, draw=due)
         self.logs.advance(steps)
         self.logs.add(row)
+
+    def _divergence(self) -> ValueError:
+        table = "champion" if self.config.algorithm == "champion" else "ppo"
+        others = ", ppo.entropy or ppo.value_weight" * (table == "ppo")
+        return ValueError(
+            f"training diverged after step {self.steps:,}; lower {table}.learning_rate{others}"
+        )
 
     def _publish(self, policy: Checkpoint, draw: bool) -> None:
         policy.save(self.path / POLICY_FILE)
@@ -180,13 +217,17 @@ class Run:
         for name, array in state.tensors.items():
             part = self.optimizer if name.startswith(_OPTIMIZER) else self.weights
             part[name.removeprefix(_OPTIMIZER)] = array
+
+    def _remove_orphans(self) -> None:
         for steps, later in run_checkpoints(self.path).items():
             if steps > self.steps:  # from a save that was cut short, and will be made again
                 later.unlink()
 
 
-def _device(wanted: str) -> str:
-    if wanted == "cpu":
+def _device(config: Config) -> str:
+    wanted = config.device
+    # Remote learners use the cluster's GPUs, which this machine knows nothing of.
+    if wanted == "cpu" or (config.algorithm == "rllib" and config.rllib.learners):
         return wanted
     import torch
 

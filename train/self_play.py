@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from golf_agents import Agent, Pool, load
-from golf_agents.loading import from_checkpoint, run_checkpoints
+from golf_agents.loading import from_checkpoint
 from golf_env import Decisions, Rules
 from golf_env.kernel.state import Array
 from golf_train.run import Run
@@ -38,7 +38,7 @@ def draw_opponents(run: Run, weights: dict[str, Array], rng: np.random.Generator
     shares = run.config.opponents
     recent = from_checkpoint(run.checkpoint(weights), "recent", sample=True)
     # A single older one keeps the opponents' batches large; the next segment draws another.
-    paths = list(run_checkpoints(run.path).values())
+    paths = run.earlier_checkpoints()
     older = load(paths[rng.integers(len(paths))], sample=True) if paths and shares.older else recent
     mix = [(recent, shares.recent), (older, shares.older)]
     for name, share in sorted(shares.bots.items()):

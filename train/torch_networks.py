@@ -20,7 +20,7 @@ TORCH = Backend(
     relu=torch.relu_,
     tanh=torch.tanh,
     columns=lambda x, index: x.gather(
-        1, torch.as_tensor(index, device=x.device).expand(len(x), -1)
+        1, torch.as_tensor(index, device=x.device).expand(x.shape[0], -1)
     ),
     join=lambda parts: torch.cat(parts, dim=1),
 )

@@ -9,7 +9,8 @@ from golf_agents import Agent
 from golf_agents.loading import POLICY_FILE
 from golf_env.extras import require_extra
 from golf_env.files import StrPath
-from golf_train.config import Config, Overrides, load_config
+from golf_train.config import Config, Overrides, config_file, load_config
+from golf_train.folder import check_inputs
 from golf_train.run import Run
 
 
@@ -30,14 +31,17 @@ def train(
         out: The run's folder.
         overrides: Texts like `"rules.num_players=4"`, or a dict from such keys to values.
         resume: Go on from the state last saved in `out`.
-        overwrite: Replace the run in `out`.
+        overwrite: Replace the run in `out`, once the new one reaches its first save.
         progress: Show a progress bar and the evaluations on standard error.
         agents: Agents that the config's `init`, `opponents.bots` and `eval.against` may name,
             beside those that `golf_agents.load` knows.
     """
     settings = load_config(config, overrides)
     require_extra("rllib" if settings.algorithm == "rllib" else "train", "training")
-    with Run(settings, Path(out), resume, overwrite, progress, agents or {}) as run:
+    agents = agents or {}
+    names = [settings.init, settings.eval.against, *settings.opponents.bots]
+    check_inputs(Path(out), config_file(config), [agents.get(n, n) for n in names], resume)
+    with Run(settings, Path(out), resume, overwrite, progress, agents) as run:
         if not run.finished:
             importlib.import_module(f"golf_train.{settings.algorithm}").learn(run)
     return Path(out) / POLICY_FILE
