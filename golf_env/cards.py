@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from golf_env.arguments import brief, whole_number
-from golf_env.kernel.state import DOWN, JOKER
+from golf_env.kernel.state import COLUMNS, DOWN, JOKER
 
 Cards: TypeAlias = str | Iterable[int | str]
+Grid: TypeAlias = Cards | Iterable[Cards]
 
 NAMES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "*")
 _WORDS = {"T": 9, "ACE": 0, "JACK": 10, "QUEEN": 11, "KING": 12, "JOKER": JOKER, "?": DOWN}
@@ -21,11 +22,57 @@ def parse_cards(cards: Cards) -> tuple[int, ...]:
 
     Either case will do, suits are ignored, and spaces, commas and slashes separate the cards.
     """
-    if isinstance(cards, str):
-        cards = re.findall(r"[^\s,/]+", _SUIT_SYMBOLS.sub(" ", cards))
+    listed = _words(cards) if isinstance(cards, str) else _listed(cards)
+    return tuple(_rank(card, number) for number, card in enumerate(listed, 1))
+
+
+def parse_grid(grid: Grid) -> tuple[int, ...]:
+    """Return a grid's ranks, row by row. Where it is given in rows, each must have three cards.
+
+    Slashes, line breaks or commas part the rows of a text; a list may have an entry for each row.
+    """
+    if isinstance(grid, str):
+        ranks, rows = parse_cards(grid), _row_sizes(grid)
+    else:
+        parts = [_entry(part) for part in _listed(grid)]
+        ranks, rows = parse_cards([card for part in parts for card in part]), list(map(len, parts))
+    if len(rows) > 1 and set(rows) != {1}:  # Otherwise nothing says where a row ends.
+        for number, size in enumerate(rows, 1):
+            if size != COLUMNS:
+                raise ValueError(
+                    f"rows have three cards, but row {number} has {size}; "
+                    "write a grid row by row, such as K 9 A / K 5 A"
+                )
+    return ranks
+
+
+def _row_sizes(text: str) -> list[int]:
+    def sizes(parts: list[str]) -> list[int]:
+        return [len(words) for words in map(_words, parts) if words]
+
+    lines = text.splitlines()
+    by_line, by_comma = sizes(lines), sizes(text.split(","))
+    rows = sizes([row for line in lines for row in line.split("/")])
+    if len(rows) == 1:
+        return rows if 1 in by_comma else by_comma  # A comma may also just follow a card.
+    return by_line if set(rows) == {1} else rows  # So may a slash.
+
+
+def _listed(cards: object) -> list[Any]:
     if isinstance(cards, bytes | dict | set) or not isinstance(cards, Iterable):
         raise TypeError(f"cards must be a text or a list of ranks, not {brief(cards)}")
-    return tuple(_rank(card, number) for number, card in enumerate(cards, 1))
+    return list(cards)
+
+
+def _entry(entry: object) -> list[Any]:
+    """Return the cards in one entry of a grid's list: a card, or a row."""
+    if isinstance(entry, str):
+        return _words(entry) or [entry]
+    return _listed(entry) if isinstance(entry, Iterable) else [entry]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\s,/]+", _SUIT_SYMBOLS.sub(" ", text))
 
 
 def _rank(card: object, number: int) -> int:

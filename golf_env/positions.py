@@ -1,13 +1,13 @@
 """Builds a view from the cards on a real table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from golf_env.arguments import brief, whole_number
-from golf_env.cards import NAMES, Cards, parse_cards
+from golf_env.cards import NAMES, Cards, Grid, parse_cards, parse_grid
 from golf_env.decisions import Decisions
 from golf_env.kernel.state import DOWN, JOKER, RANKS
 from golf_env.rules import Rules, resolve_rules
@@ -18,7 +18,7 @@ MAX_TOTAL = 30_000
 
 def view_of_table(
     rules: Rules,
-    grids: Sequence[Cards],
+    grids: Sequence[Grid],
     discard: Cards = (),
     *,
     held: Cards = (),
@@ -85,15 +85,15 @@ def view_of_table(
     return Decisions.of(view).view(0)  # The kernel fills in the odds and the legal actions.
 
 
-def _parse(name: str, cards: Cards) -> tuple[int, ...]:
+def _parse(name: str, cards: Grid, read: Callable[[Any], tuple[int, ...]]) -> tuple[int, ...]:
     try:
-        return parse_cards(cards)
+        return read(cards)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name}: {error}") from None
 
 
 def _face_up(name: str, cards: Cards, most: int) -> tuple[int, ...]:
-    ranks = _parse(name, cards)
+    ranks = _parse(name, cards, parse_cards)
     if len(ranks) > most:
         raise ValueError(f"{name} has {len(ranks)} cards, but can have at most {most}")
     if DOWN in ranks:
@@ -107,10 +107,10 @@ def _listed(name: str, items: object) -> list[Any]:
     return list(items)
 
 
-def _grids(rules: Rules, grids: Sequence[Cards]) -> Grids:
+def _grids(rules: Rules, grids: Sequence[Grid]) -> Grids:
     if len(grids := _listed("grids", grids)) != rules.num_players:
         raise ValueError(f"there must be {rules.num_players} grids, not {len(grids)}")
-    table = tuple(_parse(f"grid {number}", grid) for number, grid in enumerate(grids, 1))
+    table = tuple(_parse(f"grid {n}", grid, parse_grid) for n, grid in enumerate(grids, 1))
     for number, grid in enumerate(table, 1):
         if len(grid) != rules.cards:
             raise ValueError(f"grid {number} has {len(grid)} cards, but must have {rules.cards}")

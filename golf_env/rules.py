@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from golf_env.arguments import brief, flag, suggestion, whole_number
-from golf_env.cards import NAMES, Cards, parse_cards
+from golf_env.cards import NAMES, Cards, Grid, parse_cards, parse_grid
 from golf_env.kernel import loops
 from golf_env.kernel.state import (
     COLUMNS,
@@ -165,10 +165,10 @@ def check_deck(name: str, deck: Cards, copies: tuple[int, ...]) -> tuple[int, ..
     return ranks
 
 
-def score(grid: Cards, rules: Rules = BASE_RULES) -> int:
+def score(grid: Grid, rules: Rules = BASE_RULES) -> int:
     """Score a face-up grid, given row by row as ranks or as text."""
     rules = resolve_rules(rules, {})
-    ranks = parse_cards(grid)
+    ranks = parse_grid(grid)
     if len(ranks) != rules.cards:
         raise ValueError(f"grid has {len(ranks)} cards, but these rules have {rules.cards}")
     if DOWN in ranks:

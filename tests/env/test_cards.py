@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from golf_env import DOWN, format_cards, parse_cards
+from golf_env import DOWN, Rules, format_cards, parse_cards, score, view_of_table
 
 
 def test_every_name_has_its_rank():
@@ -37,3 +38,47 @@ def test_anything_is_read_as_ranks_or_refused_by_naming_a_card(cards):
 def test_an_unknown_card_is_named_with_its_place():
     with pytest.raises(ValueError, match="card 3 is '11'"):
         parse_cards("A 2 11")
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        "K K / 9 5 / A A",
+        "K K 9 5 / A A",
+        "K / K 9 5 A A",
+        "K K\n9 5\nA A",
+        "K,K\r\n9,5\r\nA,A",
+        "K/K\n9/5\nA/A",
+        "K K, 9 5, A A",
+        ["K K", "9 5", "A A"],
+        [["K", "K"], ["9", "5"], ["A", "A"]],
+        np.array([[12, 12], [8, 4], [0, 0]]),
+    ],
+)
+def test_rows_of_other_than_three_cards_are_refused_wherever_a_grid_is_typed(grid):
+    with pytest.raises(ValueError, match="rows have three cards, but row 1 has"):
+        score(grid)
+    with pytest.raises(ValueError, match="grid 2: rows have three cards"):
+        view_of_table(Rules(final_turn=True), ["2 3 ? / ? ? ?", grid], "4")
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        "K 9 A K 5 A",
+        "K 9 A/K 5 A/",
+        "\n K 9 A /\r\n K 5 A\n",
+        "K, 9, A, K, 5, A",
+        "K,9,A K,5,A",
+        "K 9 A, K 5 A",
+        "K/9/A/K/5/A",
+        "K/9/A\nK/5/A",
+        "K\u26609\u2665A\u2663 / KS 5h ace",
+        ["K", 8, " A ", "K", "5", 0],
+        ["K 9 A", "K 5 A"],
+        np.array([[12, 8, 0], [12, 4, 0]]),
+    ],
+)
+def test_a_grid_is_read_however_its_rows_are_marked(grid):
+    view = view_of_table(Rules(final_turn=True), ["2 3 ? / ? ? ?", grid], "4")
+    assert (view.grids[1], score(grid)) == ((12, 8, 0, 12, 4, 0), 14)
