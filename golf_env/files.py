@@ -1,8 +1,13 @@
 """Reading users' text files, and writing files so that a crash never leaves half of one."""
 
-import codecs
+import errno
+import io
+import json
 import os
+import re
 import secrets
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,39 +15,63 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 
 def read_text(path: StrPath, limit: int) -> str:
-    """Read UTF-8 or UTF-16 text, with or without a BOM, of at most `limit` bytes."""
+    """Read UTF-8, UTF-16 or UTF-32 text, with or without a BOM, of at most `limit` bytes."""
     with open(path, "rb") as file:
         too_large = os.fstat(file.fileno()).st_size > limit
         data = b"" if too_large else file.read(limit + 1)
     if too_large or len(data) > limit:
         raise ValueError(f"the file is larger than the limit of {limit:,} bytes")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: StrPath, data: bytes) -> None:
-    """Replace a file in one step, once the new contents are on the disk."""
+    """Replace a file in one step, once the new contents are on the disk. It keeps its rights."""
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(data)  # A pipe or a device must stay what it is.
+        elif (stream := _redirected_stream(path)) is not None:
+            with open(stream, "wb", closefd=False) as file:
+                file.write(data)
         else:
             _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
 
 
+def _redirected_stream(path: StrPath) -> int | None:
+    """Return the descriptor that `/dev/stdout` or its like names: its file may be a whole log."""
+    name = os.path.abspath(path)
+    if match := re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]{1,9})", name):
+        return int(match[1])
+    return {"/dev/stdout": 1, "/dev/stderr": 2}.get(name)
+
+
 def _replace(path: Path, data: bytes) -> None:
+    if (existed := path.exists()) and not os.access(path, os.W_OK):  # Renaming would not ask.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with open(partial, "xb") as file:
+            if existed:
+                _copy_rights(path, partial)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _copy_rights(old: Path, new: Path) -> None:
+    """Carry over the group, owner, mode and access lists, as far as the system allows."""
+    if hasattr(os, "chown"):
+        for owners in ((-1, old.stat().st_gid), (old.stat().st_uid, -1)):
+            with suppress(OSError):
+                os.chown(new, *owners)
+    with suppress(OSError):
+        shutil.copystat(old, new)
+        os.utime(new)

@@ -44,3 +44,41 @@ def test_text_in_another_encoding_is_refused_with_its_line(tmp_path):
     (tmp_path / "latin").write_bytes("one\ncafé".encode("latin-1"))
     with pytest.raises(ValueError, match="line 2 is not UTF-8"):
         read_text(tmp_path / "latin", 100)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_unicode_is_read_with_any_line_ends(tmp_path, encoding, mark):
+    (tmp_path / "text").write_bytes(f"{mark}# café\r\none\rtwo\n".encode(encoding))
+    assert read_text(tmp_path / "text", 100) == "# café\none\ntwo\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes and owners")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o755])
+def test_a_replaced_file_keeps_its_mode_and_owner_but_not_its_date(tmp_path, mode):
+    (file := tmp_path / "file").touch()
+    file.chmod(mode)
+    if os.getuid() == 0:
+        os.chown(file, 1234, 5678)
+    os.utime(file, (0, 0))
+    before = file.stat()
+    write_atomically(file, b"")
+    after = file.stat()
+    assert (after.st_mode & 0o777, after.st_uid, after.st_gid) == (mode, *before[4:6])
+    assert after.st_mtime > 0
+
+
+def test_a_write_protected_file_is_not_replaced(tmp_path, monkeypatch):
+    (file := tmp_path / "file").write_bytes(b"old")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # No mode would stop root.
+    with pytest.raises(PermissionError, match="file'"):
+        write_atomically(file, b"new")
+    assert file.read_bytes() == b"old"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_a_stream_that_is_appended_to_a_log_leaves_the_log_whole(tmp_path):
+    (log := tmp_path / "log").write_bytes(b"old ")
+    with open(log, "ab") as stream:
+        write_atomically(f"/dev/fd/{stream.fileno()}", b"new")
+    assert log.read_bytes() == b"old new"
