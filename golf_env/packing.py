@@ -13,18 +13,23 @@ from golf_env.view import Phase, View
 _MAX_SCORE = 2**15 - 1
 
 
+def check_view(view: View) -> None:
+    """Raise, naming the field, unless a view's fields fit together. Cards are not counted."""
+    if not isinstance(view, View):
+        raise TypeError(f"view must be a golf_env.View, not {brief(view)}")
+    if not isinstance(view.rules, Rules):
+        raise TypeError(f"view.rules must be a golf_env.Rules, not {brief(view.rules)}")
+    _check_shapes(view)
+    _check_progress(view)
+
+
 def pack_view(view: View) -> tuple[Array, Array, Array]:
     """Return the public records, hands and score cards of one table that looks like this view.
 
     Another's stock card stays `DOWN` in the hands.
     """
-    if not isinstance(view, View):
-        raise TypeError(f"view must be a golf_env.View, not {brief(view)}")
-    if not isinstance(rules := view.rules, Rules):
-        raise TypeError(f"view.rules must be a golf_env.Rules, not {brief(rules)}")
-    _check_shapes(view)
-    _check_progress(view)
-    recycled = _recycled_cards(view)
+    check_view(view)
+    rules, recycled = view.rules, _recycled_cards(view)
 
     players, finished = rules.num_players, len(view.round_scores)
     drawing = view.phase == Phase.HOLD_STOCK
@@ -79,7 +84,7 @@ def _check_shapes(view: View) -> None:
     _check_numbers("unseen", view.unseen, 0, max(rules.copies))
     _check_numbers("totals", view.totals, -(2**30), 2**30)
     _check_numbers("held", [] if view.held is None else [view.held], DOWN, JOKER)
-    _check_numbers("to_move", [] if view.phase == Phase.OVER else [view.to_move], 0, players - 1)
+    _check_numbers("to_move", [] if view.to_move is None else [view.to_move], 0, players - 1)
     _require(len(view.unseen) == RANKS, f"unseen must have {RANKS} counts")
     _require(len(view.totals) == players, "totals must have one score for each seat")
     for scores in _items("round_scores", view.round_scores):
@@ -100,15 +105,17 @@ def _check_progress(view: View) -> None:
     secret = phase == Phase.HOLD_STOCK and view.seat != view.to_move
     _require((view.held == DOWN) == secret, "held is DOWN exactly for another's stock card")
     if phase == Phase.OVER:
-        _require(rounds_left == 0 and view.to_move is None, "the game is over too early")
+        over = rounds_left == 0 and view.to_move is None
+        _require(over, "by its to_move or round_scores, phase has the game over too early")
         return
+    _require(view.to_move is not None, "to_move is None, but phase is not OVER")
     assert view.to_move is not None
     _require(rounds_left > 0, "round_scores leaves no round to play")
     _require(view.turns < rules.max_turns * rules.num_players, "turns has reached max_turns")
     _require(view.discards or phase == Phase.HOLD_DISCARD, "discards is empty")
-    _require(view.stock_size or phase in (Phase.HOLD_STOCK, Phase.FLIP), "the stock is empty")
+    _require(view.stock_size or phase in (Phase.HOLD_STOCK, Phase.FLIP), "stock_size is 0")
     playing = [view.grids[view.to_move]] if rules.final_turn else view.grids
-    _require(all(DOWN in grid for grid in playing), "a grid is all face up, so the round is over")
+    _require(all(DOWN in grid for grid in playing), "one of grids is all face up, so play is over")
     if phase == Phase.OPENING:
         waiting = (view.dealer - view.to_move) % rules.num_players + 1
         for place in range(rules.num_players):
@@ -125,7 +132,7 @@ def _recycled_cards(view: View) -> list[int]:
         if card != DOWN:
             recycled[card] -= 1
     for name, count in zip(NAMES, recycled, strict=True):
-        _require(count >= 0, f"there are too many cards of rank {name}")
+        _require(count >= 0, f"unseen, grids, discards and held have too many cards of rank {name}")
     face_down, stock = cards.count(DOWN), view.stock_size + (view.held == DOWN)
     pools = (sum(view.unseen), sum(recycled))
     conserved = pools in ((face_down + stock, 0), (face_down, stock))

@@ -69,7 +69,7 @@ def scene_of(
     shown = seat_names(view, names)
     held = None
     if view.held is not None:
-        private = view.phase is Phase.HOLD_STOCK and not show_held
+        private = view.phase == Phase.HOLD_STOCK and not show_held
         held = Card.of(DOWN if private else view.held, secrets.held if secrets else DOWN)
     finished, last = len(view.round_scores), view.rules.num_rounds
     first = max(finished - SCORE_CARD_ROUNDS, 0)

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
+from golf_env.packing import check_view
 from golf_env.rendering.scene import Card, Scene, scene_of, shorten
 from golf_env.view import View
 
@@ -13,6 +14,7 @@ _NAME_WIDTH = 16
 
 def render_ansi(view: View, show_held: bool = True, names: Sequence[str] | None = None) -> str:
     """Draw the table as a seat sees it. Without `show_held`, its own stock card is hidden too."""
+    check_view(view)
     return draw_text(scene_of(view, names, show_held))
 
 

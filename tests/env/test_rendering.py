@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from positions import OPENING, mover, new_game, position, random_moves
 
-from golf_env import golf_v0, render_ansi
+from golf_env import Phase, golf_v0, render_ansi
 
 TABLE = "K 9 A 3 9 Q  5 J 2 5 Q 2  4  8"
 OTHER_SECRETS = "K 9 7 7 6 6  5 J 3 3 10 10  4  A"
@@ -72,3 +74,30 @@ def test_names_cannot_steer_the_terminal():
 def test_an_unknown_mode_is_named():
     with pytest.raises(ValueError, match=r"render_mode .* rgb_array"):
         golf_v0.env(render_mode="rgb")
+
+
+@pytest.mark.parametrize("door", [render_ansi, golf_v0.observe, golf_v0.from_view])
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("phase", Phase.OVER),
+        ("phase", 9),
+        ("to_move", None),
+        ("to_move", -1),
+        ("held", 14),
+        ("discards", (-2,)),
+        ("grids", ((0,) * 6,)),
+        ("grids", ((0,) * 6,) * 2),
+        ("stock_size", 0),
+        ("totals", (0,)),
+        ("round_scores", ((1,),)),
+    ],
+)
+def test_an_edited_view_is_refused_by_the_name_of_the_field(door, field, value):
+    with pytest.raises(ValueError, match=field):
+        door(replace(mover(position(TABLE, OPENING)), **{field: value}))
+
+
+def test_a_phase_that_is_a_plain_number_still_hides_the_held_card():
+    view = mover(position(TABLE, [*OPENING, 0]))
+    assert "in hand: [ ?]" in render_ansi(replace(view, phase=int(view.phase)), show_held=False)
