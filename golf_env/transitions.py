@@ -8,6 +8,7 @@ import numpy as np
 from golf_env.actions import as_actions
 from golf_env.batch import Step
 from golf_env.kernel.state import Array
+from golf_env.memory import require_memory
 
 
 class Transitions(NamedTuple):
@@ -19,7 +20,7 @@ class Transitions(NamedTuple):
         seat: Who made it.
         observation: What that seat saw.
         action_mask: What it could do.
-        action: What it did.
+        action: What it chose, even if the step was `illegal` and played another.
         reward: All that it earned until its next decision, whoever ended the round.
         terminated: The game ended before its next decision.
         next_time: The step of its next decision; -1 if `terminated`.
@@ -51,10 +52,21 @@ def seat_transitions(steps: Sequence[Step], actions: Sequence[Any]) -> Transitio
             f"steps must have one entry more than actions, which must not be empty; "
             f"they have {len(steps)} and {len(actions)}"
         )
-    if np.may_share_memory(steps[-1].observation, steps[-2].observation):
-        raise ValueError("steps share their arrays; collect them from a BatchEnv with copy=True")
+    for field in ("observation", "action_mask", "to_move", "rewards", "terminated"):
+        if _reused([getattr(step, field) for step in steps]):
+            raise ValueError(
+                f"steps share their {field} array; collect them from a BatchEnv with copy=True"
+            )
     count, players = steps[0].rewards.shape
     tables = np.arange(count)
+    chosen = np.stack([as_actions(row, count) for row in actions])
+    if _reused(actions):
+        raise ValueError("actions has one array more than once; keep a copy of it at each step")
+    # The steps, their stack, and the two observations of each transition.
+    size = 4 * len(steps) * steps[0].observation.nbytes
+    require_memory(size, f"{chosen.size:,} transitions", "pass fewer steps at a time")
+    masks = np.stack([step.action_mask for step in steps])
+    _check_actions(chosen, masks[:-1], np.stack([step.illegal for step in steps])[1:])
 
     # Walking backwards, each seat carries its reward to come and the time of its next decision.
     unknown, game_over = -2, -1
@@ -73,7 +85,6 @@ def seat_transitions(steps: Sequence[Step], actions: Sequence[Any]) -> Transitio
     time, table = np.nonzero(next_time != unknown)
     then = next_time[time, table]
     observations = np.stack([step.observation for step in steps])
-    masks = np.stack([step.action_mask for step in steps])
     going_on = (then != game_over)[:, None]
     return Transitions(
         time=time,
@@ -81,10 +92,27 @@ def seat_transitions(steps: Sequence[Step], actions: Sequence[Any]) -> Transitio
         seat=np.stack([step.to_move for step in steps])[time, table],
         observation=observations[time, table],
         action_mask=masks[time, table],
-        action=np.stack([as_actions(row, count) for row in actions])[time, table],
+        action=chosen[time, table],
         reward=reward[time, table],
         terminated=then == game_over,
         next_time=then,
         next_observation=observations[then, table] * going_on,
         next_action_mask=masks[then, table] & going_on,
     )
+
+
+def _reused(rows: Sequence[Any]) -> bool:
+    """Say whether two rows are the same memory, which then holds only the later one's values."""
+    kept = [row if isinstance(row, list) else np.asarray(row) for row in rows]
+    return len({id(row) if isinstance(row, list) else row.ctypes.data for row in kept}) < len(kept)
+
+
+def _check_actions(actions: Array, masks: Array, substituted: Array) -> None:
+    """Raise unless the masks forbid exactly the actions that the steps flag as illegal."""
+    allowed = (masks & (actions[..., None] == np.arange(masks.shape[-1]))).any(axis=-1)
+    if (wrong := np.argwhere(allowed == substituted)).size:
+        time, table = wrong[0]
+        raise ValueError(
+            f"actions[{time}] did not lead from steps[{time}] to the next: table {table} was not "
+            f"given action {actions[time, table]}; keep a copy of each step's actions, in order"
+        )

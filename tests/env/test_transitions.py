@@ -65,3 +65,35 @@ def test_steps_and_actions_that_do_not_belong_together_are_refused():
         golf_v0.seat_transitions(steps, [row[:2] for row in actions])
     with pytest.raises(ValueError, match="copy=True"):
         golf_v0.seat_transitions(*collect(3, copy=False))
+
+
+@pytest.mark.parametrize("kind", [np.array, list])
+def test_actions_that_a_loop_wrote_into_one_place_are_refused(kind):
+    steps, actions = collect(9, on_illegal="substitute")
+    with pytest.raises(ValueError, match="one array more than once"):
+        golf_v0.seat_transitions(steps, [kind(actions[-1])] * 9)
+
+
+def test_actions_may_be_lists_or_the_rows_of_one_array():
+    steps, actions = collect(30)
+    wanted = golf_v0.seat_transitions(steps, actions).action
+    for given in (np.array(actions), np.asfortranarray(actions), np.array(actions).tolist()):
+        assert np.array_equal(golf_v0.seat_transitions(steps, given).action, wanted)
+
+
+@pytest.mark.parametrize("field", ["observation", "action_mask", "to_move", "rewards"])
+def test_a_reused_array_is_found_in_any_field_and_at_any_step(field):
+    steps, actions = collect(9)
+    steps[2] = steps[2]._replace(**{field: getattr(steps[5], field)[:]})
+    with pytest.raises(ValueError, match=f"share their {field}"):
+        golf_v0.seat_transitions(steps, actions)
+
+
+@pytest.mark.parametrize("action", [0, -1, 9])
+def test_a_forbidden_action_counts_only_where_the_step_flags_it(action):
+    batch, wrong = golf_v0.BatchEnv(1, 0, on_illegal="substitute"), np.array([action])
+    steps = [batch.reset(), batch.step(wrong)]
+    assert golf_v0.seat_transitions(steps, [wrong]).action.tolist() == [action]
+    steps[1].illegal[:] = False
+    with pytest.raises(ValueError, match=r"actions\[0\] did not lead .* table 0"):
+        golf_v0.seat_transitions(steps, [wrong])
