@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -12,19 +13,49 @@ from golf_agents.one_seat import OneSeatTables, SeatStep
 from golf_agents.pool import Opponents
 from golf_env import Record, View
 from golf_env.actions import as_action, as_actions, refusal
-from golf_env.arguments import brief, seed_or_random
+from golf_env.arguments import brief, seed_or_random, whole_number
 from golf_env.kernel.state import Array
 from golf_env.recorder import required
 from golf_env.rendering.modes import RENDER_METADATA, Renderer
+from golf_env.threads import TakesTurns, in_turn
 
 
-def _checked_seed(seed: int | None, options: dict[str, Any] | None) -> int | None:
-    if options:
-        warnings.warn(f"Golf-v0 has no reset options; ignoring {brief(options)}", stacklevel=3)
-    return None if seed is None else seed_or_random(seed)
+class _Seeded(TakesTurns):
+    """Keeps Gymnasium's `np_random_seed` the seed that the games really come from."""
+
+    _core: OneSeatTables
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+    _begun = True
+
+    def _set_up(self, count: int, arguments: dict[str, Any]) -> OneSeatTables:
+        self._core, self._begun = OneSeatTables(count, None, **arguments), False
+        self._set_seed(seed_or_random(None))
+        self._new_lock()
+        return self._core
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self._np_random_seed is None:  # Earlier releases kept a drawn seed in the tables only.
+            self._set_seed(int(self._core.tables.hidden["seed"][0]))
+
+    def _set_seed(self, seed: int) -> None:
+        self._np_random, self._np_random_seed = seeding.np_random(seed)
+
+    def _start(self, seed: int | None, options: dict[str, Any] | None) -> SeatStep:
+        if options:
+            warnings.warn(f"Golf-v0 has no reset options; ignoring {brief(options)}", stacklevel=4)
+        if seed is not None:
+            self._set_seed(seed := seed_or_random(seed))
+        elif self._np_random_seed == -1 and self._np_random:  # The user has set `np_random`.
+            seed = int(self._np_random.integers(2**63))
+        elif not self._begun:
+            seed = self._np_random_seed
+        self._begun = True
+        return self._core.reset(seed)
 
 
-class GolfSeatEnv(gymnasium.Env[Array, Any]):
+class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
     """One seat at one table. A step returns when that seat is next to move.
 
     Args:
@@ -42,19 +73,19 @@ class GolfSeatEnv(gymnasium.Env[Array, Any]):
         self, render_mode: str | None = None, reveal: bool = False, **arguments: Any
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        self._core = core = OneSeatTables(1, None, **arguments)
+        core = self._set_up(1, arguments)
         self.rules = core.rules
         self.observation_space, self.action_space = core.observation_space, core.action_space
 
+    @in_turn
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Start the first game of `seed`, or without one the next game."""
-        seed = _checked_seed(seed, options)
-        super().reset(seed=seed)
-        info = self._report(self._core.reset(seed))
+        info = self._report(self._start(seed, options))
         return self._core.observe()[0], info
 
+    @in_turn
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play an action, and then the opponents' replies."""
         core, action = self._core, as_action(action)
@@ -67,28 +98,34 @@ class GolfSeatEnv(gymnasium.Env[Array, Any]):
         reward, terminated = float(step.reward[0]), bool(step.terminated[0])
         return core.observe()[0], reward, terminated, False, self._report(step)
 
+    @in_turn
     def action_masks(self) -> Array:
         """Return which actions are legal, as bools."""
         mask: Array = self._core.decisions().action_masks()[0]
         return mask
 
+    @in_turn
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from the next game on."""
         self._core.set_opponents(opponents)
 
+    @in_turn
     def view(self) -> View:
         """Return all that the learner knows."""
         return self._core.view(0)
 
+    @in_turn
     def record(self) -> Record:
         """Return the record of the game so far. Needs `record=True`."""
         self._core.require_game()
         return required(self._core.recorder).current(0).record()
 
+    @in_turn
     def take_records(self) -> list[Record]:
         """Return the games finished since the last call. Needs `record=True`."""
         return required(self._core.recorder).take()
 
+    @in_turn
     def render(self) -> Any:
         """Draw the table in the render mode. It shows only what is public, unless `reveal`."""
         self._core.require_game()
@@ -101,32 +138,43 @@ class GolfSeatEnv(gymnasium.Env[Array, Any]):
         return info | {"action_mask": self.action_masks().view(np.int8)}
 
 
-class GolfVectorEnv(VectorEnv[Array, Any, Array]):
+class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
     """`GolfSeatEnv` at many tables, stepped by compiled code.
 
     A finished table resets in the next step, which ignores its action.
+
+    Args:
+        max_episode_steps: Truncate a game after this many of the learner's steps.
     """
 
     metadata = {  # noqa: RUF012
         **GolfSeatEnv.metadata,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    max_episode_steps: int | None = None
 
     def __init__(
         self,
         num_envs: int = 1,
         render_mode: str | None = None,
         reveal: bool = False,
+        *,
+        max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        self._core = core = OneSeatTables(num_envs, None, **arguments)
+        core = self._set_up(num_envs, arguments)
+        core.require_room(5 * core.observation_space.low.nbytes)  # to build the batched space
+        if max_episode_steps not in (None, -1):  # `gymnasium.make` takes both for no limit.
+            self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
+        self._steps = np.zeros(core.count, np.int64)
         self.num_envs, self.rules = core.count, core.rules
         self.single_observation_space = core.observation_space
         self.single_action_space = core.action_space
         self.observation_space = batch_space(core.observation_space, core.count)
         self.action_space = batch_space(core.action_space, core.count)
 
+    @in_turn
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
@@ -135,38 +183,49 @@ class GolfVectorEnv(VectorEnv[Array, Any, Array]):
             raise ValueError(
                 "options: reset_mask is not supported; finished tables reset themselves"
             )
-        seed = _checked_seed(seed, options)
-        super().reset(seed=seed)
-        info = self._report(self._core.reset(seed))
+        info = self._report(self._start(seed, options))
+        self._steps = np.zeros(self.num_envs, np.int64)
         return self._core.observe(), info
 
+    @in_turn
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play an action at each table. If one is refused, no table changes."""
-        step = self._core.step(as_actions(actions, self.num_envs), False)
-        truncated = np.zeros(self.num_envs, np.bool_)
-        return self._core.observe(), step.reward, step.terminated, truncated, self._report(step)
+        core, limit = self._core, self.max_episode_steps
+        actions = as_actions(actions, self.num_envs)
+        if limit is None:
+            step, truncated = core.step(actions, False), np.zeros(self.num_envs, np.bool_)
+        else:
+            over = (self._steps >= limit) | (core.tables.public["to_move"] < 0)
+            step = core.step(actions, False, cut=over)
+            self._steps = np.where(over, 0, self._steps + 1)
+            truncated = self._steps >= limit
+        return core.observe(), step.reward, step.terminated, truncated, self._report(step)
 
+    @in_turn
     def action_masks(self) -> Array:
         """Return which actions are legal at each table, as bools. None are at a finished one."""
         return self._core.decisions().action_masks()
 
+    @in_turn
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
         self._core.set_opponents(opponents)
 
+    @in_turn
     def view(self, table: int) -> View:
         """Return all that the learner knows at one table."""
         return self._core.view(table)
 
+    @in_turn
     def take_records(self) -> list[Record]:
         """Return the games finished since the last call. Needs `record=True`."""
         return required(self._core.recorder).take()
 
+    @in_turn
     def render(self) -> Any:
         """Draw each table in the render mode."""
         self._core.require_game()
-        tables = self._core.tables
-        return tuple(self._renderer.render(tables, table) for table in range(self.num_envs))
+        return tuple(self._renderer.render_all(self._core.tables))
 
     def _report(self, step: SeatStep) -> dict[str, Any]:
         if self.render_mode == "human":

@@ -14,10 +14,10 @@ from golf_env.arguments import flag, seed_or_random, whole_number
 from golf_env.kernel.scoring import POINTS_PER_REWARD
 from golf_env.kernel.state import Array
 from golf_env.layout import observation_bounds
-from golf_env.recorder import Recorder
+from golf_env.recorder import RECORDER_BYTES_PER_ROUND, Recorder
 from golf_env.rules import resolve_rules
 from golf_env.settings import REWARDS, Settings
-from golf_env.tables import MAX_TABLES, Outcome, Tables
+from golf_env.tables import MAX_TABLES, Outcome, Tables, require_room
 
 
 class SeatStep(NamedTuple):
@@ -65,8 +65,10 @@ class OneSeatTables:
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         self.observation_space = spaces.Box(*observation_bounds(self.rules, observation))
         self.action_space = spaces.Discrete(self.rules.num_actions)
+        self._recording = flag("record", record)
+        self.require_room()
         self.tables = Tables(self.rules, np.arange(self.count), 0)
-        self.recorder = Recorder(self.tables) if flag("record", record) else None
+        self.recorder = Recorder(self.tables) if record else None
         self.luck: ValueFunction | None = None
         self.last_observations: dict[int, Array] = {}
         self.seats = np.zeros(self.count, np.int64)
@@ -76,6 +78,13 @@ class OneSeatTables:
         self._ready = False
         self._pools = pools_by_seat(opponents, self.rules)
         self._reseed(seed_or_random(seed))
+
+    def require_room(self, extra: int = 0) -> None:
+        """Refuse tables that cannot fit in memory, if their environment adds `extra` to each."""
+        # The observation that the caller holds, the next one, and the small arrays of a step.
+        steps = 2 * self.observation_space.low.nbytes + 256
+        recorded = self._recording * RECORDER_BYTES_PER_ROUND * self.rules.num_rounds
+        require_room(self.rules, self.count, steps + recorded + extra)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
@@ -88,10 +97,15 @@ class OneSeatTables:
             self._reseed(seed_or_random(seed))
         return self._advance(self.tables.everyone[:0], None, self.tables.everyone, False)
 
-    def step(self, actions: Array, restart_at_once: bool) -> SeatStep:
-        """Play the learner's actions. A game that ends restarts at once, or in the next step."""
+    def step(self, actions: Array, restart_at_once: bool, cut: Array | None = None) -> SeatStep:
+        """Play the learner's actions. A game that ends restarts at once, or in the next step.
+
+        Where `cut` is true, the game is given up and the next one starts.
+        """
         self.require_game()
         over = self.tables.public["to_move"] < 0
+        if cut is not None:
+            over |= cut
         index = (~over).nonzero()[0]
         return self._advance(index, actions[index], over.nonzero()[0], restart_at_once)
 

@@ -20,10 +20,11 @@ from golf_env.rendering.modes import RENDER_METADATA, Renderer
 from golf_env.rules import Rules, check_deck, resolve_rules
 from golf_env.settings import REWARDS, Settings
 from golf_env.spaces import ActionSpace
+from golf_env.threads import TakesTurns, in_turn
 from golf_env.view import View
 
 
-class GolfEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
+class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
     """A game of Golf. `player_k` sits in seat `k`, and an episode is a whole game.
 
     Args:
@@ -70,6 +71,7 @@ class GolfEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         self._offender: str | None = None
         self._odds = new_odds(self.rules)
         self._game: Game | None = None
+        self._new_lock()
 
     def observation_space(self, agent: str) -> spaces.Dict:
         """Return an agent's observation space."""
@@ -79,6 +81,7 @@ class GolfEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
         """Return an agent's action space."""
         return self.action_spaces[agent]
 
+    @in_turn
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start the first game of `seed`, or without one the next game.
 
@@ -108,44 +111,53 @@ class GolfEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
 
     def step(self, action: int | None) -> None:
         """Play the selected agent's action. Once the game is over, each agent steps with `None`."""
-        game = self._game or self._playing()
-        if game.to_move < 0:
-            self._leave(action)
-            return
-        agent = self.agent_selection
-        if type(action) is not int:
-            action = as_action(action)
-        events = game.play(action)
-        illegal = events == REFUSED
-        if illegal:
-            if self.settings.on_illegal == "raise":
-                raise game.refusal(action)
-            events = game.play(game.substitute())
+        self._lock.acquire()  # by hand here, as `in_turn` would add a tenth to a move
+        try:
+            game = self._game or self._playing()
+            if game.to_move < 0:
+                self._leave(action)
+                return
+            agent = self.agent_selection
+            if type(action) is not int:
+                action = as_action(action)
+            events = game.play(action)
+            illegal = events == REFUSED
+            if illegal:
+                if self.settings.on_illegal == "raise":
+                    raise game.refusal(action)
+                events = game.play(game.substitute())
 
-        self._cumulative_rewards[agent] = 0.0
-        self.agent_selection = self.possible_agents[max(game.to_move, 0)]
-        if events & ROUND_ENDED:
-            self._pay(game, over=bool(events & GAME_ENDED))
-        else:
-            self.rewards = dict.fromkeys(self.agents, 0.0)
-            self._scores = self._no_scores
-        self._infos, self._offender = {}, agent if illegal else None
-        if self.render_mode == "human":
-            self.render()
+            self._cumulative_rewards[agent] = 0.0
+            self.agent_selection = self.possible_agents[game.to_move if game.to_move > 0 else 0]
+            if events & ROUND_ENDED:
+                self._pay(game, over=bool(events & GAME_ENDED))
+            else:
+                self.rewards = dict.fromkeys(self.agents, 0.0)
+                self._scores = self._no_scores
+            self._infos, self._offender = {}, agent if illegal else None
+            if self.render_mode == "human":
+                self.render()
+        finally:
+            self._lock.release()
 
     def observe(self, agent: str) -> dict[str, Array]:
         """Return an agent's observation and action mask. Off turn the mask is all zeros."""
-        t = (self._game or self._playing()).tables
-        seat = self._seats.get(agent)
-        if seat is None:
-            seat = self._seat(agent)
-        vector, mask = np.empty(self._size, np.float32), np.empty(self._actions, np.int8)
-        loops.show_one(
-            t.packed_rules, self._offsets, t.public, t.hands, seat, self._odds, vector, mask
-        )
-        return {"observation": vector, "action_mask": mask}
+        self._lock.acquire()
+        try:
+            t = (self._game or self._playing()).tables
+            seat = self._seats.get(agent)
+            if seat is None:
+                seat = self._seat(agent)
+            vector, mask = np.empty(self._size, np.float32), np.empty(self._actions, np.int8)
+            loops.show_one(
+                t.packed_rules, self._offsets, t.public, t.hands, seat, self._odds, vector, mask
+            )
+            return {"observation": vector, "action_mask": mask}
+        finally:
+            self._lock.release()
 
     @property
+    @in_turn
     def infos(self) -> dict[str, dict[str, Any]]:
         """What the last step did, for each agent. It is built only if someone asks."""
         if len(self._infos) < len(self.agents):
@@ -158,36 +170,44 @@ class GolfEnv(AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Return the selected agent's observation, reward since its last action, ends and info."""
-        if not self.agents:
-            self._playing()
-            raise RuntimeError("the game is over and every agent has left; call reset()")
-        agent = self.agent_selection
-        return (
-            self.observe(agent) if observe else None,
-            self._cumulative_rewards[agent],
-            self.terminations[agent],
-            False,
-            self._infos.get(agent) or self._infos.setdefault(agent, self._info(agent)),
-        )
+        self._lock.acquire()
+        try:
+            if not self.agents:
+                self._playing()
+                raise RuntimeError("the game is over and every agent has left; call reset()")
+            agent = self.agent_selection
+            return (
+                self.observe(agent) if observe else None,
+                self._cumulative_rewards[agent],
+                self.terminations[agent],
+                False,
+                self._infos.get(agent) or self._infos.setdefault(agent, self._info(agent)),
+            )
+        finally:
+            self._lock.release()
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """Yield the selected agent until every agent has left."""
         self._playing()
         return super().agent_iter(max_iter)
 
+    @in_turn
     def view(self, agent: str) -> View:
         """Return all that an agent knows."""
         return self._playing().view(self._seat(agent))
 
+    @in_turn
     def state(self) -> Array:
         """Return the state for a centralised critic. It holds hidden cards: never act on it."""
         state: Array = global_state(self._playing().tables, self.settings.observation)[0]
         return state
 
+    @in_turn
     def record(self, players: Sequence[str] | None = None) -> Record:
         """Return the record of the game so far, with a name for each seat if they are given."""
         return record_game(self._playing(), players)
 
+    @in_turn
     def render(self) -> Any:
         """Draw the table in the render mode. It shows only what is public, unless `reveal`."""
         return self._renderer.render(self._playing().tables)
@@ -238,7 +258,7 @@ def _read_options(
         raise TypeError(f"options must be a dict, not {brief(options)}")
     for key in options.keys() - {"dealer", "deals", "options"}:  # PettingZoo's test sends the last.
         message = f"reset() ignores the option {brief(key)}; it knows 'dealer' and 'deals'"
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=4)
     dealer, deals = options.get("dealer"), options.get("deals", ())
     if dealer is not None:
         dealer = whole_number("dealer", dealer, 0, rules.num_players - 1)

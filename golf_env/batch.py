@@ -1,5 +1,7 @@
 """Many tables that step together, with observations and masks written by compiled code."""
 
+import weakref
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +13,12 @@ from golf_env.global_state import global_state
 from golf_env.kernel import loops
 from golf_env.kernel.state import Array
 from golf_env.layout import new_odds, pack_layout
-from golf_env.recorder import Recorder, required
+from golf_env.recorder import RECORDER_BYTES_PER_ROUND, Recorder, required
 from golf_env.records import Record
 from golf_env.rules import Rules, resolve_rules
 from golf_env.settings import REWARDS, Settings
-from golf_env.tables import MAX_TABLES, Outcome, Tables
-from golf_env.threads import MAX_THREADS, run_all
+from golf_env.tables import MAX_TABLES, Outcome, Tables, require_room
+from golf_env.threads import MAX_THREADS, TakesTurns, in_turn, run_all
 from golf_env.view import View
 
 # Tables are played and then observed in runs short enough to stay in the processor's cache.
@@ -58,20 +60,22 @@ class _Run(NamedTuple):
     shown: tuple[Any, ...]
 
 
-class BatchEnv:
+class BatchEnv(TakesTurns):
     """Many tables, each of which takes one action a step, from whoever is to move there.
 
     A finished table starts its next game in the same step. Table 0 deals the same games as the
     AEC environment with the same seed.
 
     Args:
-        num_tables: 1 to 16,777,216.
+        num_tables: 1 to 16,777,216, as far as they fit in memory.
         seed: Decides every deal. `None` takes one from the operating system.
         copy: If false, the next step overwrites the arrays that this one returns.
         threads: How many threads share a step. The results do not depend on it.
         record: Keep the actions, for `record` and `take_records`.
         rules: A `Rules`; or give its fields as keywords.
     """
+
+    _lent: weakref.ref[Decisions] | None = None  # the last that `decisions` gave out
 
     def __init__(
         self,
@@ -93,19 +97,31 @@ class BatchEnv:
         self._copy = flag("copy", copy)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._offsets, self.observation_size = pack_layout(self.rules, observation)
+        # A caller holds one step while the next is written.
+        step_bytes = 4 * self.observation_size + self.rules.num_actions + 64
+        recorded = flag("record", record) * RECORDER_BYTES_PER_ROUND * self.rules.num_rounds
+        require_room(self.rules, self.num_tables, 2 * step_bytes + recorded)
         self._tables = Tables(self.rules, np.arange(self.num_tables), seed_or_random(seed))
-        self._recorder = Recorder(self._tables) if flag("record", record) else None
+        self._recorder = Recorder(self._tables) if record else None
         self._reused: tuple[Step, list[_Run]] | None = None
         self._begun = False
+        self._new_lock()
 
     def __len__(self) -> int:
         return self.num_tables
 
+    @in_turn
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_reused": None}
+        # Copies, because another thread may step before the pickler reaches the arrays.
+        tables = self._tables.snapshot()
+        recorder = deepcopy(self._recorder, {id(self._tables): tables})
+        changes = {"_tables": tables, "_recorder": recorder, "_reused": None, "_lent": None}
+        return super().__getstate__() | changes
 
+    @in_turn
     def reset(self, seed: int | None = None) -> Step:
         """Start a game at every table: the first of `seed`, or else each table's next."""
+        self._leave_lent_decisions()
         if seed is not None:
             self._tables.reseed(seed_or_random(seed))
         self._tables.begin(self._tables.everyone)
@@ -116,10 +132,12 @@ class BatchEnv:
         run_all(self._show, runs, self._threads)
         return step
 
+    @in_turn
     def step(self, actions: Any) -> Step:
         """Play one action at each table. If one is refused, no table changes."""
         tables, recorder = self._playing(), self._recorder
         actions = as_actions(actions, self.num_tables)
+        self._leave_lent_decisions()
         illegal = tables.vet(tables.everyone, actions, self.settings.on_illegal)
         step, runs = room = self._reused or self._new_step()
         self._reused = None if self._copy else room
@@ -139,33 +157,49 @@ class BatchEnv:
             run_all(self._show, runs, self._threads)
         return step
 
+    @in_turn
     def decisions(self) -> Decisions:
         """Return the public side of every table, from its mover's seat, as agents take it."""
-        return self._playing().decisions(self._tables.everyone)
+        if (decisions := self._lent and self._lent()) is None:
+            decisions = self._playing().decisions(self._tables.everyone)
+            self._lent = weakref.ref(decisions)
+        return decisions
 
+    @in_turn
     def observe(self, seat: int) -> Array:
         """Return one seat's observation at every table, on turn or not."""
         seats = np.full(self.num_tables, self._seat(seat))
         decisions = self._playing().decisions(self._tables.everyone, seats)
         return decisions.observe(self.settings.observation)
 
+    @in_turn
     def view(self, table: int, seat: int) -> View:
         """Return what one seat at one table knows."""
         index, seats = np.array([self._table(table)]), np.array([self._seat(seat)])
         return self._playing().decisions(index, seats).view(0)
 
+    @in_turn
     def state(self) -> Array:
         """Return each table's state for a centralised critic. It holds hidden cards."""
         return global_state(self._playing(), self.settings.observation)
 
+    @in_turn
     def record(self, table: int) -> Record:
         """Return the record of a table's current game. Needs `record=True`."""
         self._playing()
         return required(self._recorder).current(self._table(table)).record()
 
+    @in_turn
     def take_records(self) -> list[Record]:
         """Return the games finished since the last call. Needs `record=True`."""
         return required(self._recorder).take()
+
+    def _leave_lent_decisions(self) -> None:
+        """Never change tables under an agent that may be reading them on another thread."""
+        if self._lent is not None:
+            if self._lent() is not None:
+                self._tables.detach()
+            self._lent = None
 
     def _table(self, table: int) -> int:
         return whole_number("table", table, 0, self.num_tables - 1)

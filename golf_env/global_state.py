@@ -4,6 +4,7 @@ import numpy as np
 
 from golf_env.kernel.state import DOWN, JOKER, Array
 from golf_env.layout import observation_bounds
+from golf_env.memory import require_memory
 from golf_env.rules import Rules
 from golf_env.tables import Tables
 
@@ -21,6 +22,9 @@ def state_bounds(rules: Rules, observation: str) -> tuple[Array, Array]:
 def global_state(tables: Tables, observation: str) -> Array:
     """Return seat 0's observation, then one-hot: every slot, the held card, the stock's top."""
     rules, count = tables.rules, len(tables.everyone)
+    if count > 1:  # The result stands beside its parts for a moment.
+        size = state_bounds(rules, observation)[0].nbytes
+        require_memory(2 * count * size, f"the state of {count:,} tables", "use fewer tables")
     deck = tables.hidden["deck"][:, : sum(rules.copies)]
     grids = tables.public["grids"][:, : rules.num_players, : rules.cards].reshape(count, -1)
     grids = np.where(grids == DOWN, deck[:, : grids.shape[1]], grids)

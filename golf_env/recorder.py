@@ -11,6 +11,9 @@ from golf_env.records import Record, record_game
 from golf_env.rules import Rules
 from golf_env.tables import Tables
 
+# For each table: games take about 50 actions a round, and the room for them doubles as they grow.
+RECORDER_BYTES_PER_ROUND = 128
+
 
 class Playthrough(NamedTuple):
     """The least that decides a game."""

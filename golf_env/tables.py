@@ -8,9 +8,16 @@ from golf_env.actions import refusal
 from golf_env.decisions import Decisions
 from golf_env.kernel import loops
 from golf_env.kernel.state import HIDDEN, PUBLIC, Array
+from golf_env.memory import require_memory
 from golf_env.rules import Rules, pack_rules
 
 MAX_TABLES = 2**24
+
+
+def require_room(rules: Rules, count: int, extra: int = 0) -> None:
+    """Refuse more tables than fit in memory, with `extra` bytes for each beside its state."""
+    state = PUBLIC.itemsize + HIDDEN.itemsize + 9 + 2 * rules.num_rounds * rules.num_players
+    require_memory(count * (state + extra), f"{count:,} tables", "use fewer tables")
 
 
 class Outcome(NamedTuple):
@@ -37,6 +44,7 @@ class Tables:
 
     def __init__(self, rules: Rules, numbers: Array, seed: int) -> None:
         count = len(numbers)
+        require_room(rules, count)
         self.rules, self.packed_rules = rules, pack_rules(rules)
         self.everyone = np.arange(count, dtype=np.int64)
         self.public = np.zeros(count, PUBLIC)
@@ -52,6 +60,18 @@ class Tables:
             setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
         self.public, self.hidden = self.public.astype(PUBLIC), self.hidden.astype(HIDDEN)
         self.packed_rules = pack_rules(self.rules)
+
+    def detach(self) -> None:
+        """Go on with copies, so that the `Decisions` made so far stay as they are."""
+        self.public, self.hands = _copy_bytes(self.public), self.hands.copy()
+        self.score_cards = self.score_cards.copy()
+
+    def snapshot(self) -> "Tables":
+        """Return tables that are as these are now, byte for byte."""
+        twin = object.__new__(Tables)
+        vars(twin).update(vars(self), hidden=_copy_bytes(self.hidden))
+        twin.detach()
+        return twin
 
     @property
     def bytes_per_table(self) -> int:
@@ -93,3 +113,8 @@ class Tables:
     def decisions(self, index: Array, seats: Array | None = None) -> Decisions:
         """Return the public side of these tables, from a seat at each or from the mover's."""
         return Decisions(self.rules, self.public, self.hands, self.score_cards, index, seats)
+
+
+def _copy_bytes(records: Array) -> Array:
+    """NumPy copies records field by field, which is slow and leaves their padding undefined."""
+    return records.view(np.uint8).copy().view(records.dtype)

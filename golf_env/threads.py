@@ -1,17 +1,59 @@
-"""Runs pieces of work on several threads, in a way that survives `fork` and pickling."""
+"""Threads that share work or an environment, in ways that survive `fork` and pickling."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 Piece = TypeVar("Piece")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 MAX_THREADS = 256
 
 _pools: dict[int, ThreadPoolExecutor] = {}
+_locked: WeakValueDictionary[int, "TakesTurns"] = WeakValueDictionary()
+
+
+class TakesTurns:
+    """An environment that threads use one at a time: compiled code trusts what it has checked.
+
+    A subclass calls `_new_lock` when it is built. Each copy gets a lock of its own.
+    """
+
+    def _new_lock(self) -> None:
+        self._lock = threading.RLock()
+        _locked[id(self)] = self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._new_lock()
+
+
+def in_turn(method: Method) -> Method:
+    """Make a method of a `TakesTurns` wait until no other thread is in such a method."""
+
+    @wraps(method)
+    def locked(self: TakesTurns, /, *args: Any, **kwargs: Any) -> Any:
+        with self._lock:
+            return method(self, *args, **kwargs)
+
+    return cast(Method, locked)
+
+
+def _forget_threads() -> None:
+    _pools.clear()
+    for owner in list(_locked.values()):
+        owner._new_lock()
+
+
 if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
-    os.register_at_fork(after_in_child=_pools.clear)
+    os.register_at_fork(after_in_child=_forget_threads)
 
 
 def run_all(work: Callable[[Piece], None], pieces: Sequence[Piece], threads: int) -> None:

@@ -1,5 +1,6 @@
 """`GolfVecEnv`: one seat at many tables, as a Stable-Baselines3 `VecEnv`."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from golf_agents.one_seat import OneSeatTables, SeatStep
 from golf_agents.pool import Opponents
 from golf_env import Record, View
 from golf_env.actions import as_actions
-from golf_env.arguments import seed_or_random
+from golf_env.arguments import brief, seed_or_random
 from golf_env.extras import require_extra
 from golf_env.kernel.state import Array
 from golf_env.recorder import required
+from golf_env.rendering.modes import RENDER_METADATA, Renderer
+from golf_env.threads import TakesTurns, in_turn
 
 try:
     from stable_baselines3.common.vec_env.base_vec_env import (
@@ -25,41 +28,68 @@ except ImportError:
 
 __all__ = ["GolfVecEnv"]
 
+_INFO_BYTES = 900  # a table's `info`, with its small arrays
 
-class GolfVecEnv(VecEnv):
+
+class GolfVecEnv(TakesTurns, VecEnv):
     """Many tables in one process, stepped by compiled code. A finished one resets at once.
 
     Args:
         num_envs: How many tables.
         seed: Decides every deal. `None` takes one from the operating system.
 
-    It takes `opponents`, `seat`, `record`, the rules and the settings as `Golf-v0` does.
+    It takes `opponents`, `seat`, `record`, `render_mode`, `reveal`, the rules and the settings as
+    `Golf-v0` does.
     """
 
-    render_mode = None
+    _renderer = Renderer(None)
 
-    def __init__(self, num_envs: int, seed: int | None = None, **arguments: Any) -> None:
+    def __init__(
+        self,
+        num_envs: int,
+        seed: int | None = None,
+        *,
+        render_mode: str | None = None,
+        reveal: bool = False,
+        **arguments: Any,
+    ) -> None:
+        self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         self.core = core = OneSeatTables(num_envs, seed, **arguments)
+        core.require_room(3 * _INFO_BYTES)  # those of the reset, the last step and the next
+        self._new_lock()
         self.rules = core.rules
         self._next_seed: int | None = None
         self._actions = np.empty(0, np.int64)
         super().__init__(core.count, core.observation_space, core.action_space)
+        self.metadata["render_fps"] = RENDER_METADATA["render_fps"]
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Make the next `reset` start from this seed. Each table has deals of its own."""
         self._next_seed = seed_or_random(seed)
         return [self._next_seed] * self.num_envs
 
+    @in_turn
     def reset(self) -> Array:
         """Start a game at every table."""
+        if options := next(filter(None, self._options), None):
+            message = f"GolfVecEnv has no reset options; ignoring {brief(options)}"
+            warnings.warn(message, stacklevel=3)
+            self._reset_options()
         self.reset_infos = self._infos(self.core.reset(self._next_seed))
         self._next_seed = None
         return self.core.observe()
 
+    @in_turn
+    def step(self, actions: Array) -> VecEnvStepReturn:
+        """Do `step_async` and `step_wait`, with no other thread's actions between them."""
+        return super().step(actions)
+
+    @in_turn
     def step_async(self, actions: Array) -> None:
         """Note the actions for `step_wait`."""
         self._actions = as_actions(actions, self.num_envs)
 
+    @in_turn
     def step_wait(self) -> VecEnvStepReturn:
         """Play the actions and the opponents' replies. If one is refused, no table changes."""
         step = self.core.step(self._actions, restart_at_once=True)
@@ -68,31 +98,46 @@ class GolfVecEnv(VecEnv):
             infos[table]["terminal_observation"] = observation
         return self.core.observe(), step.reward.astype(np.float32), step.terminated, infos
 
+    @in_turn
     def action_masks(self) -> Array:
         """Return which actions are legal at each table, as bools."""
         return self.core.decisions().action_masks()
 
+    @in_turn
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
         self.core.set_opponents(opponents)
 
+    @in_turn
     def view(self, table: int) -> View:
         """Return all that the learner knows at one table."""
         return self.core.view(table)
 
+    @in_turn
     def take_records(self) -> list[Record]:
         """Return the games finished since the last call. Needs `record=True`."""
         return required(self.core.recorder).take()
 
+    @in_turn
+    def get_images(self) -> list[Any]:
+        """Draw each table in the render mode. `render` lays these pictures side by side."""
+        self.core.require_game()
+        return self._renderer.render_all(self.core.tables)
+
+    @in_turn
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """Call `action_masks`, `view` or `set_opponents` as if each table were an environment."""
+        """Call `action_masks`, `view`, `render` or `set_opponents`, as if for each table."""
         tables = list(self._get_indices(indices))
         if method_name == "action_masks":
             return list(self.action_masks()[tables])
         if method_name == "view":
             return [self.view(table) for table in tables]
+        if method_name == "render":
+            self.core.require_game()
+            checked = self.core.tables.everyone[tables]
+            return [self._renderer.render(self.core.tables, table) for table in checked]
         if method_name != "set_opponents":
             raise AttributeError(f"the tables of a GolfVecEnv have no method {method_name!r}")
         if len(set(tables)) != self.num_envs:
@@ -116,6 +161,8 @@ class GolfVecEnv(VecEnv):
         """Do nothing: the environment holds no resources."""
 
     def _infos(self, step: SeatStep) -> list[dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
         columns = step.info() | {"action_mask": self.action_masks().view(np.int8)}
         keys = (*columns, "TimeLimit.truncated")
         values = [rows if rows.ndim > 1 else rows.tolist() for rows in columns.values()]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from golf_env.arguments import flag, one_of
+from golf_env.memory import require_memory
 from golf_env.rendering.scene import Secrets, scene_of
 from golf_env.rendering.text import draw_text
 from golf_env.tables import Tables
@@ -26,10 +27,17 @@ class Renderer:
         if self.mode is not None:
             one_of("render_mode", self.mode, RENDER_METADATA["render_modes"])
 
+    def render_all(self, tables: Tables) -> list[Any]:
+        """Draw every table."""
+        first, count = self.render(tables), len(tables.everyone)
+        if self.mode == "rgb_array":
+            require_memory(count * first.nbytes, f"pictures of {count:,} tables", "film fewer")
+        return [first, *(self.render(tables, table) for table in range(1, count))]
+
     def render(self, tables: Tables, table: int = 0) -> Any:
         """Return text for `ansi` or pixels for `rgb_array`. For `human`, print the text."""
         if self.mode is None:
-            warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
+            warnings.warn("render() draws nothing without a render_mode", stacklevel=4)
             return None
         view = tables.decisions(np.array([table]), np.zeros(1, np.int64)).view(0)
         scene = scene_of(view, secrets=Secrets.at(tables, table) if self.reveal else None)

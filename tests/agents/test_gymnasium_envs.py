@@ -15,7 +15,7 @@ from gymnasium.wrappers import vector as wrappers
 
 import golf_agents
 from golf_agents.gymnasium_envs import GolfVectorEnv
-from golf_env import DOWN, IllegalAction, golf_v0
+from golf_env import DOWN, IllegalAction, golf_v0, memory
 
 DRAW, DISCARD = 0, 2
 make = partial(gymnasium.make, "golf_agents:Golf-v0")
@@ -254,3 +254,62 @@ def test_the_standard_vector_wrappers_work_and_their_returns_match_the_score_car
             expected = margin(info["totals"], info["seat"])
             assert info["episode"]["r"] == pytest.approx(expected, abs=1e-5)
     assert games >= 8
+
+
+@pytest.mark.parametrize("limit", [1, 5, 8, 9, -1])
+def test_the_native_form_truncates_as_a_time_limit_does(limit):
+    arguments = {"max_episode_steps": limit, "num_rounds": 1, "max_turns": 3}  # 8 steps a game
+    envs = [make_vec(2, mode, **arguments) for mode in (None, "sync")]
+    ends = []
+    for env in envs * 2:  # The second reset comes in mid-game.
+        _, info = env.reset(seed=0)
+        ends.append([])
+        for _ in range(22):
+            observation, _, terminated, truncated, info = env.step(stall(info["action_mask"]))
+            opening = observation[:, golf_v0.observation_layout(envs[0].rules)["phase"]][:, 0]
+            ends[-1].append([terminated.tolist(), truncated.tolist(), opening.tolist()])
+    assert all(found == ends[1] for found in ends)
+    assert any(any(truncated) for _, truncated, _ in ends[0]) == (0 < limit <= 8)
+
+
+def test_a_bad_time_limit_is_named():
+    with pytest.raises(ValueError, match="max_episode_steps"):
+        make_vec(2, max_episode_steps=0)
+
+
+@pytest.mark.parametrize("build", [make, partial(make_vec, 3)])
+@pytest.mark.parametrize("ask_first", [False, True])
+def test_the_seed_that_gymnasium_reports_gives_an_unseeded_run_again(build, ask_first):
+    def run(**seed):
+        seen = []
+        for arguments in (seed, {}):
+            seen.append(env.reset(**arguments)[0])
+            seen += [env.step(last_legal(env.action_masks()))[0] for _ in range(6)]
+        return seen
+
+    env = build(opponents="greedy")
+    env.set_opponents("random")
+    early = ask_first and env.np_random_seed
+    first = run()
+    assert np.array_equal(run(seed=early or env.np_random_seed), first)
+    assert env.np_random_seed != build().np_random_seed
+
+
+def test_a_generator_that_is_put_in_decides_the_games():
+    def first_sight(seed):
+        env = make(initial_flips=5)
+        env.np_random = np.random.default_rng(seed)
+        return env.reset()[0].tolist()
+
+    assert first_sight(1) == first_sight(1) != first_sight(2)
+
+
+def test_tables_or_pictures_that_cannot_fit_are_refused(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 30_000_000)
+    for count in (2**24, 5_000):
+        with pytest.raises(ValueError, match=rf"{count:,} tables would need [0-9.]+ GB"):
+            make_vec(count)
+    env = make_vec(100, render_mode="rgb_array")
+    env.reset()
+    with pytest.raises(ValueError, match="pictures of 100 tables would need"):
+        env.render()

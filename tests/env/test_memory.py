@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from golf_env import memory
+from golf_env import golf_v0, memory
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses by itself")
 
@@ -32,3 +32,32 @@ def test_the_limit_of_a_container_or_a_cluster_job_counts(tmp_path, monkeypatch,
     memory.require_memory(50_000_000, "this")
     with pytest.raises(ValueError, match=r"only 0\.05 GB"):
         memory.require_memory(50_000_001, "this")
+
+
+@pytest.fixture
+def small_machine(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 30_000_000)
+
+
+@pytest.mark.parametrize(
+    ("tables", "arguments"),
+    [
+        (2**24, {}),
+        (15_000, {}),  # The tables and one step would fit, but not the next step beside it.
+        (5_000, {"num_rounds": 1000}),
+        (2_000, {"num_rounds": 200, "record": True}),
+    ],
+)
+def test_a_batch_that_cannot_fit_is_refused_at_the_start(small_machine, tables, arguments):
+    with pytest.raises(ValueError, match=rf"{tables:,} tables would need [0-9.]+ GB"):
+        golf_v0.BatchEnv(tables, **arguments)
+
+
+def test_results_that_cannot_fit_are_refused(small_machine):
+    batch = golf_v0.BatchEnv(8_000, 0)
+    first = batch.reset()
+    actions = first.action_mask.argmax(axis=1)
+    with pytest.raises(ValueError, match="the state of 8,000 tables would need"):
+        batch.state()
+    with pytest.raises(ValueError, match="8,000 transitions would need"):
+        golf_v0.seat_transitions([first, batch.step(actions)], [actions])

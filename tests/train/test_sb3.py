@@ -6,14 +6,15 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from moviepy import VideoFileClip
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize, VecVideoRecorder
 
 from golf_agents import AgentError, from_policy
-from golf_env import IllegalAction, Phase, golf_v0
+from golf_env import IllegalAction, Phase, golf_v0, memory
 from golf_train.sb3 import GolfVecEnv
 
 DRAW, DISCARD = 0, 2
@@ -132,3 +133,38 @@ def test_an_opponent_that_plays_illegally_is_named_even_where_the_learner_may():
     env = GolfVecEnv(16, seed=0, opponents=rival, on_illegal="substitute")
     with pytest.raises(AgentError, match="the agent rival played illegally"):
         env.reset()
+
+
+def test_vec_video_recorder_films_every_table(tmp_path):
+    tables = GolfVecEnv(2, 0, render_mode="rgb_array")
+    env = VecVideoRecorder(VecMonitor(tables), str(tmp_path), lambda step: step == 0, 2)
+    env.reset()
+    pictures = env.get_images()
+    assert np.array_equal(env.render(), np.concatenate(pictures))
+    assert not np.array_equal(*pictures)
+    for _ in range(2):
+        env.step(first_legal(env))
+    env.close()
+    (video,) = tmp_path.glob("*.mp4")
+    with VideoFileClip(video) as clip:
+        assert (clip.h, clip.n_frames, clip.fps) == (2 * len(pictures[0]), 3, 2)
+
+
+def test_text_is_returned_or_printed_for_each_table(capsys):
+    text, human = (GolfVecEnv(2, 0, render_mode=mode) for mode in ("ansi", "human"))
+    text.reset(), human.reset()
+    assert capsys.readouterr().out == "".join(f"{one}\n\n" for one in text.env_method("render"))
+
+
+def test_reset_options_are_not_dropped_in_silence():
+    env = GolfVecEnv(2, 0)
+    env.set_options({"dealer": 1})
+    with pytest.warns(UserWarning, match="no reset options.*dealer"):
+        env.reset()
+
+
+@pytest.mark.parametrize("count", [2**24, 7_000])
+def test_tables_that_cannot_fit_are_refused(monkeypatch, count):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 30_000_000)
+    with pytest.raises(ValueError, match=rf"{count:,} tables would need [0-9.]+ GB"):
+        GolfVecEnv(count)
