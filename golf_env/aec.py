@@ -23,6 +23,8 @@ from golf_env.spaces import ActionSpace
 from golf_env.threads import TakesTurns, in_turn
 from golf_env.view import View
 
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # NumPy takes these in faster.
+
 
 class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
     """A game of Golf. `player_k` sits in seat `k`, and an episode is a whole game.
@@ -148,7 +150,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
             seat = self._seats.get(agent)
             if seat is None:
                 seat = self._seat(agent)
-            vector, mask = np.empty(self._size, np.float32), np.empty(self._actions, np.int8)
+            vector, mask = np.empty(self._size, _FLOAT32), np.empty(self._actions, _INT8)
             loops.show_one(
                 t.packed_rules, self._offsets, t.public, t.hands, seat, self._odds, vector, mask
             )

@@ -28,7 +28,7 @@ except ImportError:
 
 __all__ = ["GolfVecEnv"]
 
-_INFO_BYTES = 900  # a table's `info`, with its small arrays
+_INFO_BYTES = 600  # a table's `info`, with its small arrays
 
 
 class GolfVecEnv(TakesTurns, VecEnv):
@@ -55,7 +55,7 @@ class GolfVecEnv(TakesTurns, VecEnv):
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         self.core = core = OneSeatTables(num_envs, seed, **arguments)
-        core.require_room(3 * _INFO_BYTES)  # those of the reset, the last step and the next
+        core.require_room(3 * _INFO_BYTES)  # of the reset, the last step and the next
         self._new_lock()
         self.rules = core.rules
         self._next_seed: int | None = None
