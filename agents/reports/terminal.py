@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -14,6 +15,7 @@ from golf_env.arguments import printable
 
 _COMPACT_COLUMNS = 8  # as many as fit in 80 characters
 _GAP = 2
+_NAMES = "agent"
 _HEADING = 13  # A longer one takes two lines.
 
 
@@ -54,14 +56,20 @@ def _width(column: Column, cells: Iterable[Text]) -> int:
 
 
 def _show_table(section: Section, columns: list[Column], console: Console) -> None:
-    """Print the names beside their figures, or above them if that would break either apart."""
+    """Print each name beside its figures, or above them if that would break one of its words."""
     names = [_plain(label, console) for label, _ in section.rows]
     rows = [
         [_cell(*column.texts(row.get(column.key)), section.compact) for column in columns]
         for _, row in section.rows
     ]
     widths = list(map(_width, columns, zip(*rows, strict=True)))
-    beside = max(name.cell_len for name in names) + sum(_GAP + w for w in widths) <= console.width
+    room = console.width - sum(_GAP + width for width in widths)
+    if room < len(_NAMES) and len(columns) > 1:
+        half = (len(columns) + 1) // 2
+        _show_table(section, columns[:half], console)
+        _show_table(section, columns[half:], console)
+        return
+    room = max(len(_NAMES), min(room, max(name.cell_len for name in names)))
 
     def table(header: bool) -> Table:
         made = Table(
@@ -71,17 +79,16 @@ def _show_table(section: Section, columns: list[Column], console: Console) -> No
             pad_edge=False,
             padding=(0, 0, 0, _GAP - 1),
         )
-        made.add_column("agent", width=None if beside else len("agent"), overflow="fold")
+        made.add_column(_NAMES, width=room, overflow="fold")
         for column, width in zip(columns, widths, strict=True):
             made.add_column(column.heading, justify="right", width=width, overflow="fold")
         return made
 
-    whole = table(header=True)
-    for name, cells in zip(names, rows, strict=True) if beside else ():
-        whole.add_row(name, *cells)
-    console.print(whole)
-    for name, cells in () if beside else zip(names, rows, strict=True):
+    console.print(table(header=True))
+    for name, cells in zip(names, rows, strict=True):
+        beside = all(cell_len(word) <= room for word in name.plain.split())
+        if not beside:
+            console.print(name, soft_wrap=True)
         figures = table(header=False)
-        figures.add_row("", *cells)
-        console.print(name, soft_wrap=True)
+        figures.add_row(name if beside else "", *cells)
         console.print(figures)

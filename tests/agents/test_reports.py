@@ -63,6 +63,27 @@ def test_a_narrow_terminal_breaks_neither_names_nor_intervals(name):
     assert name in results and f"{low:.2f} to {high:.2f}" in results
 
 
+@pytest.mark.parametrize("name", ["runs/demo/policy.safetensors", "runs/" + "long" * 9])
+def test_figures_stand_under_their_headings_and_clear_of_the_names(name):
+    match, screen = evaluate([named(name), "greedy"], 20, num_rounds=1, luck=False), io.StringIO()
+    show(match.document(), Console(file=screen, width=80))
+    table = screen.getvalue().partition("By seat")[2].partition("\n\n")[0]
+    _, heading, rule, *lines = table.splitlines()
+    assert name in table and max(map(len, lines)) <= len(rule) <= 80
+    beside = [line for line in lines if line.startswith("greedy-v0, seat")]
+    assert len(beside) == 2
+    for title in ("games won", "score", "margin"):
+        end = heading.index(title) + len(title)
+        assert all(line[end - 1] in "0123456789%" and line[end:][:1] in " " for line in beside)
+
+
+def test_a_table_that_is_too_wide_is_split_between_its_columns():
+    match, screen = evaluate(["random", "greedy"], 20, num_rounds=1), io.StringIO()
+    show(match.document(), Console(file=screen, width=50))
+    for _, low, high in (match.agents[0].margin, match.agents[0].adjusted_margin):
+        assert f"{low:.2f} to {high:.2f}" in screen.getvalue()
+
+
 @pytest.mark.parametrize("play", [evaluate, tournament])
 def test_a_single_deal_is_reported_without_intervals(play):
     result = play(["random", "greedy"], 1, num_rounds=1, luck=False)
