@@ -23,7 +23,10 @@ def advise(
     held: Annotated[str, Option(metavar="CARD", help="The card that you have drawn.")] = "",
     taken: Annotated[bool, Option("--taken", help="It came from the discard pile.")] = False,
     flip: Annotated[bool, Option("--flip", help="You have discarded, and must flip.")] = False,
-    seen: Annotated[str, Option(metavar="CARDS", help="Other discards that you have seen.")] = "",
+    seen: Annotated[
+        list[str] | None,
+        Option(metavar="CARDS", help="Other discards that you have seen. Repeatable."),
+    ] = None,
     totals: Annotated[
         str, Option(metavar="SCORES", help="Totals so far, in the grids' order.")
     ] = "",
@@ -52,7 +55,7 @@ def advise(
         held=held,
         taken=taken,
         flipping=flip,
-        seen=seen,
+        seen=" ".join(seen or []),
         totals=[int(number) for number in numbers] or None,
         round_number=round_number,
     )

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from golf_cli import options as shared
+from golf_cli.files import check_files
 from golf_cli.output import report
 
 _AGENTS = "random, greedy, ppo, champion, a checkpoint, module:attribute or sb3:model.zip."
@@ -38,6 +39,7 @@ def evaluate(
     import golf_agents
 
     settings = _settings(games, seed, changes, precision, adjusted, luck, workers, threads)
+    check_files(agents=[*agents, *(against or [])], writes=[csv, html], folders=[record])
 
     def work(progress: Any) -> Any:
         if not against:
@@ -68,6 +70,8 @@ def tournament(
 
     settings = _settings(games, seed, changes, precision, adjusted, luck, workers, threads)
     field = agents if len(agents) > 1 else agents[0]
+    # A single name is a run's folder, even if a built-in agent has that name too.
+    check_files(agents=agents if len(agents) > 1 else [Path(agents[0])], writes=[csv, html])
 
     def work(progress: Any) -> Any:
         return golf_agents.tournament(field, checkpoints=checkpoints, progress=progress, **settings)

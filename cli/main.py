@@ -1,13 +1,24 @@
 """The commands, and how their failures reach the user."""
 
-import io
-import os
-import sys
-from typing import NoReturn
+try:
+    import atexit
+    import io
+    import os
+    import signal
+    import sys
+    import warnings
+    from collections.abc import Callable, Iterator
+    from contextlib import contextmanager, suppress
+    from functools import cache
+    from typing import NoReturn
 
-import typer
+    import typer
 
-from golf_cli import advising, evaluating, playing, training, watching
+    from golf_cli import advising, evaluating, playing, training, watching
+    from golf_cli.options import Command
+    from golf_cli.output import INTERRUPTED
+except KeyboardInterrupt:  # `main` is not there yet to answer it.
+    raise SystemExit(130) from None
 
 app = typer.Typer(
     help="Train, evaluate, watch and play against agents for the card game Golf.",
@@ -17,32 +28,73 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("train")(training.train)
-app.command("eval")(evaluating.evaluate)
-app.command("tournament")(evaluating.tournament)
-app.command("exploit")(training.exploit)
-app.command("play")(playing.play)
-app.command("watch")(watching.watch)
-app.command("advise")(advising.advise)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "train": training.train,
+    "eval": evaluating.evaluate,
+    "tournament": evaluating.tournament,
+    "exploit": training.exploit,
+    "play": playing.play,
+    "watch": watching.watch,
+    "advise": advising.advise,
+}
+for _name, _function in _COMMANDS.items():
+    app.command(_name, cls=Command)(_function)
 
 
 def main() -> NoReturn:
-    """Run a command. A user's mistake prints one line and exits with 2."""
+    """Run a command. A user's mistake prints one line and exits with 2, and Ctrl-C with 130."""
     for stream in (sys.stdin, sys.stdout):  # Any name can be shown and any key read, in any locale.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="golf", standalone_mode=False))
+        with _warnings_as_lines():
+            code = _run()
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    # Registered last, so it runs first: torch and others take a while to shut down.
+    atexit.register(signal.signal, signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+    sys.exit(code)
+
+
+def _run() -> int | None:
+    try:
+        code: int | None = app(sys.argv[1:] or ["--help"], prog_name="golf", standalone_mode=False)
+        sys.stdout.flush()
     except BrokenPipeError:  # The reader has seen enough, as with `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        return 1
     except Exception as error:
+        if _began_as_ctrl_c(error):
+            return INTERRUPTED
         message = _explain(error)
         if message is None or os.environ.get("GOLF_TRACEBACK"):
             raise
-        line = "".join(c if c.isprintable() else " " for c in message)
+        _say(message)
+        return 2
+    return code
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    say_once = cache(_say)
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
+        yield
+
+
+def _say(message: str) -> None:
+    line = "".join(c if c.isprintable() else " " for c in message)
+    with suppress(OSError):  # The terminal may be gone.
         print(f"golf: {line}", file=sys.stderr)
-        sys.exit(2)
+
+
+def _began_as_ctrl_c(error: BaseException | None) -> bool:
+    """Tell whether an error stands for a Ctrl-C, as that of an interrupted import may."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        if isinstance(error, OSError):  # A save that failed after Ctrl-C is still news.
+            return False
+        error = error.__context__
+    return error is not None
 
 
 def _explain(error: Exception) -> str | None:

@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
+import copy
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 Games = Annotated[
     int | None,
@@ -39,13 +41,43 @@ Resume = Annotated[bool, Option("--resume", help="Go on from the state saved in 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is in --out.")]
 
 
+class Command(TyperCommand):
+    """A command that refuses two values for an option that takes one, instead of dropping one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Parse once as if every option could be repeated, and then in earnest."""
+        single = [p for p in self.params if p.param_type_name == "option" and not p.multiple]
+        lenient, repeatable = copy.copy(self), [copy.copy(param) for param in single]
+        for param in repeatable:
+            param.multiple = True
+        lenient.params = [*repeatable, *(param for param in self.params if param not in single)]
+        given = lenient.make_parser(ctx).parse_args(list(args))[0]
+        for param in single:
+            if len(values := list(dict.fromkeys(given.get(param.name or "", ())))) > 1:
+                ctx.fail(f"{param.opts[0]} takes one value, but got {values[0]} and {values[1]}.")
+        return super().parse_args(ctx, args)
+
+
+def settings(changes: list[str] | None) -> dict[str, Any]:
+    """Read `--set` options, and refuse one that would undo an earlier one."""
+    from golf_train.config import parse_overrides
+
+    found: dict[str, Any] = {}
+    for change in changes or []:
+        ((key, value),) = parse_overrides([change]).items()
+        for earlier in found:
+            if earlier.startswith(f"{key}.") or (earlier == key and found[key] != value):
+                raise ValueError(f"--set {change} would undo the earlier {earlier}; leave one out")
+        found[key] = value
+    return found
+
+
 def rule_fields(changes: list[str] | None) -> dict[str, Any]:
     """Read `--set rules.KEY=VALUE` options."""
     from golf_env.arguments import brief, suggestion
     from golf_env.rules import RULE_NAMES
-    from golf_train.config import parse_overrides
 
-    fields, keys = parse_overrides(changes or []), [f"rules.{name}" for name in RULE_NAMES]
+    fields, keys = settings(changes), [f"rules.{name}" for name in RULE_NAMES]
     for key in fields:
         if key not in keys:
             raise ValueError(f"--set has no key {brief(key)}; {suggestion(key, keys)}")

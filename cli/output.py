@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from golf_cli.files import write_all
+
 if TYPE_CHECKING:
     from golf_agents.evaluation.result import Result
 
@@ -76,17 +78,6 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def check_writable(*wanted: Path | None) -> None:
-    """Refuse files that cannot be written: better now than after an hour of play."""
-    paths = [path for path in wanted if path]
-    if len({os.path.realpath(path) for path in paths}) < len(paths):
-        raise ValueError("two options name the same file")
-    for path in paths:
-        place = path if path.exists() and not path.is_file() else path.parent
-        if path.is_dir() or not path.parent.is_dir() or not os.access(place, os.W_OK):
-            raise ValueError(f"cannot write {path}: it must be a file in a folder that is writable")
-
-
 def report(
     work: Callable[[Callable[[int, int], None]], "Result"],
     as_json: bool,
@@ -100,7 +91,6 @@ def report(
     from golf_agents.reports.terminal import show
     from golf_env.files import write_atomically
 
-    check_writable(csv, html)
     announce_compiling()
     try:
         with _stdout_to_stderr(), deal_counter() as progress:
@@ -117,9 +107,11 @@ def report(
         else:
             show(result.document(), Console(highlight=False))
     finally:  # The files are wanted even if the reader has left, as with `| head`.
-        if csv:
-            write_atomically(csv, result.to_csv().encode())
-        if html:
-            write_atomically(html, result.to_html().encode())
+        write_all(
+            {
+                csv: lambda path: write_atomically(path, result.to_csv().encode()),
+                html: lambda path: write_atomically(path, result.to_html().encode()),
+            }
+        )
     if result.setup.stopped == "interrupted":
         raise typer.Exit(INTERRUPTED)

@@ -1,9 +1,12 @@
-"""`golf play`: sets up or resumes a game, and saves it however it ends."""
+"""`golf play`: sets up or resumes a game, and saves it after every move."""
 
 import itertools
+import os
 import re
 import shlex
 import signal
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +14,12 @@ import typer
 from typer import Argument, Option
 
 from golf_cli import options as shared
-from golf_cli.output import INTERRUPTED, announce_compiling, check_writable
+from golf_cli.files import check_files
+from golf_cli.output import INTERRUPTED, announce_compiling
 
 if TYPE_CHECKING:
     from golf_agents.exhibition import Exhibition
+    from golf_env import Record
 
 
 def play(
@@ -36,9 +41,7 @@ def play(
 
     if save and save.exists() and not (resume and resume.exists() and save.samefile(resume)):
         raise ValueError(f"{save} exists; use --resume {save} to go on with it, or another name")
-    names = (Path(f"golf-game{f'-{n}' * (n > 1)}.json") for n in itertools.count(1))
-    chosen = save or resume
-    check_writable(chosen or Path("golf-game.json"))
+    check_files(agents=[*(opponents or []), champion], updates=[save or resume or _free_name()])
     announce_compiling()
     if resume and changes:
         raise ValueError("a saved game has its own rules; leave out --set")
@@ -48,24 +51,37 @@ def play(
         table = _deal(opponents or [], changes, seed_or_random(seed))
     session = Session(table, analyst_for(table.record.rules, champion))
 
-    for name in ("SIGTERM", "SIGHUP"):  # A closed window saves the game too.
+    path = save or resume or _free_name()  # Another game may have begun while this one loaded.
+
+    def keep(record: "Record") -> None:
+        try:
+            record.save(path)
+        except OSError as error:
+            problem = f"cannot save to {path}: {error.strerror}; trying again after each move"
+            warnings.warn(problem, stacklevel=1)
+
+    for name in ("SIGTERM", "SIGHUP"):  # These end the game as Ctrl-C does.
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
     interrupted = False
     try:
-        session.run()
+        session.run(keep)
     except KeyboardInterrupt:
         interrupted = True
     finally:
-        path = chosen or next(name for name in names if not name.exists())
         session.record.save(path)
         again = shlex.join(["golf", "play", *(opponents or []), "--resume", str(path)])
         replay = shlex.join(["golf", "watch", str(path), "--html", "game.html"])
-        print(
-            "\nSaved. " + (f"To replay it:\n  {replay}" if table.over else f"To go on:\n  {again}")
-        )
+        advice = f"To replay it:\n  {replay}" if table.over else f"To go on:\n  {again}"
+        with suppress(OSError):  # The terminal may be gone.
+            print(f"\nSaved. {advice}")
     if interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def _free_name() -> Path:
+    names = (Path(f"golf-game{f'-{n}' * (n > 1)}.json") for n in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":

@@ -3,12 +3,13 @@
 import os
 import select
 import sys
+from collections.abc import Callable
 
 from golf_agents import load
 from golf_agents.exhibition import PERSON, Exhibition
 from golf_agents.review import Analyst, review
 from golf_cli.words import paragraph, ranking, rules_in_words, summary
-from golf_env import Phase, View
+from golf_env import Phase, Record, View
 from golf_env.arguments import brief, printable
 from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
 from golf_env.narration import describe_action, describe_move
@@ -39,9 +40,10 @@ class Session:
         self._seat = table.names.index(PERSON)
         self.record = table.record
 
-    def run(self) -> None:
-        """Play until the game is over, the person quits, or the input ends."""
+    def run(self, keep: Callable[[Record], None]) -> None:
+        """Play until the game or the input ends, or the person quits. `keep` gets each record."""
         table = self._table
+        keep(self.record)
         print(f"Golf: type a key, then Enter.\n{_ALWAYS}.\n")
         while not table.over:
             mover = table.to_move
@@ -51,6 +53,7 @@ class Session:
             before = table.view(mover)
             table.play(action)
             self.record = table.record
+            keep(self.record)
             self._tell(before, action, table.view(mover))
         print(summary(list(review(self.record, self._analyst)), self._seat))
 

@@ -1,6 +1,7 @@
 """`golf train` and `golf exploit`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from golf_cli import options as shared
+from golf_cli.files import check_files
 from golf_cli.output import INTERRUPTED, announce_compiling, report
 
 
@@ -21,6 +23,7 @@ def train(
     """Train an agent by self-play, and leave it in DIR/policy.safetensors."""
     import golf_train
 
+    shared.settings(changes)
     announce_compiling()
     try:
         policy = golf_train.train(config, out, changes or [], resume=resume, overwrite=overwrite)
@@ -49,6 +52,9 @@ def exploit(
     """Train a best response to a frozen agent, and report how much it wins by."""
     import golf_train
 
+    named = _texts(shared.settings(changes))  # A setting such as eval.against names an agent too.
+    check_files(agents=[agent, init, *named], writes=[csv, html], folders=[out])
+
     def work(progress: Any) -> Any:
         return golf_train.exploit(
             agent,
@@ -64,3 +70,12 @@ def exploit(
         )
 
     report(work, as_json, csv, html)
+
+
+def _texts(settings: dict[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        yield key.removeprefix("opponents.bots.")
+        if isinstance(value, dict):
+            yield from _texts(value)
+        elif isinstance(value, str):
+            yield value

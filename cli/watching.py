@@ -2,13 +2,15 @@
 
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from golf_cli import options as shared
-from golf_cli.output import announce_compiling, check_writable
+from golf_cli.files import check_files, write_all
+from golf_cli.output import announce_compiling
 
 
 def watch(
@@ -31,8 +33,9 @@ def watch(
     from golf_env.files import write_atomically
     from golf_env.rendering.text import draw_text
 
-    check_writable(gif, html, save)
     announce_compiling()
+    players, records = (agents, []) if len(agents) > 1 else ([], [Path(agents[0])])
+    check_files(agents=[*players, champion], reads=records, writes=[gif, html], creates=[save])
     if len(agents) > 1:
         record = _play(agents, seed, shared.rule_fields(changes))
     elif changes or seed is not None:
@@ -41,22 +44,27 @@ def watch(
         raise ValueError(f"there is no record {agents[0]!r}; to watch agents, name two to four")
     else:
         record = Record.load(agents[0])
-    if save:
-        record.save(save)
-    if (gif or html) and len(record.actions) > replay.MAX_MOVES:
-        raise ValueError(
-            f"the game has {len(record.actions):,} moves, "
-            f"and a GIF or a page can have {replay.MAX_MOVES:,}"
-        )
-
     analyst = analyst_for(record.rules, champion) if html else None
+    judge = analyst.name if analyst else None
     frames = replay.frames_of(record, review(record, analyst), reveal)
+
+    @cache
+    def kept() -> list[Any]:
+        if len(record.actions) > replay.MAX_MOVES:
+            raise ValueError(
+                f"the game has {len(record.actions):,} moves, "
+                f"and a GIF or a page can have {replay.MAX_MOVES:,}"
+            )
+        return list(frames)
+
+    write_all(
+        {
+            save: record.save,
+            html: lambda path: write_atomically(path, replay.to_page(kept(), judge).encode()),
+            gif: lambda path: write_atomically(path, replay.to_gif(kept(), delay)),
+        }
+    )
     if gif or html:
-        kept = list(frames)
-        if html:
-            write_atomically(html, replay.to_page(kept, analyst.name if analyst else None).encode())
-        if gif:
-            write_atomically(gif, replay.to_gif(kept, delay))
         print(*filter(None, (html, gif)), sep="\n")
         return
     for frame in frames:

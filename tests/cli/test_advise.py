@@ -35,6 +35,8 @@ def test_json_has_every_legal_action_best_first(capfd):
     [
         ([*TABLE[:3], "--discard", "9"], "2 to 4 players"),
         ([*TABLE, "--discard", "K", "--seen", "K K"], "5 cards of rank K"),
+        ([*TABLE, "--discard", "9", "--seen", "K K K", "--seen", "3"], "5 cards of rank K"),
+        ([*TABLE, "--discard", "9", "--discard", "3"], "--discard takes one value"),
         ([*TABLE, "--discard", "9", "--totals", "3.5 4"], "--totals"),
         ([*TABLE, "--discard", "*", "--set", "rules.jokers=2"], "golf train champion_two_players"),
     ],

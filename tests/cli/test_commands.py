@@ -1,6 +1,7 @@
 import json
 import os
 import tempfile
+import warnings
 from pathlib import Path
 
 import command_line
@@ -8,6 +9,7 @@ import pytest
 from players import STORED_POLICY, untrained
 from tiny_runs import tiny_config
 
+import golf_agents
 from golf_agents import evaluate
 from golf_env import Record, Rules, extras
 
@@ -102,6 +104,12 @@ def test_exploit_prints_one_json_object(golf):
         ("eval whole.safetensors random random", "another kind of table"),
         ("eval players:Failing greedy --no-luck", "golf-failure-"),
         ("eval \x1b[2J greedy", "no agent"),
+        ("eval greedy random --games 2 --games=4", "--games takes one value, but got 2 and 4"),
+        ("eval greedy random --games 2 --csv a --csv b", "--csv takes one value"),
+        ("eval greedy random --games 2 --luck --no-luck", "--luck takes one value"),
+        ("eval greedy random --set rules.jokers=1 --set rules.jokers=2", "would undo"),
+        ("train demo --out run --set steps=1 --set ppo.epochs=2 --set ppo={}", "would undo"),
+        ("exploit greedy --init ppo --set init=ppo-v0 --set steps=1", "init is given twice"),
         ("tournament greedy", "two agents"),
         ("train dmeo --out run", "did you mean 'demo'"),
         ("train demo", "--out"),
@@ -118,6 +126,33 @@ def test_a_mistake_prints_one_line_and_exits_with_2(golf, line, cause):
     assert (code, out, len(errors)) == (2, "", 1)
     assert cause.lower() in errors[0].lower() and errors[0].isprintable()
     assert not Path("run").exists()
+
+
+def test_the_same_value_twice_drops_nothing(golf):
+    assert golf(f"eval greedy random {QUICK} {QUICK}").code == 0
+
+
+@pytest.mark.filterwarnings("always")
+def test_a_warning_is_one_line_and_comes_once(golf, monkeypatch):
+    def warn_and_evaluate(*arguments, **keywords):
+        for _ in range(2):
+            warnings.warn("mind\nthe \x1bgap", stacklevel=1)
+        return evaluate(*arguments, **keywords)
+
+    monkeypatch.setattr(golf_agents, "evaluate", warn_and_evaluate)
+    code, out, errors = golf(f"eval greedy random {QUICK} --json")
+    assert (code, json.loads(out)["games"], errors) == (0, 6, ["golf: warning: mind the  gap"])
+
+
+def test_ctrl_c_that_an_import_turns_into_an_error_exits_with_130(golf, monkeypatch):
+    def interrupted_import(*arguments, **keywords):
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt as stop:
+            raise ImportError("initialization failed") from stop
+
+    monkeypatch.setattr(golf_agents, "evaluate", interrupted_import)
+    assert golf("eval greedy random") == (130, "", [])
 
 
 def test_a_missing_extra_says_how_to_install_it(golf, monkeypatch):

@@ -90,6 +90,22 @@ def test_ctrl_c_the_end_of_input_and_a_closed_window_save_the_game(tmp_path, key
     assert Record.load(tmp_path / "golf-game.json").actions[-1] == 3 + 2
 
 
+@pytest.mark.parametrize("ending", ["hang-up", "kill"])
+def test_a_game_is_on_the_disk_after_every_move(tmp_path, ending):
+    terminal = Terminal(tmp_path, "greedy", *ONE_ROUND)
+    terminal.read_until(r"\n> $")
+    terminal.type("3\n")
+    before = Record.load(tmp_path / "golf-game.json")
+    if ending == "kill":
+        terminal.process.kill()
+    os.close(terminal.keyboard)
+    os.close(terminal.device)
+    terminal.process.send_signal(signal.SIGHUP)  # A shell passes the hang-up on once more.
+    terminal.process.wait(60)
+    assert Record.load(tmp_path / "golf-game.json") == before
+    assert before.actions[-1] == 3 + 2
+
+
 @pytest.fixture
 def piped(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
@@ -116,6 +132,20 @@ def test_a_saved_game_is_never_overwritten_by_a_new_one(piped, tmp_path):
     assert "--resume" in piped([], "greedy", "--save", "golf-game.json").error
     assert (tmp_path / "golf-game.json").read_text() == first
     assert (tmp_path / "golf-game-2.json").exists()
+
+
+def test_a_disk_that_is_full_for_a_while_does_not_end_the_game(piped, monkeypatch):
+    save = Record.save
+
+    def save_at_the_end(record, path):
+        if len(record.actions) < 8:
+            raise OSError(28, "No space left on device")
+        save(record, path)
+
+    monkeypatch.setattr(Record, "save", save_at_the_end)
+    code, out, (warning,) = piped(HASTY, "greedy", *ONE_ROUND)
+    assert code == 0 and "Game over" in out
+    assert warning.startswith("golf: warning: cannot save to golf-game.json: No space")
 
 
 def test_a_saved_game_cannot_make_code_run(piped):

@@ -44,3 +44,19 @@ def test_ctrl_c_reports_the_finished_deals_and_exits_with_130(match):
 def test_workers_do_not_outlive_a_killed_match(match):
     match.kill()
     assert match.communicate(timeout=120)[0] == ""  # The pipes close when the last worker ends.
+
+
+@pytest.mark.parametrize("module", ["typer", "numba"])
+def test_ctrl_c_while_importing_exits_with_130(module, tmp_path):
+    script = f"""
+import runpy, sys
+class CtrlC:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, CtrlC())
+runpy.run_module("golf_cli", run_name="__main__")
+"""
+    command = [sys.executable, "-c", script, "eval", "greedy", "greedy"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (130, "")

@@ -1,0 +1,88 @@
+"""The one place where a command names the files that it reads and writes.
+
+A command calls `check_files` before it does any work, and `write_all` when the work is done.
+"""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+
+def check_files(
+    *,
+    agents: Iterable[str | Path | None] = (),
+    reads: Iterable[Path | None] = (),
+    writes: Iterable[Path | None] = (),
+    creates: Iterable[Path | None] = (),
+    updates: Iterable[Path | None] = (),
+    folders: Iterable[Path | None] = (),
+) -> None:
+    """Refuse outputs that cannot be written, or whose writing would lose something.
+
+    An option that was not given may be passed as `None`.
+
+    Args:
+        agents: Agents as the user typed them. All files behind them are inputs.
+        reads: Other inputs, such as a record or a config.
+        writes: Outputs that may replace an older file, unless it is an input or a saved game.
+        creates: Outputs that may replace nothing.
+        updates: Files that are read in order to be written anew, such as a resumed game.
+        folders: Folders that the command fills. A run guards its own files against its inputs.
+    """
+    from golf_train.folder import agent_files, owns
+    from golf_train.sources import first_shared, same_file
+
+    creates, updates = list(creates), list(updates)
+    inputs = [*filter(None, reads), *(path for agent in agents for path in agent_files(agent))]
+    outputs = list(filter(None, [*writes, *creates, *updates]))
+    places = list(filter(None, folders))
+    for first, second in itertools.combinations([*outputs, *places], 2):
+        if same_file(first, second):
+            raise ValueError(f"two options name the same file, {second}; give each its own")
+    for path in outputs:
+        if source := first_shared(inputs, [path]):
+            raise ValueError(
+                f"writing {path} would replace this command's input {source}; choose another name"
+            )
+        if any(owns(folder, path) for folder in places):
+            raise ValueError(f"{path} is the name of a run's own file; choose another name")
+        if not _is_writable(path):
+            raise ValueError(f"cannot write {path}: it must be a file in a folder that is writable")
+        if path not in updates and path.is_file() and path.stat().st_size:
+            if _is_game(path):
+                raise ValueError(f"{path} holds a saved game; choose another name, or delete it")
+            if path in creates:
+                raise ValueError(f"{path} exists; choose another name, or delete it")
+
+
+def write_all(outputs: Mapping[Path | None, Callable[[Path], object]]) -> None:
+    """Call each path's writer, and only then raise for the files that could not be written."""
+    written, problems = [], []
+    for path, write in outputs.items():
+        if path is None:
+            continue
+        try:
+            write(path)
+            written.append(str(path))
+        except (OSError, ValueError) as error:
+            problems.append(f"cannot write {path}: {getattr(error, 'strerror', None) or error}")
+    if problems:
+        raise ValueError("; ".join(problems + [f"{path} was written" for path in written]))
+
+
+def _is_writable(path: Path) -> bool:
+    if path.exists() and not path.is_file():  # a pipe or a device, which is written in place
+        return not path.is_dir() and os.access(path, os.W_OK)
+    folder = Path(os.path.realpath(path)).parent
+    return folder.is_dir() and os.access(folder, os.W_OK)
+
+
+def _is_game(path: Path) -> bool:
+    from golf_env import Record
+
+    try:
+        Record.load(path)
+    except (OSError, ValueError):
+        return False
+    return True
