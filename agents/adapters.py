@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.base import Agent
+from golf_agents.base import Agent, CheckedAgent
 from golf_env import Decisions, View
 from golf_env.actions import as_action, as_actions
 from golf_env.arguments import brief, flag, one_of
@@ -15,7 +15,7 @@ from golf_env.layout import OBSERVATIONS, game_features
 PolicyFunction: TypeAlias = Callable[[Array, Array], Any]
 
 
-class ViewAgent(Agent):
+class ViewAgent(CheckedAgent):
     """Any object with `act(view) -> int`, asked about one table at a time."""
 
     def __init__(self, player: Any, name: str) -> None:
@@ -26,7 +26,7 @@ class ViewAgent(Agent):
         """Ask the user's object."""
         return as_action(self.player.act(view))
 
-    def choose(self, decisions: Decisions) -> Array:
+    def _choose(self, decisions: Decisions) -> Array:
         """Ask the user's object about each table in turn."""
         actions = np.empty(len(decisions), np.int64)
         for row in range(len(decisions)):
@@ -38,7 +38,7 @@ class ViewAgent(Agent):
         return actions
 
 
-class FunctionAgent(Agent):
+class FunctionAgent(CheckedAgent):
     """A function from observations and masks to actions."""
 
     def __init__(self, policy: PolicyFunction, observation: str, single_round: bool, name: str):
@@ -46,7 +46,7 @@ class FunctionAgent(Agent):
         self.policy, self.name = policy, name
         self.observation, self.single_round = observation, single_round
 
-    def choose(self, decisions: Decisions) -> Array:
+    def _choose(self, decisions: Decisions) -> Array:
         """Call the function once, for all tables."""
         observations = policy_inputs(decisions, self.observation, self.single_round)
         return as_actions(self.policy(observations, decisions.action_masks()), len(decisions))

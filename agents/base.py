@@ -13,7 +13,11 @@ from golf_agents.checkpoints import Checkpoint
 from golf_env import Decisions, Record, Rules, View
 from golf_env.arguments import brief, seed_or_random
 from golf_env.batch import BatchEnv
-from golf_env.kernel.state import Array
+from golf_env.kernel.loops import MOVER
+from golf_env.kernel.state import NOBODY, PUBLIC, Array
+
+_NO_MOVER = np.array(NOBODY, PUBLIC["to_move"]).tobytes()
+_MOVERS_SEAT = np.int64(MOVER).tobytes()
 
 
 class AgentError(RuntimeError):
@@ -84,9 +88,44 @@ class Agent(ABC):
 
     def on_turn(self, view: View) -> Decisions:
         """Return the decision in a view, after checking that this agent can make it."""
-        decisions = Decisions.of(view)
-        if view.to_move != view.seat:
-            reason = "the game is over" if view.to_move is None else f"seat {view.to_move} is"
-            raise ValueError(f"view is from seat {view.seat}, which is not to move: {reason}")
-        self.check(view.rules)
-        return decisions
+        return _admit(self, Decisions.of(view))
+
+
+class CheckedAgent(Agent):
+    """The base of the project's own agents. Their compiled code checks no bounds, so this does."""
+
+    def choose(self, decisions: Decisions) -> Array:
+        """Return an action for the mover at each table, or raise if there is none to give."""
+        return self._choose(_admit(self, decisions))
+
+    @abstractmethod
+    def _choose(self, decisions: Decisions) -> Array:
+        """Decide at tables that fit this agent, each seen from its mover's seat."""
+
+
+def _admit(agent: Agent, decisions: Decisions) -> Decisions:
+    """Return the decisions if the agent can make them. Every question to an agent passes here."""
+    if not isinstance(decisions, Decisions):
+        raise TypeError(
+            f"decisions must be a golf_env.Decisions, not {brief(decisions)}; "
+            "give a view to act, and a BatchEnv to act_batch"
+        )
+    movers, seats = decisions.public["to_move"][decisions.index], decisions.seats
+    # Comparing bytes is the cheapest way to see the usual case: the mover, at running tables.
+    if _NO_MOVER in movers.tobytes() or seats.tobytes() != _MOVERS_SEAT * len(movers):
+        for row in ((movers < 0) | ((seats != MOVER) & (seats != movers))).nonzero()[0]:
+            reason = "the game is over" if movers[row] < 0 else f"seat {movers[row]} is"
+            which = "view" if len(movers) == 1 else f"row {row}"
+            seat = max(seats[row], 0)
+            raise ValueError(f"{which} is from seat {seat}, which is not to move: {reason}")
+    agent.check(decisions.rules)
+    return decisions
+
+
+def refuse_unless_finite(name: str, ratings: Array) -> None:
+    """Raise if a network's ratings cannot pick an action: `argmax` would pick one all the same."""
+    if not np.isfinite(ratings).all():
+        raise ValueError(
+            f"{name} cannot choose: its network gave NaN or infinity, as after training has "
+            "diverged; use an earlier checkpoint"
+        )

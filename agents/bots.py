@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from golf_agents.base import Agent
+from golf_agents.base import CheckedAgent
 from golf_agents.compiled.bots import choose_greedily, choose_randomly
 from golf_env import Decisions
 from golf_env.kernel.state import Array
@@ -10,26 +10,26 @@ from golf_env.layout import new_odds
 from golf_env.rules import pack_rules
 
 
-class RandomBot(Agent):
+class RandomBot(CheckedAgent):
     """Draws uniformly from the legal actions."""
 
     name = "random-v0"
     thread_safe = True
 
-    def choose(self, decisions: Decisions) -> Array:
+    def _choose(self, decisions: Decisions) -> Array:
         """Return a random legal action for each table."""
         d, actions = decisions, np.empty(len(decisions), np.int64)
         choose_randomly(pack_rules(d.rules), d.public, d.index, self.rng.random(len(d)), actions)
         return actions
 
 
-class GreedyBot(Agent):
+class GreedyBot(CheckedAgent):
     """Minimises its own expected score after this turn, and ignores the other players."""
 
     name = "greedy-v0"
     thread_safe = True
 
-    def choose(self, decisions: Decisions) -> Array:
+    def _choose(self, decisions: Decisions) -> Array:
         """Return the greedy action for each table."""
         d, actions = decisions, np.empty(len(decisions), np.int64)
         choose_greedily(pack_rules(d.rules), d.public, d.hands, d.index, new_odds(d.rules), actions)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.base import Agent
+from golf_agents.base import CheckedAgent, refuse_unless_finite
 from golf_agents.checkpoints import Checkpoint, check_fit, check_shapes
-from golf_agents.compiled.search import VALUE_SIZE, WIN
+from golf_agents.compiled.search import SCORE, VALUE_SIZE, WIN
 from golf_agents.outcomes import outcomes_of
-from golf_agents.value_network import ValueNetwork, margins_of, value_layer_sizes
+from golf_agents.value_network import ValueNetwork, largest_outputs, margins_of, value_layer_sizes
 from golf_env import Decisions, Rules, View
 from golf_env.arguments import one_of, whole_number
 from golf_env.kernel.state import FLIP, HOLD_DISCARD, HOLD_STOCK, OVER, Array
@@ -39,7 +39,7 @@ class ActionValue:
     win_chances: tuple[float, ...]
 
 
-class Champion(Agent):
+class Champion(CheckedAgent):
     """Plays by search over a checkpoint's value network.
 
     Args:
@@ -67,6 +67,8 @@ class Champion(Agent):
         self._points_per_win = POINTS_PER_WIN[one_of("objective", objective, POINTS_PER_WIN)]
         network = checkpoint.header.network
         check_shapes(name, checkpoint.tensors, value_layer_sizes(network, self.rules))
+        # The compiled ReLU takes a NaN for 0, so none may be able to arise in a hidden layer.
+        refuse_unless_finite(name, largest_outputs(network, self.rules, checkpoint.tensors))
         self.network = ValueNetwork(network, self.rules, checkpoint.tensors)
 
     def check(self, rules: Rules) -> None:
@@ -75,9 +77,10 @@ class Champion(Agent):
 
     def checkpoint_for(self, rules: Rules) -> Checkpoint:
         """Return the checkpoint."""
+        self.check(rules)
         return self.checkpoint
 
-    def choose(self, decisions: Decisions) -> Array:
+    def _choose(self, decisions: Decisions) -> Array:
         """Return the best action at each table."""
         values, appeal = self._search(decisions)
         if self.sample:
@@ -102,7 +105,7 @@ class Champion(Agent):
         """Return each action's value, and how much the mover likes it."""
         rules = decisions.rules
         positions, hands = decisions.public[decisions.index], decisions.hands[decisions.index]
-        values = self.network.rate_actions(rules, positions, hands, self._points_per_win)
+        values = self._rate(rules, positions, hands)
         appeal = self._appeal(values, positions)
         if self.depth == 2:
             everyone = np.arange(len(positions))
@@ -116,6 +119,14 @@ class Champion(Agent):
             appeal = self._appeal(values, positions)
         return values, appeal
 
+    def _rate(self, rules: Rules, positions: Array, hands: Array) -> Array:
+        values = self.network.rate_actions(rules, positions, hands, self._points_per_win)
+        rows = np.arange(len(positions))
+        legal = Decisions(rules, positions, hands, np.empty(0), rows).action_masks()
+        # NaN marks an illegal action, so a legal one that has it would just be passed over.
+        refuse_unless_finite(self.name, values[:, :, SCORE][legal])
+        return values
+
     def _appeal(self, values: Array, positions: Array) -> Array:
         rows, seats = np.arange(len(positions)), positions["to_move"]
         margins = margins_of(values, self.rules.num_players)[rows, :, seats]
@@ -126,9 +137,7 @@ class Champion(Agent):
         """Value each action by finishing the turn as depth 1 would, and searching the next one."""
         after = outcomes_of(rules, positions, hands, np.arange(len(actions)), actions.copy(), True)
         phases = after.positions["phase"]
-        options = self.network.rate_actions(
-            rules, after.positions, after.hands, self._points_per_win
-        )
+        options = self._rate(rules, after.positions, after.hands)
         best = self._appeal(options, after.positions).argmax(axis=1)
         values = options[np.arange(len(best)), best]
         over, same_turn = phases == OVER, np.isin(phases, (HOLD_STOCK, HOLD_DISCARD, FLIP))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -140,11 +141,12 @@ def check_shapes(name: str, tensors: dict[str, Array], layers: dict[str, tuple[i
             )
 
 
-def differences(trained: Rules, table: Rules) -> list[str]:
+@lru_cache(maxsize=256)  # Agents ask before every move.
+def differences(trained: Rules, table: Rules) -> tuple[str, ...]:
     """Name the rules that make weights unfit for a table."""
     ours, theirs = asdict(trained), asdict(table)
     harmless = {"num_rounds", "max_turns"} | (set() if table.jokers else {"joker_value"})
-    return [name for name in ours if name not in harmless and ours[name] != theirs[name]]
+    return tuple(name for name in ours if name not in harmless and ours[name] != theirs[name])
 
 
 def check_fit(name: str, trained: Rules, table: Rules) -> None:

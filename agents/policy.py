@@ -3,18 +3,19 @@
 import numpy as np
 
 from golf_agents.adapters import policy_inputs
-from golf_agents.base import Agent
+from golf_agents.base import CheckedAgent, refuse_unless_finite
 from golf_agents.checkpoints import Checkpoint, check_fit, check_shapes
 from golf_agents.networks import NUMPY, forward, layer_sizes
 from golf_env import Decisions, Rules
 from golf_env.kernel.state import Array
+from golf_env.layout import observation_size
 
 # Logits this close count as tied, and the lower action wins. Symmetric slots tie exactly, and
 # the rounding of a matrix product, which depends on the batch's size, must not pick among them.
 _TIE = 1e-3
 
 
-class PolicyAgent(Agent):
+class PolicyAgent(CheckedAgent):
     """Plays a checkpoint's most likely legal action, or samples from its policy."""
 
     rules: Rules
@@ -37,21 +38,29 @@ class PolicyAgent(Agent):
 
     def checkpoint_for(self, rules: Rules) -> Checkpoint:
         """Return the checkpoint."""
+        self.check(rules)
         return self.checkpoint
 
     def logits(self, observations: Array) -> Array:
         """Return the network's unmasked output for a batch of observations."""
         header = self.checkpoint.header
+        size, shape = observation_size(self.rules, header.observation), np.shape(observations)
+        if shape[1:] != (size,):
+            raise ValueError(
+                f"{self.name} is for another kind of table or observation: it takes "
+                f"{header.observation} observations of shape (N, {size}), not {shape}"
+            )
         logits: Array = forward(
             NUMPY, header.network, self.rules, header.observation, self._weights, observations
         )[0]
         return logits
 
-    def choose(self, decisions: Decisions) -> Array:
+    def _choose(self, decisions: Decisions) -> Array:
         """Return an action for each table."""
         header = self.checkpoint.header
         inputs = policy_inputs(decisions, header.observation, header.episode_rounds == 1)
         logits = self.logits(inputs)
+        refuse_unless_finite(self.name, logits)
         if self.sample:
             logits = logits + self.rng.gumbel(size=logits.shape)
         logits[~decisions.action_masks()] = -np.inf

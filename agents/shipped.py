@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from golf_agents.base import Agent
+from golf_agents.base import CheckedAgent
 from golf_agents.champion import ActionValue, Champion
 from golf_agents.checkpoints import Checkpoint, differences
 from golf_agents.policy import PolicyAgent
@@ -39,7 +39,7 @@ def has_weights(rules: Rules) -> bool:
     return not differences(_base_rules(rules.num_players), rules)
 
 
-class Shipped(Agent):
+class Shipped(CheckedAgent):
     """A shipped model, for the base game at any table size."""
 
     thread_safe = True
@@ -52,6 +52,15 @@ class Shipped(Agent):
         self.name, self._options = self._model, {"sample": sample, **options}
         self._players: dict[int, Any] = {}
         self._at(_base_rules(2))  # Bad options fail here, and not in the middle of a game.
+
+    @property
+    def sample(self) -> bool:
+        """Whether it samples its actions."""
+        return bool(self._options["sample"])
+
+    @sample.setter
+    def sample(self, sample: bool) -> None:
+        self._options, self._players = self._options | {"sample": sample}, {}
 
     def check(self, rules: Rules) -> None:
         """Raise, with the command that trains some, if there are no weights for these rules."""
@@ -67,13 +76,14 @@ class Shipped(Agent):
 
     def checkpoint_for(self, rules: Rules) -> Checkpoint:
         """Return the weights for this table size."""
+        self.check(rules)
         return _checkpoint(self._model, rules.num_players)
 
-    def choose(self, decisions: Decisions) -> Array:
+    def _choose(self, decisions: Decisions) -> Array:
         """Return an action for each table."""
         player = copy.copy(self._at(decisions.rules))
         player.rng = self.rng
-        actions: Array = player.choose(decisions)
+        actions: Array = player._choose(decisions)
         return actions
 
     def _at(self, rules: Rules) -> Any:

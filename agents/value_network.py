@@ -53,6 +53,17 @@ def value_layer_sizes(network: Network, rules: Rules) -> dict[str, tuple[int, in
     return {name: (widths[n + 1], widths[n]) for n, name in enumerate(names)}
 
 
+def largest_outputs(network: Network, rules: Rules, weights: Mapping[str, Array]) -> Array:
+    """Bound the outputs for inputs up to 1. The bound is not finite if any layer can overflow."""
+    sizes = value_layer_sizes(network, rules)
+    bound = np.ones(next(iter(sizes.values()))[1], np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for name in sizes:
+            bound = abs(weights[f"{name}.weight"]) @ bound + abs(weights[f"{name}.bias"])
+            bound = bound.astype(np.float32)
+    return bound
+
+
 def _in_blocks(weight: Array, bias: Array) -> Array:
     """Lay a layer out as `Layers.weights` has it. The last block is filled up with zeros."""
     neurons = np.pad(np.column_stack([weight, bias]), [(0, -len(bias) % BLOCK), (0, 0)])
