@@ -6,35 +6,44 @@ import pickle
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
 
 from golf_agents.base import Agent, AgentError
-from golf_agents.evaluation.arena import Job, play_deals
+from golf_agents.evaluation.arena import Job, Lineup, play_deals
+from golf_agents.evaluation.generators import reseed_all
 from golf_agents.evaluation.options import Options
 from golf_agents.loading import describe
 from golf_env.kernel.state import Array
 
 # The same deals, for each lineup.
 Piece: TypeAlias = list[Job]
+Submit: TypeAlias = Callable[[Job], Future[dict[str, Array]]]
+
+_WORKERS_NEED = (
+    "Workers need agents that can be imported, and a script's calls under "
+    '`if __name__ == "__main__":`; or use one worker'
+)
 
 
 def play_in_order(
-    pieces: Iterator[Piece], executor: Executor | None, options: Options
+    pieces: Iterator[Piece], submit: Submit | None, options: Options
 ) -> Iterator[list[dict[str, Array]]]:
     """Yield each piece's figures, with only a few pieces under way at a time."""
-    if executor is None:
+    if submit is None:
         yield from ([play_deals(job) for job in piece] for piece in pieces)
         return
     waiting: deque[list[Future[dict[str, Array]]]] = deque()
     for piece in pieces:
         with _ctrl_c_put_off():
-            waiting.append([executor.submit(play_deals, job) for job in piece])
+            waiting.append([submit(job) for job in piece])
         if len(waiting) > 2 * max(options.workers, options.threads):
             yield [future.result() for future in waiting.popleft()]
     while waiting:
@@ -42,7 +51,7 @@ def play_in_order(
 
 
 @contextmanager
-def open_executor(agents: Sequence[Agent], options: Options) -> Iterator[Executor | None]:
+def open_cores(agents: Sequence[Agent], options: Options) -> Iterator[Submit | None]:
     """Provide the processes or threads that the options ask for, or `None` to play here."""
     with threadpool_limits(1, "blas"):
         if options.workers > 1:
@@ -51,7 +60,7 @@ def open_executor(agents: Sequence[Agent], options: Options) -> Iterator[Executo
         elif options.threads > 1 and all(agent.thread_safe for agent in agents):
             threads = ThreadPoolExecutor(options.threads)
             try:
-                yield threads
+                yield lambda job: threads.submit(play_deals, job)
             finally:
                 threads.shutdown(cancel_futures=True)
         else:
@@ -59,22 +68,27 @@ def open_executor(agents: Sequence[Agent], options: Options) -> Iterator[Executo
 
 
 @contextmanager
-def _processes(agents: Sequence[Agent], count: int) -> Iterator[Executor]:
-    for agent in agents:
+def _processes(agents: Sequence[Agent], count: int) -> Iterator[Submit]:
+    parcels: dict[int, tuple[int, bytes]] = {}
+    for number, agent in enumerate(agents):
         try:
-            pickle.dumps(agent)
+            parcels[id(agent)] = number, pickle.dumps(agent)
         except Exception as error:
             raise ValueError(
                 f"workers: {agent.name} cannot be sent to another process: {describe(error)}"
             ) from error
     executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+
+    def submit(job: Job) -> Future[dict[str, Array]]:
+        lineup = [parcels[id(agent)] for agent in job.lineup.agents]
+        return executor.submit(_play_in_worker, replace(job, lineup=Lineup(())), lineup)
+
     try:
-        yield executor
+        yield submit
     except BrokenProcessPool as error:
         raise AgentError(
             f"a worker process died while {', '.join(agent.name for agent in agents)} played. "
-            "Workers need agents that can be imported, and a script's calls under "
-            '`if __name__ == "__main__":`; or use one worker'
+            + _WORKERS_NEED
         ) from error
     except BaseException:
         # Nobody wants the pieces under way, and a slow agent could take minutes over them.
@@ -102,6 +116,24 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     threadpool_limits(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _play_in_worker(job: Job, parcels: list[tuple[int, bytes]]) -> dict[str, Array]:
+    try:
+        lineup = Lineup(tuple(_unpack(*parcel) for parcel in parcels))
+    except Exception as error:
+        raise AgentError(
+            f"a worker process could not load an agent: {describe(error)}. {_WORKERS_NEED}"
+        ) from error
+    reseed_all(job.seed, job.deals.start)
+    return play_deals(replace(job, lineup=lineup))
+
+
+@cache
+def _unpack(number: int, pickled: bytes) -> Agent:
+    """Load an agent once in each worker, so that its state runs on from piece to piece."""
+    agent: Agent = pickle.loads(pickled)
+    return agent
 
 
 def _end_with_parent() -> None:

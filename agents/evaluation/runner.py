@@ -16,7 +16,7 @@ import numpy as np
 from golf_agents.adapters import ViewAgent
 from golf_agents.base import AgentError
 from golf_agents.evaluation.arena import RESULTS, Job, Lineup
-from golf_agents.evaluation.cores import Piece, open_executor, play_in_order
+from golf_agents.evaluation.cores import Piece, open_cores, play_in_order
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_agents.luck import best_value_function
@@ -79,10 +79,10 @@ def run(
     tallies = [Tally(lineup) for lineup in lineups]
     _prepare_records(options.record)
     try:
-        with open_executor(agents, options) as executor:
+        with open_cores(agents, options) as submit:
             while True:
                 pieces = _pieces(lineups, rules, options, range(tallies[0].deals, goal))
-                for figures in play_in_order(pieces, executor, options):
+                for figures in play_in_order(pieces, submit, options):
                     tallies = [t.plus(f) for t, f in zip(tallies, figures, strict=True)]
                     if options.progress:
                         options.progress(tallies[0].deals, goal)
