@@ -1,13 +1,18 @@
 """Turns a name, a path or a user's object into an agent."""
 
+import copy
 import importlib
 import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from golf_agents.adapters import ViewAgent
 from golf_agents.base import Agent
@@ -15,7 +20,7 @@ from golf_agents.bots import GreedyBot, RandomBot
 from golf_agents.champion import Champion
 from golf_agents.checkpoints import Checkpoint
 from golf_agents.policy import PolicyAgent
-from golf_agents.sb3_models import load_sb3
+from golf_agents.sb3_models import SB3Agent, load_sb3
 from golf_agents.shipped import CHAMPION, PPO, Shipped, ShippedChampion
 from golf_env.arguments import brief, flag, one_of, seed_or_random, suggestion
 
@@ -28,13 +33,22 @@ CHECKPOINT_FOLDER = "checkpoints"
 
 # A released version never changes. A bare name stands for the last version listed.
 _BUILT_IN: dict[str, Callable[..., Agent]] = {
-    "random-v0": lambda seed, sample: RandomBot(seed),
-    "greedy-v0": lambda seed, sample: GreedyBot(seed),
+    "random-v0": RandomBot,
+    "greedy-v0": GreedyBot,
     PPO: Shipped,
     CHAMPION: ShippedChampion,
 }
 _LATEST = {name.rpartition("-")[0]: name for name in _BUILT_IN}
-_OPTIONS = {"sample": False, "depth": 1, "objective": "win"}
+_OPTIONS = {
+    "sample": False,
+    "depth": 1,
+    "objective": "win",
+    "vec_normalize": None,
+    "single_round": None,
+}
+_OPTION = r"(?:vec_normalize=[^,]*|\w+=\w*)"
+_WITH_OPTIONS = re.compile(rf"(.+):({_OPTION}(?:,{_OPTION})*)")
+_Trained = Champion | PolicyAgent | Shipped | SB3Agent
 
 
 def load(
@@ -44,6 +58,8 @@ def load(
     sample: bool = False,
     depth: int = 1,
     objective: str = "win",
+    vec_normalize: Any = None,
+    single_round: bool | None = None,
 ) -> Agent:
     """Return an agent.
 
@@ -55,56 +71,113 @@ def load(
         sample: Let a trained agent sample its actions, instead of taking the best.
         depth: For a champion, the turns to search: 1 or 2.
         objective: For a champion, what to play for: `"win"` or `"margin"`.
+        vec_normalize: For `sb3:`, as `from_sb3` takes it.
+        single_round: For `sb3:`, as `from_sb3` takes it.
+
+    An option that the agent has no use for is refused.
     """
-    options: dict[str, Any] = {"sample": sample, "depth": depth, "objective": objective}
+    given = {"sample": flag("sample", sample), "depth": depth, "objective": objective}
+    options: dict[str, Any] = given | {"vec_normalize": vec_normalize, "single_round": single_round}
     if isinstance(agent, str) and not os.path.exists(agent):
         agent, options = _split_options(agent, options)
-    sample = flag("sample", options["sample"])
     changed = {key: value for key, value in options.items() if value != _OPTIONS[key]}
-    search = {key: value for key, value in changed.items() if key != "sample"}
+    sample = flag("sample", options["sample"])
+    search = {key: value for key, value in changed.items() if key in ("depth", "objective")}
+    inputs = {key: changed[key] for key in ("vec_normalize", "single_round") if key in changed}
 
-    if isinstance(agent, Agent):
+    if isinstance(agent, str) and agent.startswith("sb3:"):
+        loaded = load_sb3(Path(agent[4:]).expanduser(), agent, **inputs)
+        loaded = loaded.seeded(seed_or_random(seed))
+    elif inputs:
+        raise ValueError(f"{min(inputs)} is for sb3:model.zip, not for {brief(agent)}")
+    elif isinstance(agent, Agent):
         loaded = agent if seed is None else agent.seeded(seed_or_random(seed))
     else:
-        loaded = _find(agent, seed_or_random(seed), sample, search)
-    named = isinstance(agent, str | os.PathLike)
+        loaded = _find(agent, seed_or_random(seed), search)
+    named = isinstance(agent, str | os.PathLike) and not _is_attribute(agent)
     if search and not (named and isinstance(loaded, Champion | ShippedChampion)):
         raise ValueError(f"{min(search)} is for a champion's name or path, not for {loaded.name}")
-    if changed and named and isinstance(loaded, Champion | PolicyAgent | Shipped):
-        loaded.name += ":" + ",".join(f"{key}={value}".lower() for key, value in changed.items())
+    if sample and (isinstance(loaded, RandomBot) or _samples(loaded)):
+        del changed["sample"]
+    elif sample:
+        loaded = _sampling(loaded)
+    if changed:
+        loaded.name += ":" + ",".join(f"{key}={_word(value)}" for key, value in changed.items())
     return loaded
+
+
+def _samples(agent: Agent) -> bool:
+    return isinstance(agent, _Trained) and agent.sample
+
+
+def _sampling(agent: Agent) -> Agent:
+    """Return a twin that samples its actions."""
+    if not isinstance(agent, _Trained) or (isinstance(agent, SB3Agent) and not agent.can_sample):
+        raise ValueError(
+            f"sample is for a trained policy or a champion, and {agent.name} has no "
+            "probabilities to sample from; leave it out"
+        )
+    twin = copy.copy(agent)
+    twin.sample = True
+    return twin
+
+
+def _word(value: object) -> str:
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    return str(value).lower() if np.isscalar(value) else type(value).__name__
 
 
 def is_built_in(spec: str) -> bool:
     """Tell whether a text names an agent that comes with the project."""
-    name = _split_options(spec, {})[0]
+    found = _WITH_OPTIONS.fullmatch(spec)
+    name = found[1] if found else spec
     return name in _BUILT_IN or name in _LATEST
 
 
-def _split_options(spec: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    found = re.fullmatch(r"(.+):(\w+=\w*(?:,\w+=\w*)*)", spec)
+def _is_attribute(spec: object) -> bool:
+    if not isinstance(spec, str) or os.path.exists(spec):
+        return False
+    return bool(re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", spec))
+
+
+def _split_options(spec: str, keywords: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    found = _WITH_OPTIONS.fullmatch(spec)
     if found is None:
-        return spec, options
+        return spec, keywords
     words = {"true": True, "false": False, "1": 1, "2": 2}
-    for key, _, value in (pair.partition("=") for pair in found[2].split(",")):
-        options[one_of("an agent's option", key, _OPTIONS)] = words.get(value.lower(), value)
-    return found[1], options
+    options: dict[str, Any] = {}
+    for key, _, word in (pair.partition("=") for pair in found[2].split(",")):
+        default = _OPTIONS[one_of("an agent's option", key, _OPTIONS)]
+        value = words.get(word.lower(), word)
+        if options.setdefault(key, value) != value or keywords[key] not in (default, value):
+            raise ValueError(f"{key} is given twice for {brief(spec)}, with different values")
+    return found[1], keywords | options
 
 
-def _find(agent: AgentLike, seed: int, sample: bool, search: dict[str, Any]) -> Agent:
+def _path_name(path: os.PathLike[str]) -> str:
+    """Spell a path so that it cannot be taken for another kind of agent."""
+    text = os.fspath(path)
+    return f"./{text}" if is_built_in(text) or text.startswith("sb3:") else text
+
+
+def _find(agent: AgentLike, seed: int, search: dict[str, Any]) -> Agent:
     if isinstance(agent, os.PathLike):
-        return from_checkpoint(_read(Path(agent)), os.fspath(agent), sample, seed, **search)
+        return from_checkpoint(_read(Path(agent)), _path_name(agent), seed=seed, **search)
     if not isinstance(agent, str):
         return _from_object(agent, None, seed)
     if (name := _LATEST.get(agent, agent)) in _BUILT_IN:
-        return _BUILT_IN[name](seed, sample, **(search if name == CHAMPION else {}))
-    if agent.startswith("sb3:"):
-        return load_sb3(Path(agent[4:]).expanduser(), agent)
+        if os.path.exists(agent):
+            warnings.warn(
+                f"{agent} is the built-in agent {name}; for your own of that name, write ./{agent}",
+                stacklevel=3,
+            )
+        return _BUILT_IN[name](seed, **(search if name == CHAMPION else {}))
     path = Path(os.path.expanduser(agent))
-    if re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", agent) and not os.path.exists(path):
+    if _is_attribute(agent):
         return _from_object(_import(agent), agent, seed)
     if agent and (os.path.exists(path) or path.suffix or len(path.parts) > 1):
-        return from_checkpoint(_read(path), agent, sample, seed, **search)
+        return from_checkpoint(_read(path), agent, seed=seed, **search)
     raise ValueError(
         f"there is no agent {brief(agent)}; {suggestion(agent, [*_LATEST, *_BUILT_IN])} "
         "(or give a checkpoint's path, module:attribute or sb3:model.zip)"
@@ -172,14 +245,35 @@ def _from_object(thing: Any, name: str | None, seed: int) -> Agent:
 
 def load_all(agents: list[AgentLike]) -> list[Agent]:
     """Load several agents. Those that are given alike become one and the same object."""
-    loaded: dict[object, Agent] = {}
-    keys = [
-        _LATEST.get(str(a), str(a)) if isinstance(a, str | os.PathLike) else id(a) for a in agents
-    ]
+    loaded: dict[Hashable, Agent] = {}
+    keys = [_identity(agent) for agent in agents]
     for key, agent in zip(keys, agents, strict=True):
         if key not in loaded:
             loaded[key] = load(agent)
     return [loaded[key] for key in keys]
+
+
+def tell_apart(agents: list[Agent], given: list[AgentLike]) -> list[Agent]:
+    """Number the agents that share a name without having been given alike: `sb3 #1`, `sb3 #2`."""
+    namesakes: dict[str, list[Hashable]] = {}
+    keys = [_identity(agent) for agent in given]
+    for key, agent in dict(zip(keys, agents, strict=True)).items():
+        namesakes.setdefault(agent.name, []).append(key)
+    renamed: dict[int, Agent] = {}
+    for key, agent in zip(keys, agents, strict=True):
+        if len(alike := namesakes.get(agent.name, [])) > 1:
+            renamed[id(agent)] = twin = copy.copy(agent)
+            with suppress(AttributeError):  # A user's class may make its name a property.
+                twin.name = f"{agent.name} #{alike.index(key) + 1}"
+    return [renamed.get(id(agent), agent) for agent in agents]
+
+
+def _identity(agent: AgentLike) -> Hashable:
+    """Return something that is equal only for two ways of giving the same agent."""
+    if isinstance(agent, os.PathLike):
+        # The text of a path that is not there can stand for something else: `module:attribute`.
+        return _path_name(agent) if os.path.exists(agent) else id(agent)
+    return _LATEST.get(agent, agent) if isinstance(agent, str) else id(agent)
 
 
 def describe(error: BaseException) -> str:

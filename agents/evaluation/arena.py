@@ -29,7 +29,8 @@ class Lineup:
     @cached_property
     def keys(self) -> tuple[int, ...]:
         """For each agent, the first position at which it stands."""
-        return tuple(self.agents.index(agent) for agent in self.agents)
+        identities = [id(agent) for agent in self.agents]  # Agents that compare equal may differ.
+        return tuple(map(identities.index, identities))
 
     @cached_property
     def orders(self) -> Array:

@@ -20,7 +20,7 @@ from golf_agents.evaluation.options import agent_list, split_keywords, table_rul
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
 from golf_agents.evaluation.statistics import Estimate, Moments, mean_estimate, share_estimate
-from golf_agents.loading import AgentLike, load, load_all
+from golf_agents.loading import AgentLike, load, load_all, tell_apart
 from golf_agents.reports.document import Section
 from golf_env import Rules
 from golf_env.kernel.state import MAX_PLAYERS, Array
@@ -91,9 +91,11 @@ def compare(
     arguments are those of `evaluate`; `precision` applies to the differences too.
     """
     options, overrides = split_keywords({"games": games, "seed": seed, **keywords})
-    candidates = [load(agent).seeded(0) for agent in agent_list("agents", agents, 1, MAX_AGENTS)]
+    given = agent_list("agents", agents, 1, MAX_AGENTS)
+    candidates = tell_apart([load(agent).seeded(0) for agent in given], given)
     listed = isinstance(against, list | tuple)
-    others = load_all(agent_list("against", against, 1, MAX_PLAYERS - 1) if listed else [against])
+    rivals = agent_list("against", against, 1, MAX_PLAYERS - 1) if listed else [against]
+    others = tell_apart(load_all(rivals), rivals)
     table = table_rules(candidates + others, len(others) + 1 if listed else None, rules, overrides)
     others = others if listed else others * (table.num_players - 1)
 

@@ -9,7 +9,7 @@ from golf_agents.evaluation.options import agent_list, split_keywords, table_rul
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
 from golf_agents.evaluation.statistics import Estimate, Moments, mean_estimate, share_estimate
-from golf_agents.loading import AgentLike, load_all
+from golf_agents.loading import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Column, Section
 from golf_env import Rules
 from golf_env.kernel.state import MAX_PLAYERS, Array
@@ -160,7 +160,8 @@ def evaluate(
         Interrupted: On Ctrl-C, with the result so far.
     """
     options, overrides = split_keywords({"games": games, "seed": seed, **keywords})
-    players = load_all(agent_list("agents", agents, 2, MAX_PLAYERS))
+    given = agent_list("agents", agents, 2, MAX_PLAYERS)
+    players = tell_apart(load_all(given), given)
     table = table_rules(players, len(players), rules, overrides)
 
     def conclude(tallies: list[Tally], stopped: str) -> Match:

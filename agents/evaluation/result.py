@@ -49,6 +49,16 @@ def figures(**estimates: Estimate | None) -> dict[str, Any]:
     return fields
 
 
+def _hashes(agents: Sequence[Agent], rules: Rules) -> dict[str, str]:
+    hashes: dict[str, str] = {}
+    for agent in agents:
+        digest = (agent.checkpoint_for(rules) or agent).sha256
+        # In a comparison, an opponent can have the name of one of the agents, which come first.
+        if digest and hashes.setdefault(agent.name, digest) != digest:
+            hashes[f"{agent.name} (opponent)"] = digest
+    return hashes
+
+
 @dataclass(frozen=True)
 class Setup:
     """All that decides an evaluation's result, and why it stopped."""
@@ -76,7 +86,7 @@ class Setup:
             options.precision,
             options.precision_of,
             value_function_name(rules) if options.luck else None,
-            {a.name: digest for a in agents if (digest := (a.checkpoint_for(rules) or a).sha256)},
+            _hashes(agents, rules),
             versions(),
         )
 

@@ -24,7 +24,7 @@ from golf_agents.evaluation.statistics import (
     mean_estimate,
     share_estimate,
 )
-from golf_agents.loading import AgentLike, load, run_checkpoints
+from golf_agents.loading import AgentLike, load, run_checkpoints, tell_apart
 from golf_agents.reports.document import Column, Section
 from golf_env import Rules
 from golf_env.arguments import whole_number
@@ -130,7 +130,8 @@ def tournament(
             Path(agents), whole_number("checkpoints", checkpoints, 2, MAX_AGENTS)
         )
     else:
-        players = [load(agent).seeded(0) for agent in agent_list("agents", agents, 2, MAX_AGENTS)]
+        given = agent_list("agents", agents, 2, MAX_AGENTS)
+        players = tell_apart([load(agent).seeded(0) for agent in given], given)
     table = table_rules(players, None, rules, overrides)
     pairs = list(itertools.combinations(range(len(players)), 2))
     sides = pairs if table.num_players == 2 else pairs + [(b, a) for a, b in pairs]

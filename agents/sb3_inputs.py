@@ -1,0 +1,147 @@
+"""What a Stable-Baselines3 model was shown in training, so that it gets the same in play."""
+
+import os
+import pickle
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from golf_env.arguments import brief
+from golf_env.kernel.state import Array
+from golf_env.layout import observation_layout
+
+NO_FRAME_STACKS = "VecFrameStack gives a model memory, and agents with memory are not supported"
+_HOW_TO_SAY = (
+    "Give vec_normalize=FILE, the statistics that VecNormalize.save wrote (at the command line, "
+    "sb3:model.zip:vec_normalize=FILE), or vec_normalize=False for the observations as they come; "
+    "under any other wrapper, use from_policy"
+)
+# Under any rules, an observation begins with at least this many features that are 0 or 1.
+_ONE_HOT = observation_layout()["grids"]
+
+
+class Normaliser(NamedTuple):
+    """The statistics of a `VecNormalize`, frozen."""
+
+    mean: Array
+    deviation: Array
+    limit: float
+
+    @classmethod
+    def of(cls, wrapper: Any) -> "Normaliser":
+        """Copy the statistics as they are now."""
+        moments = wrapper.obs_rms
+        return cls(moments.mean.copy(), np.sqrt(moments.var + wrapper.epsilon), wrapper.clip_obs)
+
+    def apply(self, observations: Array) -> Array:
+        """Return what the wrapper would make of these observations."""
+        scaled: Array = (observations - self.mean) / self.deviation
+        return scaled.clip(-self.limit, self.limit).astype(np.float32)
+
+
+def model_inputs(
+    name: str, model: Mapping[str, Any], vec_normalize: Any
+) -> tuple[tuple[Normaliser, ...], Array | None]:
+    """Return the normalisers to apply in turn, and observations from training before any of them.
+
+    `model` holds a model's attributes. Whatever they leave open is said in a warning.
+    """
+    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+
+    shape, layers = model["observation_space"].shape, _layers(model.get("env"))
+    if any(isinstance(layer, VecFrameStack) for layer in layers):
+        raise ValueError(f"{name}: {NO_FRAME_STACKS}")
+    if shape is None or len(shape) != 1:
+        return (), None  # It fits no table, and `check` will say so.
+    shown, original = model.get("_last_obs"), model.get("_last_original_obs")
+    if vec_normalize is None:
+        wrappers = [layer for layer in layers if isinstance(layer, VecNormalize) and layer.norm_obs]
+        if wrappers:
+            original = vars(wrappers[0]).get("old_obs", original)
+        if _is_altered(original if wrappers else shown):
+            raise ValueError(
+                f"{name} was trained on observations that a wrapper had changed. {_HOW_TO_SAY}"
+            )
+        if doubt := _doubt(model, layers, wrappers):
+            warnings.warn(f"{name} {doubt}. {_HOW_TO_SAY}", stacklevel=4)
+    else:
+        wrappers = _given(name, vec_normalize, shape)
+        if wrappers and shown is not None and not _is_altered(shown):
+            warnings.warn(
+                f"{name} gets normalised observations, but its last ones in training were not; "
+                "if it trained without VecNormalize, leave out vec_normalize",
+                stacklevel=4,
+            )
+    plain = (seen for seen in (shown, original) if seen is not None and not _is_altered(seen))
+    return tuple(map(Normaliser.of, wrappers)), next(plain, None)
+
+
+def statistics_file(vec_normalize: Any) -> Path | None:
+    """Return the path that a `vec_normalize` option names, if it names one."""
+    named = isinstance(vec_normalize, str | os.PathLike)
+    return Path(vec_normalize).expanduser() if named else None
+
+
+def _layers(env: Any) -> list[Any]:
+    """Return a vector environment and its wrappers, from the inside out."""
+    return [] if env is None else [*_layers(vars(env).get("venv")), env]
+
+
+def _is_altered(observations: Any) -> bool:
+    return observations is not None and not np.isin(observations[:, _ONE_HOT], (0, 1)).all()
+
+
+def _doubt(model: Mapping[str, Any], layers: list[Any], normalising: list[Any]) -> str | None:
+    """Say why the model may have seen something other than what it will be shown."""
+    from stable_baselines3.common import vec_env
+
+    known = (
+        vec_env.VecNormalize,
+        vec_env.VecMonitor,
+        vec_env.VecCheckNan,
+        vec_env.VecVideoRecorder,
+    )
+    others = [type(layer).__name__ for layer in layers[1:] if type(layer) not in known]
+    if layers and not getattr(layers[0], "closed", False):
+        kinds = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper)
+        others += [f"an {kind.__name__}" for kind in kinds if any(layers[0].env_is_wrapped(kind))]
+    if others:
+        return f"was trained under {others[0]}, and plays without it"
+    if not model.get("num_timesteps"):
+        return None
+    if any(wrapper.obs_rms.count < 1 for wrapper in normalising):
+        return "is under a VecNormalize that has no statistics yet"
+    if not normalising and model.get("_last_obs") is None:
+        return "does not show whether it was trained under VecNormalize, and plays as if it was not"
+    return None
+
+
+def _given(name: str, vec_normalize: Any, shape: tuple[int, ...]) -> list[Any]:
+    """Return the wrapper that the user gave, in a list, unless it leaves observations alone."""
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    if vec_normalize is False:
+        return []
+    wrapper = vec_normalize
+    if path := statistics_file(vec_normalize):
+        try:
+            wrapper = pickle.loads(path.read_bytes())
+        except Exception as error:
+            raise ValueError(
+                f"{name}: cannot read the VecNormalize statistics in {str(path)!r}: {error}"
+            ) from error
+    if not isinstance(wrapper, VecNormalize):
+        raise ValueError(
+            "vec_normalize must be a VecNormalize, a file that its save method wrote, or False, "
+            f"not {brief(vec_normalize)}"
+        )
+    if wrapper.observation_space.shape != shape:
+        raise ValueError(
+            f"{name} takes observations of shape {shape}, but the statistics of vec_normalize are "
+            f"for {wrapper.observation_space.shape}; give those of the same run"
+        )
+    return [wrapper] if wrapper.norm_obs else []
