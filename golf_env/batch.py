@@ -141,7 +141,7 @@ class BatchEnv(TakesTurns):
         illegal = tables.vet(tables.everyone, actions, self.settings.on_illegal)
         step, runs = room = self._reused or self._new_step()
         self._reused = None if self._copy else room
-        step.illegal[:] = illegal
+        step.illegal[...] = illegal
         reward = REWARDS[self.settings.reward]
 
         def play(run: _Run) -> None:
@@ -160,7 +160,8 @@ class BatchEnv(TakesTurns):
     @in_turn
     def decisions(self) -> Decisions:
         """Return the public side of every table, from its mover's seat, as agents take it."""
-        if (decisions := self._lent and self._lent()) is None:
+        decisions = None if self._lent is None else self._lent()
+        if decisions is None:
             decisions = self._playing().decisions(self._tables.everyone)
             self._lent = weakref.ref(decisions)
         return decisions

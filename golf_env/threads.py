@@ -40,8 +40,11 @@ def in_turn(method: Method) -> Method:
 
     @wraps(method)
     def locked(self: TakesTurns, /, *args: Any, **kwargs: Any) -> Any:
-        with self._lock:
+        (lock := self._lock).acquire()  # in half the time that `with` takes
+        try:
             return method(self, *args, **kwargs)
+        finally:
+            lock.release()
 
     return cast(Method, locked)
 
