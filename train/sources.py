@@ -26,6 +26,8 @@ def agent_paths(agent: AgentLike) -> list[Path]:
     # The prefix of "sb3:model.zip" and the options may also be a part of a file's own name.
     unprefixed = [re.sub(r"^\w\w+:", "", whole) for whole in (text, name)]
     paths = [Path(os.path.expanduser(t)) for t in (text, name, *unprefixed, *options) if t]
+    if name.startswith("sb3:"):  # SB3 lets a model's name go without its ending.
+        paths.append(Path(os.path.expanduser(f"{name[4:]}.zip")))
     if found := re.fullmatch(r"(\w+(?:\.\w+)*):\w+(\.\w+)*", name):
         paths += _module_files(found[1])
     return [path for path in paths if os.path.exists(path)]
