@@ -48,8 +48,9 @@ def golf(capfd, monkeypatch, tmp_path):
         (f"eval my_bot:Agent greedy {QUICK} --csv my_bot.py", "my_bot.py;"),
         (f"eval my_bots.first:Agent greedy {QUICK} --csv my_bots/first.py", "first.py;"),
         ("eval sb3:model.zip greedy --csv model.zip", "input model.zip"),
+        ("eval sb3:model:sample=true greedy --csv model.zip", "input model.zip"),
         (
-            "eval sb3:model.zip:sample=true,normalize=stats.pkl greedy --csv stats.pkl",
+            "eval sb3:model.zip:sample=true,vec_normalize=stats.pkl greedy --csv stats.pkl",
             "input stats",
         ),
         (f"eval greedy greedy {QUICK} --record games --csv games", "same file"),
