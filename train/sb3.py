@@ -42,6 +42,7 @@ class GolfVecEnv(TakesTurns, VecEnv):
     `Golf-v0` does.
     """
 
+    render_mode: str | None = None
     _renderer = Renderer(None)
 
     def __init__(
