@@ -17,7 +17,7 @@ from ray.rllib.utils.metrics import LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFET
 from golf_env.kernel.state import Array
 from golf_train.config import Config
 from golf_train.logs import Row
-from golf_train.rllib_cluster import ray_session
+from golf_train.rllib_cluster import training_session
 from golf_train.rllib_module import MaskedModule
 from golf_train.rllib_worker import Order, TablesRunner
 from golf_train.run import Run
@@ -35,11 +35,11 @@ _FIGURES = ("policy_loss", "vf_loss", "vf_explained_var", "entropy")
 
 def learn(run: Run) -> None:
     """Train until the run's budget of steps is spent."""
-    config, rllib = run.config, run.config.rllib
+    config = run.config
     logging.getLogger("ray.rllib.algorithms.algorithm_config").setLevel(logging.ERROR)
-    cpus = rllib.workers + rllib.learners * config.threads
-    with ray_session(rllib.address, cpus), torch_threads(config.threads):
-        algorithm = TablesPPO(build_config(config, run.device))
+    session = training_session(config.rllib, config.threads, run.device)
+    with session as device, torch_threads(config.threads):
+        algorithm = TablesPPO(build_config(config, device))
         try:
             algorithm.start_from(run.steps, run.weights, run.optimizer)
             while not run.finished:

@@ -15,6 +15,8 @@ import ray
 from ray._private import ray_constants
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 
+from golf_train.rllib_settings import RLlibSettings
+
 _CONNECT_SECONDS = 5
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -27,6 +29,30 @@ def ray_session(address: str = "", cpus: int = 1) -> Iterator[None]:
         address: `"host:port"` of a cluster's head, `"auto"`, or `""` to start a local Ray.
         cpus: How many the caller's actors will ask for.
     """
+    with _connected(address, cpus):
+        _require_cpus(cpus)
+        yield
+
+
+@contextmanager
+def training_session(settings: RLlibSettings, threads: int, device: str) -> Iterator[str]:
+    """Be connected to a Ray with room for a run, and give its learners' device: cpu or cuda.
+
+    With `settings.learners`, the cluster's GPUs decide the device, and this machine's do not.
+    """
+    cpus = settings.workers + settings.learners * threads
+    with _connected(settings.address, cpus):
+        if settings.learners and device != "cpu":
+            lack = _lack_of_gpus(settings)
+            if lack and device == "cuda":
+                raise ValueError(f'device is "cuda", but {lack}, or use "cpu" or "auto"')
+            device = "cpu" if lack else "cuda"
+        _require_cpus(cpus if device == "cpu" else settings.workers)
+        yield device
+
+
+@contextmanager
+def _connected(address: str, cpus: int) -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             home = None if address else stack.enter_context(tempfile.TemporaryDirectory())
@@ -35,13 +61,42 @@ def ray_session(address: str = "", cpus: int = 1) -> Iterator[None]:
                 _join(address)
             else:
                 _start(Path(home), cpus)
-        # Ray would wait for ever for CPUs that are not there.
-        if (found := ray.cluster_resources().get("CPU", 0)) < cpus:
-            raise ValueError(
-                f"rllib.workers and rllib.learners need {cpus} CPUs, but the Ray cluster has "
-                f"{found:g}; lower them, or add nodes"
-            )
         yield
+
+
+def _require_cpus(cpus: int) -> None:
+    # Ray would wait for ever for CPUs that are not there.
+    if (found := ray.cluster_resources().get("CPU", 0)) < cpus:
+        raise ValueError(
+            f"rllib.workers and rllib.learners need {cpus} CPUs, but the Ray cluster has "
+            f"{found:g}; lower them, or add nodes"
+        )
+
+
+def _lack_of_gpus(settings: RLlibSettings) -> str | None:
+    """Say why the cluster cannot give each learner a GPU, if it cannot."""
+    if (found := ray.cluster_resources().get("GPU", 0)) < settings.learners:
+        return (
+            f"rllib.learners = {settings.learners} needs a GPU for each, and the Ray cluster has "
+            f"{found:g}; lower it, add nodes"
+        )
+    # Ray counts a node's GPUs even if its torch is a build that cannot use them.
+    answer = ray.remote(num_cpus=0, num_gpus=1)(_finds_cuda).remote()
+    try:
+        usable = ray.get(answer, timeout=settings.timeout)
+    except ray.exceptions.GetTimeoutError:
+        ray.cancel(answer, force=True)
+        return (
+            f"no GPU of the Ray cluster came free in rllib.timeout = {settings.timeout:g} seconds; "
+            "try later"
+        )
+    return None if usable else "torch finds no CUDA on the cluster's GPU node; install a CUDA build"
+
+
+def _finds_cuda() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
 
 
 def _start(home: Path, cpus: int) -> None:
@@ -49,6 +104,7 @@ def _start(home: Path, cpus: int) -> None:
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     inherited = {
         "HOME": str(home),
+        "USERPROFILE": str(home),  # where Windows takes `~` from
         "PYTHONUSERBASE": site.getuserbase(),  # so that the workers still find `pip --user`
         "RAY_USAGE_STATS_ENABLED": "0",
         # Despite its name, this makes Ray use the loopback address on Linux too.
