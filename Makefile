@@ -3,8 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := runs/demo
 PACKAGES := golf_env:golf_env golf_agents:agents golf_train:train golf_cli:cli golf_configs:configs
+ENVIRONMENTS := .venv .venv-oldest .venv-pipelines .venv-bench
+# Between them, these use every dependency. The two left out are slow, and test only the rules.
+OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_commands.py \
+	$(addprefix tests/agents/test_,gymnasium_envs.py reports.py sb3_models.py) \
+	--ignore tests/env/test_planning.py --ignore tests/env/test_against_referee.py
 
-.PHONY: demo install test lint test-oldest test-install test-pipelines bench
+.PHONY: demo install test lint test-oldest test-install test-pipelines bench always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -26,7 +31,7 @@ lint: .venv/.dev
 		$(foreach p,$(PACKAGES),-p $(firstword $(subst :, ,$(p))))
 
 test-oldest: .venv-oldest/.ready
-	.venv-oldest/bin/python -m pytest -q tests/env tests/agents/test_gymnasium_envs.py
+	.venv-oldest/bin/python -m pytest -q -n 2 $(OLDEST_TESTS)
 
 test-install: .venv/.dev
 	.ci/check-install $(BIN)/python
@@ -39,24 +44,25 @@ bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/footprint.py
 	.venv-bench/bin/python benchmarks/training.py
 
-.venv/.train .venv/.dev: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+# The file is renewed, and so all is installed again, only if the environment had to be made.
+$(ENVIRONMENTS:=/pyvenv.cfg): always
+	@$(PYTHON) .ci/prepare-venv $(@D)
+
+.venv/.train .venv/.dev: .venv/pyvenv.cfg pyproject.toml constraints.txt
 	$(BIN)/python -m pip install -q -c constraints.txt -e '.[$(subst .,,$(@F))]'
 	touch $@
 
-.venv-oldest/.ready: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(@D)
-	grep -viE '^(gymnasium|pettingzoo)==' constraints.txt > $(@D)/constraints.txt
-	sed -nE 's/^ *"(gymnasium|pettingzoo)>=([0-9.]+).*/\1==\2/p' pyproject.toml >> $(@D)/constraints.txt
-	$(@D)/bin/python -m pip install -q -c $(@D)/constraints.txt -e . pytest pytest-xdist hypothesis
+# What the floors depend on is left free, as it is for a user.
+.venv-oldest/.ready: .venv-oldest/pyvenv.cfg pyproject.toml constraints.txt .ci/floors
+	$(@D)/bin/python .ci/floors > $(@D)/floors.txt
+	$(@D)/bin/python -m pip install -q --no-compile -c $(@D)/floors.txt -e '.[train]' \
+		$$(grep -E '^(pytest|pytest-xdist|hypothesis|selenium)==' constraints.txt)
 	touch $@
 
-.venv-pipelines/.ready: pyproject.toml constraints-pipelines.txt
-	$(PYTHON) -m venv $(@D)
+.venv-pipelines/.ready: .venv-pipelines/pyvenv.cfg pyproject.toml constraints-pipelines.txt
 	$(@D)/bin/python -m pip install -q -c constraints-pipelines.txt -e '.[rllib,pipelines]'
 	touch $@
 
-.venv-bench/.ready: pyproject.toml constraints.txt benchmarks/peers.txt
-	$(PYTHON) -m venv $(@D)
+.venv-bench/.ready: .venv-bench/pyvenv.cfg pyproject.toml constraints.txt benchmarks/peers.txt
 	$(@D)/bin/python -m pip install -q -c constraints.txt -e '.[train]' -r benchmarks/peers.txt
 	touch $@
