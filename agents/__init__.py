@@ -2,18 +2,18 @@
 
 import gymnasium
 
-from golf_agents.adapters import from_policy
-from golf_agents.base import Agent, AgentError
-from golf_agents.champion import ActionValue
-from golf_agents.checkpoints import CheckpointError
 from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
-from golf_agents.evaluation.statistics import Estimate
 from golf_agents.evaluation.tournament import Tournament, tournament
-from golf_agents.loading import load
-from golf_agents.pool import Pool
-from golf_agents.sb3_models import from_sb3
+from golf_agents.models.checkpoints import CheckpointError
+from golf_agents.players.adapters import from_policy
+from golf_agents.players.base import Agent, AgentError
+from golf_agents.players.champion import ActionValue
+from golf_agents.players.loading import load
+from golf_agents.players.pool import Pool
+from golf_agents.players.sb3_models import from_sb3
+from golf_agents.statistics import Estimate
 
 __all__ = [
     "ActionValue",
@@ -37,8 +37,8 @@ __all__ = [
 # Without the two customary wrappers, `action_masks()` can be called on what `make` returns.
 gymnasium.register(
     "Golf-v0",
-    entry_point="golf_agents.gymnasium_envs:GolfSeatEnv",
-    vector_entry_point="golf_agents.gymnasium_envs:GolfVectorEnv",
+    entry_point="golf_agents.envs.gymnasium_envs:GolfSeatEnv",
+    vector_entry_point="golf_agents.envs.gymnasium_envs:GolfVectorEnv",
     order_enforce=False,
     disable_env_checker=True,
 )

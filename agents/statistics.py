@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from golf_env.kernel.state import Array
+from golf_env.support import Array
 
 CONFIDENCE = 0.95
 _TAIL = (1 - CONFIDENCE) / 2

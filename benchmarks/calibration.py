@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import golf_agents
-from golf_agents.evaluation.statistics import (
+from golf_agents.statistics import (
     MIN_DEALS_FOR_PRECISION,
     Moments,
     deals_needed,

@@ -54,7 +54,7 @@ def main() -> None:
         print(f"golf eval greedy greedy --games {games}: {seconds:.1f} s, {memory:.0f} MB")
 
     from golf_env import Rules
-    from golf_env.tables import Tables
+    from golf_env.engine import Tables
 
     for players in (2, 4):
         size = Tables(Rules(num_players=players), [0], 0).bytes_per_table

@@ -7,9 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import golf_agents
-from golf_agents.evaluation.arena import Job, Lineup, play_deals
-from golf_agents.evaluation.options import table_rules
-from golf_agents.luck import best_value_function, expected_margins, value_function_name
+from golf_agents.evaluation import Job, Lineup, play_deals, table_rules
+from golf_agents.play import best_value_function, expected_margins, value_function_name
 
 PRECISION = 0.1  # points a round, each way, at 95%
 DEALS_AT_ONCE = 500

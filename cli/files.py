@@ -30,8 +30,7 @@ def check_files(
         updates: Files that are read in order to be written anew, such as a resumed game.
         folders: Folders that the command fills. A run guards its own files against its inputs.
     """
-    from golf_train.folder import agent_files, owns
-    from golf_train.sources import first_shared, same_file
+    from golf_train.runs import agent_files, first_shared, owns, same_file
 
     creates, updates = list(creates), list(updates)
     inputs = [*filter(None, reads), *(path for agent in agents for path in agent_files(agent))]

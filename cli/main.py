@@ -14,7 +14,7 @@ try:
 
     import typer
 
-    from golf_cli import advising, evaluating, playing, training, watching
+    from golf_cli.commands import advise, eval, play, train, watch
     from golf_cli.options import Command
     from golf_cli.output import INTERRUPTED
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
@@ -29,13 +29,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
-    "train": training.train,
-    "eval": evaluating.evaluate,
-    "tournament": evaluating.tournament,
-    "exploit": training.exploit,
-    "play": playing.play,
-    "watch": watching.watch,
-    "advise": advising.advise,
+    "train": train.train,
+    "eval": eval.evaluate,
+    "tournament": eval.tournament,
+    "exploit": train.exploit,
+    "play": play.play,
+    "watch": watch.watch,
+    "advise": advise.advise,
 }
 for _name, _function in _COMMANDS.items():
     app.command(_name, cls=Command)(_function)
@@ -107,7 +107,7 @@ def _explain(error: Exception) -> str | None:
         return f"not enough memory: {error}"
 
     from golf_agents import AgentError
-    from golf_env.extras import MissingExtra
+    from golf_env.support import MissingExtra
 
     known = ValueError | TypeError | AgentError | MissingExtra
     return str(error) if isinstance(error, known) else None

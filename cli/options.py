@@ -74,8 +74,8 @@ def settings(changes: list[str] | None) -> dict[str, Any]:
 
 def rule_fields(changes: list[str] | None) -> dict[str, Any]:
     """Read `--set rules.KEY=VALUE` options."""
-    from golf_env.arguments import brief, suggestion
-    from golf_env.rules import RULE_NAMES
+    from golf_env.core import RULE_NAMES
+    from golf_env.support import brief, suggestion
 
     fields, keys = settings(changes), [f"rules.{name}" for name in RULE_NAMES]
     for key in fields:

@@ -13,7 +13,7 @@ import typer
 from golf_cli.files import write_all
 
 if TYPE_CHECKING:
-    from golf_agents.evaluation.result import Result
+    from golf_agents.evaluation import Result
 
 INTERRUPTED = 130
 
@@ -89,7 +89,7 @@ def report(
 
     from golf_agents import Interrupted
     from golf_agents.reports.terminal import show
-    from golf_env.files import write_atomically
+    from golf_env.support import write_atomically
 
     announce_compiling()
     try:

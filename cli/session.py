@@ -6,15 +6,12 @@ import sys
 from collections.abc import Callable
 
 from golf_agents import load
-from golf_agents.exhibition import PERSON, Exhibition
-from golf_agents.review import Analyst, review
+from golf_agents.play import PERSON, Analyst, Exhibition, review
 from golf_cli.words import paragraph, ranking, rules_in_words, summary
-from golf_env import Phase, Record, View
-from golf_env.arguments import brief, printable
-from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
-from golf_env.narration import describe_action, describe_move
-from golf_env.rendering.scene import round_end_scene
-from golf_env.rendering.text import WIDTH, draw_text, render_ansi
+from golf_env import Phase, Record, View, render_ansi
+from golf_env.core import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
+from golf_env.rendering import WIDTH, describe_action, describe_move, draw_text, round_end_scene
+from golf_env.support import brief, printable
 
 _LETTERS = {"d": DRAW_STOCK, "t": TAKE_DISCARD, "x": DISCARD_HELD}
 _WORDS = {

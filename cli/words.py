@@ -4,10 +4,9 @@ import textwrap
 from collections.abc import Sequence
 
 from golf_agents import ActionValue
-from golf_agents.review import Move
+from golf_agents.play import Move
 from golf_env import Rules
-from golf_env.narration import describe_action, describe_grid
-from golf_env.rendering.text import WIDTH
+from golf_env.rendering import WIDTH, describe_action, describe_grid
 
 _WORST_MOVES = 3
 _TRIFLE = 0.2  # points

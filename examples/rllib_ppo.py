@@ -13,10 +13,10 @@ from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.tune.registry import register_env
 
 import golf_agents
-from golf_agents.checkpoints import Network
+from golf_agents.models import Network
 from golf_env import Rules, golf_v0
-from golf_train.rllib_cluster import ray_session
-from golf_train.rllib_module import MaskedModule
+from golf_train.rllib.cluster import ray_session
+from golf_train.rllib.module import MaskedModule
 
 ROLLOUT = 1024
 

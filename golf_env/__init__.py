@@ -3,15 +3,15 @@
 import pettingzoo
 
 from golf_env import golf_v0
-from golf_env.actions import IllegalAction
-from golf_env.cards import format_cards, parse_cards
-from golf_env.decisions import Decisions
+from golf_env.core.actions import IllegalAction
+from golf_env.core.cards import format_cards, parse_cards
+from golf_env.core.rules import Rules, score
+from golf_env.core.view import Phase, View
+from golf_env.engine.decisions import Decisions
+from golf_env.engine.real_table import view_of_table
 from golf_env.kernel.state import DOWN
-from golf_env.positions import view_of_table
-from golf_env.records import Record, RecordError
+from golf_env.recording.records import Record, RecordError
 from golf_env.rendering.text import render_ansi
-from golf_env.rules import Rules, score
-from golf_env.view import Phase, View
 
 __all__ = [
     "DOWN",

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from golf_env.aec import GolfEnv
-from golf_env.arguments import brief, seed_or_random, whole_number
-from golf_env.batch import BatchEnv, Step
-from golf_env.decisions import Decisions
-from golf_env.kernel.state import Array
-from golf_env.layout import observation_layout
-from golf_env.planning import imagine_game
-from golf_env.records import Record, replay_game
-from golf_env.transitions import Transitions, seat_transitions
-from golf_env.view import View
+from golf_env.core.observation import observation_layout
+from golf_env.core.view import View
+from golf_env.engine.decisions import Decisions
+from golf_env.engine.determinization import imagine_game
+from golf_env.envs.aec import GolfEnv
+from golf_env.envs.batch import BatchEnv, Step
+from golf_env.envs.transitions import Transitions, seat_transitions
+from golf_env.recording.records import Record, replay_game
+from golf_env.support import Array
+from golf_env.support.arguments import brief, seed_or_random, whole_number
 
 __all__ = [
     "BatchEnv",

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from golf_env import Rules, View, golf_v0
-from golf_env.layout import RAW_BLOCKS, RELATION_BLOCKS
+from golf_env.core.observation import RAW_BLOCKS, RELATION_BLOCKS
 from golf_train import Config
 
 ROOT = Path(__file__).parents[1]

@@ -1,7 +1,7 @@
 """Training. Importing this package imports no torch; running a trainer does."""
 
+from golf_train.best_response import Exploitation, exploit
 from golf_train.config import Config, load_config
-from golf_train.exploit import Exploitation, exploit
 from golf_train.trainers import train
 
 __all__ = ["Config", "Exploitation", "exploit", "load_config", "train"]

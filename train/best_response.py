@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Estimate, Interrupted, Match, evaluate, load
-from golf_agents.evaluation.options import split_keywords, table_rules
-from golf_agents.evaluation.result import figures
-from golf_agents.loading import AgentLike
-from golf_agents.reports.document import Section
+from golf_agents.evaluation import figures, split_keywords, table_rules
+from golf_agents.players import AgentLike
+from golf_agents.reports import Section
 from golf_env import Rules
-from golf_env.files import StrPath
+from golf_env.support import StrPath
 from golf_train.config import Overrides, load_config, parse_overrides, shipped_config
-from golf_train.folder import check_inputs
+from golf_train.runs.folder import check_inputs
 from golf_train.trainers import train
 
 

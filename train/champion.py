@@ -11,29 +11,27 @@ import numpy as np
 import torch
 from torch import nn
 
-from golf_agents.compiled.search import POINTS_PER_OUTPUT, SCORE, USUAL_VARIANCE, VALUE_SIZE
-from golf_agents.outcomes import rate_outcomes
-from golf_agents.value_network import ValueNetwork, margins_of, value_layer_sizes, variance_of
-from golf_env.kernel.state import (
-    DOWN,
-    DRAW,
-    FIRST_SLOT,
-    HOLD_DISCARD,
-    HOLD_STOCK,
-    MARGIN_REWARD,
-    Array,
+from golf_agents.compiled import POINTS_PER_OUTPUT, SCORE, USUAL_VARIANCE, VALUE_SIZE
+from golf_agents.models import (
+    ValueNetwork,
+    margins_of,
+    rate_outcomes,
+    value_layer_sizes,
+    variance_of,
 )
-from golf_env.tables import Outcome, Tables
-from golf_env.threads import run_all
+from golf_env import DOWN
+from golf_env.engine import Outcome, Tables
+from golf_env.kernel import DRAW, FIRST_SLOT, HOLD_DISCARD, HOLD_STOCK, MARGIN_REWARD
+from golf_env.support import Array, run_all
 from golf_train.config import Config
-from golf_train.run import Run
-from golf_train.torch_networks import (
+from golf_train.ppo.networks import (
     export_optimizer,
     export_weights,
     import_optimizer,
     import_weights,
     torch_threads,
 )
+from golf_train.runs.run import Run
 
 _VARIANCE_WEIGHT = 0.3
 _RANDOM_MOVES = 0.02

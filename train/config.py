@@ -12,12 +12,10 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, field_validator, model_validator
 
-from golf_agents.checkpoints import Network
+from golf_agents.models import Network
 from golf_env import Rules
-from golf_env.arguments import brief, suggestion
-from golf_env.files import StrPath, read_text
-from golf_env.rules import MAX_ROUNDS, resolve_rules
-from golf_env.schema import Schema, validated
+from golf_env.core import MAX_ROUNDS, resolve_rules
+from golf_env.support import Schema, StrPath, brief, read_text, suggestion, validated
 from golf_train.rllib_settings import RLlibSettings
 
 MAX_CONFIG_BYTES = 2**20

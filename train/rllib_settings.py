@@ -4,8 +4,7 @@ import re
 
 from pydantic import Field, field_validator
 
-from golf_env.arguments import brief
-from golf_env.schema import Schema
+from golf_env.support import Schema, brief
 
 
 class RLlibSettings(Schema):

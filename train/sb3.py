@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.one_seat import OneSeatTables, SeatStep
-from golf_agents.pool import Opponents
+from golf_agents.envs import OneSeatTables, SeatStep
+from golf_agents.players import Opponents
 from golf_env import Record, View
-from golf_env.actions import as_actions
-from golf_env.arguments import brief, seed_or_random
-from golf_env.extras import require_extra
-from golf_env.kernel.state import Array
-from golf_env.recorder import required
-from golf_env.rendering.modes import RENDER_METADATA, Renderer
-from golf_env.threads import TakesTurns, in_turn
+from golf_env.core import as_actions
+from golf_env.recording import required
+from golf_env.rendering import RENDER_METADATA, Renderer
+from golf_env.support import Array, TakesTurns, brief, in_turn, require_extra, seed_or_random
 
 try:
     from stable_baselines3.common.vec_env.base_vec_env import (

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent
-from golf_agents.loading import POLICY_FILE
-from golf_env.extras import require_extra
-from golf_env.files import StrPath
+from golf_agents.players import POLICY_FILE
+from golf_env.support import StrPath, require_extra
 from golf_train.config import Config, Overrides, config_file, load_config
-from golf_train.folder import check_inputs
-from golf_train.run import Run
+from golf_train.runs.folder import check_inputs
+from golf_train.runs.run import Run
+
+_TRAINERS = {"ppo": "ppo.script", "rllib": "rllib.trainer", "champion": "champion"}
 
 
 def train(
@@ -43,5 +44,5 @@ def train(
     check_inputs(Path(out), config_file(config), [agents.get(n, n) for n in names], resume)
     with Run(settings, Path(out), resume, overwrite, progress, agents) as run:
         if not run.finished:
-            importlib.import_module(f"golf_train.{settings.algorithm}").learn(run)
+            importlib.import_module(f"golf_train.{_TRAINERS[settings.algorithm]}").learn(run)
     return Path(out) / POLICY_FILE

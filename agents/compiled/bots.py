@@ -2,13 +2,7 @@
 
 from golf_env.kernel.jit import compiled, entry, inlined
 from golf_env.kernel.moves import count_bits, legal_actions, nth_bit, open_slots
-from golf_env.kernel.odds import (
-    drawable,
-    expected_with,
-    partners,
-    privately_seen,
-    weigh_unseen,
-)
+from golf_env.kernel.odds import drawable, expected_with, partners, privately_seen, weigh_unseen
 from golf_env.kernel.state import (
     COLUMNS,
     DISCARD_HELD,

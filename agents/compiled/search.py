@@ -12,7 +12,7 @@ from golf_agents.compiled.afterstates import Workspace, column_type, describe, s
 from golf_agents.compiled.bots import placement_gain, weigh
 from golf_agents.compiled.endgame import final_win_chances
 from golf_agents.compiled.layers import run_layers
-from golf_agents.compiled.outcomes import imagine
+from golf_agents.compiled.successors import imagine
 from golf_env.kernel.jit import compiled, entry
 from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
 from golf_env.kernel.odds import ANY, drawable, expected_column

@@ -53,7 +53,7 @@ def list_outcomes(
     positions: Array,
     new_hands: Array,
 ) -> int:
-    """Fill in the arrays of `golf_agents.outcomes.Outcomes`, and return their length."""
+    """Fill in the arrays of `golf_agents.models.successors.Outcomes`, and return their length."""
     count = 0
     for row in range(index.size):
         table, held, action = public[index[row]], widen(hands[index[row]]), actions[row]

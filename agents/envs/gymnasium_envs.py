@@ -9,15 +9,13 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from golf_agents.one_seat import OneSeatTables, SeatStep
-from golf_agents.pool import Opponents
+from golf_agents.envs.one_seat import OneSeatTables, SeatStep
+from golf_agents.players.pool import Opponents
 from golf_env import Record, View
-from golf_env.actions import as_action, as_actions, refusal
-from golf_env.arguments import brief, seed_or_random, whole_number
-from golf_env.kernel.state import Array
-from golf_env.recorder import required
-from golf_env.rendering.modes import RENDER_METADATA, Renderer
-from golf_env.threads import TakesTurns, in_turn
+from golf_env.core import as_action, as_actions, refusal
+from golf_env.recording import required
+from golf_env.rendering import RENDER_METADATA, Renderer
+from golf_env.support import Array, TakesTurns, brief, in_turn, seed_or_random, whole_number
 
 
 class _Seeded(TakesTurns):

@@ -5,19 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from golf_agents.base import Agent
-from golf_agents.luck import ValueFunction, play_with_luck
-from golf_agents.pool import Opponents, pools_by_seat
-from golf_agents.turns import gather_actions
+from golf_agents.play.luck import ValueFunction, play_with_luck
+from golf_agents.play.turns import gather_actions
+from golf_agents.players.base import Agent
+from golf_agents.players.pool import Opponents, pools_by_seat
 from golf_env import Decisions, Rules, View
-from golf_env.arguments import flag, seed_or_random, whole_number
-from golf_env.kernel.scoring import POINTS_PER_REWARD
-from golf_env.kernel.state import Array
-from golf_env.layout import observation_bounds
-from golf_env.recorder import RECORDER_BYTES_PER_ROUND, Recorder
-from golf_env.rules import resolve_rules
-from golf_env.settings import REWARDS, Settings
-from golf_env.tables import MAX_TABLES, Outcome, Tables, require_room
+from golf_env.core import observation_bounds, resolve_rules
+from golf_env.engine import MAX_TABLES, Outcome, Tables, require_room
+from golf_env.envs import REWARDS, Settings
+from golf_env.kernel import POINTS_PER_REWARD
+from golf_env.recording import RECORDER_BYTES_PER_ROUND, Recorder
+from golf_env.support import Array, flag, seed_or_random, whole_number
 
 
 class SeatStep(NamedTuple):

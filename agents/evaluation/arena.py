@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from golf_agents.base import Agent
-from golf_agents.luck import ValueFunction, margins, play_with_luck
-from golf_agents.turns import gather_actions
+from golf_agents.play.luck import ValueFunction, margins, play_with_luck
+from golf_agents.play.turns import gather_actions
+from golf_agents.players.base import Agent
 from golf_env import Rules
-from golf_env.kernel.state import COLUMNS, MARGIN_REWARD, NOBODY, Array
-from golf_env.recorder import Recorder
-from golf_env.tables import Outcome, Tables
+from golf_env.engine import Outcome, Tables
+from golf_env.kernel import COLUMNS, MARGIN_REWARD, NOBODY
+from golf_env.recording import Recorder
+from golf_env.support import Array
 
 # Each is a mean per round, but for the share of the game's win.
 RESULTS = ("win_rate", "score", "margin", "adjusted_margin")

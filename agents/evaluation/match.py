@@ -8,11 +8,12 @@ from golf_agents.evaluation.arena import RESULTS, Lineup
 from golf_agents.evaluation.options import agent_list, split_keywords, table_rules
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
-from golf_agents.evaluation.statistics import Estimate, Moments, mean_estimate, share_estimate
-from golf_agents.loading import AgentLike, load_all, tell_apart
+from golf_agents.players.loading import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Column, Section
+from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
-from golf_env.kernel.state import MAX_PLAYERS, Array
+from golf_env.kernel import MAX_PLAYERS
+from golf_env.support import Array
 
 RESULT_COLUMNS = [
     Column("win_rate", "games won", percent=True),

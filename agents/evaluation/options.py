@@ -7,12 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.base import Agent
+from golf_agents.players.base import Agent
 from golf_env import Rules
-from golf_env.arguments import MAX_SEED, brief, flag, one_of, suggestion, whole_number
-from golf_env.files import StrPath
-from golf_env.rules import RULE_NAMES, resolve_rules
-from golf_env.threads import MAX_THREADS
+from golf_env.core import RULE_NAMES, resolve_rules
+from golf_env.support import (
+    MAX_SEED,
+    MAX_THREADS,
+    StrPath,
+    brief,
+    flag,
+    one_of,
+    suggestion,
+    whole_number,
+)
 
 DEFAULT_GAMES = 2000
 PRECISION_LIMIT = 1_000_000

@@ -16,12 +16,12 @@ from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
 
-from golf_agents.base import Agent, AgentError
 from golf_agents.evaluation.arena import Job, Lineup, play_deals
 from golf_agents.evaluation.generators import reseed_all
 from golf_agents.evaluation.options import Options
-from golf_agents.loading import describe
-from golf_env.kernel.state import Array
+from golf_agents.players.base import Agent, AgentError
+from golf_agents.players.loading import describe
+from golf_env.support import Array
 
 # The same deals, for each lineup.
 Piece: TypeAlias = list[Job]

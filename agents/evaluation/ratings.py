@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from golf_agents.evaluation.statistics import CONFIDENCE, Estimate
-from golf_env.kernel.state import Array
+from golf_agents.statistics import CONFIDENCE, Estimate
+from golf_env.support import Array
 
 ELO = 400 / math.log(10)
 _RESAMPLES = 999

@@ -9,12 +9,12 @@ from dataclasses import asdict, dataclass
 from importlib import metadata
 from typing import Any
 
-from golf_agents.base import Agent
 from golf_agents.evaluation.options import Options
-from golf_agents.evaluation.statistics import Estimate
-from golf_agents.luck import value_function_name
+from golf_agents.play.luck import value_function_name
+from golf_agents.players.base import Agent
 from golf_agents.reports.document import Document, Section
 from golf_agents.reports.spreadsheet import to_csv
+from golf_agents.statistics import Estimate
 from golf_env import Rules
 
 INTERVALS = "95%, over deals. They do not cover training seeds: another training run may differ."

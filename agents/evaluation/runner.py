@@ -13,16 +13,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from golf_agents.adapters import ViewAgent
-from golf_agents.base import AgentError
 from golf_agents.evaluation.arena import RESULTS, Job, Lineup
-from golf_agents.evaluation.cores import Piece, open_cores, play_in_order
 from golf_agents.evaluation.options import Options
-from golf_agents.evaluation.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
-from golf_agents.luck import best_value_function
+from golf_agents.evaluation.parallel import Piece, open_cores, play_in_order
+from golf_agents.play.luck import best_value_function
+from golf_agents.players.adapters import ViewAgent
+from golf_agents.players.base import AgentError
+from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
-from golf_env.kernel.state import Array
-from golf_env.narration import describe_position
+from golf_env.rendering import describe_position
+from golf_env.support import Array
 
 Result = TypeVar("Result")
 

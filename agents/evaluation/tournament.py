@@ -10,26 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.base import Agent
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.comparison import MAX_AGENTS
 from golf_agents.evaluation.options import agent_list, split_keywords, table_rules
 from golf_agents.evaluation.ratings import rate
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
-from golf_agents.evaluation.statistics import (
-    CONFIDENCE,
-    Estimate,
-    Moments,
-    mean_estimate,
-    share_estimate,
-)
-from golf_agents.loading import AgentLike, load, run_checkpoints, tell_apart
+from golf_agents.players.base import Agent
+from golf_agents.players.loading import AgentLike, load, run_checkpoints, tell_apart
 from golf_agents.reports.document import Column, Section
+from golf_agents.statistics import CONFIDENCE, Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
-from golf_env.arguments import whole_number
-from golf_env.files import StrPath
-from golf_env.kernel.state import Array
+from golf_env.support import Array, StrPath, whole_number
 
 
 @dataclass(frozen=True)

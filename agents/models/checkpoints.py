@@ -13,12 +13,8 @@ import safetensors.numpy
 from pydantic import Field
 
 from golf_env import Rules
-from golf_env.arguments import whole_number
-from golf_env.files import StrPath, write_atomically
-from golf_env.kernel.state import Array
-from golf_env.layout import OBSERVATION_VERSION
-from golf_env.rules import resolve_rules
-from golf_env.schema import Schema, validated
+from golf_env.core import OBSERVATION_VERSION, resolve_rules
+from golf_env.support import Array, Schema, StrPath, validated, whole_number, write_atomically
 
 FORMAT_VERSION = 1
 MAX_CHECKPOINT_BYTES = 2**30
@@ -31,7 +27,7 @@ class CheckpointError(ValueError):
 
 
 class Network(Schema):
-    """A network's shape. `golf_agents.networks` says what each kind computes."""
+    """A network's shape. `golf_agents.models.policy_network` says what each kind computes."""
 
     kind: Literal["slots", "mlp", "afterstates"] = "slots"
     hidden: list[int] = Field(default=[128, 128], min_length=1, max_length=8)

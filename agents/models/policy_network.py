@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from golf_agents.checkpoints import Network
+from golf_agents.models.checkpoints import Network
 from golf_env import Rules
-from golf_env.kernel.state import COLUMNS, FIRST_SLOT, Array
-from golf_env.layout import RELATION_BLOCKS, observation_layout, observation_size
+from golf_env.core import RELATION_BLOCKS, observation_layout, observation_size
+from golf_env.kernel import COLUMNS, FIRST_SLOT
+from golf_env.support import Array
 
 
 class Backend(NamedTuple):

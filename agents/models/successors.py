@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_agents.compiled.outcomes import list_outcomes
+from golf_agents.compiled.successors import list_outcomes
 from golf_env import Rules
-from golf_env.kernel.state import PUBLIC, RANKS, Array
-from golf_env.rules import pack_rules
+from golf_env.core import pack_rules
+from golf_env.kernel import PUBLIC, RANKS
+from golf_env.support import Array
 
 
 class Outcomes(NamedTuple):

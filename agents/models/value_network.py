@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from golf_agents.checkpoints import Network
 from golf_agents.compiled import search as compiled
 from golf_agents.compiled.afterstates import (
     COLUMN_INPUTS,
@@ -17,12 +16,12 @@ from golf_agents.compiled.afterstates import (
 )
 from golf_agents.compiled.layers import BLOCK, Layers
 from golf_agents.compiled.search import SCORE, SQUARE, VALUE_SIZE, Search
+from golf_agents.models.checkpoints import Network
 from golf_env import Rules
-from golf_env.kernel.odds import ANY, MIXED, SYMBOLS
-from golf_env.kernel.state import COLUMNS, JOKER, PUBLIC, RANKS, Array
-from golf_env.layout import new_odds
-from golf_env.rules import pack_rules
-from golf_env.tables import Tables
+from golf_env.core import new_odds, pack_rules
+from golf_env.engine import Tables
+from golf_env.kernel import ANY, COLUMNS, JOKER, MIXED, PUBLIC, RANKS, SYMBOLS
+from golf_env.support import Array
 
 # A card that may be drawn is tried in the slots whose immediate gain is within this many points of
 # the best, and wherever it ends the round. A card in hand is tried everywhere.

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from golf_agents.base import Agent
-from golf_agents.turns import gather_actions
+from golf_agents.play.turns import gather_actions
+from golf_agents.players.base import Agent
 from golf_env import Record, Rules, View
-from golf_env.game import Game
-from golf_env.kernel.state import REFUSED
-from golf_env.records import record_game
+from golf_env.engine import Game
+from golf_env.kernel import REFUSED
+from golf_env.recording import record_game
 
 PERSON = "you"
 

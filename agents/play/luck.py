@@ -9,14 +9,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from golf_agents.compiled.outcomes import estimate_scores, shown_cards
-from golf_agents.outcomes import rate_outcomes
-from golf_agents.shipped import CHAMPION, has_weights, shipped_network
-from golf_agents.value_network import margins_of
-from golf_env.kernel.state import FLIP, NOBODY, OPENING, Array
-from golf_env.layout import new_odds
-from golf_env.rules import Rules, pack_rules
-from golf_env.tables import Outcome, Tables
+from golf_agents.compiled.successors import estimate_scores, shown_cards
+from golf_agents.models.successors import rate_outcomes
+from golf_agents.models.value_network import margins_of
+from golf_agents.players.shipped import CHAMPION, has_weights, shipped_network
+from golf_env import Rules
+from golf_env.core import new_odds, pack_rules
+from golf_env.engine import Outcome, Tables
+from golf_env.kernel import FLIP, NOBODY, OPENING
+from golf_env.support import Array
 
 # (rules, public records, held cards) -> each seat's expected margin in this round. It must be
 # exact for a record in the phase OVER, whose face-down cards are yet to be turned up.

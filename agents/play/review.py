@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.champion import ActionValue, Champion
-from golf_agents.loading import AgentLike, load
-from golf_agents.luck import best_value_function, play_with_luck
-from golf_agents.shipped import CHAMPION, ShippedChampion, has_weights
+from golf_agents.play.luck import best_value_function, play_with_luck
+from golf_agents.players.champion import ActionValue, Champion
+from golf_agents.players.loading import AgentLike, load
+from golf_agents.players.shipped import CHAMPION, ShippedChampion, has_weights
 from golf_env import Record, Rules, View
-from golf_env.kernel.state import MARGIN_REWARD
-from golf_env.records import walk
-from golf_env.rendering.scene import Secrets
-from golf_env.tables import Outcome
+from golf_env.engine import Outcome
+from golf_env.kernel import MARGIN_REWARD
+from golf_env.recording import walk
+from golf_env.rendering import Secrets
 
 Analyst = Champion | ShippedChampion
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from golf_agents.adapters import ViewAgent
-from golf_agents.base import Agent, AgentError
-from golf_agents.loading import describe
-from golf_env.actions import as_actions, refusal
-from golf_env.kernel.state import Array
-from golf_env.recorder import Recorder
-from golf_env.tables import Tables
+from golf_agents.players.adapters import ViewAgent
+from golf_agents.players.base import Agent, AgentError
+from golf_agents.players.loading import describe
+from golf_env.core import as_actions, refusal
+from golf_env.engine import Tables
+from golf_env.recording import Recorder
+from golf_env.support import Array
 
 
 def gather_actions(

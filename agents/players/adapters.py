@@ -5,12 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.base import Agent, CheckedAgent
+from golf_agents.players.base import Agent, CheckedAgent
 from golf_env import Decisions, View
-from golf_env.actions import as_action, as_actions
-from golf_env.arguments import brief, flag, one_of
-from golf_env.kernel.state import Array
-from golf_env.layout import OBSERVATIONS, game_features
+from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features
+from golf_env.support import Array, brief, flag, one_of
 
 PolicyFunction: TypeAlias = Callable[[Array, Array], Any]
 

@@ -9,12 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from golf_agents.checkpoints import Checkpoint
+from golf_agents.models.checkpoints import Checkpoint
 from golf_env import Decisions, Record, Rules, View
-from golf_env.arguments import brief, seed_or_random
-from golf_env.batch import BatchEnv
-from golf_env.kernel.loops import MOVER
-from golf_env.kernel.state import NOBODY, PUBLIC, Array
+from golf_env.envs import BatchEnv
+from golf_env.kernel import MOVER, NOBODY, PUBLIC
+from golf_env.support import Array, brief, seed_or_random
 
 _NO_MOVER = np.array(NOBODY, PUBLIC["to_move"]).tobytes()
 _MOVERS_SEAT = np.int64(MOVER).tobytes()

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from golf_agents.base import CheckedAgent
 from golf_agents.compiled.bots import choose_greedily, choose_randomly
+from golf_agents.players.base import CheckedAgent
 from golf_env import Decisions
-from golf_env.kernel.state import Array
-from golf_env.layout import new_odds
-from golf_env.rules import pack_rules
+from golf_env.core import new_odds, pack_rules
+from golf_env.support import Array
 
 
 class RandomBot(CheckedAgent):

@@ -4,15 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.base import CheckedAgent, refuse_unless_finite
-from golf_agents.checkpoints import Checkpoint, check_fit, check_shapes
 from golf_agents.compiled.search import SCORE, VALUE_SIZE, WIN
-from golf_agents.outcomes import outcomes_of
-from golf_agents.value_network import ValueNetwork, largest_outputs, margins_of, value_layer_sizes
+from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.models.successors import outcomes_of
+from golf_agents.models.value_network import (
+    ValueNetwork,
+    largest_outputs,
+    margins_of,
+    value_layer_sizes,
+)
+from golf_agents.players.base import CheckedAgent, refuse_unless_finite
 from golf_env import Decisions, Rules, View
-from golf_env.arguments import one_of, whole_number
-from golf_env.kernel.state import FLIP, HOLD_DISCARD, HOLD_STOCK, OVER, Array
-from golf_env.narration import describe_action
+from golf_env.kernel import FLIP, HOLD_DISCARD, HOLD_STOCK, OVER
+from golf_env.rendering import describe_action
+from golf_env.support import Array, one_of, whole_number
 
 # Playing to win, a point of margin is worth 0.1% of the game: enough to break near-ties.
 POINTS_PER_WIN = {"win": 1000.0, "margin": 0.0}

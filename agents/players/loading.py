@@ -14,15 +14,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.adapters import ViewAgent
-from golf_agents.base import Agent
-from golf_agents.bots import GreedyBot, RandomBot
-from golf_agents.champion import Champion
-from golf_agents.checkpoints import Checkpoint
-from golf_agents.policy import PolicyAgent
-from golf_agents.sb3_models import SB3Agent, load_sb3
-from golf_agents.shipped import CHAMPION, PPO, Shipped, ShippedChampion
-from golf_env.arguments import brief, flag, one_of, seed_or_random, suggestion
+from golf_agents.models.checkpoints import Checkpoint
+from golf_agents.players.adapters import ViewAgent
+from golf_agents.players.base import Agent
+from golf_agents.players.bots import GreedyBot, RandomBot
+from golf_agents.players.champion import Champion
+from golf_agents.players.policy import PolicyAgent
+from golf_agents.players.sb3_models import SB3Agent, load_sb3
+from golf_agents.players.shipped import CHAMPION, PPO, Shipped, ShippedChampion
+from golf_env.support import brief, flag, one_of, seed_or_random, suggestion
 
 # A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
 AgentLike: TypeAlias = Any

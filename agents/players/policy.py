@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from golf_agents.adapters import policy_inputs
-from golf_agents.base import CheckedAgent, refuse_unless_finite
-from golf_agents.checkpoints import Checkpoint, check_fit, check_shapes
-from golf_agents.networks import NUMPY, forward, layer_sizes
+from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.models.policy_network import NUMPY, forward, layer_sizes
+from golf_agents.players.adapters import policy_inputs
+from golf_agents.players.base import CheckedAgent, refuse_unless_finite
 from golf_env import Decisions, Rules
-from golf_env.kernel.state import Array
-from golf_env.layout import observation_size
+from golf_env.core import observation_size
+from golf_env.support import Array
 
 # Logits this close count as tied, and the lower action wins. Symmetric slots tie exactly, and
 # the rounding of a matrix product, which depends on the batch's size, must not pick among them.

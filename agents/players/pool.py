@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.loading import AgentLike, load_all
+from golf_agents.players.loading import AgentLike, load_all
 from golf_env import Rules
-from golf_env.arguments import brief
+from golf_env.support import brief
 
 # What `load` takes, a `Pool`, or a list with one of these for each other seat.
 Opponents: TypeAlias = Any

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from golf_env.arguments import brief
-from golf_env.kernel.state import Array
-from golf_env.layout import observation_layout
+from golf_env.core import observation_layout
+from golf_env.support import Array, brief
 
 NO_FRAME_STACKS = "VecFrameStack gives a model memory, and agents with memory are not supported"
 _HOW_TO_SAY = (

@@ -12,14 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.adapters import policy_inputs
-from golf_agents.base import Agent, CheckedAgent, refuse_unless_finite
-from golf_agents.sb3_inputs import NO_FRAME_STACKS, Normaliser, model_inputs, statistics_file
+from golf_agents.players.adapters import policy_inputs
+from golf_agents.players.base import Agent, CheckedAgent, refuse_unless_finite
+from golf_agents.players.sb3_inputs import (
+    NO_FRAME_STACKS,
+    Normaliser,
+    model_inputs,
+    statistics_file,
+)
 from golf_env import Decisions, Rules
-from golf_env.arguments import brief, flag
-from golf_env.extras import require_extra
-from golf_env.kernel.state import Array
-from golf_env.layout import OBSERVATIONS, game_features, observation_size
+from golf_env.core import OBSERVATIONS, game_features, observation_size
+from golf_env.support import Array, brief, flag, require_extra
 
 _RATERS = ("q_net", "quantile_net", "get_distribution", "action_net")
 

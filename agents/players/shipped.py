@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from golf_agents.base import CheckedAgent
-from golf_agents.champion import ActionValue, Champion
-from golf_agents.checkpoints import Checkpoint, differences
-from golf_agents.policy import PolicyAgent
-from golf_agents.value_network import ValueNetwork
+from golf_agents.models.checkpoints import Checkpoint, differences
+from golf_agents.models.value_network import ValueNetwork
+from golf_agents.players.base import CheckedAgent
+from golf_agents.players.champion import ActionValue, Champion
+from golf_agents.players.policy import PolicyAgent
 from golf_env import Decisions, Rules, View
-from golf_env.kernel.state import Array
+from golf_env.support import Array
 
 PPO, CHAMPION = "ppo-v0", "champion-v0"
 _TABLES = {2: "two_players", 3: "three_players", 4: "four_players"}
@@ -20,7 +20,9 @@ _TABLES = {2: "two_players", 3: "three_players", 4: "four_players"}
 
 @cache
 def _checkpoint(model: str, players: int) -> Checkpoint:
-    return Checkpoint.load(Path(__file__).with_name("weights") / f"{model}-{players}p.safetensors")
+    return Checkpoint.load(
+        Path(__file__).parents[1] / "weights" / f"{model}-{players}p.safetensors"
+    )
 
 
 @cache

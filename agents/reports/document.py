@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from golf_agents.evaluation.statistics import Estimate
+from golf_agents.statistics import Estimate
 
 Cell: TypeAlias = Estimate | float | None
 

@@ -12,9 +12,9 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from golf_agents.evaluation.statistics import Estimate
 from golf_agents.reports.document import Column, Document, Section
-from golf_env.arguments import printable
+from golf_agents.statistics import Estimate
+from golf_env.support import printable
 
 _STYLE: Any = {
     "svg.fonttype": "none",

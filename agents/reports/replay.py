@@ -7,13 +7,12 @@ from importlib import resources
 
 import jinja2
 
-from golf_agents.champion import ActionValue
-from golf_agents.review import Move
+from golf_agents.play.review import Move
+from golf_agents.players.champion import ActionValue
 from golf_env import Record
-from golf_env.arguments import printable
-from golf_env.narration import describe_move
-from golf_env.records import walk
-from golf_env.rendering.scene import Scene, Secrets, round_end_scene, scene_of
+from golf_env.recording import walk
+from golf_env.rendering import Scene, Secrets, describe_move, round_end_scene, scene_of
+from golf_env.support import printable
 
 MAX_MOVES = 2000  # in a GIF or a page
 

@@ -5,9 +5,9 @@ import io
 import math
 import unicodedata
 
-from golf_agents.evaluation.statistics import Estimate
 from golf_agents.reports.document import Document
-from golf_env.arguments import printable
+from golf_agents.statistics import Estimate
+from golf_env.support import printable
 
 
 def to_csv(document: Document) -> str:

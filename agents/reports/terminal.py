@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from golf_agents.reports.document import Column, Document, Section
-from golf_env.arguments import printable
+from golf_env.support import printable
 
 _COMPACT_COLUMNS = 8  # as many as fit in 80 characters
 _GAP = 2

@@ -36,8 +36,8 @@ def advise(
     as_json: shared.Json = False,
 ) -> None:
     """Rank the moves in a position from a real table."""
-    from golf_agents.evaluation.options import table_rules
-    from golf_agents.review import load_analyst
+    from golf_agents.evaluation import table_rules
+    from golf_agents.play import load_analyst
     from golf_cli.words import ranking
     from golf_env import view_of_table
 

@@ -18,7 +18,7 @@ from golf_cli.files import check_files
 from golf_cli.output import INTERRUPTED, announce_compiling
 
 if TYPE_CHECKING:
-    from golf_agents.exhibition import Exhibition
+    from golf_agents.play import Exhibition
     from golf_env import Record
 
 
@@ -35,9 +35,9 @@ def play(
     champion: shared.Analyst = None,
 ) -> None:
     """Play against agents in the terminal."""
-    from golf_agents.review import analyst_for
+    from golf_agents.play import analyst_for
     from golf_cli.session import Session
-    from golf_env.arguments import seed_or_random
+    from golf_env.support import seed_or_random
 
     if save and save.exists() and not (resume and resume.exists() and save.samefile(resume)):
         raise ValueError(f"{save} exists; use --resume {save} to go on with it, or another name")
@@ -86,9 +86,9 @@ def _free_name() -> Path:
 
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":
     from golf_agents import load
-    from golf_agents.evaluation.options import table_rules
-    from golf_agents.exhibition import Exhibition
-    from golf_agents.shipped import has_weights
+    from golf_agents.evaluation import table_rules
+    from golf_agents.play import Exhibition
+    from golf_agents.players import has_weights
 
     if len(specs) > 3:
         raise ValueError(f"a table has room for 3 opponents, not {len(specs)}")
@@ -103,10 +103,10 @@ def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition
 
 def _resume(path: Path, specs: list[str], seed: int) -> "Exhibition":
     from golf_agents import load
-    from golf_agents.exhibition import PERSON, Exhibition
-    from golf_agents.loading import is_built_in
+    from golf_agents.play import PERSON, Exhibition
+    from golf_agents.players import is_built_in
     from golf_env import Record
-    from golf_env.records import replay_game
+    from golf_env.recording import replay_game
 
     record = Record.load(path)
     if record.players.count(PERSON) != 1:

@@ -27,11 +27,11 @@ def watch(
     champion: shared.Analyst = None,
 ) -> None:
     """Show a game: in the terminal, as a GIF, or as a page with the champion's opinion."""
+    from golf_agents.play import analyst_for, review
     from golf_agents.reports import replay
-    from golf_agents.review import analyst_for, review
     from golf_env import Record
-    from golf_env.files import write_atomically
-    from golf_env.rendering.text import draw_text
+    from golf_env.rendering import draw_text
+    from golf_env.support import write_atomically
 
     announce_compiling()
     players, records = (agents, []) if len(agents) > 1 else ([], [Path(agents[0])])
@@ -74,10 +74,10 @@ def watch(
 
 
 def _play(specs: list[str], seed: int | None, rule_fields: dict[str, Any]) -> Any:
-    from golf_agents.evaluation.options import table_rules
-    from golf_agents.exhibition import Exhibition
-    from golf_agents.loading import load_all
-    from golf_env.arguments import seed_or_random
+    from golf_agents.evaluation import table_rules
+    from golf_agents.play import Exhibition
+    from golf_agents.players import load_all
+    from golf_env.support import seed_or_random
 
     agents = load_all(list(specs))
     rules = table_rules(agents, len(agents), None, rule_fields)

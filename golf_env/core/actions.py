@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from golf_env.arguments import brief
-from golf_env.kernel.state import DISCARD_HELD, FIRST_SLOT, Array
-from golf_env.view import Phase, View
+from golf_env.core.view import Phase, View
+from golf_env.kernel.state import DISCARD_HELD, FIRST_SLOT
+from golf_env.support import Array
+from golf_env.support.arguments import brief
 
 
 class IllegalAction(ValueError):

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_env.arguments import one_of
+from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, resolve_rules
 from golf_env.kernel.features import PER_POINT, PER_TOTAL
 from golf_env.kernel.odds import blank_odds
-from golf_env.kernel.state import COLUMNS, JOKER, OVER, Array
-from golf_env.rules import BASE_RULES, MAX_ROUNDS, Rules, resolve_rules
+from golf_env.kernel.state import COLUMNS, JOKER, OVER
+from golf_env.support import Array
+from golf_env.support.arguments import one_of
 
 OBSERVATION_VERSION = 0
 OBSERVATIONS = ("full", "raw")

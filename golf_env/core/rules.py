@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from golf_env.arguments import brief, flag, suggestion, whole_number
-from golf_env.cards import NAMES, Cards, Grid, parse_cards, parse_grid
+from golf_env.core.cards import NAMES, Cards, Grid, parse_cards, parse_grid
 from golf_env.kernel import loops
 from golf_env.kernel.state import (
     COLUMNS,
@@ -20,8 +19,9 @@ from golf_env.kernel.state import (
     MAX_JOKERS,
     MAX_PLAYERS,
     RULES,
-    Array,
 )
+from golf_env.support import Array
+from golf_env.support.arguments import brief, flag, suggestion, whole_number
 
 MAX_ROUNDS = 1000
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TypeAlias
 
+from golf_env.core.rules import Rules
 from golf_env.kernel import state
-from golf_env.kernel.state import DOWN, NO_CARD, RANKS, Array, Struct
-from golf_env.rules import Rules
+from golf_env.kernel.state import DOWN, NO_CARD, RANKS, Struct
+from golf_env.support import Array
 
 Grids: TypeAlias = tuple[tuple[int, ...], ...]
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from golf_env.arguments import whole_number
+from golf_env.core.observation import new_odds, pack_layout
+from golf_env.core.rules import Rules, pack_rules
+from golf_env.core.view import View, read_view
+from golf_env.core.view_packing import pack_view
 from golf_env.kernel import loops
-from golf_env.kernel.state import Array
-from golf_env.layout import new_odds, pack_layout
-from golf_env.packing import pack_view
-from golf_env.rules import Rules, pack_rules
-from golf_env.view import View, read_view
+from golf_env.support import Array
+from golf_env.support.arguments import whole_number
 
 
 class Decisions:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from golf_env.game import Game
+from golf_env.core.view import View
+from golf_env.core.view_packing import pack_view
+from golf_env.engine.game import Game
 from golf_env.kernel.state import DOWN, RANKS
-from golf_env.packing import pack_view
-from golf_env.view import View
 
 # No real table has this number, so planning with the game's own seed foresees no later deal.
 _IMAGINED_TABLE = 2**63

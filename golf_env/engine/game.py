@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from golf_env.actions import refusal
+from golf_env.core.actions import refusal
+from golf_env.core.rules import Rules
+from golf_env.core.view import View
+from golf_env.engine.tables import Tables
 from golf_env.kernel import loops
-from golf_env.kernel.state import GAME_ENDED, NOBODY, REFUSED, RESHUFFLED, Array
-from golf_env.rules import Rules
-from golf_env.tables import Tables
-from golf_env.view import View
+from golf_env.kernel.state import GAME_ENDED, NOBODY, REFUSED, RESHUFFLED
+from golf_env.support import Array
 
 
 @dataclass

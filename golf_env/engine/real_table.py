@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from golf_env.arguments import brief, whole_number
-from golf_env.cards import NAMES, Cards, Grid, parse_cards, parse_grid
-from golf_env.decisions import Decisions
+from golf_env.core.cards import NAMES, Cards, Grid, parse_cards, parse_grid
+from golf_env.core.rules import Rules, resolve_rules
+from golf_env.core.view import Grids, Phase, View
+from golf_env.engine.decisions import Decisions
 from golf_env.kernel.state import DOWN, JOKER, RANKS
-from golf_env.rules import Rules, resolve_rules
-from golf_env.view import Grids, Phase, View
+from golf_env.support.arguments import brief, whole_number
 
 MAX_TOTAL = 30_000
 

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from golf_env.actions import refusal
-from golf_env.decisions import Decisions
+from golf_env.core.actions import refusal
+from golf_env.core.rules import Rules, pack_rules
+from golf_env.engine.decisions import Decisions
 from golf_env.kernel import loops
-from golf_env.kernel.state import HIDDEN, PUBLIC, Array
-from golf_env.memory import require_memory
-from golf_env.rules import Rules, pack_rules
+from golf_env.kernel.state import HIDDEN, PUBLIC
+from golf_env.support import Array
+from golf_env.support.memory import require_memory
 
 MAX_TABLES = 2**24
 

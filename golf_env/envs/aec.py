@@ -8,20 +8,21 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from golf_env.actions import as_action
-from golf_env.arguments import brief, one_of, seed_or_random, whole_number
-from golf_env.game import Game
-from golf_env.global_state import global_state, state_bounds
+from golf_env.core.actions import as_action
+from golf_env.core.observation import new_odds, observation_bounds, pack_layout
+from golf_env.core.rules import Rules, check_deck, resolve_rules
+from golf_env.core.view import View
+from golf_env.engine.game import Game
+from golf_env.envs.global_state import global_state, state_bounds
+from golf_env.envs.settings import REWARDS, Settings
+from golf_env.envs.spaces import ActionSpace
 from golf_env.kernel import loops
-from golf_env.kernel.state import GAME_ENDED, REFUSED, ROUND_ENDED, Array
-from golf_env.layout import new_odds, observation_bounds, pack_layout
-from golf_env.records import Record, record_game
+from golf_env.kernel.state import GAME_ENDED, REFUSED, ROUND_ENDED
+from golf_env.recording.records import Record, record_game
 from golf_env.rendering.modes import RENDER_METADATA, Renderer
-from golf_env.rules import Rules, check_deck, resolve_rules
-from golf_env.settings import REWARDS, Settings
-from golf_env.spaces import ActionSpace
-from golf_env.threads import TakesTurns, in_turn
-from golf_env.view import View
+from golf_env.support import Array
+from golf_env.support.arguments import brief, one_of, seed_or_random, whole_number
+from golf_env.support.threads import TakesTurns, in_turn
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # NumPy takes these in faster.
 

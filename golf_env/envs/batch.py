@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from golf_env.actions import as_actions
-from golf_env.arguments import flag, seed_or_random, whole_number
-from golf_env.decisions import Decisions
-from golf_env.global_state import global_state
+from golf_env.core.actions import as_actions
+from golf_env.core.observation import new_odds, pack_layout
+from golf_env.core.rules import Rules, resolve_rules
+from golf_env.core.view import View
+from golf_env.engine.decisions import Decisions
+from golf_env.engine.tables import MAX_TABLES, Outcome, Tables, require_room
+from golf_env.envs.global_state import global_state
+from golf_env.envs.settings import REWARDS, Settings
 from golf_env.kernel import loops
-from golf_env.kernel.state import Array
-from golf_env.layout import new_odds, pack_layout
-from golf_env.recorder import RECORDER_BYTES_PER_ROUND, Recorder, required
-from golf_env.records import Record
-from golf_env.rules import Rules, resolve_rules
-from golf_env.settings import REWARDS, Settings
-from golf_env.tables import MAX_TABLES, Outcome, Tables, require_room
-from golf_env.threads import MAX_THREADS, TakesTurns, in_turn, run_all
-from golf_env.view import View
+from golf_env.recording.recorder import RECORDER_BYTES_PER_ROUND, Recorder, required
+from golf_env.recording.records import Record
+from golf_env.support import Array
+from golf_env.support.arguments import flag, seed_or_random, whole_number
+from golf_env.support.threads import MAX_THREADS, TakesTurns, in_turn, run_all
 
 # Tables are played and then observed in runs short enough to stay in the processor's cache.
 _LONGEST_RUN = 4096

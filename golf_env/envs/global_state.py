@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from golf_env.kernel.state import DOWN, JOKER, Array
-from golf_env.layout import observation_bounds
-from golf_env.memory import require_memory
-from golf_env.rules import Rules
-from golf_env.tables import Tables
+from golf_env.core.observation import observation_bounds
+from golf_env.core.rules import Rules
+from golf_env.engine.tables import Tables
+from golf_env.kernel.state import DOWN, JOKER
+from golf_env.support import Array
+from golf_env.support.memory import require_memory
 
 STOCK_DEPTH = 8
 

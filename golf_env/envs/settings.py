@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from golf_env.arguments import one_of
+from golf_env.core.observation import OBSERVATIONS
 from golf_env.kernel.state import MARGIN_REWARD, SCORE_REWARD, WIN_REWARD
-from golf_env.layout import OBSERVATIONS
+from golf_env.support.arguments import one_of
 
 REWARDS = {"margin": MARGIN_REWARD, "score": SCORE_REWARD, "win": WIN_REWARD}
 

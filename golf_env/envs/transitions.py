@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from golf_env.actions import as_actions
-from golf_env.batch import Step
-from golf_env.kernel.state import Array
-from golf_env.memory import require_memory
+from golf_env.core.actions import as_actions
+from golf_env.envs.batch import Step
+from golf_env.support import Array
+from golf_env.support.memory import require_memory
 
 
 class Transitions(NamedTuple):

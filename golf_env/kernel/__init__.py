@@ -3,3 +3,24 @@
 This package imports nothing from the rest of the project, so that a hash of this folder covers
 all that its cached machine code was built from.
 """
+
+from golf_env.kernel.loops import MOVER
+from golf_env.kernel.odds import ANY, MIXED, SYMBOLS
+from golf_env.kernel.scoring import POINTS_PER_REWARD
+from golf_env.kernel.state import (
+    COLUMNS,
+    DRAW,
+    FIRST_SLOT,
+    FLIP,
+    HOLD_DISCARD,
+    HOLD_STOCK,
+    JOKER,
+    MARGIN_REWARD,
+    MAX_PLAYERS,
+    NOBODY,
+    OPENING,
+    OVER,
+    PUBLIC,
+    RANKS,
+    REFUSED,
+)

@@ -1,6 +1,6 @@
 """Writes one seat's observation, from the public record and the card that the seat holds.
 
-`at` has the offset of each block. `golf_env.layout` defines the blocks and says what they mean.
+`at` has the offset of each block. `golf_env.core.observation` says what the blocks mean.
 """
 
 import numpy as np

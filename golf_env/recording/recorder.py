@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_env.game import Game
-from golf_env.kernel.state import Array
-from golf_env.records import Record, record_game
-from golf_env.rules import Rules
-from golf_env.tables import Tables
+from golf_env.core.rules import Rules
+from golf_env.engine.game import Game
+from golf_env.engine.tables import Tables
+from golf_env.recording.records import Record, record_game
+from golf_env.support import Array
 
 # For each table: games take about 50 actions a round, and the room for them doubles as they grow.
 RECORDER_BYTES_PER_ROUND = 128

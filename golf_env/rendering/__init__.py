@@ -1,1 +1,11 @@
 """Pictures of a table, as text and as pixels. None of it needs a display."""
+
+from golf_env.rendering.modes import RENDER_METADATA, Renderer
+from golf_env.rendering.narration import (
+    describe_action,
+    describe_grid,
+    describe_move,
+    describe_position,
+)
+from golf_env.rendering.scene import Scene, Secrets, round_end_scene, scene_of
+from golf_env.rendering.text import WIDTH, draw_text

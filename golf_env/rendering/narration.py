@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from golf_env.cards import format_cards
+from golf_env.core.cards import format_cards
+from golf_env.core.view import Phase, View
 from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DOWN, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
-from golf_env.view import Phase, View
 
 _ROWS = {6: ("top", "bottom"), 9: ("top", "middle", "bottom")}
 _COLUMNS = ("left", "centre", "right")

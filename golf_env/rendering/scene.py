@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from golf_env.arguments import printable
-from golf_env.cards import NAMES
+from golf_env.core.cards import NAMES
+from golf_env.core.view import Grids, Phase, View
+from golf_env.engine.tables import Tables
 from golf_env.kernel.state import COLUMNS, DOWN
-from golf_env.narration import describe_status, seat_names
-from golf_env.tables import Tables
-from golf_env.view import Grids, Phase, View
+from golf_env.rendering.narration import describe_status, seat_names
+from golf_env.support.arguments import printable
 
 SCORE_CARD_ROUNDS = 9  # A longer game shows its latest rounds.
 

@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Sequence
 
-from golf_env.packing import check_view
+from golf_env.core.view import View
+from golf_env.core.view_packing import check_view
 from golf_env.rendering.scene import Card, Scene, scene_of, shorten
-from golf_env.view import View
 
 WIDTH = 79
 _SEAT_WIDTH = 19

@@ -4,7 +4,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from golf_env.arguments import brief, suggestion
+from golf_env.support.arguments import brief, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
 

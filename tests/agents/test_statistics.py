@@ -7,7 +7,7 @@ import pytest
 from players import Careless
 from scipy import stats
 
-from golf_agents.evaluation.statistics import Moments, deals_needed, mean_estimate, share_estimate
+from golf_agents.statistics import Moments, deals_needed, mean_estimate, share_estimate
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 

@@ -11,7 +11,8 @@ from tiny_runs import tiny_config
 
 import golf_agents
 from golf_agents import evaluate
-from golf_env import Record, Rules, extras
+from golf_env import Record, Rules
+from golf_env.support import extras
 
 QUICK = "--games 6 --set rules.num_rounds=1 --no-luck"
 

@@ -61,7 +61,7 @@ def test_tianshou_credits_rounds_that_others_end_and_its_workers_deal_differentl
 
 
 def test_rllib_credits_each_player_and_its_workers_deal_differently(example, loopback):
-    from golf_train.rllib_cluster import ray_session
+    from golf_train.rllib.cluster import ray_session
 
     def sample(worker):
         decks = [env.unwrapped.env for env in worker.env.envs]

@@ -12,9 +12,9 @@ import pytest
 
 import golf_train
 from golf_agents import AgentError, evaluate, from_policy
-from golf_agents.checkpoints import Checkpoint
+from golf_agents.models.checkpoints import Checkpoint
 from golf_train.config import load_config
-from golf_train.run import Run
+from golf_train.runs.run import Run
 
 pytestmark = [pytest.mark.pipelines, pytest.mark.usefixtures("loopback")]
 

@@ -21,7 +21,7 @@ class Stop(Exception):
 
 @pytest.mark.parametrize("paths", [posixpath, ntpath], ids=["posix", "windows"])
 def test_a_local_ray_finds_the_file_that_stops_its_metadata_requests(paths, tmp_path, monkeypatch):
-    from golf_train.rllib_cluster import ray_session
+    from golf_train.rllib.cluster import ray_session
 
     def init(*_, **__):
         raise Stop(Path(paths.expanduser("~/ray_bootstrap_config.yaml")).exists())
@@ -47,7 +47,9 @@ def learners_on(tmp_path, monkeypatch):
             golf_train.train("rllib", tmp_path, settings, overwrite=True, progress=False)
         return stopped.value.args
 
-    monkeypatch.setattr("golf_train.rllib.TablesPPO.__init__", lambda _, config: stop(config))
+    monkeypatch.setattr(
+        "golf_train.rllib.trainer.TablesPPO.__init__", lambda _, config: stop(config)
+    )
     return start
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from golf_agents import AgentError, Pool, from_policy
-from golf_env.recorder import Recorder
+from golf_env.recording.recorder import Recorder
 from golf_train.config import load_config
 
 pytestmark = pytest.mark.pipelines
@@ -15,8 +15,8 @@ TABLES, STEPS = 4, 120
 
 
 def worker(index=1):
-    from golf_train.rllib import build_config
-    from golf_train.rllib_worker import TablesRunner
+    from golf_train.rllib.trainer import build_config
+    from golf_train.rllib.worker import TablesRunner
 
     changes = {
         "ppo.tables": 2 * TABLES,
@@ -36,7 +36,7 @@ def worker(index=1):
 def order(steps=0, weights=None, opponents=None):
     from ray import cloudpickle
 
-    from golf_train.rllib_worker import Order
+    from golf_train.rllib.worker import Order
 
     return Order(steps, weights or {}, 0, opponents or cloudpickle.dumps(Pool(["greedy"])))
 
@@ -79,7 +79,9 @@ def test_an_error_that_a_restart_would_not_mend_is_sent_back():
     assert isinstance(error, AgentError)
     assert "rival raised ZeroDivisionError" in str(error)
 
-    missing = cloudpickle.dumps(Pool(["greedy"])).replace(b"golf_agents.bots", b"not_on_this_node")
+    missing = cloudpickle.dumps(Pool(["greedy"])).replace(
+        b"golf_agents.players.bots", b"not_on_this_node"
+    )
     error = worker().sample(order=order(opponents=missing))
     assert "cannot load opponents.bots" in str(error)
     assert "not_on_this_node" in str(error)

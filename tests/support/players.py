@@ -8,8 +8,8 @@ import numpy as np
 from positions import DATA
 
 import golf_agents
-from golf_agents.checkpoints import Checkpoint, Network
-from golf_agents.networks import layer_sizes
+from golf_agents.models.checkpoints import Checkpoint, Network
+from golf_agents.models.policy_network import layer_sizes
 
 STORED_RUN = DATA / "run_format_1"
 STORED_POLICY = STORED_RUN / "policy.safetensors"

@@ -4,13 +4,13 @@ import torch
 
 from golf_agents import evaluate, load
 from golf_agents.compiled.search import SCORE
-from golf_agents.value_network import ValueNetwork
+from golf_agents.models.value_network import ValueNetwork
 from golf_env import Phase
-from golf_env.tables import Outcome, Tables
+from golf_env.engine.tables import Outcome, Tables
 from golf_train import load_config, train
 from golf_train.champion import Lessons, SelfPlay, ValueModel
-from golf_train.run import Run
-from golf_train.torch_networks import export_weights, import_weights
+from golf_train.ppo.networks import export_weights, import_weights
+from golf_train.runs.run import Run
 
 TINY = {
     "steps": 1536,

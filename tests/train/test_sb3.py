@@ -14,7 +14,8 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize, VecVideoRecorder
 
 from golf_agents import AgentError, from_policy
-from golf_env import IllegalAction, Phase, golf_v0, memory
+from golf_env import IllegalAction, Phase, golf_v0
+from golf_env.support import memory
 from golf_train.sb3 import GolfVecEnv
 
 DRAW, DISCARD = 0, 2

@@ -17,10 +17,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from golf_agents.checkpoints import Network
+from golf_agents.models import Network
 from golf_env import Rules
+from golf_train.ppo.networks import ActorCritic
 from golf_train.sb3 import GolfVecEnv
-from golf_train.torch_networks import ActorCritic
 
 
 def _gumbel(like: torch.Tensor) -> torch.Tensor:

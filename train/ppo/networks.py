@@ -1,4 +1,4 @@
-"""The networks of `golf_agents.networks` in torch, and moving weights between torch and NumPy."""
+"""The policy networks in torch, and moving weights between torch and NumPy."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,10 +8,9 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import nn
 
-from golf_agents.checkpoints import Network
-from golf_agents.networks import Backend, forward, layer_sizes
+from golf_agents.models import Backend, Network, forward, layer_sizes
 from golf_env import Rules
-from golf_env.kernel.state import Array
+from golf_env.support import Array
 
 _FORBIDDEN = -1e8  # as a logit; minus infinity would make the entropy NaN
 

@@ -1,30 +1,25 @@
 """Self-play PPO on Stable-Baselines3. Also runs as `python -m golf_train.ppo CONFIG --out DIR`."""
 
-import runpy
 import sys
 from typing import Any
-
-if __name__ == "__main__":  # First, so that a missing torch gets the command's own message.
-    sys.argv.insert(1, "train")
-    runpy.run_module("golf_cli", run_name="__main__")
 
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from golf_agents.luck import expected_margins
-from golf_train.fast_ppo import FastPPO, FlatBuffer, GolfPolicy
-from golf_train.run import Run
-from golf_train.sb3 import GolfVecEnv
-from golf_train.self_play import draw_opponents
-from golf_train.torch_networks import (
+from golf_agents.play import expected_margins
+from golf_train.ppo.collector import FastPPO, FlatBuffer, GolfPolicy
+from golf_train.ppo.networks import (
     export_optimizer,
     export_weights,
     import_optimizer,
     import_weights,
     torch_threads,
 )
+from golf_train.ppo.self_play import draw_opponents
+from golf_train.runs.run import Run
+from golf_train.sb3 import GolfVecEnv
 
 
 def learn(run: Run) -> None:

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from golf_agents import Agent, Pool, load
-from golf_agents.loading import from_checkpoint
+from golf_agents.players import from_checkpoint
 from golf_env import Decisions, Rules
-from golf_env.kernel.state import Array
-from golf_train.run import Run
+from golf_env.support import Array
+from golf_train.runs.run import Run
 
 
 class InWholeGame(Agent):

@@ -14,21 +14,21 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.policy.sample_batch import SampleBatch
 from ray.rllib.utils.metrics import LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
 
-from golf_env.kernel.state import Array
+from golf_env.support import Array
 from golf_train.config import Config
-from golf_train.logs import Row
-from golf_train.rllib_cluster import training_session
-from golf_train.rllib_module import MaskedModule
-from golf_train.rllib_worker import Order, TablesRunner
-from golf_train.run import Run
-from golf_train.self_play import draw_opponents
-from golf_train.torch_networks import (
+from golf_train.ppo.networks import (
     export_optimizer,
     export_weights,
     import_optimizer,
     import_weights,
     torch_threads,
 )
+from golf_train.ppo.self_play import draw_opponents
+from golf_train.rllib.cluster import training_session
+from golf_train.rllib.module import MaskedModule
+from golf_train.rllib.worker import Order, TablesRunner
+from golf_train.runs.logs import Row
+from golf_train.runs.run import Run
 
 _FIGURES = ("policy_loss", "vf_loss", "vf_explained_var", "entropy")
 

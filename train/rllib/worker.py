@@ -16,12 +16,12 @@ from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 
 from golf_agents import AgentError
-from golf_agents.loading import describe
-from golf_agents.luck import expected_margins
-from golf_agents.one_seat import OneSeatTables
-from golf_env.kernel.state import Array
+from golf_agents.envs import OneSeatTables
+from golf_agents.play import expected_margins
+from golf_agents.players import describe
+from golf_env.support import Array
 from golf_train.config import Config
-from golf_train.torch_networks import import_weights, torch_threads
+from golf_train.ppo.networks import import_weights, torch_threads
 
 
 class Order(NamedTuple):

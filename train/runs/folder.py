@@ -9,11 +9,11 @@ from typing import Any
 
 import tomli_w
 
-from golf_agents.evaluation.result import versions
-from golf_agents.loading import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, run_checkpoints
-from golf_env.files import write_atomically
+from golf_agents.evaluation import versions
+from golf_agents.players import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, run_checkpoints
+from golf_env.support import write_atomically
 from golf_train.config import Config, load_config
-from golf_train.sources import agent_paths, first_shared, same_file
+from golf_train.runs.sources import agent_paths, first_shared, same_file
 
 CONFIG_FILE = "config.toml"
 VERSIONS_FILE = "versions.json"

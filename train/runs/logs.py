@@ -12,9 +12,8 @@ from typing import Any, TypeAlias
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from golf_env.arguments import printable
-from golf_env.files import write_atomically
-from golf_train.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
+from golf_env.support import printable, write_atomically
+from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 
 # `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
 Row: TypeAlias = dict[str, float]

@@ -16,14 +16,14 @@ from typing import Self
 import numpy as np
 
 from golf_agents import Agent, CheckpointError, evaluate, load
-from golf_agents.checkpoints import Checkpoint, check_fit
-from golf_agents.loading import CHECKPOINT_FOLDER, POLICY_FILE, from_checkpoint, run_checkpoints
+from golf_agents.models import Checkpoint, check_fit
+from golf_agents.players import CHECKPOINT_FOLDER, POLICY_FILE, from_checkpoint, run_checkpoints
 from golf_env import IllegalAction
-from golf_env.kernel.state import Array
-from golf_train import folder
+from golf_env.support import Array
 from golf_train.config import Config
-from golf_train.logs import Logs, Row
-from golf_train.sizes import check_sizes
+from golf_train.runs import folder
+from golf_train.runs.logs import Logs, Row
+from golf_train.runs.sizes import check_sizes
 
 _OPTIMIZER = "optimizer/"
 _NOT_A_DISTRIBUTION = "to satisfy the constraint"  # what torch says of logits that are NaN

@@ -2,12 +2,10 @@
 
 import math
 
-from golf_agents.checkpoints import MAX_CHECKPOINT_BYTES
-from golf_agents.compiled.afterstates import most_features
-from golf_agents.networks import layer_sizes
-from golf_agents.value_network import value_layer_sizes
-from golf_env.layout import observation_size
-from golf_env.memory import require_memory
+from golf_agents.compiled import most_features
+from golf_agents.models import MAX_CHECKPOINT_BYTES, layer_sizes, value_layer_sizes
+from golf_env.core import observation_size
+from golf_env.support import require_memory
 from golf_train.config import Config
 
 _FLOAT = 4

@@ -9,8 +9,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from golf_agents import Agent
-from golf_agents.loading import AgentLike, is_built_in
-from golf_env.files import StrPath
+from golf_agents.players import AgentLike, is_built_in
+from golf_env.support import StrPath
 
 
 def agent_paths(agent: AgentLike) -> list[Path]:

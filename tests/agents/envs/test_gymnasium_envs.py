@@ -14,8 +14,9 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import vector as wrappers
 
 import golf_agents
-from golf_agents.gymnasium_envs import GolfVectorEnv
-from golf_env import DOWN, IllegalAction, golf_v0, memory
+from golf_agents.envs.gymnasium_envs import GolfVectorEnv
+from golf_env import DOWN, IllegalAction, golf_v0
+from golf_env.support import memory
 
 DRAW, DISCARD = 0, 2
 make = partial(gymnasium.make, "golf_agents:Golf-v0")

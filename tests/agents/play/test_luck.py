@@ -6,9 +6,9 @@ from players import STORED_POLICY
 from positions import legal_choices, random_rules
 
 from golf_agents import evaluate
-from golf_agents.luck import expected_margins, play_with_luck
+from golf_agents.play.luck import expected_margins, play_with_luck
 from golf_env import Phase, Rules
-from golf_env.tables import Outcome, Tables
+from golf_env.engine.tables import Outcome, Tables
 
 HOUSE_RULES = [replace(random_rules(seed), num_rounds=1, max_turns=7) for seed in range(8)]
 RESHUFFLING = Rules(num_players=4, cards=9, decks=1, num_rounds=1, max_turns=12, final_turn=True)

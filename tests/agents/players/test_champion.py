@@ -9,9 +9,9 @@ from players import untrained
 from positions import mover, new_game, random_moves, random_rules
 
 from golf_agents import load
-from golf_agents.champion import Champion
-from golf_agents.checkpoints import Checkpoint, Network
-from golf_agents.value_network import value_layer_sizes
+from golf_agents.models.checkpoints import Checkpoint, Network
+from golf_agents.models.value_network import value_layer_sizes
+from golf_agents.players.champion import Champion
 from golf_env import DOWN, Decisions, Phase, Rules, golf_v0, view_of_table
 
 
@@ -111,7 +111,7 @@ def test_the_last_turn_is_rated_as_brute_force_rates_it(rules):
 
 
 def test_the_second_turn_of_search_is_exact_when_it_is_the_last(monkeypatch):
-    monkeypatch.setattr("golf_agents.champion._DEEPER_WITHIN", 1e9)
+    monkeypatch.setattr("golf_agents.players.champion._DEEPER_WITHIN", 1e9)
     views = [v for seed in (0, 3) for v in last_turns(seed, 2, max_turns=2) if v.held is not None]
     assert views
     for view in views:

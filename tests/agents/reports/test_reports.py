@@ -10,7 +10,7 @@ from rich.console import Console
 
 from golf_agents import compare, evaluate, load, tournament
 from golf_agents.reports.terminal import show
-from golf_env.arguments import printable
+from golf_env.support.arguments import printable
 
 
 @pytest.fixture(scope="module", params=[evaluate, compare, tournament])

@@ -7,7 +7,7 @@ from expectations import plain_observation
 from positions import finished_game, new_game, random_moves, random_rules, referee_for
 
 from golf_env import Rules, golf_v0, render_ansi
-from golf_env.layout import RELATION_BLOCKS
+from golf_env.core.observation import RELATION_BLOCKS
 
 
 def check_observation(env, agent):

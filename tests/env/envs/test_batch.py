@@ -8,7 +8,7 @@ from positions import legal_choices, new_game, play, random_rules, referee_for, 
 from scipy.stats import chisquare
 
 from golf_env import IllegalAction, Phase, Rules, golf_v0
-from golf_env.tables import Tables
+from golf_env.engine.tables import Tables
 
 SHORT = {"num_rounds": 2, "max_turns": 3}
 

@@ -16,7 +16,7 @@ from positions import (
 )
 
 from golf_env import Record, RecordError, golf_v0
-from golf_env.records import MAX_RECORD_BYTES
+from golf_env.recording.records import MAX_RECORD_BYTES
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from golf_env.files import read_text, write_atomically
+from golf_env.support.files import read_text, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):

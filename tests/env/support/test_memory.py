@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from golf_env import golf_v0, memory
+from golf_env import golf_v0
+from golf_env.support import memory
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses by itself")
 

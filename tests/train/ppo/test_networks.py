@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from golf_agents.checkpoints import Network
+from golf_agents.models.checkpoints import Network
 from golf_env import Rules
-from golf_env.layout import observation_size
-from golf_train.torch_networks import ActorCritic
+from golf_env.core.observation import observation_size
+from golf_train.ppo.networks import ActorCritic
 
 
 def exported(module, example):

@@ -7,10 +7,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tiny_runs import TINY, contents, history, tiny_run
 
 from golf_agents import evaluate, load
-from golf_agents.checkpoints import Checkpoint
+from golf_agents.models.checkpoints import Checkpoint
 from golf_env import Rules, golf_v0
-from golf_train import folder, load_config, train
-from golf_train.torch_networks import ActorCritic, import_weights
+from golf_train import load_config, train
+from golf_train.ppo.networks import ActorCritic, import_weights
+from golf_train.runs import folder
 
 SHORT = {"steps": 256}
 

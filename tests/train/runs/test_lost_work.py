@@ -9,8 +9,9 @@ import pytest
 from tiny_runs import TINY, contents, history, tiny_config, tiny_run
 
 from golf_agents import load
-from golf_agents.checkpoints import Checkpoint
-from golf_train import exploit, ppo, train
+from golf_agents.models.checkpoints import Checkpoint
+from golf_train import exploit, train
+from golf_train.ppo import script as ppo
 
 SHORT = {"steps": 256}
 EXPLOIT = SHORT | {"threads": 1, "ppo.tables": 32, "ppo.rollout_steps": 8, "eval.games": 2}

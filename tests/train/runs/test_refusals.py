@@ -5,7 +5,7 @@ import torch
 from tiny_runs import TINY, tiny_run
 
 from golf_train import exploit, load_config
-from golf_train.run import Run
+from golf_train.runs.run import Run
 
 STOCK = {"ppo.implementation": "stock", "network.kind": "mlp"}
 CHAMPION = {"algorithm": "champion", "network.kind": "afterstates"}
@@ -26,7 +26,7 @@ def test_a_state_file_that_could_not_be_resumed_is_refused(changes, layers, tmp_
 
 @pytest.mark.parametrize("changes", [{}, STOCK, CHAMPION | SMALL])
 def test_the_size_of_the_state_is_known_beforehand(changes, tmp_path):
-    from golf_train.sizes import state_bytes
+    from golf_train.runs.sizes import state_bytes
 
     changes = changes | {"steps": 1, "network.hidden": [128, 64]}
     size = (tiny_run(tmp_path, changes).parent / "state.safetensors").stat().st_size
@@ -44,7 +44,7 @@ def test_the_size_of_the_state_is_known_beforehand(changes, tmp_path):
     ],
 )
 def test_a_rollout_that_cannot_fit_in_memory_is_refused(changes, tmp_path, monkeypatch):
-    monkeypatch.setattr("golf_env.memory.memory_limit", lambda: 2 * 10**9)
+    monkeypatch.setattr("golf_env.support.memory.memory_limit", lambda: 2 * 10**9)
     with pytest.raises(ValueError, match=r"rollout .* GB of memory.* lower \w+\.tables"):
         open_run(tmp_path / "run", changes)
     assert not (tmp_path / "run").exists()

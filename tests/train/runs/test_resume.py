@@ -10,7 +10,7 @@ from players import STORED_RUN
 from tiny_runs import contents, history, tiny_config, tiny_run
 
 from golf_agents import tournament
-from golf_agents.checkpoints import Checkpoint
+from golf_agents.models.checkpoints import Checkpoint
 from golf_train import train
 
 LONGER = {"steps": 1536}

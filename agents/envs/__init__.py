@@ -1,0 +1,3 @@
+"""The one-seat environments, in which agents fill the other seats."""
+
+from golf_agents.envs.one_seat import OneSeatTables, SeatStep

@@ -1,0 +1,15 @@
+"""The game as plain values: rules, cards, actions, views and the layout of observations."""
+
+from golf_env.core.actions import as_action, as_actions, refusal
+from golf_env.core.observation import (
+    OBSERVATION_VERSION,
+    OBSERVATIONS,
+    RELATION_BLOCKS,
+    game_features,
+    new_odds,
+    observation_bounds,
+    observation_layout,
+    observation_size,
+)
+from golf_env.core.rules import MAX_ROUNDS, RULE_NAMES, pack_rules, resolve_rules
+from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD

@@ -1,0 +1,4 @@
+"""The environments in which every seat is the caller's: PettingZoo's AEC form and the batch."""
+
+from golf_env.envs.batch import BatchEnv
+from golf_env.envs.settings import REWARDS, Settings

@@ -1,0 +1,23 @@
+"""Plumbing that knows nothing of Golf: argument checks, files, schemas, extras and threads."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from golf_env.support.arguments import (
+    MAX_SEED,
+    brief,
+    flag,
+    one_of,
+    printable,
+    seed_or_random,
+    suggestion,
+    whole_number,
+)
+from golf_env.support.extras import MissingExtra, require_extra
+from golf_env.support.files import StrPath, read_text, write_atomically
+from golf_env.support.memory import require_memory
+from golf_env.support.schema import Schema, validated
+from golf_env.support.threads import MAX_THREADS, TakesTurns, in_turn, run_all
+
+Array: TypeAlias = NDArray[Any]

@@ -1,0 +1,1 @@
+"""PPO on Ray RLlib. Start reading at `trainer.py`."""
