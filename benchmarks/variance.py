@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import golf_agents
-from golf_agents.evaluation import Job, Lineup, play_deals, table_rules
+from golf_agents.evaluation import Job, Lineup, play_deals, rules_for
 from golf_agents.play import best_value_function, expected_margins, value_function_name
 
 PRECISION = 0.1  # points a round, each way, at 95%
@@ -19,7 +19,7 @@ def variances(
 ) -> dict[str, tuple[float, float]]:
     """Return each method's variance per game, with the mean margin that it finds."""
     lineup = Lineup((golf_agents.load(agent), golf_agents.load("greedy")))
-    rules = table_rules(lineup.agents, 2, None, changes)
+    rules = rules_for(lineup.agents, 2, None, changes)
     values = {"expected scores": expected_margins}
     values.setdefault(value_function_name(rules), best_value_function(rules))
     found = {}

@@ -32,13 +32,13 @@ def estimate_advantages(
     moves: golf_v0.Transitions, values: np.ndarray, next_values: np.ndarray
 ) -> np.ndarray:
     """GAE without discount, along each seat's own decisions, which `next_time` links."""
-    surprise = moves.reward + next_values * ~moves.terminated - values
+    td_error = moves.reward + next_values * ~moves.terminated - values
     # The last row stays 0. It serves a `next_time` beyond the rollout, and the -1 of a game's end.
     advantages = np.zeros((ROLLOUT + 1, TABLES), np.float32)
     for time in reversed(range(ROLLOUT)):
         now = moves.time == time
         later = advantages[moves.next_time[now], moves.table[now]]
-        advantages[time, moves.table[now]] = surprise[now] + GAE_LAMBDA * later
+        advantages[time, moves.table[now]] = td_error[now] + GAE_LAMBDA * later
     return advantages[moves.time, moves.table]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from golf_env.core.observation import observation_layout
 from golf_env.core.view import View
 from golf_env.engine.decisions import Decisions
-from golf_env.engine.determinization import imagine_game
+from golf_env.engine.determinization import determinize
 from golf_env.envs.aec import GolfEnv
 from golf_env.envs.batch import BatchEnv, Step
 from golf_env.envs.transitions import Transitions, seat_transitions
@@ -47,7 +47,7 @@ def from_view(view: View, seed: int | None = None, **settings: Any) -> GolfEnv:
 
     Its hidden cards are drawn uniformly from all that the view's seat cannot rule out.
     """
-    game = imagine_game(view, seed_or_random(seed))
+    game = determinize(view, seed_or_random(seed))
     environment = GolfEnv(rules=game.rules, **settings)
     environment.take_over(game)
     return environment

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Estimate, Interrupted, Match, evaluate, load
-from golf_agents.evaluation import figures, split_keywords, table_rules
+from golf_agents.evaluation import figures, rules_for, split_keywords
 from golf_agents.players import AgentLike
 from golf_agents.reports import Section
 from golf_env import Rules
@@ -85,19 +85,19 @@ def exploit(
     if out is not None:  # A loaded agent no longer says which files its options named.
         check_inputs(Path(out), None, [agent, init], resume)
     target, start = load(agent), None if init is None else load(init)
-    table = table_rules([target, *filter(None, [start])], None, rules, rule_fields)
+    game_rules = rules_for([target, *filter(None, [start])], None, rules, rule_fields)
 
     agents = {target.name: target}
     settings: dict[str, Any] = {
         "seed": options.seed,
-        "rules": asdict(table),
+        "rules": asdict(game_rules),
         "opponents": {"recent": 0.0, "older": 0.0, "bots": {target.name: 1.0}},
         "eval.against": target.name,
         "eval.seed": (options.seed + 1) % 2**63,
     }
     if start is not None:
-        start.check(table)
-        weights = start.checkpoint_for(table)
+        start.check(game_rules)
+        weights = start.checkpoint_for(game_rules)
         if weights is None or weights.header.network.kind == "afterstates":
             raise ValueError(f"init must be a trained policy, and {start.name} is not one")
         name = start.name if start.name != target.name else f"a copy of {start.name}"
@@ -123,9 +123,9 @@ def exploit(
             raise KeyboardInterrupt from None
         response = load(path)
     response.name = "best response"
-    lineup = [response, *[target] * (table.num_players - 1)]
+    lineup = [response, *[target] * (game_rules.num_players - 1)]
     try:
-        match = evaluate(lineup, rules=table, **vars(options))
+        match = evaluate(lineup, rules=game_rules, **vars(options))
     except Interrupted as stop:
         if stop.result is not None:
             stop.result = Exploitation(**vars(stop.result), training=config.model_dump())

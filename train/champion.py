@@ -14,13 +14,13 @@ from torch import nn
 from golf_agents.compiled import POINTS_PER_OUTPUT, SCORE, USUAL_VARIANCE, VALUE_SIZE
 from golf_agents.models import (
     ValueNetwork,
+    evaluate_successors,
     margins_of,
-    rate_outcomes,
     value_layer_sizes,
     variance_of,
 )
 from golf_env import DOWN
-from golf_env.engine import Outcome, Tables
+from golf_env.engine import StepResult, Tables
 from golf_env.kernel import DRAW, FIRST_SLOT, HOLD_DISCARD, HOLD_STOCK, MARGIN_REWARD
 from golf_env.support import Array, run_all
 from golf_train.config import Config
@@ -38,7 +38,7 @@ _RANDOM_MOVES = 0.02
 _MEAN_STALL = 12  # turns for each player
 
 
-class Lessons(NamedTuple):
+class Batch(NamedTuple):
     """Positions as the network sees them, and what it should say. Seats count from the mover."""
 
     inputs: torch.Tensor
@@ -52,33 +52,33 @@ class ValueModel(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        for name, (outputs, inputs) in value_layer_sizes(config.network, config.table).items():
+        for name, (outputs, inputs) in value_layer_sizes(config.network, config.game_rules).items():
             layer = nn.Linear(inputs, outputs)
             deviation = {"hidden0": 0.1, "outputs": 0.01}.get(name, (2 / inputs) ** 0.5)
             nn.init.normal_(layer.weight, std=deviation)
             nn.init.zeros_(layer.bias)
             self.add_module(name, layer)
 
-    def loss(self, lessons: Lessons) -> tuple[torch.Tensor, torch.Tensor]:
+    def loss(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the loss to minimise, and the scores' mean squared error in points."""
         first, *others = self.children()
         assert isinstance(first, nn.Linear)
-        used = lessons.amounts != 0
+        used = batch.amounts != 0
         counts = used.sum(dim=1)
         x = first.bias + nn.functional.embedding_bag(
-            lessons.inputs[used].long(),
+            batch.inputs[used].long(),
             first.weight.T.contiguous(),
             offsets=counts.cumsum(0) - counts,
             mode="sum",
-            per_sample_weights=lessons.amounts[used],
+            per_sample_weights=batch.amounts[used],
         )
         for layer in others:
             x = layer(x.relu())
         players = x.shape[1] - 1
-        misses = x[:, :players] * POINTS_PER_OUTPUT - lessons.corrections
+        misses = x[:, :players] * POINTS_PER_OUTPUT - batch.corrections
         squares = (misses - misses.mean(dim=1, keepdim=True)).square().sum(dim=1)
         # The variance is about the network's own mean, so it includes the miss.
-        variances = (lessons.variances + squares.detach() * 2 / (players - 1)) / USUAL_VARIANCE
+        variances = (batch.variances + squares.detach() * 2 / (players - 1)) / USUAL_VARIANCE
         deviance = variances * (-x[:, players]).exp() + x[:, players]
         error = squares.mean() / players
         return error + _VARIANCE_WEIGHT * deviance.mean(), error.detach()
@@ -99,16 +99,18 @@ def learn(run: Run) -> None:
             budget, rng = run.next_segment()
             steps, errors = run.steps, []
             games = SelfPlay(config, rng)
-            memory: deque[Lessons] = deque(maxlen=settings.memory)
+            memory: deque[Batch] = deque(maxlen=settings.memory)
             while steps < run.steps + budget:
-                network = ValueNetwork(config.network, config.table, export_weights(parameters))
+                network = ValueNetwork(
+                    config.network, config.game_rules, export_weights(parameters)
+                )
                 memory.append(games.collect(network, run.device))
                 rate = run.schedule(settings.learning_rate, settings.final_learning_rate, steps)
                 optimizer.param_groups[0]["lr"] = rate
-                lessons = [torch.cat(parts) for parts in zip(*memory, strict=True)]
+                batch = [torch.cat(parts) for parts in zip(*memory, strict=True)]
                 for _ in range(settings.updates):
-                    rows = torch.as_tensor(rng.integers(len(lessons[0]), size=settings.minibatch))
-                    loss, error = model.loss(Lessons(*[part[rows] for part in lessons]))
+                    rows = torch.as_tensor(rng.integers(len(batch[0]), size=settings.minibatch))
+                    loss, error = model.loss(Batch(*[part[rows] for part in batch]))
                     optimizer.zero_grad()
                     loss.backward()  # type: ignore[no-untyped-call]
                     optimizer.step()
@@ -133,7 +135,7 @@ class SelfPlay:
         self._luck = np.zeros((0, VALUE_SIZE))  # and was worth this much more than expected.
         self._begin(self._tables.everyone)
 
-    def collect(self, network: ValueNetwork, device: str) -> Lessons:
+    def collect(self, network: ValueNetwork, device: str) -> Batch:
         """Play on, and return what the search found in each position."""
         steps = [self._step(network) for _ in range(self._config.champion.rollout_steps)]
         positions = np.concatenate([seen for seen, _ in steps], dtype=self._tables.public.dtype)
@@ -143,7 +145,7 @@ class SelfPlay:
         seats = (positions["to_move"][:, None] + np.arange(players)) % players
         corrections = np.take_along_axis(values, SCORE + seats, axis=1) - scores
         targets = [a.astype(np.float32) for a in (corrections, variance_of(values, players))]
-        return Lessons(*[torch.as_tensor(a, device=device) for a in (inputs, amounts, *targets)])
+        return Batch(*[torch.as_tensor(a, device=device) for a in (inputs, amounts, *targets)])
 
     def _begin(self, index: Array) -> None:
         # In some rounds nobody goes out for a while. Without those, the network would never see a
@@ -158,7 +160,7 @@ class SelfPlay:
         parts: dict[int, Array] = {}
 
         def search(part: Array) -> None:
-            parts[part[0]] = network.rate_actions(rules, public[part], tables.hands[part])
+            parts[part[0]] = network.evaluate_actions(rules, public[part], tables.hands[part])
 
         run_all(search, np.array_split(rows, min(threads, rows.size)), threads)
         values = np.concatenate([parts[first] for first in sorted(parts)])
@@ -178,16 +180,16 @@ class SelfPlay:
 
         face_down = public["face_down"][rows, public["to_move"]].astype(np.int64) << FIRST_SLOT
         actions = self._explore(margins, face_down, public["turns"])
-        hands, outcome = tables.hands.copy(), Outcome.empty(rows.size, rules.num_players)
-        tables.play(rows, actions, MARGIN_REWARD, outcome)
-        self._blind = holding & (face_down >> actions & 1 == 1) & ~outcome.round_ended
+        hands, result = tables.hands.copy(), StepResult.empty(rows.size, rules.num_players)
+        tables.play(rows, actions, MARGIN_REWARD, result)
+        self._blind = holding & (face_down >> actions & 1 == 1) & ~result.round_ended
         self._blind &= tables.public["phase"] == DRAW
         index = self._blind.nonzero()[0]
         state, after = (public, hands, index, actions[index]), tables.public[index]
-        by_card, expected = rate_outcomes(rules, *state, network.rate_positions)
+        by_card, expected = evaluate_successors(rules, *state, network.evaluate_positions)
         each = np.arange(index.size)
         self._luck = by_card[each, after["pile"][each, after["pile_size"] - 1]] - expected
-        self._begin(outcome.terminated.nonzero()[0])
+        self._begin(result.terminated.nonzero()[0])
         return positions, targets
 
     def _explore(self, margins: Array, face_down: Array, turns: Array) -> Array:

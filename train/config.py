@@ -136,14 +136,16 @@ class Config(Schema):
         return self
 
     @property
-    def table(self) -> Rules:
+    def game_rules(self) -> Rules:
         """The rules that the agent is for, and is evaluated under."""
         return Rules(**self.rules)
+
+    table = game_rules  # the same, by its first name
 
     @property
     def episode(self) -> Rules:
         """The rules of a training episode."""
-        return replace(self.table, num_rounds=self.episode_rounds)
+        return replace(self.game_rules, num_rounds=self.episode_rounds)
 
 
 def shipped_configs() -> list[str]:
@@ -162,7 +164,7 @@ def load_config(source: StrPath | Mapping[str, Any] | Config, overrides: Overrid
     if isinstance(source, Config):
         data = source.model_dump()
         for name in ("decks", "initial_flips"):  # Left at their defaults, they follow `cards`.
-            if data["rules"][name] == getattr(Rules(cards=source.table.cards), name):
+            if data["rules"][name] == getattr(Rules(cards=source.game_rules.cards), name):
                 del data["rules"][name]
     else:
         data = copy.deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source)

@@ -39,7 +39,7 @@ LOW_CARD = 1  # points
 
 
 class Workspace(NamedTuple):
-    """A network, and one thread's room to describe positions in."""
+    """A network, and one thread's scratch space to describe positions in."""
 
     layers: Layers
     column_types: Array  # a number for each unordered set of up to three symbols
@@ -87,18 +87,18 @@ def _loose_ranks(rules: Struct, grid: Array, column: int) -> int:
 @inlined
 def _describe_seat(
     rules: Struct,
-    table: Struct,
+    public: Struct,
     seat: int,
     place: int,
     per_card: float,
     work: Workspace,
     count: int,
 ) -> int:
-    layers, odds, grid = work.layers, work.odds[0], table.grids[seat]
-    first, top = place * work.seat_inputs, table.pile[table.pile_size - 1]
+    layers, odds, grid = work.layers, work.odds[0], public.grids[seat]
+    first, top = place * work.seat_inputs, public.pile[public.pile_size - 1]
     wanted_next = 0
     for column in range(COLUMNS):
-        wanted_next |= _loose_ranks(rules, table.grids[left_of(rules, seat)], column)
+        wanted_next |= _loose_ranks(rules, public.grids[left_of(rules, seat)], column)
     score = open_outs = shown_outs = 0.0
     for column in range(COLUMNS):
         summary = summarise_column(rules.rows, grid, column, odds)
@@ -109,7 +109,7 @@ def _describe_seat(
         for row in range(rules.rows if _loose_ranks(rules, grid, column) else 0):
             rank = grid[row * COLUMNS + column]
             if rank >= 0:
-                copies = drawable(table, rank)
+                copies = drawable(public, rank)
                 open_outs += copies * points * (downs > 0)
                 shown_outs += copies * points * (downs == 0)
                 card = rank * 2 + (shared != MIXED)
@@ -122,34 +122,34 @@ def _describe_seat(
     count = _tell(layers, count, first, score * 0.1 - 1.5)
     count = _tell(layers, count, first + 1, open_outs * per_card)
     count = _tell(layers, count, first + 2, shown_outs * per_card)
-    return _tell(layers, count, first + FACE_DOWN_INPUTS + count_bits(table.face_down[seat]), 1.0)
+    return _tell(layers, count, first + FACE_DOWN_INPUTS + count_bits(public.face_down[seat]), 1.0)
 
 
 @compiled
-def describe(rules: Struct, table: Struct, work: Workspace) -> int:
+def describe(rules: Struct, public: Struct, work: Workspace) -> int:
     """Fill in the workspace's inputs and scores, and return the number of inputs."""
-    layers, odds, count, seat = work.layers, work.odds[0], 0, widen(table.to_move)
-    weigh(rules, table, NO_CARD, odds)
+    layers, odds, count, seat = work.layers, work.odds[0], 0, widen(public.to_move)
+    weigh(rules, public, NO_CARD, odds)
     # The chance that one given card is the next from the stock.
-    per_card = 1.0 / max(table.stock_size if table.reshuffled else odds.total, 1.0)
+    per_card = 1.0 / max(public.stock_size if public.reshuffled else odds.total, 1.0)
     for place in range(rules.players):
-        count = _describe_seat(rules, table, seat, place, per_card, work, count)
+        count = _describe_seat(rules, public, seat, place, per_card, work, count)
         seat = left_of(rules, seat)
 
-    top, gain = table.pile[table.pile_size - 1], 0.0
+    top, gain = public.pile[public.pile_size - 1], 0.0
     if top >= 0:
-        _, gain = best_placement(rules, table, table.to_move, top, odds)
+        _, gain = best_placement(rules, public, public.to_move, top, odds)
     stock_points = low_cards = 0
     for rank in range(rules.ranks):
-        stock_points += drawable(table, rank) * rules.points[rank]
-        low_cards += drawable(table, rank) * (rules.points[rank] <= LOW_CARD)
+        stock_points += drawable(public, rank) * rules.points[rank]
+        low_cards += drawable(public, rank) * (rules.points[rank] <= LOW_CARD)
     first = rules.players * work.seat_inputs
     count = _tell(layers, count, first, max(gain, 0.0) * 0.2)
     count = _tell(layers, count, first + 1, (stock_points * per_card - 5.5) * 0.5)
     count = _tell(layers, count, first + 2, low_cards * per_card * 4.0 - 1.0)
     count = _tell(layers, count, first + 3, (odds.points[ANY] - 5.5) * 0.25)
-    count = _tell(layers, count, first + 4, table.stock_size / rules.deck_size)
-    stage = 0 if table.phase == DRAW else 1 if table.phase == FLIP else 2
+    count = _tell(layers, count, first + 4, public.stock_size / rules.deck_size)
+    stage = 0 if public.phase == DRAW else 1 if public.phase == FLIP else 2
     return _tell(layers, count, first + TOP_INPUTS + stage * SYMBOLS + symbol(top), 1.0)
 
 

@@ -37,42 +37,42 @@ def choose_greedily(
 ) -> None:
     """Choose what gives each mover the lowest expected score after this turn."""
     for row in range(index.size):
-        table, held = public[index[row]], hands[index[row]]
-        if table.phase == OPENING or table.phase == FLIP:
-            out[row] = FIRST_SLOT + _darkest_slot(rules[0], table)
-        elif table.phase == DRAW:
-            out[row] = _choose_pile(rules[0], table, odds[0])
+        position, held = public[index[row]], hands[index[row]]
+        if position.phase == OPENING or position.phase == FLIP:
+            out[row] = FIRST_SLOT + _darkest_slot(rules[0], position)
+        elif position.phase == DRAW:
+            out[row] = _choose_pile(rules[0], position, odds[0])
         else:
-            weigh(rules[0], table, privately_seen(table, held), odds[0])
-            slot, gain = best_placement(rules[0], table, table.to_move, held, odds[0])
-            keep = gain > TIE or table.phase != HOLD_STOCK
+            weigh(rules[0], position, privately_seen(position, held), odds[0])
+            slot, gain = best_placement(rules[0], position, position.to_move, held, odds[0])
+            keep = gain > TIE or position.phase != HOLD_STOCK
             out[row] = FIRST_SLOT + slot if keep else DISCARD_HELD
 
 
 @compiled
-def weigh(rules: Struct, table: Struct, seen: int, odds: Struct) -> None:
+def weigh(rules: Struct, public: Struct, seen: int, odds: Struct) -> None:
     """Work out the odds for a seat that has also `seen` this card."""
     if rules.rows == 2:
-        weigh_unseen(2, table, seen, odds)
+        weigh_unseen(2, public, seen, odds)
     else:
-        weigh_unseen(3, table, seen, odds)
+        weigh_unseen(3, public, seen, odds)
 
 
 @compiled
 def best_placement(
-    rules: Struct, table: Struct, seat: int, card: int, odds: Struct
+    rules: Struct, public: Struct, seat: int, card: int, odds: Struct
 ) -> tuple[int, float]:
     """Return the slot where a card lowers a seat's expected score most, and by how much."""
     if rules.rows == 2:
-        return _best_placement(rules, 2, table, seat, card, odds)
-    return _best_placement(rules, 3, table, seat, card, odds)
+        return _best_placement(rules, 2, public, seat, card, odds)
+    return _best_placement(rules, 3, public, seat, card, odds)
 
 
 @inlined
 def _best_placement(
-    rules: Struct, rows: int, table: Struct, seat: int, card: int, odds: Struct
+    rules: Struct, rows: int, public: Struct, seat: int, card: int, odds: Struct
 ) -> tuple[int, float]:
-    grid, allowed = table.grids[seat], open_slots(rules, table, seat)
+    grid, allowed = public.grids[seat], open_slots(rules, public, seat)
     best_slot, best_gain = 0, -1e9
     for row in range(rows):
         for column in range(COLUMNS):
@@ -97,26 +97,28 @@ def _gain(odds: Struct, rows: int, grid: Array, row: int, column: int, card: int
 
 
 @compiled
-def _choose_pile(rules: Struct, table: Struct, odds: Struct) -> int:
-    weigh(rules, table, NO_CARD, odds)
-    _, taking = best_placement(rules, table, table.to_move, table.pile[table.pile_size - 1], odds)
+def _choose_pile(rules: Struct, public: Struct, odds: Struct) -> int:
+    weigh(rules, public, NO_CARD, odds)
+    _, taking = best_placement(
+        rules, public, public.to_move, public.pile[public.pile_size - 1], odds
+    )
     if taking <= TIE:
         return DRAW_STOCK
     drawing, cards = 0.0, 0
     for rank in range(rules.ranks):
-        copies = drawable(table, rank)
+        copies = drawable(public, rank)
         if copies:
-            weigh(rules, table, NO_CARD if table.reshuffled else rank, odds)
-            _, gain = best_placement(rules, table, table.to_move, rank, odds)
+            weigh(rules, public, NO_CARD if public.reshuffled else rank, odds)
+            _, gain = best_placement(rules, public, public.to_move, rank, odds)
             drawing += copies * max(gain, 0.0)
             cards += copies
     return TAKE_DISCARD if taking > drawing / cards + TIE else DRAW_STOCK
 
 
 @compiled
-def _darkest_slot(rules: Struct, table: Struct) -> int:
+def _darkest_slot(rules: Struct, public: Struct) -> int:
     """Return a face-down slot in the column that has most of them."""
-    grid, best_slot, most = table.grids[table.to_move], 0, 0
+    grid, best_slot, most = public.grids[public.to_move], 0, 0
     for slot in range(rules.slots):
         downs = 0
         for other in range(slot % COLUMNS, rules.slots, COLUMNS):

@@ -38,31 +38,33 @@ def _add_column(
 
 
 @compiled
-def final_win_chances(rules: Struct, table: Struct, odds: Struct, room: Array, out: Array) -> None:
-    """Write each seat's share of the win. `room` has a row for each seat and one to spare.
+def final_win_chances(
+    rules: Struct, public: Struct, odds: Struct, scratch: Array, out: Array
+) -> None:
+    """Write each seat's share of the win. `scratch` has a row for each seat and one to spare.
 
     A row holds the chance of each score, with a score of 0 in its middle.
     """
-    width, spare = room.shape[1], room[rules.players]
+    width, spare = scratch.shape[1], scratch[rules.players]
     for seat in range(rules.players):
         for score in range(width):
             spare[score] = score == width // 2
-        _add_column(rules, table.grids[seat], 0, odds, spare, room[seat])
-        _add_column(rules, table.grids[seat], 1, odds, room[seat], spare)
-        _add_column(rules, table.grids[seat], 2, odds, spare, room[seat])
+        _add_column(rules, public.grids[seat], 0, odds, spare, scratch[seat])
+        _add_column(rules, public.grids[seat], 1, odds, scratch[seat], spare)
+        _add_column(rules, public.grids[seat], 2, odds, spare, scratch[seat])
         for score in range(width - 2, -1, -1):  # From here on: the chance of that score or more.
-            room[seat, score] += room[seat, score + 1]
+            scratch[seat, score] += scratch[seat, score + 1]
 
     total = 0.0
     for seat in range(rules.players):
         out[seat] = 0.0
         for score in range(width - 1):
-            share = room[seat, score] - room[seat, score + 1]
+            share = scratch[seat, score] - scratch[seat, score + 1]
             for other in range(rules.players):
                 if other != seat and share > 0:
-                    level = score + table.totals[seat] - table.totals[other]
+                    level = score + public.totals[seat] - public.totals[other]
                     tied, beaten = min(max(level, 0), width - 1), min(max(level + 1, 0), width - 1)
-                    share *= (room[other, tied] + room[other, beaten]) / 2
+                    share *= (scratch[other, tied] + scratch[other, beaten]) / 2
             out[seat] += share
         total += out[seat]
     for seat in range(rules.players):

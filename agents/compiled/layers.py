@@ -19,7 +19,7 @@ BLOCK = 32  # neurons that are summed at once, in the processor's vector registe
 
 
 class Layers(NamedTuple):
-    """A network's weights, and one thread's room to compute in."""
+    """A network's weights, and one thread's scratch space to compute in."""
 
     weights: Array  # for each block of each layer: a row for each input, and then the bias
     fan_ins: Array

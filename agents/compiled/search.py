@@ -12,7 +12,7 @@ from golf_agents.compiled.afterstates import Workspace, column_type, describe, s
 from golf_agents.compiled.bots import placement_gain, weigh
 from golf_agents.compiled.endgame import final_win_chances
 from golf_agents.compiled.layers import run_layers
-from golf_agents.compiled.successors import imagine
+from golf_agents.compiled.successors import simulate
 from golf_env.kernel.jit import compiled, entry
 from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
 from golf_env.kernel.odds import ANY, drawable, expected_column
@@ -42,13 +42,13 @@ EVERYTHING = 1e9  # as a window: prune nothing
 
 
 class Search(NamedTuple):
-    """A search's aims, and one thread's room for it."""
+    """A search's aims, and one thread's scratch space for it."""
 
     work: Workspace
     points_per_win: float  # what the whole game is worth in points of margin; 0 ignores it
     round_variance: float  # of the gap between two seats, in a round that has not begun
     window: float  # a card yet to be drawn is tried only where it gains nearly the most
-    positions: Array  # two records: after the draw, and after the turn
+    positions: Array  # two public states: after the draw, and after the turn
     gains: Array
     leaf: Array
     placings: Array
@@ -74,16 +74,16 @@ def _appeal(rules: Struct, search: Search, value: Array, seat: int) -> float:
 
 
 @compiled
-def _score_as_it_lies(rules: Struct, table: Struct, odds: Struct, out: Array) -> float:
+def _score_as_it_lies(rules: Struct, public: Struct, odds: Struct, out: Array) -> float:
     """Write the exact expected scores of a finished round. Return about their gap's variance."""
-    weigh(rules, table, NO_CARD, odds)
+    weigh(rules, public, NO_CARD, odds)
     spread = -(odds.points[ANY] ** 2)
     for rank in range(rules.ranks):
         spread += odds.unseen[rank] * odds.points[rank] ** 2 / max(odds.total, 1.0)
     variance = 0.0
     for seat in range(rules.players):
         for column in range(COLUMNS):
-            summary = summarise_column(rules.rows, table.grids[seat], column, odds)
+            summary = summarise_column(rules.rows, public.grids[seat], column, odds)
             points, downs, rank = summary
             expected = expected_column(odds, summary)
             out[SCORE + seat] += expected
@@ -93,17 +93,17 @@ def _score_as_it_lies(rules: Struct, table: Struct, odds: Struct, out: Array) ->
 
 
 @compiled
-def rate_position(rules: Struct, table: Struct, search: Search, out: Array) -> None:
+def evaluate_position(rules: Struct, public: Struct, search: Search, out: Array) -> None:
     """Write the value of a position in which nobody holds a card, without searching."""
     work, players = search.work, rules.players
     _clear(out)
-    if table.phase == OVER:
-        variance = _score_as_it_lies(rules, table, work.odds[0], out)
+    if public.phase == OVER:
+        variance = _score_as_it_lies(rules, public, work.odds[0], out)
     else:
-        run_layers(work.layers, describe(rules, table, work))
+        run_layers(work.layers, describe(rules, public, work))
         outputs = work.layers.neurons
         for place in range(players):
-            seat = table.to_move + place
+            seat = public.to_move + place
             seat -= players if seat >= players else 0
             out[SCORE + seat] = work.scores[place] + outputs[place] * POINTS_PER_OUTPUT
         variance = USUAL_VARIANCE * math.exp(min(outputs[players], 10.0))
@@ -115,32 +115,32 @@ def rate_position(rules: Struct, table: Struct, search: Search, out: Array) -> N
     for seat in range(players):
         out[SCORE + seat] -= mean
         out[SQUARE] += out[SCORE + seat] ** 2 * 2 / (players - 1)
-    if table.phase == OVER and table.round + 1 == rules.rounds and search.points_per_win:
-        final_win_chances(rules, table, work.odds[0], search.distributions, out[WIN:])
+    if public.phase == OVER and public.round + 1 == rules.rounds and search.points_per_win:
+        final_win_chances(rules, public, work.odds[0], search.distributions, out[WIN:])
     else:
-        _rate_winning(rules, table, search, variance, out)
+        _evaluate_winning(rules, public, search, variance, out)
 
 
 @compiled
-def _rate_winning(
-    rules: Struct, table: Struct, search: Search, variance: float, out: Array
+def _evaluate_winning(
+    rules: Struct, public: Struct, search: Search, variance: float, out: Array
 ) -> None:
     """Spread the win by the expected final totals, as if all played equally well from here."""
-    variance += (rules.rounds - table.round - 1) * search.round_variance
+    variance += (rules.rounds - public.round - 1) * search.round_variance
     slope, lowest, total = LOGISTIC_PER_NORMAL / math.sqrt(variance + 0.01), math.inf, 0.0
     for seat in range(rules.players):
-        lowest = min(lowest, table.totals[seat] + out[SCORE + seat])
+        lowest = min(lowest, public.totals[seat] + out[SCORE + seat])
     for seat in range(rules.players):
-        out[WIN + seat] = math.exp(slope * (lowest - table.totals[seat] - out[SCORE + seat]))
+        out[WIN + seat] = math.exp(slope * (lowest - public.totals[seat] - out[SCORE + seat]))
         total += out[WIN + seat]
     for seat in range(rules.players):
         out[WIN + seat] /= total
 
 
 @compiled
-def _twin(rules: Struct, table: Struct, work: Workspace, slot: int) -> int:
+def _twin(rules: Struct, public: Struct, work: Workspace, slot: int) -> int:
     """Return the first slot that has the same card as this one, in a column of the same type."""
-    grid, wanted, found = table.grids[table.to_move], -1, slot
+    grid, wanted, found = public.grids[public.to_move], -1, slot
     for other in range(slot, -1, -1):
         if grid[other] == grid[slot]:
             kind = column_type(rules, work.column_types, grid, other % COLUMNS)
@@ -150,38 +150,38 @@ def _twin(rules: Struct, table: Struct, work: Workspace, slot: int) -> int:
 
 
 @compiled
-def _rate_placings(
-    rules: Struct, table: Struct, held: int, search: Search, window: float, out: Array
+def _evaluate_placings(
+    rules: Struct, public: Struct, held: int, search: Search, window: float, out: Array
 ) -> int:
     """Write a value for each use of the held card within the window, and return the best use."""
-    seat, odds, gains = table.to_move, search.work.odds[0], search.gains
-    weigh(rules, table, NO_CARD, odds)
-    gains[DISCARD_HELD], most = 0.0, 0.0 if table.phase == HOLD_STOCK else -EVERYTHING
+    seat, odds, gains = public.to_move, search.work.odds[0], search.gains
+    weigh(rules, public, NO_CARD, odds)
+    gains[DISCARD_HELD], most = 0.0, 0.0 if public.phase == HOLD_STOCK else -EVERYTHING
     for slot in range(rules.slots):
-        gains[FIRST_SLOT + slot] = placement_gain(rules, table.grids[seat], slot, held, odds)
-        if open_slots(rules, table, seat) >> slot & 1:
+        gains[FIRST_SLOT + slot] = placement_gain(rules, public.grids[seat], slot, held, odds)
+        if open_slots(rules, public, seat) >> slot & 1:
             most = max(most, gains[FIRST_SLOT + slot])
 
-    legal, best, best_appeal = legal_actions(rules, table), 0, -math.inf
-    last_turn = table.turns + 1 == rules.max_turns * rules.players
+    legal, best, best_appeal = legal_actions(rules, public), 0, -math.inf
+    last_turn = public.turns + 1 == rules.max_turns * rules.players
     for action in range(DISCARD_HELD, FIRST_SLOT + rules.slots):
         slot = action - FIRST_SLOT
-        closing = last_turn or slot < 0 or table.face_down[seat] == 1 << slot
+        closing = last_turn or slot < 0 or public.face_down[seat] == 1 << slot
         if not legal >> action & 1 or (gains[action] < most - window and not closing):
             continue
-        twin = action if slot < 0 else FIRST_SLOT + _twin(rules, table, search.work, slot)
+        twin = action if slot < 0 else FIRST_SLOT + _twin(rules, public, search.work, slot)
         if twin != action:
             _clear(out[action])
             _add(out[action], 1.0, out[twin])
             continue
-        search.positions[1] = table
+        search.positions[1] = public
         after = search.positions[1]
         blind = turns_up_a_card(after, action)
-        imagine(rules, after, action, held, 0)
+        simulate(rules, after, action, held, 0)
         if blind:  # Any card will do for the move, as it is then put back among the unseen.
             after.unseen[0] += 1
             after.pile[after.pile_size - 1] = DOWN
-        rate_position(rules, after, search, out[action])
+        evaluate_position(rules, after, search, out[action])
         appeal = _appeal(rules, search, out[action], seat)
         if appeal > best_appeal:
             best, best_appeal = action, appeal
@@ -189,68 +189,72 @@ def _rate_placings(
 
 
 @compiled
-def _rate_piles(rules: Struct, table: Struct, search: Search, out: Array) -> None:
+def _evaluate_piles(rules: Struct, public: Struct, search: Search, out: Array) -> None:
     cards = 0
     for rank in range(rules.ranks):
-        cards += drawable(table, rank)
+        cards += drawable(public, rank)
     for action in (DRAW_STOCK, TAKE_DISCARD):
-        search.positions[0] = table
+        search.positions[0] = public
         holding = search.positions[0]
-        imagine(rules, holding, action, NO_CARD, NO_CARD)
+        simulate(rules, holding, action, NO_CARD, NO_CARD)
         _clear(out[action])
         for rank in range(rules.ranks):
-            drawn = drawable(table, rank) / cards
+            drawn = drawable(public, rank) / cards
             chance = drawn if action == DRAW_STOCK else 1.0 * (rank == holding.held)
             if chance > 0:
                 window = search.window if action == DRAW_STOCK else EVERYTHING
-                best = _rate_placings(rules, holding, rank, search, window, search.placings)
+                best = _evaluate_placings(rules, holding, rank, search, window, search.placings)
                 _add(out[action], chance, search.placings[best])
 
 
 @compiled
-def _rate_flips(rules: Struct, table: Struct, search: Search, out: Array) -> None:
+def _evaluate_flips(rules: Struct, public: Struct, search: Search, out: Array) -> None:
     cards = 0
     for rank in range(rules.ranks):
-        cards += table.unseen[rank]
+        cards += public.unseen[rank]
     for slot in range(rules.slots):
-        if table.grids[table.to_move, slot] != DOWN:
+        if public.grids[public.to_move, slot] != DOWN:
             continue
-        value, twin = out[FIRST_SLOT + slot], _twin(rules, table, search.work, slot)
+        value, twin = out[FIRST_SLOT + slot], _twin(rules, public, search.work, slot)
         _clear(value)
         if twin != slot:
             _add(value, 1.0, out[FIRST_SLOT + twin])
             continue
         for rank in range(rules.ranks):
-            if table.unseen[rank]:
-                search.positions[1] = table
-                imagine(rules, search.positions[1], FIRST_SLOT + slot, NO_CARD, rank)
-                rate_position(rules, search.positions[1], search, search.leaf)
-                _add(value, table.unseen[rank] / cards, search.leaf)
+            if public.unseen[rank]:
+                search.positions[1] = public
+                simulate(rules, search.positions[1], FIRST_SLOT + slot, NO_CARD, rank)
+                evaluate_position(rules, search.positions[1], search, search.leaf)
+                _add(value, public.unseen[rank] / cards, search.leaf)
 
 
 @entry
-def rate_actions(rules: Array, positions: Array, hands: Array, search: Search, out: Array) -> None:
+def evaluate_actions(
+    rules: Array, positions: Array, hands: Array, search: Search, out: Array
+) -> None:
     """Write a value for each legal action in each position."""
     for row in range(positions.size):
-        table = positions[row]
-        if table.phase == DRAW:
-            _rate_piles(rules[0], table, search, out[row])
-        elif table.phase == HOLD_STOCK or table.phase == HOLD_DISCARD:
-            _rate_placings(rules[0], table, widen(hands[row]), search, EVERYTHING, out[row])
-        elif table.phase != OVER:
-            _rate_flips(rules[0], table, search, out[row])
+        public = positions[row]
+        if public.phase == DRAW:
+            _evaluate_piles(rules[0], public, search, out[row])
+        elif public.phase == HOLD_STOCK or public.phase == HOLD_DISCARD:
+            _evaluate_placings(rules[0], public, widen(hands[row]), search, EVERYTHING, out[row])
+        elif public.phase != OVER:
+            _evaluate_flips(rules[0], public, search, out[row])
 
 
 @entry
-def rate_positions(
+def evaluate_positions(
     rules: Array, positions: Array, hands: Array, search: Search, out: Array
 ) -> None:
     """Write a value for each position, searching no further than the held card's best use."""
     for row in range(positions.size):
-        table, held = positions[row], widen(hands[row])
-        if table.phase == HOLD_STOCK or table.phase == HOLD_DISCARD:
-            best = _rate_placings(rules[0], table, held, search, search.window, search.placings)
+        public, held = positions[row], widen(hands[row])
+        if public.phase == HOLD_STOCK or public.phase == HOLD_DISCARD:
+            best = _evaluate_placings(
+                rules[0], public, held, search, search.window, search.placings
+            )
             _clear(out[row])
             _add(out[row], 1.0, search.placings[best])
         else:
-            rate_position(rules[0], table, search, out[row])
+            evaluate_position(rules[0], public, search, out[row])

@@ -26,21 +26,21 @@ USUAL_DRAW = 2.5  # points that a stock card gains
 
 
 @compiled
-def imagine(rules: Struct, table: Struct, action: int, held: int, uncovered: int) -> None:
-    """Play an action on a copy of a public record. A round that ends is left unscored, as OVER."""
-    if move(rules, table, action, held, uncovered):
-        table.phase = OVER
-    elif table.stock_size == 0 and table.phase == DRAW:
-        recycle_discards(table)
+def simulate(rules: Struct, public: Struct, action: int, held: int, uncovered: int) -> None:
+    """Play an action on a copy of a public state. A round that ends is left unscored, as OVER."""
+    if move(rules, public, action, held, uncovered):
+        public.phase = OVER
+    elif public.stock_size == 0 and public.phase == DRAW:
+        recycle_discards(public)
 
 
 @compiled
-def _could_show(table: Struct, drawing: bool, seen: int, rank: int) -> int:
-    return (drawable(table, rank) if drawing else widen(table.unseen[rank])) - (rank == seen)
+def _could_show(public: Struct, drawing: bool, seen: int, rank: int) -> int:
+    return (drawable(public, rank) if drawing else widen(public.unseen[rank])) - (rank == seen)
 
 
 @entry
-def list_outcomes(
+def list_successors(
     rules: Array,
     public: Array,
     hands: Array,
@@ -53,20 +53,20 @@ def list_outcomes(
     positions: Array,
     new_hands: Array,
 ) -> int:
-    """Fill in the arrays of `golf_agents.models.successors.Outcomes`, and return their length."""
+    """Fill in the arrays of `golf_agents.models.successors.Successors`, and return their length."""
     count = 0
     for row in range(index.size):
-        table, held, action = public[index[row]], widen(hands[index[row]]), actions[row]
+        position, held, action = public[index[row]], widen(hands[index[row]]), actions[row]
         drawing = action == DRAW_STOCK
-        shows = drawing or turns_up_a_card(table, action)
-        seen, total = privately_seen(table, held), 0
+        shows = drawing or turns_up_a_card(position, action)
+        seen, total = privately_seen(position, held), 0
         for rank in range(RANKS):
-            total += _could_show(table, drawing, seen, rank)
+            total += _could_show(position, drawing, seen, rank)
         for rank in range(RANKS if shows else 1):
-            chance = _could_show(table, drawing, seen, rank) / total if shows else 1.0
+            chance = _could_show(position, drawing, seen, rank) / total if shows else 1.0
             if chance > 0:
-                positions[count] = table
-                imagine(rules[0], positions[count], action, held, rank)
+                positions[count] = position
+                simulate(rules[0], positions[count], action, held, rank)
                 rows[count], cards[count], chances[count] = row, rank, chance
                 new_hands[count] = rank if drawing else positions[count].held
                 count += shows or certain_too or positions[count].phase == OVER
@@ -77,13 +77,13 @@ def list_outcomes(
 def shown_cards(public: Array, hands: Array, index: Array, actions: Array, out: Array) -> None:
     """Write the card that each action showed. `out` comes in with its seat if it was a flip."""
     for row in range(index.size):
-        table = public[index[row]]
+        position = public[index[row]]
         if actions[row] == DRAW_STOCK:
             out[row] = hands[index[row]]
         elif out[row] >= 0:
-            out[row] = table.grids[out[row], actions[row] - FIRST_SLOT]
+            out[row] = position.grids[out[row], actions[row] - FIRST_SLOT]
         else:
-            out[row] = table.pile[max(table.pile_size - 1, 0)]
+            out[row] = position.pile[max(position.pile_size - 1, 0)]
 
 
 @compiled
@@ -99,22 +99,22 @@ def estimate_scores(rules: Array, positions: Array, hands: Array, odds: Array, o
     """Guess each seat's score for the round, up to a constant. It is exact in the phase OVER."""
     game, known = rules[0], odds[0]
     for row in range(positions.size):
-        table = positions[row]
-        weigh(game, table, privately_seen(table, hands[row]), known)
+        public = positions[row]
+        weigh(game, public, privately_seen(public, hands[row]), known)
         lasting = 1.0
-        if table.phase != OVER:
+        if public.phase != OVER:
             nearest = game.slots - game.initial_flips
             for seat in range(game.players):
-                nearest = min(nearest, count_bits(table.face_down[seat]))
+                nearest = min(nearest, count_bits(public.face_down[seat]))
             lasting = 1.0 / (1.0 + MENDED_PER_FACE_DOWN * nearest)
         for seat in range(game.players):
             score = 0.0
             for column in range(COLUMNS):
-                points = expected_column_score(game, table.grids[seat], column, known)
+                points = expected_column_score(game, public.grids[seat], column, known)
                 score += min(points, GOOD_COLUMN + (points - GOOD_COLUMN) * lasting)
             out[row, seat] = score
-        if table.phase != OVER and table.phase != OPENING and table.phase != FLIP:
-            card = table.pile[table.pile_size - 1] if table.phase == DRAW else hands[row]
-            _, gain = best_placement(game, table, table.to_move, card, known)
-            least = 0.0 if table.phase == HOLD_STOCK else USUAL_DRAW
-            out[row, table.to_move] -= max(gain, least) * lasting
+        if public.phase != OVER and public.phase != OPENING and public.phase != FLIP:
+            card = public.pile[public.pile_size - 1] if public.phase == DRAW else hands[row]
+            _, gain = best_placement(game, public, public.to_move, card, known)
+            least = 0.0 if public.phase == HOLD_STOCK else USUAL_DRAW
+            out[row, public.to_move] -= max(gain, least) * lasting

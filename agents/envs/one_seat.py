@@ -11,7 +11,7 @@ from golf_agents.players.base import Agent
 from golf_agents.players.pool import Opponents, pools_by_seat
 from golf_env import Decisions, Rules, View
 from golf_env.core import observation_bounds, resolve_rules
-from golf_env.engine import MAX_TABLES, Outcome, Tables, require_room
+from golf_env.engine import MAX_TABLES, StepResult, Tables, require_room
 from golf_env.envs import REWARDS, Settings
 from golf_env.kernel import POINTS_PER_REWARD
 from golf_env.recording import RECORDER_BYTES_PER_ROUND, Recorder
@@ -87,7 +87,7 @@ class OneSeatTables:
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
         self._pools = pools_by_seat(opponents, self.rules)
-        self._enlist()
+        self._register_agents()
 
     def reset(self, seed: int | None = None) -> SeatStep:
         """Start a game at every table, and play up to the learner's first decision."""
@@ -128,9 +128,9 @@ class OneSeatTables:
     def _reseed(self, seed: int) -> None:
         self.tables.reseed(seed)
         self._rng = np.random.default_rng(seed)
-        self._enlist()
+        self._register_agents()
 
-    def _enlist(self) -> None:
+    def _register_agents(self) -> None:
         """Give each pool's agents a key and a seed, and forget those that no table has."""
         self._agents = {key: self._agents[key] for key in np.unique(self._seated) if key >= 0}
         keys: dict[int, int] = {}
@@ -163,7 +163,7 @@ class OneSeatTables:
         tables, players = self.tables, self.rules.num_players
         illegal = np.zeros(self.count, np.bool_)
         if actions is not None:
-            illegal[index] = tables.vet(index, actions, self.settings.on_illegal)
+            illegal[index] = tables.validate_actions(index, actions, self.settings.on_illegal)
         self._ready = False  # until the opponents have all moved without failing
         self.last_observations = {}
         if starting.size:
@@ -190,25 +190,25 @@ class OneSeatTables:
             self._play(index, actions, step, restart_at_once)
 
     def _play(self, index: Array, actions: Array, step: SeatStep, restart_at_once: bool) -> None:
-        outcome = Outcome.empty(index.size, self.rules.num_players)
+        result = StepResult.empty(index.size, self.rules.num_players)
         kind = REWARDS[self.settings.reward]
         if self.luck is None or not index.size:
-            self.tables.play(index, actions, kind, outcome)
+            self.tables.play(index, actions, kind, result)
         else:
-            luck = play_with_luck(self.tables, index, actions, kind, outcome, self.luck)
+            luck = play_with_luck(self.tables, index, actions, kind, result, self.luck)
             own = luck[np.arange(index.size), self.seats[index]] * ~step.terminated[index]
             step.reward[index] -= own / POINTS_PER_REWARD
         if self.recorder:
             self.recorder.add(index, actions)
 
         # The learner has a decision in every round, so no table ends two rounds in one step.
-        rows = outcome.round_ended.nonzero()[0]
+        rows = result.round_ended.nonzero()[0]
         if not rows.size:
             return
-        ended, over = index[rows], index[outcome.terminated]
-        step.reward[ended] += outcome.rewards[rows, self.seats[ended]]
-        step.round_scores[ended] = outcome.round_scores[rows]
-        step.totals[ended] = outcome.totals[rows]
+        ended, over = index[rows], index[result.terminated]
+        step.reward[ended] += result.rewards[rows, self.seats[ended]]
+        step.round_scores[ended] = result.round_scores[rows]
+        step.totals[ended] = result.totals[rows]
         step.round_ended[ended] = step.terminated[over] = True
         if self.recorder:
             self.recorder.finish(over)

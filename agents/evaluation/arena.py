@@ -11,7 +11,7 @@ from golf_agents.play.luck import ValueFunction, margins, play_with_luck
 from golf_agents.play.turns import gather_actions
 from golf_agents.players.base import Agent
 from golf_env import Rules
-from golf_env.engine import Outcome, Tables
+from golf_env.engine import StepResult, Tables
 from golf_env.kernel import COLUMNS, MARGIN_REWARD, NOBODY
 from golf_env.recording import Recorder
 from golf_env.support import Array
@@ -87,17 +87,17 @@ def _play_out(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[s
         movers = seated[index, tables.public["to_move"][index]]
         actions = gather_actions(tables, index, movers, agents, recorder)
         recorder.add(index, actions)
-        outcome = Outcome.empty(index.size, rules.num_players)
+        result = StepResult.empty(index.size, rules.num_players)
         if value is not None:
-            luck[index] += play_with_luck(tables, index, actions, MARGIN_REWARD, outcome, value)
+            luck[index] += play_with_luck(tables, index, actions, MARGIN_REWARD, result, value)
         else:
-            tables.play(index, actions, MARGIN_REWARD, outcome)
-        if outcome.round_ended.any():
-            ended = index[outcome.round_ended]
-            scores = outcome.round_scores[outcome.round_ended]
+            tables.play(index, actions, MARGIN_REWARD, result)
+        if result.round_ended.any():
+            ended = index[result.round_ended]
+            scores = result.round_scores[result.round_ended]
             for name, counts in _habits(rules, tables.public[ended], scores, by_turn[ended, 0]):
                 habits[name][ended] += counts
-            index = index[~outcome.terminated]
+            index = index[~result.terminated]
 
     if job.record_dir is not None:
         for table in range(len(seated)):

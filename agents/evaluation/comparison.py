@@ -16,7 +16,7 @@ from golf_agents.evaluation.match import (
     standing,
     standing_sections,
 )
-from golf_agents.evaluation.options import agent_list, split_keywords, table_rules
+from golf_agents.evaluation.options import agent_list, rules_for, split_keywords
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
 from golf_agents.players.loading import AgentLike, load, load_all, tell_apart
@@ -97,8 +97,10 @@ def compare(
     listed = isinstance(against, list | tuple)
     rivals = agent_list("against", against, 1, MAX_PLAYERS - 1) if listed else [against]
     others = tell_apart(load_all(rivals), rivals)
-    table = table_rules(candidates + others, len(others) + 1 if listed else None, rules, overrides)
-    others = others if listed else others * (table.num_players - 1)
+    game_rules = rules_for(
+        candidates + others, len(others) + 1 if listed else None, rules, overrides
+    )
+    others = others if listed else others * (game_rules.num_players - 1)
 
     def conclude(tallies: list[Tally], stopped: str) -> Comparison:
         per_deal = {
@@ -117,7 +119,7 @@ def compare(
                 )
                 for a, b in itertools.combinations(range(len(candidates)), 2)
             ),
-            setup=Setup.of(table, options, candidates + others, tallies[0].deals, stopped),
+            setup=Setup.of(game_rules, options, candidates + others, tallies[0].deals, stopped),
             per_deal=per_deal,
         )
 
@@ -126,7 +128,7 @@ def compare(
         return float(max(getattr(row, options.precision_of).half_width for row in rows))
 
     lineups = [Lineup((candidate, *others)) for candidate in candidates]
-    return run(lineups, table, options, conclude, half_width)
+    return run(lineups, game_rules, options, conclude, half_width)
 
 
 def _difference(per_deal: dict[str, Array], name: str, a: int, b: int) -> Any:

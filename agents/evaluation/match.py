@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
-from golf_agents.evaluation.options import agent_list, split_keywords, table_rules
+from golf_agents.evaluation.options import agent_list, rules_for, split_keywords
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
 from golf_agents.players.loading import AgentLike, load_all, tell_apart
@@ -163,18 +163,18 @@ def evaluate(
     options, overrides = split_keywords({"games": games, "seed": seed, **keywords})
     given = agent_list("agents", agents, 2, MAX_PLAYERS)
     players = tell_apart(load_all(given), given)
-    table = table_rules(players, len(players), rules, overrides)
+    game_rules = rules_for(players, len(players), rules, overrides)
 
     def conclude(tallies: list[Tally], stopped: str) -> Match:
         (tally,) = tallies
         return Match(
             games=tally.deals * len(tally.lineup.orders),
             agents=tuple(standing(tally, position) for position in range(len(players))),
-            setup=Setup.of(table, options, players, tally.deals, stopped),
+            setup=Setup.of(game_rules, options, players, tally.deals, stopped),
             per_deal={name: tally.per_deal(name) for name in tally.by_seat},
         )
 
     def half_width(match: Match) -> float:
         return float(max(getattr(a, options.precision_of).half_width for a in match.agents))
 
-    return run([Lineup(tuple(players))], table, options, conclude, half_width)
+    return run([Lineup(tuple(players))], game_rules, options, conclude, half_width)

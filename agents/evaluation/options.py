@@ -91,7 +91,7 @@ def split_keywords(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]
     return options, {key: value for key, value in keywords.items() if key not in names}
 
 
-def table_rules(
+def rules_for(
     agents: Sequence[Agent], players: int | None, rules: Rules | None, overrides: Mapping[str, Any]
 ) -> Rules:
     """Return the given rules, or else the house rules of the first trained agent, overridden."""

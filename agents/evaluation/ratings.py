@@ -12,7 +12,7 @@ _RESAMPLES = 999
 _BLOCKS = 1000  # More deals are resampled in this many blocks, so that the cost stays the same.
 
 
-def rate(
+def fit_ratings(
     wins: Array, pairs: list[tuple[int, int]], agents: int, games_a_deal: int, seed: int
 ) -> tuple[Estimate, ...]:
     """Rate agents from the first one's share of the wins, given by deal and pair."""

@@ -12,8 +12,8 @@ import numpy as np
 
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.comparison import MAX_AGENTS
-from golf_agents.evaluation.options import agent_list, split_keywords, table_rules
-from golf_agents.evaluation.ratings import rate
+from golf_agents.evaluation.options import agent_list, rules_for, split_keywords
+from golf_agents.evaluation.ratings import fit_ratings
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
 from golf_agents.players.base import Agent
@@ -124,28 +124,30 @@ def tournament(
     else:
         given = agent_list("agents", agents, 2, MAX_AGENTS)
         players = tell_apart([load(agent).seeded(0) for agent in given], given)
-    table = table_rules(players, None, rules, overrides)
+    game_rules = rules_for(players, None, rules, overrides)
     pairs = list(itertools.combinations(range(len(players)), 2))
-    sides = pairs if table.num_players == 2 else pairs + [(b, a) for a, b in pairs]
-    lineups = [Lineup((players[a], *[players[b]] * (table.num_players - 1))) for a, b in sides]
+    sides = pairs if game_rules.num_players == 2 else pairs + [(b, a) for a, b in pairs]
+    lineups = [Lineup((players[a], *[players[b]] * (game_rules.num_players - 1))) for a, b in sides]
 
     def conclude(tallies: list[Tally], stopped: str) -> Tournament:
         per_deal = {name: _head_to_head(tallies, name, len(pairs)) for name in tallies[0].by_seat}
-        games_a_deal = table.num_players * len(sides) // len(pairs)
+        games_a_deal = game_rules.num_players * len(sides) // len(pairs)
         pairings = [p for n, pair in enumerate(pairs) for p in _pairings(per_deal, n, *pair)]
         return Tournament(
             games=tallies[0].deals * games_a_deal,
             names=tuple(agent.name for agent in players),
-            ratings=rate(per_deal["win_rate"], pairs, len(players), games_a_deal, options.seed),
+            ratings=fit_ratings(
+                per_deal["win_rate"], pairs, len(players), games_a_deal, options.seed
+            ),
             pairings=tuple(pairings),
             setbacks=_setbacks(per_deal["margin"], pairs) if is_run else None,
-            setup=Setup.of(table, options, players, tallies[0].deals, stopped),
+            setup=Setup.of(game_rules, options, players, tallies[0].deals, stopped),
         )
 
     def half_width(result: Tournament) -> float:
         return float(max(getattr(p, options.precision_of).half_width for p in result.pairings))
 
-    return run(lineups, table, options, conclude, half_width)
+    return run(lineups, game_rules, options, conclude, half_width)
 
 
 def _checkpoints(folder: Path, most: int) -> list[Agent]:

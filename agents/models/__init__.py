@@ -2,7 +2,7 @@
 
 from golf_agents.models.checkpoints import MAX_CHECKPOINT_BYTES, Checkpoint, Network, check_fit
 from golf_agents.models.policy_network import Backend, forward, layer_sizes
-from golf_agents.models.successors import rate_outcomes
+from golf_agents.models.successors import evaluate_successors
 from golf_agents.models.value_network import (
     ValueNetwork,
     margins_of,

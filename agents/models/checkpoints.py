@@ -138,17 +138,19 @@ def check_shapes(name: str, tensors: dict[str, Array], layers: dict[str, tuple[i
 
 
 @lru_cache(maxsize=256)  # Agents ask before every move.
-def differences(trained: Rules, table: Rules) -> tuple[str, ...]:
+def differences(trained: Rules, game_rules: Rules) -> tuple[str, ...]:
     """Name the rules that make weights unfit for a table."""
-    ours, theirs = asdict(trained), asdict(table)
-    harmless = {"num_rounds", "max_turns"} | (set() if table.jokers else {"joker_value"})
+    ours, theirs = asdict(trained), asdict(game_rules)
+    harmless = {"num_rounds", "max_turns"} | (set() if game_rules.jokers else {"joker_value"})
     return tuple(name for name in ours if name not in harmless and ours[name] != theirs[name])
 
 
-def check_fit(name: str, trained: Rules, table: Rules) -> None:
+def check_fit(name: str, trained: Rules, game_rules: Rules) -> None:
     """Raise unless weights from one set of rules can play under another."""
-    if trained is not table and (names := differences(trained, table)):
-        ours, theirs = (", ".join(f"{n}={getattr(r, n)}" for n in names) for r in (trained, table))
+    if trained is not game_rules and (names := differences(trained, game_rules)):
+        ours, theirs = (
+            ", ".join(f"{n}={getattr(r, n)}" for n in names) for r in (trained, game_rules)
+        )
         raise ValueError(
             f"{name} is for another kind of table: it was trained with {ours}, "
             f"but this one has {theirs}"

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_agents.compiled.successors import list_outcomes
+from golf_agents.compiled.successors import list_successors
 from golf_env import Rules
 from golf_env.core import pack_rules
 from golf_env.kernel import PUBLIC, RANKS
 from golf_env.support import Array
 
 
-class Outcomes(NamedTuple):
+class Successors(NamedTuple):
     """One entry for each action and each card that it can show.
 
     An action that ends the round leads to the phase OVER, with the face-down cards still down.
@@ -25,21 +25,21 @@ class Outcomes(NamedTuple):
     hands: Array
 
 
-def outcomes_of(
+def successors_of(
     rules: Rules, public: Array, hands: Array, index: Array, actions: Array, certain_too: bool
-) -> Outcomes:
+) -> Successors:
     """List an action's outcomes at each of these tables.
 
     Without `certain_too`, actions that neither show a card nor end the round are left out.
     """
-    room = index.size * RANKS + 1
+    capacity = index.size * RANKS + 1
     kinds = (np.int64, np.int64, np.float64, PUBLIC, np.int8)
-    arrays = [np.empty(room, kind) for kind in kinds]
-    count = list_outcomes(pack_rules(rules), public, hands, index, actions, certain_too, *arrays)
-    return Outcomes(*[array[:count] for array in arrays])
+    arrays = [np.empty(capacity, kind) for kind in kinds]
+    count = list_successors(pack_rules(rules), public, hands, index, actions, certain_too, *arrays)
+    return Successors(*[array[:count] for array in arrays])
 
 
-def rate_outcomes(
+def evaluate_successors(
     rules: Rules,
     public: Array,
     hands: Array,
@@ -48,7 +48,7 @@ def rate_outcomes(
     value: Callable[[Rules, Array, Array], Array],
 ) -> tuple[Array, Array]:
     """Return each action's value for each card that it could show, and the mean over the cards."""
-    after = outcomes_of(rules, public, hands, index, actions, certain_too=False)
+    after = successors_of(rules, public, hands, index, actions, certain_too=False)
     rated = value(rules, after.positions, after.hands)
     values = np.zeros((index.size, RANKS, rated.shape[1]))
     chances = np.zeros((index.size, 1, RANKS))

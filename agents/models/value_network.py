@@ -71,9 +71,9 @@ def _in_blocks(weight: Array, bias: Array) -> Array:
 
 def _aligned(array: Array) -> Array:
     """Copy to float32 at an address that vector loads like."""
-    room = np.empty(array.size + 16, np.float32)
-    start = -room.ctypes.data % 64 // 4
-    aligned = room[start : start + array.size].reshape(array.shape)
+    buffer = np.empty(array.size + 16, np.float32)
+    start = -buffer.ctypes.data % 64 // 4
+    aligned = buffer[start : start + array.size].reshape(array.shape)
     aligned[...] = array
     return aligned
 
@@ -109,25 +109,27 @@ class ValueNetwork:
         tables.begin(tables.everyone)
         values = np.empty((len(tables.public), VALUE_SIZE))
         search = self._search(0.0, 0.0, 0.0)
-        compiled.rate_positions(tables.packed_rules, tables.public, tables.hands, search, values)
+        compiled.evaluate_positions(
+            tables.packed_rules, tables.public, tables.hands, search, values
+        )
         return float(variance_of(values.mean(axis=0), self.rules.num_players))
 
-    def rate_actions(
+    def evaluate_actions(
         self, rules: Rules, positions: Array, hands: Array, points_per_win: float = 0.0
     ) -> Array:
         """Return a value for each position and action: NaN where the action is illegal."""
         values = np.full((len(positions), rules.num_actions, VALUE_SIZE), np.nan)
         search = self._search(points_per_win, self._round_variance, DRAW_WINDOW)
-        compiled.rate_actions(pack_rules(rules), positions, hands, search, values)
+        compiled.evaluate_actions(pack_rules(rules), positions, hands, search, values)
         return values
 
-    def rate_positions(
+    def evaluate_positions(
         self, rules: Rules, positions: Array, hands: Array, points_per_win: float = 0.0
     ) -> Array:
         """Return a quick value for each position."""
         values = np.empty((len(positions), VALUE_SIZE))
         search = self._search(points_per_win, self._round_variance, _QUICK_WINDOW)
-        compiled.rate_positions(pack_rules(rules), positions, hands, search, values)
+        compiled.evaluate_positions(pack_rules(rules), positions, hands, search, values)
         return values
 
     def describe(self, positions: Array) -> tuple[Array, Array, Array]:
@@ -140,8 +142,12 @@ class ValueNetwork:
 
     def _workspace(self) -> Workspace:
         rules, neurons = self.rules, int(self._blocks.max()) * BLOCK
-        room = max(most_features(rules.num_players, rules.cards), neurons) + 1  # for the bias
-        scratch = np.zeros(room, np.int64), np.zeros(room, np.float32), _aligned(np.zeros(neurons))
+        capacity = max(most_features(rules.num_players, rules.cards), neurons) + 1  # for the bias
+        scratch = (
+            np.zeros(capacity, np.int64),
+            np.zeros(capacity, np.float32),
+            _aligned(np.zeros(neurons)),
+        )
         return Workspace(
             Layers(self._weights, self._fan_ins, self._blocks, *scratch),
             column_types=_column_types(rules.cards // COLUMNS, rules.jokers > 0),

@@ -10,17 +10,17 @@ from typing import TypeAlias
 import numpy as np
 
 from golf_agents.compiled.successors import estimate_scores, shown_cards
-from golf_agents.models.successors import rate_outcomes
+from golf_agents.models.successors import evaluate_successors
 from golf_agents.models.value_network import margins_of
 from golf_agents.players.shipped import CHAMPION, has_weights, shipped_network
 from golf_env import Rules
 from golf_env.core import new_odds, pack_rules
-from golf_env.engine import Outcome, Tables
+from golf_env.engine import StepResult, Tables
 from golf_env.kernel import FLIP, NOBODY, OPENING
 from golf_env.support import Array
 
-# (rules, public records, held cards) -> each seat's expected margin in this round. It must be
-# exact for a record in the phase OVER, whose face-down cards are yet to be turned up.
+# (rules, public states, held cards) -> each seat's expected margin in this round. It must be
+# exact for a state in the phase OVER, whose face-down cards are yet to be turned up.
 ValueFunction: TypeAlias = Callable[[Rules, Array, Array], Array]
 
 
@@ -40,7 +40,7 @@ def expected_margins(rules: Rules, positions: Array, hands: Array) -> Array:
 
 def champion_margins(rules: Rules, positions: Array, hands: Array) -> Array:
     """Value positions as the shipped champion does. This works under the base rules."""
-    values = shipped_network(rules.num_players).rate_positions(rules, positions, hands)
+    values = shipped_network(rules.num_players).evaluate_positions(rules, positions, hands)
     return margins_of(values, rules.num_players)
 
 
@@ -49,22 +49,22 @@ def play_with_luck(
     index: Array,
     actions: Array,
     reward_kind: int,
-    outcome: Outcome,
+    result: StepResult,
     value: ValueFunction,
 ) -> Array:
     """Do as `Tables.play`, and return each seat's luck in points of margin."""
     rules, count = tables.rules, index.size
     state = (tables.public, tables.hands, index, actions)
-    values, expected = rate_outcomes(rules, *state, value)
+    values, expected = evaluate_successors(rules, *state, value)
 
     phases = tables.public["phase"][index]
     flipping = (phases == OPENING) | (phases == FLIP)
     cards = np.where(flipping, tables.public["to_move"][index], NOBODY).astype(np.int64)
-    tables.play(index, actions, reward_kind, outcome)
+    tables.play(index, actions, reward_kind, result)
     shown_cards(*state, cards)
 
     came = values[np.arange(count), cards]
-    came[outcome.round_ended] = margins(outcome.round_scores[outcome.round_ended])
+    came[result.round_ended] = margins(result.round_scores[result.round_ended])
     luck: Array = came - expected
     return luck
 

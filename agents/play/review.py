@@ -11,7 +11,7 @@ from golf_agents.players.champion import ActionValue, Champion
 from golf_agents.players.loading import AgentLike, load
 from golf_agents.players.shipped import CHAMPION, ShippedChampion, has_weights
 from golf_env import Record, Rules, View
-from golf_env.engine import Outcome
+from golf_env.engine import StepResult
 from golf_env.kernel import MARGIN_REWARD
 from golf_env.recording import walk
 from golf_env.rendering import Secrets
@@ -73,10 +73,8 @@ def review(record: Record, analyst: Analyst | None) -> Iterator[Move]:
     game = next(games)
     for action in record.actions:
         view, twin = game.view(game.to_move), copy.deepcopy(game.tables)
-        outcome = Outcome.empty(1, rules.num_players)
-        luck = play_with_luck(
-            twin, twin.everyone, np.array([action]), MARGIN_REWARD, outcome, value
-        )
+        result = StepResult.empty(1, rules.num_players)
+        luck = play_with_luck(twin, twin.everyone, np.array([action]), MARGIN_REWARD, result, value)
         game = next(games)
         options = tuple(analyst.analyse(view)) if analyst else ()
         secrets = Secrets.at(game.tables, 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from golf_agents.compiled.search import SCORE, VALUE_SIZE, WIN
 from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
-from golf_agents.models.successors import outcomes_of
+from golf_agents.models.successors import successors_of
 from golf_agents.models.value_network import (
     ValueNetwork,
     largest_outputs,
@@ -110,7 +110,7 @@ class Champion(CheckedAgent):
         """Return each action's value, and how much the mover likes it."""
         rules = decisions.rules
         positions, hands = decisions.public[decisions.index], decisions.hands[decisions.index]
-        values = self._rate(rules, positions, hands)
+        values = self._evaluate(rules, positions, hands)
         appeal = self._appeal(values, positions)
         if self.depth == 2:
             everyone = np.arange(len(positions))
@@ -124,8 +124,8 @@ class Champion(CheckedAgent):
             appeal = self._appeal(values, positions)
         return values, appeal
 
-    def _rate(self, rules: Rules, positions: Array, hands: Array) -> Array:
-        values = self.network.rate_actions(rules, positions, hands, self._points_per_win)
+    def _evaluate(self, rules: Rules, positions: Array, hands: Array) -> Array:
+        values = self.network.evaluate_actions(rules, positions, hands, self._points_per_win)
         rows = np.arange(len(positions))
         legal = Decisions(rules, positions, hands, np.empty(0), rows).action_masks()
         # NaN marks an illegal action, so a legal one that has it would just be passed over.
@@ -140,14 +140,16 @@ class Champion(CheckedAgent):
 
     def _look_deeper(self, rules: Rules, positions: Array, hands: Array, actions: Array) -> Array:
         """Value each action by finishing the turn as depth 1 would, and searching the next one."""
-        after = outcomes_of(rules, positions, hands, np.arange(len(actions)), actions.copy(), True)
+        after = successors_of(
+            rules, positions, hands, np.arange(len(actions)), actions.copy(), True
+        )
         phases = after.positions["phase"]
-        options = self._rate(rules, after.positions, after.hands)
+        options = self._evaluate(rules, after.positions, after.hands)
         best = self._appeal(options, after.positions).argmax(axis=1)
         values = options[np.arange(len(best)), best]
         over, same_turn = phases == OVER, np.isin(phases, (HOLD_STOCK, HOLD_DISCARD, FLIP))
         ended = after.positions[over], after.hands[over]
-        values[over] = self.network.rate_positions(rules, *ended, self._points_per_win)
+        values[over] = self.network.evaluate_positions(rules, *ended, self._points_per_win)
         if same_turn.any():
             state = after.positions[same_turn], after.hands[same_turn], best[same_turn]
             values[same_turn] = self._look_deeper(rules, *state)

@@ -83,14 +83,16 @@ class SB3Agent(CheckedAgent):
         for normaliser in self.normalisers:
             inputs = normaliser.apply(inputs)
         with torch.no_grad():
-            ratings = self._rate(torch.as_tensor(inputs, device=self.policy.device)).cpu().numpy()
+            ratings = (
+                self._evaluate(torch.as_tensor(inputs, device=self.policy.device)).cpu().numpy()
+            )
         ratings = np.where(decisions.action_masks(), ratings, -np.inf)
         refuse_unless_finite(self.name, ratings.max(axis=1))
         if self.sample:
             ratings = ratings + self.rng.gumbel(size=ratings.shape)
         return np.asarray(ratings.argmax(axis=1))
 
-    def _rate(self, observations: Any) -> Any:
+    def _evaluate(self, observations: Any) -> Any:
         policy = self.policy
         if hasattr(policy, "q_net"):
             return policy.q_net(observations)

@@ -63,13 +63,13 @@ def _show_table(section: Section, columns: list[Column], console: Console) -> No
         for _, row in section.rows
     ]
     widths = list(map(_width, columns, zip(*rows, strict=True)))
-    room = console.width - sum(_GAP + width for width in widths)
-    if room < len(_NAMES) and len(columns) > 1:
+    capacity = console.width - sum(_GAP + width for width in widths)
+    if capacity < len(_NAMES) and len(columns) > 1:
         half = (len(columns) + 1) // 2
         _show_table(section, columns[:half], console)
         _show_table(section, columns[half:], console)
         return
-    room = max(len(_NAMES), min(room, max(name.cell_len for name in names)))
+    capacity = max(len(_NAMES), min(capacity, max(name.cell_len for name in names)))
 
     def table(header: bool) -> Table:
         made = Table(
@@ -79,14 +79,14 @@ def _show_table(section: Section, columns: list[Column], console: Console) -> No
             pad_edge=False,
             padding=(0, 0, 0, _GAP - 1),
         )
-        made.add_column(_NAMES, width=room, overflow="fold")
+        made.add_column(_NAMES, width=capacity, overflow="fold")
         for column, width in zip(columns, widths, strict=True):
             made.add_column(column.heading, justify="right", width=width, overflow="fold")
         return made
 
     console.print(table(header=True))
     for name, cells in zip(names, rows, strict=True):
-        beside = all(cell_len(word) <= room for word in name.plain.split())
+        beside = all(cell_len(word) <= capacity for word in name.plain.split())
         if not beside:
             console.print(name, soft_wrap=True)
         figures = table(header=False)

@@ -36,7 +36,7 @@ def advise(
     as_json: shared.Json = False,
 ) -> None:
     """Rank the moves in a position from a real table."""
-    from golf_agents.evaluation import table_rules
+    from golf_agents.evaluation import rules_for
     from golf_agents.play import load_analyst
     from golf_cli.words import ranking
     from golf_env import view_of_table
@@ -49,7 +49,7 @@ def advise(
     announce_compiling()
     analyst = load_analyst(champion or "champion:depth=2")
     view = view_of_table(
-        table_rules([analyst], len(grid), None, shared.rule_fields(changes)),
+        rules_for([analyst], len(grid), None, shared.rule_fields(changes)),
         grid,
         discard,
         held=held,

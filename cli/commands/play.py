@@ -86,16 +86,14 @@ def _free_name() -> Path:
 
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":
     from golf_agents import load
-    from golf_agents.evaluation import table_rules
+    from golf_agents.evaluation import rules_for
     from golf_agents.play import Exhibition
     from golf_agents.players import has_weights
 
     if len(specs) > 3:
         raise ValueError(f"a table has room for 3 opponents, not {len(specs)}")
     agents = [load(spec) for spec in specs]
-    rules = table_rules(
-        agents, len(specs) + 1 if specs else None, None, shared.rule_fields(changes)
-    )
+    rules = rules_for(agents, len(specs) + 1 if specs else None, None, shared.rule_fields(changes))
     best = "champion" if has_weights(rules) else "greedy"
     agents = agents or [load(best)] * (rules.num_players - 1)
     return Exhibition.deal(rules, dict(enumerate(agents, 1)), seed)

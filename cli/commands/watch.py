@@ -74,13 +74,13 @@ def watch(
 
 
 def _play(specs: list[str], seed: int | None, rule_fields: dict[str, Any]) -> Any:
-    from golf_agents.evaluation import table_rules
+    from golf_agents.evaluation import rules_for
     from golf_agents.play import Exhibition
     from golf_agents.players import load_all
     from golf_env.support import seed_or_random
 
     agents = load_all(list(specs))
-    rules = table_rules(agents, len(agents), None, rule_fields)
+    rules = rules_for(agents, len(agents), None, rule_fields)
     table = Exhibition.deal(rules, dict(enumerate(agents)), seed_or_random(seed))
     while not table.over:
         table.play(table.ask())

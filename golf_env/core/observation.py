@@ -139,5 +139,5 @@ def pack_layout(rules: Rules, observation: str) -> tuple[Array, int]:
 
 
 def new_odds(rules: Rules) -> Array:
-    """Return room for the kernel to work out odds in. Each thread needs its own."""
+    """Return scratch space for the kernel to work out odds in. Each thread needs its own."""
     return blank_odds(rules.points, rules.cards // COLUMNS).copy()

@@ -65,33 +65,33 @@ class View:
 
 
 def read_view(
-    rules: Rules, table: Struct, hand: int, score_card: Array, seat: int, legal: tuple[int, ...]
+    rules: Rules, public: Struct, hand: int, score_card: Array, seat: int, legal: tuple[int, ...]
 ) -> View:
-    """Build a seat's view from a public record and the card in the mover's hand."""
-    phase, mover, finished = Phase(table["phase"]), int(table["to_move"]), int(table["round"])
-    held = hand if seat == mover else int(table["held"])
-    unseen = table["unseen"].tolist()
-    pool = table["recycled"].tolist() if table["reshuffled"] else unseen
+    """Build a seat's view from a public state and the card in the mover's hand."""
+    phase, mover, finished = Phase(public["phase"]), int(public["to_move"]), int(public["round"])
+    held = hand if seat == mover else int(public["held"])
+    unseen = public["unseen"].tolist()
+    pool = public["recycled"].tolist() if public["reshuffled"] else unseen
     if phase is Phase.HOLD_STOCK and held != DOWN:
         pool[held] -= 1
-    stock_size, pool_size = int(table["stock_size"]), sum(pool)
+    stock_size, pool_size = int(public["stock_size"]), sum(pool)
     return View(
         rules=rules,
         seat=seat,
-        dealer=int(table["dealer"]),
+        dealer=int(public["dealer"]),
         to_move=None if phase is Phase.OVER else mover,
         phase=phase,
-        turns=int(table["turns"]),
-        grids=_rows(table["grids"][: rules.num_players, : rules.cards]),
+        turns=int(public["turns"]),
+        grids=_rows(public["grids"][: rules.num_players, : rules.cards]),
         held=None if held == NO_CARD else held,
-        discards=tuple(table["pile"][: table["pile_size"]].tolist()),
+        discards=tuple(public["pile"][: public["pile_size"]].tolist()),
         stock_size=stock_size,
         unseen=tuple(unseen),
         stock_odds=tuple(n / pool_size for n in pool) if stock_size else (0.0,) * RANKS,
         round_scores=_rows(score_card[:finished]),
-        totals=tuple(table["totals"][: rules.num_players].tolist()),
+        totals=tuple(public["totals"][: rules.num_players].tolist()),
         last_grids=(
-            _rows(table["last_grids"][: rules.num_players, : rules.cards]) if finished else None
+            _rows(public["last_grids"][: rules.num_players, : rules.cards]) if finished else None
         ),
         legal_actions=legal,
     )

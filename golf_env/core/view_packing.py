@@ -1,4 +1,4 @@
-"""Turns a `View` back into the kernel's records. Anyone can build a view, so it is checked."""
+"""Turns a `View` back into the kernel's structs. Anyone can build a view, so it is checked."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ def check_view(view: View) -> None:
 
 
 def pack_view(view: View) -> tuple[Array, Array, Array]:
-    """Return the public records, hands and score cards of one table that looks like this view.
+    """Return the public states, hands and score cards of one table that looks like this view.
 
     Another's stock card stays `DOWN` in the hands.
     """
@@ -36,23 +36,27 @@ def pack_view(view: View) -> tuple[Array, Array, Array]:
     drawing = view.phase == Phase.HOLD_STOCK
     held = NO_CARD if view.held is None else view.held
     public = np.zeros(1, PUBLIC)
-    table = public[0]
-    table["totals"][:players] = view.totals
-    table["turns"], table["round"], table["phase"] = view.turns, finished, view.phase
-    table["stock_size"], table["pile_size"] = view.stock_size, len(view.discards)
-    table["to_move"] = NOBODY if view.to_move is None else view.to_move
-    table["dealer"], table["held"] = view.dealer, DOWN if drawing else held
-    table["reshuffled"], table["unseen"], table["recycled"] = any(recycled), view.unseen, recycled
+    position = public[0]
+    position["totals"][:players] = view.totals
+    position["turns"], position["round"], position["phase"] = view.turns, finished, view.phase
+    position["stock_size"], position["pile_size"] = view.stock_size, len(view.discards)
+    position["to_move"] = NOBODY if view.to_move is None else view.to_move
+    position["dealer"], position["held"] = view.dealer, DOWN if drawing else held
+    position["reshuffled"], position["unseen"], position["recycled"] = (
+        any(recycled),
+        view.unseen,
+        recycled,
+    )
     if drawing and held != DOWN:  # The other players have not seen it.
-        table["recycled" if any(recycled) else "unseen"][held] += 1
-    table["grids"][:players, : rules.cards] = view.grids
-    table["face_down"][:players] = [
+        position["recycled" if any(recycled) else "unseen"][held] += 1
+    position["grids"][:players, : rules.cards] = view.grids
+    position["face_down"][:players] = [
         sum(1 << slot for slot, card in enumerate(grid) if card == DOWN) for grid in view.grids
     ]
-    table["pile"][: len(view.discards)] = view.discards
+    position["pile"][: len(view.discards)] = view.discards
     score_cards = np.zeros((1, rules.num_rounds, players), np.int16)
     if finished:
-        table["last_grids"][:players, : rules.cards] = view.last_grids
+        position["last_grids"][:players, : rules.cards] = view.last_grids
         score_cards[0, :finished] = view.round_scores
     return public, np.array([held], np.int8), score_cards
 

@@ -70,9 +70,9 @@ class Decisions:
         table, one = self.index[row], slice(row, row + 1)
         mask = np.empty((1, self.rules.num_actions), np.bool_)
         loops.mask_many(pack_rules(self.rules), self.public, self.index[one], self.seats[one], mask)
-        record, seat = self.public[table], int(self.seats[row])
+        public, seat = self.public[table], int(self.seats[row])
         if seat == loops.MOVER:
-            seat = max(int(record["to_move"]), 0)
+            seat = max(int(public["to_move"]), 0)
         legal = tuple(mask[0].nonzero()[0].tolist())
         hand = int(self.hands[table])
-        return read_view(self.rules, record, hand, self.score_cards[table], seat, legal)
+        return read_view(self.rules, public, hand, self.score_cards[table], seat, legal)

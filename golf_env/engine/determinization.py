@@ -8,13 +8,13 @@ from golf_env.engine.game import Game
 from golf_env.kernel.state import DOWN, RANKS
 
 # No real table has this number, so planning with the game's own seed foresees no later deal.
-_IMAGINED_TABLE = 2**63
+_DETERMINIZED_STREAM = 2**63
 
 
-def imagine_game(view: View, seed: int) -> Game:
+def determinize(view: View, seed: int) -> Game:
     """Return a game that looks like `view`, drawn uniformly from all that do."""
     public, hands, score_cards = pack_view(view)
-    game = Game(view.rules, seed, _IMAGINED_TABLE)
+    game = Game(view.rules, seed, _DETERMINIZED_STREAM)
     tables, rng = game.tables, np.random.default_rng(seed)
     tables.public, tables.hands, tables.score_cards = public, hands, score_cards
     streams = rng.integers(2**64, size=2, dtype=np.uint64)

@@ -26,9 +26,9 @@ class RoundHistory:
 class Game:
     """A single table. `history` is `None` for a game that was joined midway."""
 
-    def __init__(self, rules: Rules, seed: int, table: int = 0) -> None:
+    def __init__(self, rules: Rules, seed: int, stream: int = 0) -> None:
         self.rules = rules
-        self.tables = Tables(rules, np.array([table], np.uint64), seed)
+        self.tables = Tables(rules, np.array([stream], np.uint64), seed)
         self.to_move = NOBODY
         self.first_dealer = 0
         self.history: list[RoundHistory] | None = None
@@ -78,7 +78,7 @@ class Game:
     def substitute(self) -> int:
         """Draw a legal action."""
         actions = np.array([-1], np.int64)
-        self.tables.vet(self.tables.everyone, actions, "substitute")
+        self.tables.validate_actions(self.tables.everyone, actions, "substitute")
         return int(actions[0])
 
     def refusal(self, action: int, place: str = "") -> ValueError:

@@ -21,7 +21,7 @@ def require_room(rules: Rules, count: int, extra: int = 0) -> None:
     require_memory(count * (state + extra), f"{count:,} tables", "use fewer tables")
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     """What a step did, with one row for each table that was stepped."""
 
     rewards: Array
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     terminated: Array
 
     @classmethod
-    def empty(cls, tables: int, players: int) -> "Outcome":
+    def empty(cls, tables: int, players: int) -> "StepResult":
         """Return an outcome in which nothing happened."""
         by_seat = (np.zeros((tables, players), kind) for kind in (np.float32, np.int32, np.int32))
         return cls(*by_seat, *(np.zeros(tables, np.bool_) for _ in range(2)))
@@ -40,11 +40,11 @@ class Outcome(NamedTuple):
 class Tables:
     """Tables that play by the same rules. Internal: callers pass valid, C-ordered int64 indices.
 
-    `numbers` gives each table's random stream. Tables with the same number get the same deals.
+    `streams` gives each table's random stream. Tables with the same number get the same deals.
     """
 
-    def __init__(self, rules: Rules, numbers: Array, seed: int) -> None:
-        count = len(numbers)
+    def __init__(self, rules: Rules, streams: Array, seed: int) -> None:
+        count = len(streams)
         require_room(rules, count)
         self.rules, self.packed_rules = rules, pack_rules(rules)
         self.everyone = np.arange(count, dtype=np.int64)
@@ -52,7 +52,7 @@ class Tables:
         self.hidden = np.zeros(count, HIDDEN)
         self.hands = np.zeros(count, np.int8)
         self.score_cards = np.zeros((count, rules.num_rounds, rules.num_players), np.int16)
-        self.hidden["table"] = numbers
+        self.hidden["stream"] = streams
         self.reseed(seed)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -93,7 +93,7 @@ class Tables:
         row = loops.first_illegal(self.packed_rules, self.public, index, actions)
         return None if row < 0 else row
 
-    def vet(self, index: Array, actions: Array, on_illegal: str) -> Array:
+    def validate_actions(self, index: Array, actions: Array, on_illegal: str) -> Array:
         """Raise for an illegal action, or overwrite it with a legal one. Return which were."""
         illegal = np.zeros(index.size, np.bool_)
         row = self.first_illegal(index, actions)
@@ -106,10 +106,10 @@ class Tables:
         loops.substitute_illegal(rules, self.public, self.hidden, index, actions, illegal)
         return illegal
 
-    def play(self, index: Array, actions: Array, reward_kind: int, outcome: Outcome) -> None:
+    def play(self, index: Array, actions: Array, reward_kind: int, result: StepResult) -> None:
         """Play actions that are known to be legal. A finished game waits for `begin`."""
         state = (self.public, self.hidden, self.hands, self.score_cards)
-        loops.play_many(self.packed_rules, *state, index, actions, reward_kind, *outcome)
+        loops.play_many(self.packed_rules, *state, index, actions, reward_kind, *result)
 
     def decisions(self, index: Array, seats: Array | None = None) -> Decisions:
         """Return the public side of these tables, from a seat at each or from the mover's."""

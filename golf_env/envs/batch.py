@@ -11,7 +11,7 @@ from golf_env.core.observation import new_odds, pack_layout
 from golf_env.core.rules import Rules, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.decisions import Decisions
-from golf_env.engine.tables import MAX_TABLES, Outcome, Tables, require_room
+from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_room
 from golf_env.envs.global_state import global_state
 from golf_env.envs.settings import REWARDS, Settings
 from golf_env.kernel import loops
@@ -56,7 +56,7 @@ class _Run(NamedTuple):
 
     rows: slice
     tables: Array
-    outcome: Outcome
+    outcome: StepResult
     shown: tuple[Any, ...]
 
 
@@ -138,9 +138,9 @@ class BatchEnv(TakesTurns):
         tables, recorder = self._playing(), self._recorder
         actions = as_actions(actions, self.num_tables)
         self._leave_lent_decisions()
-        illegal = tables.vet(tables.everyone, actions, self.settings.on_illegal)
-        step, runs = room = self._reused or self._new_step()
-        self._reused = None if self._copy else room
+        illegal = tables.validate_actions(tables.everyone, actions, self.settings.on_illegal)
+        step, runs = buffer = self._reused or self._new_step()
+        self._reused = None if self._copy else buffer
         step.illegal[...] = illegal
         reward = REWARDS[self.settings.reward]
 
@@ -220,14 +220,14 @@ class BatchEnv(TakesTurns):
             np.empty((count, self.rules.num_actions), np.bool_),
             np.empty(count, np.int64),
         )
-        outcome = Outcome.empty(count, self.rules.num_players)
+        result = StepResult.empty(count, self.rules.num_players)
         size, runs = min(_LONGEST_RUN, -(-count // self._threads)), []
         for first in range(0, count, size):
             rows = slice(first, first + size)
-            played = Outcome(*[array[rows] for array in outcome])
+            played = StepResult(*[array[rows] for array in result])
             shown = (first, new_odds(self.rules), *[array[rows] for array in decision])
             runs.append(_Run(rows, self._tables.everyone[rows], played, shown))
-        return Step(*decision, *outcome, np.zeros(count, np.bool_)), runs
+        return Step(*decision, *result, np.zeros(count, np.bool_)), runs
 
     def _show(self, run: _Run) -> None:
         t = self._tables

@@ -1,4 +1,4 @@
-"""Random numbers: SplitMix64 streams, whose whole state is one word in the table's record."""
+"""Random numbers: SplitMix64 streams, whose whole state is one word in the table's state."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def _mix(word: Word) -> Word:
 def open_stream(hidden: Struct, number: int) -> Word:
     """Hash the seed, the table, the game and a stream's number into that stream's first state."""
     word = _mix(hidden.seed + _STRIDE)
-    word = _mix((word ^ hidden.table) + _STRIDE)
+    word = _mix((word ^ hidden.stream) + _STRIDE)
     word = _mix((word ^ hidden.game) + _STRIDE)
     return _mix((word ^ Word(number)) + _STRIDE)
 

@@ -1,4 +1,4 @@
-"""Writes one seat's observation, from the public record and the card that the seat holds.
+"""Writes one seat's observation, from the public state and the card that the seat holds.
 
 `at` has the offset of each block. `golf_env.core.observation` says what the blocks mean.
 """
@@ -29,19 +29,19 @@ Index = np.uint64
 
 @inlined
 def write_observation(
-    rules: Struct, at: Struct, table: Struct, seat: int, held: int, odds: Struct, out: Array
+    rules: Struct, at: Struct, public: Struct, seat: int, held: int, odds: Struct, out: Array
 ) -> None:
     """Fill `out`. `held` is the mover's card as this seat knows it."""
     for position in range(out.size):
         out[position] = 0
-    top = table.pile[table.pile_size - 1] if table.pile_size else NO_CARD
+    top = public.pile[public.pile_size - 1] if public.pile_size else NO_CARD
     # With the number of rows a constant, the compiler unrolls the loops over a grid.
     if rules.rows == 2:
-        _write_players(rules, 2, at, table, seat, held, top, odds, out)
+        _write_players(rules, 2, at, public, seat, held, top, odds, out)
     else:
-        _write_players(rules, 3, at, table, seat, held, top, odds, out)
-    _write_piles(rules, at, table, held, top, odds, out)
-    _write_progress(rules, at, table, out)
+        _write_players(rules, 3, at, public, seat, held, top, odds, out)
+    _write_piles(rules, at, public, held, top, odds, out)
+    _write_progress(rules, at, public, out)
 
 
 @inlined
@@ -51,31 +51,31 @@ def _put(out: Array, start: int, offset: int, value: float) -> None:
 
 @inlined
 def _write_piles(
-    rules: Struct, at: Struct, table: Struct, held: int, top: int, odds: Struct, out: Array
+    rules: Struct, at: Struct, public: Struct, held: int, top: int, odds: Struct, out: Array
 ) -> None:
     _put(out, at.held, min(symbol(held), rules.ranks), held != NO_CARD)
     _put(out, at.top_discard, max(top, 0), top != NO_CARD)
-    _put(out, at.stock_size, 0, table.stock_size / rules.deck_size)
+    _put(out, at.stock_size, 0, public.stock_size / rules.deck_size)
     per_copy = 1.0 / rules.copies[0]
-    per_unseen = (table.stock_size > 0) / max(odds.total, 1.0)
+    per_unseen = (public.stock_size > 0) / max(odds.total, 1.0)
     unseen, stock_odds = at.unseen, at.stock_odds
     for rank in range(rules.ranks):
         count = odds.unseen[rank]
         _put(out, unseen, rank, count * per_copy)
         _put(out, stock_odds, rank, count * per_unseen)
-    if table.reshuffled and table.stock_size > 0:
-        drawn = held if table.phase == HOLD_STOCK else NO_CARD
-        pool = table.stock_size + (drawn == DOWN)
+    if public.reshuffled and public.stock_size > 0:
+        drawn = held if public.phase == HOLD_STOCK else NO_CARD
+        pool = public.stock_size + (drawn == DOWN)
         for rank in range(rules.ranks):
-            _put(out, stock_odds, rank, (table.recycled[rank] - (rank == drawn)) / pool)
+            _put(out, stock_odds, rank, (public.recycled[rank] - (rank == drawn)) / pool)
 
 
 @inlined
-def _write_progress(rules: Struct, at: Struct, table: Struct, out: Array) -> None:
-    _put(out, at.phase, table.phase, 1.0)
-    rounds_left = max(rules.rounds - table.round - 1, 0)
+def _write_progress(rules: Struct, at: Struct, public: Struct, out: Array) -> None:
+    _put(out, at.phase, public.phase, 1.0)
+    rounds_left = max(rules.rounds - public.round - 1, 0)
     _put(out, at.rounds_left, 0, rounds_left / (rounds_left + ROUNDS_AT_HALF))
-    turns_left = (rules.max_turns * rules.players - table.turns) * (table.phase != OVER)
+    turns_left = (rules.max_turns * rules.players - public.turns) * (public.phase != OVER)
     _put(out, at.turns_left, 0, rules.players / (rules.players + turns_left))
 
 
@@ -84,7 +84,7 @@ def _write_players(
     rules: Struct,
     rows: int,
     at: Struct,
-    table: Struct,
+    public: Struct,
     seat: int,
     held: int,
     top: int,
@@ -92,18 +92,18 @@ def _write_players(
     out: Array,
 ) -> None:
     slots, ranks = rows * COLUMNS, rules.ranks
-    weigh_unseen(rows, table, privately_seen(table, held), odds)
+    weigh_unseen(rows, public, privately_seen(public, held), odds)
     for place in range(rules.players):
-        grid, one_hot = table.grids[Index(seat)], at.grids + place * slots * (ranks + 1)
+        grid, one_hot = public.grids[Index(seat)], at.grids + place * slots * (ranks + 1)
         for slot in range(slots):
             _put(out, one_hot + slot * (ranks + 1), min(symbol(grid[slot]), ranks), 1.0)
-        _put(out, at.to_move, place, seat == table.to_move)
-        _put(out, at.dealer, place, seat == table.dealer)
-        _put(out, at.totals, place, table.totals[Index(seat)] * PER_TOTAL)
+        _put(out, at.to_move, place, seat == public.to_move)
+        _put(out, at.dealer, place, seat == public.dealer)
+        _put(out, at.totals, place, public.totals[Index(seat)] * PER_TOTAL)
         if at.has_relations:
             expected = _write_slots(rules, rows, at, grid, place * slots, held, top, odds, out)
             _put(out, at.expected_score, place, expected * PER_POINT)
-            _put(out, at.face_down, place, count_bits(table.face_down[Index(seat)]) * (1 / slots))
+            _put(out, at.face_down, place, count_bits(public.face_down[Index(seat)]) * (1 / slots))
         seat = left_of(rules, seat)
 
 

@@ -2,7 +2,7 @@
 
 `index` lists the tables to work on. Every other array that is not table state has one row for
 each entry of `index`. `hands` has the card that each table's mover holds: all that anyone knows
-beyond `public`. Records arrive as arrays of one element, which Numba takes in faster.
+beyond `public`. Structs arrive as arrays of one element, which Numba takes in faster.
 """
 
 from golf_env.kernel.dealer import begin_game, deal, held_card, play, substitute_action
@@ -79,18 +79,18 @@ def play_many(
     """Play a legal action at each table, and report on it. A finished game stays finished."""
     game = rules[0]
     for row in range(index.size):
-        table, score_card = public[index[row]], score_cards[index[row]]
-        events = play(game, table, hidden[index[row]], score_card, actions[row])
-        hands[index[row]] = held_card(game, table, hidden[index[row]])
+        position, score_card = public[index[row]], score_cards[index[row]]
+        events = play(game, position, hidden[index[row]], score_card, actions[row])
+        hands[index[row]] = held_card(game, position, hidden[index[row]])
         round_ended[row] = events & ROUND_ENDED
         terminated[row] = events & GAME_ENDED
         for seat in range(game.players):
             rewards[row, seat] = round_scores[row, seat] = 0
-            totals[row, seat] = table.totals[seat]
+            totals[row, seat] = position.totals[seat]
             if events & ROUND_ENDED:
-                scores = score_card[table.round - 1]
+                scores = score_card[position.round - 1]
                 round_scores[row, seat] = scores[seat]
-                rewards[row, seat] = round_reward(game, reward_kind, table, scores, seat)
+                rewards[row, seat] = round_reward(game, reward_kind, position, scores, seat)
 
 
 @entry
@@ -124,9 +124,11 @@ def observe_many(
 ) -> None:
     """Write what a seat at each table observes."""
     for row in range(index.size):
-        table = public[index[row]]
-        seat = widen(max(table.to_move, 0) if seats[row] == MOVER else seats[row])
-        _observe(rules[0], offsets[0], table, hands[index[row]], seat, odds[0], observations[row])
+        position = public[index[row]]
+        seat = widen(max(position.to_move, 0) if seats[row] == MOVER else seats[row])
+        _observe(
+            rules[0], offsets[0], position, hands[index[row]], seat, odds[0], observations[row]
+        )
 
 
 @entry
@@ -167,25 +169,27 @@ def show_movers(
 ) -> None:
     """Write the next decision at each table from `first` on, after restarting a finished game."""
     for row in range(movers.size):
-        table = public[first + row]
-        if table.phase == OVER:
-            begin_game(rules[0], table, hidden[first + row])
-        movers[row] = seat = widen(table.to_move)
-        _observe(rules[0], offsets[0], table, hands[first + row], seat, odds[0], observations[row])
-        _mask(rules[0], table, seat, masks[row])
+        position = public[first + row]
+        if position.phase == OVER:
+            begin_game(rules[0], position, hidden[first + row])
+        movers[row] = seat = widen(position.to_move)
+        _observe(
+            rules[0], offsets[0], position, hands[first + row], seat, odds[0], observations[row]
+        )
+        _mask(rules[0], position, seat, masks[row])
 
 
 @compiled
 def _observe(
-    rules: Struct, at: Struct, table: Struct, hand: int, seat: int, odds: Struct, out: Array
+    rules: Struct, at: Struct, public: Struct, hand: int, seat: int, odds: Struct, out: Array
 ) -> None:
-    held = widen(hand if seat == table.to_move else table.held)
-    write_observation(rules, at, table, seat, held, odds, out)
+    held = widen(hand if seat == public.to_move else public.held)
+    write_observation(rules, at, public, seat, held, odds, out)
 
 
 @inlined
-def _mask(rules: Struct, table: Struct, seat: int, out: Array) -> None:
-    legal = legal_actions(rules, table) if seat == MOVER or seat == table.to_move else 0
+def _mask(rules: Struct, public: Struct, seat: int, out: Array) -> None:
+    legal = legal_actions(rules, public) if seat == MOVER or seat == public.to_move else 0
     for action in range(out.size):
         out[action] = legal >> action & 1
 

@@ -52,24 +52,24 @@ def symbol(card: int) -> int:
 
 
 @inlined
-def drawable(table: Struct, rank: int) -> int:
+def drawable(public: Struct, rank: int) -> int:
     """Return how many cards of this rank the next stock card could be."""
-    return widen(table.recycled[rank] if table.reshuffled else table.unseen[rank])
+    return widen(public.recycled[rank] if public.reshuffled else public.unseen[rank])
 
 
 @inlined
-def privately_seen(table: Struct, held: int) -> int:
+def privately_seen(public: Struct, held: int) -> int:
     """Return the unseen card that a seat knows by holding it, or a negative number."""
-    return held if table.phase == HOLD_STOCK and not table.reshuffled else NO_CARD
+    return held if public.phase == HOLD_STOCK and not public.reshuffled else NO_CARD
 
 
 @inlined
-def weigh_unseen(rows: int, table: Struct, seen: int, odds: Struct) -> None:
+def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
     """Work out the odds for a seat that has also `seen` this card. Draws have no replacement."""
     total = 0
     for rank in range(RANKS):
-        total += table.unseen[rank]
-        odds.unseen[rank] = table.unseen[rank]
+        total += public.unseen[rank]
+        odds.unseen[rank] = public.unseen[rank]
     odds.unseen[symbol(seen)] -= seen >= 0
     odds.total = total - (seen >= 0)
     first = 1.0 / max(odds.total, 1.0)

@@ -31,7 +31,7 @@ def win_share(rules: Struct, totals: Array, seat: int) -> float:
 
 
 @compiled
-def round_reward(rules: Struct, kind: int, table: Struct, scores: Array, seat: int) -> float:
+def round_reward(rules: Struct, kind: int, public: Struct, scores: Array, seat: int) -> float:
     """Return what a seat earns for the round that has just ended with these scores."""
     others: int = rules.players - 1
     if kind == MARGIN_REWARD:
@@ -41,6 +41,6 @@ def round_reward(rules: Struct, kind: int, table: Struct, scores: Array, seat: i
         return lead / (others * POINTS_PER_REWARD)
     if kind == SCORE_REWARD:
         return float(-scores[seat] / POINTS_PER_REWARD)
-    if table.phase != OVER:
+    if public.phase != OVER:
         return 0.0
-    return (win_share(rules, table.totals, seat) * (others + 1) - 1) / others
+    return (win_share(rules, public.totals, seat) * (others + 1) - 1) / others

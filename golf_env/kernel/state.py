@@ -1,4 +1,4 @@
-"""The records that hold a table, and the constants that give their numbers a meaning."""
+"""The structs that hold a table, and the constants that give their numbers a meaning."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
@@ -10,7 +10,7 @@ Array: TypeAlias = NDArray[Any]
 # One element of a structured array. Compiled code reads its fields as attributes.
 Struct: TypeAlias = Any
 
-# Widens a record's small integer, so that a function is compiled for one type only.
+# Widens a struct's small integer, so that a function is compiled for one type only.
 widen = cast(Callable[[Any], int], np.int64)
 
 RANKS = 14
@@ -81,7 +81,7 @@ PUBLIC = np.dtype(
 HIDDEN = np.dtype(
     [
         ("seed", "u8"),
-        ("table", "u8"),
+        ("stream", "u8"),
         ("game", "u8"),  # counted from 1
         ("shuffle_stream", "u8"),
         ("substitute_stream", "u8"),

@@ -20,13 +20,13 @@ class Playthrough(NamedTuple):
 
     rules: Rules
     seed: int
-    table: int
+    stream: int
     game: int
     actions: bytes
 
     def record(self, players: Sequence[str] | None = None) -> Record:
         """Play the game again, alone, to see its decks."""
-        game = Game(self.rules, self.seed, self.table)
+        game = Game(self.rules, self.seed, self.stream)
         game.tables.reseed(self.seed, games_played=self.game - 1)
         game.begin()
         for action in self.actions:
@@ -62,7 +62,7 @@ class Recorder:
     def current(self, table: int) -> Playthrough:
         """Return a table's game so far."""
         hidden = self._tables.hidden[table]
-        seed, number, game = (int(hidden[name]) for name in ("seed", "table", "game"))
+        seed, number, game = (int(hidden[name]) for name in ("seed", "stream", "game"))
         actions = self._actions[table, : self._lengths[table]].tobytes()
         return Playthrough(self._tables.rules, seed, number, game, actions)
 

@@ -6,9 +6,9 @@ from golf_agents import evaluate, load
 from golf_agents.compiled.search import SCORE
 from golf_agents.models.value_network import ValueNetwork
 from golf_env import Phase
-from golf_env.engine.tables import Outcome, Tables
+from golf_env.engine.tables import StepResult, Tables
 from golf_train import load_config, train
-from golf_train.champion import Lessons, SelfPlay, ValueModel
+from golf_train.champion import Batch, SelfPlay, ValueModel
 from golf_train.ppo.networks import export_weights, import_weights
 from golf_train.runs.run import Run
 
@@ -33,19 +33,19 @@ def test_the_compiled_network_computes_what_the_torch_one_does(hidden):
     model = ValueModel(config)
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
-    network = ValueNetwork(config.network, config.table, export_weights(model.state_dict()))
-    tables = Tables(config.table, np.arange(20), 0)
+    network = ValueNetwork(config.network, config.game_rules, export_weights(model.state_dict()))
+    tables = Tables(config.game_rules, np.arange(20), 0)
     tables.begin(tables.everyone)
-    outcome, random = Outcome.empty(20, 3), load("random", seed=0)
+    outcome, random = StepResult.empty(20, 3), load("random", seed=0)
     for _ in range(6 + 2 * 3):  # the opening flips, and a turn for each seat
         tables.play(tables.everyone, random.choose(tables.decisions(tables.everyone)), 0, outcome)
     assert (tables.public["phase"] == Phase.DRAW).all()
 
-    values = network.rate_positions(config.table, tables.public, tables.hands)
+    values = network.evaluate_positions(config.game_rules, tables.public, tables.hands)
     inputs, amounts, scores = network.describe(tables.public)
     seats = (tables.public["to_move"][:, None] + np.arange(3)) % 3
     corrections = np.take_along_axis(values, SCORE + seats, axis=1) - scores
-    lessons = Lessons(*map(torch.as_tensor, (inputs, amounts, corrections, np.ones(20))))
+    lessons = Batch(*map(torch.as_tensor, (inputs, amounts, corrections, np.ones(20))))
     assert corrections.std(axis=1).min() > 0.1
     assert model.loss(lessons)[1] < 1e-8
 
@@ -53,10 +53,10 @@ def test_the_compiled_network_computes_what_the_torch_one_does(hidden):
 def test_the_targets_hold_no_luck_of_the_next_card():
     # A target that took the card which came, stock or blind, would miss by about a point.
     config = load_config("champion_two_players", {"champion.tables": 32, "champion.stalls": 0.0})
-    checkpoint = load("champion").checkpoint_for(config.table)
+    checkpoint = load("champion").checkpoint_for(config.game_rules)
     model = ValueModel(config)
     import_weights(dict(model.named_parameters()), checkpoint.tensors)
-    network = ValueNetwork(config.network, config.table, checkpoint.tensors)
+    network = ValueNetwork(config.network, config.game_rules, checkpoint.tensors)
     lessons = SelfPlay(config, np.random.default_rng(0)).collect(network, "cpu")
     assert model.loss(lessons)[1] < 0.02
 

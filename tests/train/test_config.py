@@ -31,7 +31,7 @@ def test_an_override_is_toml_or_plain_text():
     texts = ["device=auto", "network.hidden=[8, 4]", "rules.final_turn = True", "ppo.entropy=1e-3"]
     config = load_config("demo", [*texts, "opponents.bots.runs/a.safetensors=0.5"])
     assert (config.device, config.network.hidden, config.ppo.entropy) == ("auto", [8, 4], 0.001)
-    assert config.table.final_turn and config.opponents.bots == {"runs/a.safetensors": 0.5}
+    assert config.game_rules.final_turn and config.opponents.bots == {"runs/a.safetensors": 0.5}
 
 
 @pytest.mark.parametrize("source", [str, load_config], ids=["named", "resolved"])

@@ -39,7 +39,7 @@ class GolfPolicy(MaskableActorCriticPolicy):
         self.network = ActorCritic(*self._shape)
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
 
-    def _rate(self, obs: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    def _evaluate(self, obs: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
         logits, values = self.network(obs, masks)
         return logits.log_softmax(dim=1), values
 
@@ -47,7 +47,7 @@ class GolfPolicy(MaskableActorCriticPolicy):
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Return actions, values and the actions' log-probabilities."""
-        log_probs, values = self._rate(obs, action_masks)
+        log_probs, values = self._evaluate(obs, action_masks)
         actions = (log_probs if deterministic else log_probs + _gumbel(log_probs)).argmax(dim=1)
         return actions, values, log_probs.gather(1, actions[:, None])[:, 0]
 
@@ -55,17 +55,17 @@ class GolfPolicy(MaskableActorCriticPolicy):
         self, obs: torch.Tensor, actions: torch.Tensor, action_masks: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Return values, the actions' log-probabilities and the entropies."""
-        log_probs, values = self._rate(obs, action_masks)
+        log_probs, values = self._evaluate(obs, action_masks)
         entropy = -(log_probs.exp() * log_probs).sum(dim=1)
         return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def predict_values(self, obs: Any) -> torch.Tensor:
         """Return the critic's values."""
-        return self._rate(obs, None)[1]
+        return self._evaluate(obs, None)[1]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         """Return the policy as SB3's distribution, which `predict` uses."""
-        return self.action_dist.proba_distribution(self._rate(obs, action_masks)[0])
+        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0])
 
 
 class FlatBuffer(MaskableRolloutBuffer):

@@ -74,7 +74,7 @@ def build_model(run: Run, env: GolfVecEnv) -> tuple[MaskablePPO, dict[str, torch
     }
     model: MaskablePPO
     if ppo.implementation == "fast":
-        shape = {"shape": (network, config.table, config.observation)}
+        shape = {"shape": (network, config.game_rules, config.observation)}
         model = FastPPO(
             GolfPolicy, env, policy_kwargs=shape, rollout_buffer_class=FlatBuffer, **settings
         )

@@ -42,5 +42,5 @@ def draw_opponents(run: Run, weights: dict[str, Array], rng: np.random.Generator
     older = load(paths[rng.integers(len(paths))], sample=True) if paths and shares.older else recent
     mix = [(recent, shares.recent), (older, shares.older)]
     for name, share in sorted(shares.bots.items()):
-        mix.append((InWholeGame(run.bots[name], run.config.table), share))
+        mix.append((InWholeGame(run.bots[name], run.config.game_rules), share))
     return Pool(*zip(*[(agent, share) for agent, share in mix if share], strict=True))

@@ -58,7 +58,11 @@ def learn(run: Run) -> None:
 def build_config(config: Config, device: str) -> Any:
     """Put a run's settings in RLlib's terms."""
     ppo, rllib = config.ppo, config.rllib
-    shape = {"network": config.network, "rules": config.table, "observation": config.observation}
+    shape = {
+        "network": config.network,
+        "rules": config.game_rules,
+        "observation": config.observation,
+    }
     learners = max(rllib.learners, 1)
     return (
         PPOConfig(TablesPPO)

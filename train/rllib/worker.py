@@ -125,8 +125,8 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         later_values, advantages = self._look()[2], np.float32(0)
         for row in reversed(rows):
             discount = np.float32(ppo.gamma) * ~row[Columns.TERMINATEDS]
-            surprise = row[Columns.REWARDS] + discount * later_values - row[Columns.VF_PREDS]
-            advantages = surprise + discount * ppo.gae_lambda * advantages
+            td_error = row[Columns.REWARDS] + discount * later_values - row[Columns.VF_PREDS]
+            advantages = td_error + discount * ppo.gae_lambda * advantages
             later_values = row[Columns.VF_PREDS]
             row[Columns.ADVANTAGES] = advantages
             row[Columns.VALUE_TARGETS] = advantages + later_values

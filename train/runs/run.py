@@ -131,7 +131,7 @@ class Run:
         config = self.config
         return Checkpoint.of(
             weights,
-            config.table,
+            config.game_rules,
             config.network,
             observation=config.observation,
             episode_rounds=config.episode_rounds,
@@ -176,10 +176,18 @@ class Run:
         self.logs.write(self._history, draw)
 
     def _evaluate(self, policy: Checkpoint) -> Row:
-        config, table = self.config, self.config.table
-        players = [from_checkpoint(policy, "learner"), *[self._yardstick] * (table.num_players - 1)]
+        config, game_rules = self.config, self.config.game_rules
+        players = [
+            from_checkpoint(policy, "learner"),
+            *[self._yardstick] * (game_rules.num_players - 1),
+        ]
         match = evaluate(
-            players, config.eval.games, config.eval.seed, table, luck=False, threads=config.threads
+            players,
+            config.eval.games,
+            config.eval.seed,
+            game_rules,
+            luck=False,
+            threads=config.threads,
         )
         learner = match.agents[0]
         return {
@@ -192,12 +200,12 @@ class Run:
 
     def _agent(self, name: str) -> Agent:
         agent = load(self._agents.get(name, name))
-        agent.check(self.config.table)
+        agent.check(self.config.game_rules)
         return agent
 
     def _initial_weights(self) -> dict[str, Array]:
         config = self.config
-        start = self._agent(config.init).checkpoint_for(config.table)
+        start = self._agent(config.init).checkpoint_for(config.game_rules)
         if start is None:
             raise ValueError(f"init must be a trained agent, but {config.init} has no weights")
         for key in ("network", "observation"):
@@ -210,7 +218,7 @@ class Run:
     def _restore(self) -> None:
         path = self.path / folder.STATE_FILE
         state = Checkpoint.load(path)
-        check_fit(str(path), state.rules, self.config.table)
+        check_fit(str(path), state.rules, self.config.game_rules)
         if not state.header.training or state.header.network != self.config.network:
             raise CheckpointError(f"{path}: not the saved state of this run")
         self.steps, self._history = state.header.steps, state.header.training["history"]

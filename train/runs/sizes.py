@@ -32,8 +32,8 @@ def state_bytes(config: Config) -> int:
 
 def _layers(config: Config) -> list[tuple[str, tuple[int, int]]]:
     if config.algorithm == "champion":
-        return list(value_layer_sizes(config.network, config.table).items())
-    layers = list(layer_sizes(config.network, config.table, config.observation).items())
+        return list(value_layer_sizes(config.network, config.game_rules).items())
+    layers = list(layer_sizes(config.network, config.game_rules, config.observation).items())
     if config.algorithm == "ppo" and config.ppo.implementation == "stock":  # a critic of its own
         layers += [layer for layer in layers if layer[0].startswith("hidden")]
     return layers
@@ -41,7 +41,7 @@ def _layers(config: Config) -> list[tuple[str, tuple[int, int]]]:
 
 def _rollout_bytes(config: Config) -> int:
     """Count only what is sure to be held at once, so that no run that fits is refused."""
-    rules, ppo, champion = config.table, config.ppo, config.champion
+    rules, ppo, champion = config.game_rules, config.ppo, config.champion
     uses = {"slot": rules.num_players * rules.cards, "own_slot": rules.cards}
     activations = sum(outputs * uses.get(name, 1) for name, (outputs, _) in _layers(config))
     if config.algorithm == "champion":

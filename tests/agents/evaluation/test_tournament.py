@@ -6,7 +6,7 @@ import pytest
 from players import STORED_POLICY, Careless, untrained
 
 from golf_agents import evaluate, tournament
-from golf_agents.evaluation.ratings import rate
+from golf_agents.evaluation.ratings import fit_ratings
 from golf_env import Rules
 
 
@@ -29,7 +29,7 @@ def test_ratings_recover_the_strengths_that_made_the_results():
     truth, pairs = np.array([-150, 20, 130]), [(0, 1), (0, 2), (1, 2)]
     chances = [1 / (1 + 10 ** ((truth[b] - truth[a]) / 400)) for a, b in pairs]
     wins = np.random.default_rng(0).binomial(2, chances, (5000, 3)) / 2
-    for rating, strength in zip(rate(wins, pairs, 3, 2, seed=0), truth, strict=True):
+    for rating, strength in zip(fit_ratings(wins, pairs, 3, 2, seed=0), truth, strict=True):
         assert abs(rating.value - strength) < 2 * rating.half_width
         assert 2.5 < rating.half_width < 5
 

@@ -8,7 +8,7 @@ from positions import legal_choices, random_rules
 from golf_agents import evaluate
 from golf_agents.play.luck import expected_margins, play_with_luck
 from golf_env import Phase, Rules
-from golf_env.engine.tables import Outcome, Tables
+from golf_env.engine.tables import StepResult, Tables
 
 HOUSE_RULES = [replace(random_rules(seed), num_rounds=1, max_turns=7) for seed in range(8)]
 RESHUFFLING = Rules(num_players=4, cards=9, decks=1, num_rounds=1, max_turns=12, final_turn=True)
@@ -35,7 +35,7 @@ def test_luck_has_a_mean_of_zero_in_every_phase(rules, value):
         masks = tables.decisions(index).action_masks()
         stalling = rng.random(index.size) < 0.6
         actions = np.where(stalling, masks.argmax(axis=1), legal_choices(masks, rng))
-        public, outcome = tables.public[index], Outcome.empty(index.size, rules.num_players)
+        public, outcome = tables.public[index], StepResult.empty(index.size, rules.num_players)
         luck = play_with_luck(tables, index, actions, 0, outcome, value)
         lucks.append(luck[np.arange(index.size), public["to_move"]])
         situations.append(public["phase"] + 10 * public["reshuffled"])

@@ -34,7 +34,7 @@ def test_under_other_rules_it_names_the_command_that_trains_for_them(model, rule
         load(model).check(rules)
     name, _, _, *options = shlex.split(str(error.value).partition("golf train")[2])
     config = load_config(name, options[1::2])
-    assert (config.algorithm, config.table) == (model, rules)
+    assert (config.algorithm, config.game_rules) == (model, rules)
 
 
 @pytest.mark.parametrize("model", MODELS)
