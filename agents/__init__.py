@@ -14,6 +14,7 @@ from golf_agents.players.loading import load
 from golf_agents.players.pool import Pool
 from golf_agents.players.sb3_models import from_sb3
 from golf_agents.statistics import Estimate
+from golf_env.moved import link_old_paths
 
 __all__ = [
     "ActionValue",
@@ -42,3 +43,4 @@ gymnasium.register(
     order_enforce=False,
     disable_env_checker=True,
 )
+link_old_paths(__name__)

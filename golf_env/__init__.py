@@ -10,6 +10,7 @@ from golf_env.core.view import Phase, View
 from golf_env.engine.decisions import Decisions
 from golf_env.engine.real_table import view_of_table
 from golf_env.kernel.state import DOWN
+from golf_env.moved import link_old_paths
 from golf_env.recording.records import Record, RecordError
 from golf_env.rendering.text import render_ansi
 
@@ -32,3 +33,4 @@ __all__ = [
 
 if hasattr(pettingzoo, "register"):  # The registry is new in PettingZoo 1.27.
     pettingzoo.register("aec", "golf/golf-v0", "golf_env.golf_v0:env")
+link_old_paths(__name__)
