@@ -7,9 +7,16 @@ from collections.abc import Callable
 
 from golf_agents import load
 from golf_agents.play import PERSON, Analyst, Exhibition, review
-from golf_cli.words import paragraph, ranking, rules_in_words, summary
+from golf_cli.words import paragraph, ranking, summary
 from golf_env import Phase, Record, View, render_ansi
-from golf_env.core import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
+from golf_env.core import (
+    COLUMNS,
+    DISCARD_HELD,
+    DRAW_STOCK,
+    FIRST_SLOT,
+    TAKE_DISCARD,
+    rules_in_words,
+)
 from golf_env.rendering import WIDTH, describe_action, describe_move, draw_text, round_end_scene
 from golf_env.support import brief, printable
 
@@ -81,7 +88,7 @@ class Session:
             if key == "h":
                 print(self._hint(view))
             elif key == "r":
-                print(rules_in_words(view.rules))
+                print(*(paragraph(point, "- ") for point in rules_in_words(view.rules)), sep="\n")
             elif key == "s":
                 self._show(view)
             else:

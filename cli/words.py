@@ -3,9 +3,10 @@
 import textwrap
 from collections.abc import Sequence
 
+import numpy as np
+
 from golf_agents import ActionValue
-from golf_agents.play import Move
-from golf_env import Rules
+from golf_agents.play import Move, margins
 from golf_env.rendering import WIDTH, describe_action, describe_grid
 
 _WORST_MOVES = 3
@@ -26,31 +27,10 @@ def ranking(options: Sequence[ActionValue]) -> str:
     return "\n".join(lines)
 
 
-def rules_in_words(rules: Rules) -> str:
-    """Explain a table's rules to a player."""
-    target = "any of your cards" if rules.replace_face_up else "one of your face-down cards"
-    ending = "each other player has one more turn" if rules.final_turn else "the round ends at once"
-    points = [
-        f"The lowest total after round {rules.num_rounds} wins.",
-        f"Each round begins with you turning up {rules.initial_flips} of your {rules.cards} cards.",
-        f"On your turn, draw from the stock or take the top discard, and put it over {target}. "
-        "The old card is discarded; you may not look at a face-down one first.",
-        "You may discard a stock card instead"
-        + (", and must then turn up a card" if rules.flip_on_discard else "")
-        + ". A card taken from the discard pile must be placed.",
-        f"When someone has all cards face up, {ending}. Then all cards are turned up and scored.",
-        "Ace 1, two -2, three to ten as marked, jack and queen 10, king 0"
-        + (f", joker (*) {rules.joker_value}" if rules.jokers else "")
-        + ". A column whose cards all have the same rank scores 0.",
-        f"A round is also scored once everyone has had {rules.max_turns} turns.",
-    ]
-    return "\n".join(paragraph(point, "- ") for point in points)
-
-
 def summary(moves: Sequence[Move], seat: int) -> str:
     """List a seat's costliest mistakes in a finished game, and split its result by luck."""
     totals = moves[-1].after.totals
-    margin = (sum(totals) - len(totals) * totals[seat]) / (len(totals) - 1)
+    margin = margins(np.array(totals))[seat]
     luck = sum(move.luck[seat] for move in moves)
     own = [move for move in moves if move.view.seat == seat]
     worst = sorted((m for m in own if m.cost[0] > _TRIFLE), key=lambda m: -m.cost[0])

@@ -16,6 +16,7 @@ from golf_agents.compiled.successors import simulate
 from golf_env.kernel.jit import compiled, entry
 from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
 from golf_env.kernel.odds import ANY, drawable, expected_column
+from golf_env.kernel.scoring import margin
 from golf_env.kernel.state import (
     COLUMNS,
     DISCARD_HELD,
@@ -69,8 +70,8 @@ def _add(total: Array, chance: float, value: Array) -> None:
 
 @compiled
 def _appeal(rules: Struct, search: Search, value: Array, seat: int) -> float:
-    margin = -value[SCORE + seat] * rules.players / (rules.players - 1)
-    return float(margin + search.points_per_win * value[WIN + seat])
+    points = margin(value[SCORE + seat], 0.0, rules.players)
+    return float(points + search.points_per_win * value[WIN + seat])
 
 
 @compiled

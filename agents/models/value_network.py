@@ -20,7 +20,7 @@ from golf_agents.models.checkpoints import Network
 from golf_env import Rules
 from golf_env.core import new_odds, pack_rules
 from golf_env.engine import Tables
-from golf_env.kernel import ANY, COLUMNS, JOKER, MIXED, PUBLIC, RANKS, SYMBOLS
+from golf_env.kernel import ANY, MIXED, PUBLIC, RANKS, SYMBOLS, margin
 from golf_env.support import Array
 
 # A card that may be drawn is tried in the slots whose immediate gain is within this many points of
@@ -30,9 +30,9 @@ _QUICK_WINDOW = 1.0  # the same for a card in hand, where a rough value will do
 
 
 @lru_cache(maxsize=8)
-def _column_types(rows: int, jokers: bool) -> Array:
+def _column_types(rows: int, ranks: int) -> Array:
     types = np.zeros((SYMBOLS,) * 3, np.int16)
-    columns = itertools.combinations_with_replacement([*range(JOKER + jokers), ANY], rows)
+    columns = itertools.combinations_with_replacement([*range(ranks), ANY], rows)
     for number, column in enumerate(columns):
         for order in itertools.permutations(column):
             types[(*order, MIXED)[:3]] = number
@@ -40,7 +40,7 @@ def _column_types(rows: int, jokers: bool) -> Array:
 
 
 def _seat_inputs(rules: Rules) -> int:
-    types = _column_types(rules.cards // COLUMNS, rules.jokers > 0)
+    types = _column_types(rules.num_rows, rules.num_ranks)
     return COLUMN_INPUTS + int(types.max()) + 1
 
 
@@ -80,7 +80,7 @@ def _aligned(array: Array) -> Array:
 
 def margins_of(values: Array, players: int) -> Array:
     """Return each seat's margin in points, from the search's values."""
-    margins: Array = values[..., SCORE : SCORE + players] * (-players / (players - 1))
+    margins: Array = values[..., SCORE : SCORE + players] * margin(1, 0, players)
     return margins
 
 
@@ -150,7 +150,7 @@ class ValueNetwork:
         )
         return Workspace(
             Layers(self._weights, self._fan_ins, self._blocks, *scratch),
-            column_types=_column_types(rules.cards // COLUMNS, rules.jokers > 0),
+            column_types=_column_types(rules.num_rows, rules.num_ranks),
             seat_inputs=_seat_inputs(rules),
             scores=np.zeros(rules.num_players),
             odds=new_odds(rules),
@@ -158,7 +158,7 @@ class ValueNetwork:
 
     def _search(self, points_per_win: float, round_variance: float, window: float) -> Search:
         rules, actions = self.rules, self.rules.num_actions
-        extreme = rules.cards * max(map(abs, rules.points[: JOKER + (rules.jokers > 0)]))
+        extreme = rules.cards * max(map(abs, rules.points[: rules.num_ranks]))
         return Search(
             self._workspace(),
             points_per_win,

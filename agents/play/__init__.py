@@ -1,5 +1,10 @@
 """Agents at a table: asking them for moves, playing those, and measuring the luck."""
 
 from golf_agents.play.exhibition import PERSON, Exhibition
-from golf_agents.play.luck import best_value_function, expected_margins, value_function_name
+from golf_agents.play.luck import (
+    best_value_function,
+    expected_margins,
+    margins,
+    value_function_name,
+)
 from golf_agents.play.review import Analyst, Move, analyst_for, load_analyst, review

@@ -16,7 +16,7 @@ from golf_agents.players.shipped import CHAMPION, has_weights, shipped_network
 from golf_env import Rules
 from golf_env.core import new_odds, pack_rules
 from golf_env.engine import StepResult, Tables
-from golf_env.kernel import FLIP, NOBODY, OPENING
+from golf_env.kernel import FLIP, NOBODY, OPENING, margin
 from golf_env.support import Array
 
 # (rules, public states, held cards) -> each seat's expected margin in this round. It must be
@@ -26,9 +26,7 @@ ValueFunction: TypeAlias = Callable[[Rules, Array, Array], Array]
 
 def margins(scores: Array) -> Array:
     """Return the others' mean score minus each seat's own, with seats on the last axis."""
-    players = scores.shape[-1]
-    result: Array = (scores.sum(axis=-1, keepdims=True) - players * scores) / (players - 1)
-    return result
+    return np.asarray(margin(scores, scores.sum(axis=-1, keepdims=True), scores.shape[-1]))
 
 
 def expected_margins(rules: Rules, positions: Array, hands: Array) -> Array:

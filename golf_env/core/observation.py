@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, resolve_rules
+from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, pack_rules, resolve_rules
 from golf_env.kernel.features import PER_POINT, PER_TOTAL
 from golf_env.kernel.odds import blank_odds
-from golf_env.kernel.state import COLUMNS, JOKER, OVER
+from golf_env.kernel.state import OVER
 from golf_env.support import Array
 from golf_env.support.arguments import one_of
 
@@ -76,13 +76,12 @@ def _blocks(observation: str) -> tuple[Block, ...]:
 
 
 def _dimensions(rules: Rules) -> dict[str, int]:
-    ranks = JOKER + (rules.jokers > 0)
     return {
         "1": 1,
         "players": rules.num_players,
         "slots": rules.cards,
-        "ranks": ranks,
-        "symbols": ranks + 1,
+        "ranks": rules.num_ranks,
+        "symbols": rules.num_ranks + 1,
         "phases": OVER + 1,
     }
 
@@ -140,4 +139,9 @@ def pack_layout(rules: Rules, observation: str) -> tuple[Array, int]:
 
 def new_odds(rules: Rules) -> Array:
     """Return scratch space for the kernel to work out odds in. Each thread needs its own."""
-    return blank_odds(rules.points, rules.cards // COLUMNS).copy()
+    return _blank_odds(rules).copy()
+
+
+@lru_cache(maxsize=256)
+def _blank_odds(rules: Rules) -> Array:
+    return blank_odds(pack_rules(rules).view(np.recarray)[0])

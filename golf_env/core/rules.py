@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -18,23 +18,19 @@ from golf_env.kernel.state import (
     MAX_DECKS,
     MAX_JOKERS,
     MAX_PLAYERS,
-    RULES,
 )
 from golf_env.support import Array
 from golf_env.support.arguments import brief, flag, suggestion, whole_number
 
 MAX_ROUNDS = 1000
 
-_RANGES = {
-    "num_players": (2, MAX_PLAYERS),
-    "num_rounds": (1, MAX_ROUNDS),
-    "max_turns": (1, 10_000),
-    "decks": (1, MAX_DECKS),
-    "jokers": (0, MAX_JOKERS),
-    "joker_value": (-100, 100),
-}
 _SETTINGS = ("reward", "observation", "on_illegal")
 _DERIVED: Any = None
+
+
+def _rule(default: Any, *limits: int) -> Any:
+    """Declare a rule: a number from `limits[0]` to `limits[1]`, or without limits a flag."""
+    return field(default=default, metadata={"limits": limits})
 
 
 @dataclass(frozen=True)
@@ -55,37 +51,42 @@ class Rules:
         replace_face_up: If false, only face-down cards may be replaced.
     """
 
-    num_players: int = 2
-    num_rounds: int = 9
-    max_turns: int = 100
-    cards: int = 6
-    decks: int = _DERIVED
-    jokers: int = 0
-    joker_value: int = -20
-    initial_flips: int = _DERIVED
-    final_turn: bool = False
-    flip_on_discard: bool = False
-    replace_face_up: bool = True
+    num_players: int = _rule(2, 2, MAX_PLAYERS)
+    num_rounds: int = _rule(9, 1, MAX_ROUNDS)
+    max_turns: int = _rule(100, 1, 10_000)
+    cards: int = _rule(6, 6, 9)
+    decks: int = _rule(_DERIVED, 1, MAX_DECKS)
+    jokers: int = _rule(0, 0, MAX_JOKERS)
+    joker_value: int = _rule(-20, -100, 100)
+    initial_flips: int = _rule(_DERIVED, 0, 8)
+    final_turn: bool = _rule(False)
+    flip_on_discard: bool = _rule(False)
+    replace_face_up: bool = _rule(True)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.cards, int | np.integer) or self.cards not in (6, 9):
-            raise ValueError(f"cards must be 6 or 9, not {brief(self.cards)}")
-        values = {name: getattr(self, name) for name in RULE_NAMES}
-        values["cards"] = cards = whole_number("cards", self.cards, 6, 9)
-        for name, default in (("decks", 1 if cards == 6 else 2), ("initial_flips", cards // 3)):
-            if values[name] is _DERIVED:
-                values[name] = default
-        if isinstance(flips := values["initial_flips"], int | np.integer) and flips >= cards:
+        if not isinstance(cards := self.cards, int | np.integer) or cards not in (6, 9):
+            raise ValueError(f"cards must be 6 or 9, not {brief(cards)}")
+        if isinstance(flips := self.initial_flips, int | np.integer) and flips >= cards:
             raise ValueError(
                 f"initial_flips must be less than cards ({cards}), not {brief(flips)}: "
                 "a round needs a face-down card to begin"
             )
-        for name, (low, high) in (_RANGES | {"initial_flips": (0, cards - 1)}).items():
-            values[name] = whole_number(name, values[name], low, high)
-        for name in ("final_turn", "flip_on_discard", "replace_face_up"):
-            values[name] = flag(name, values[name])
-        for name, value in values.items():
+        derived = {"decks": 1 if cards == 6 else 2, "initial_flips": cards // 3}
+        for rule in fields(self):
+            name, limits = rule.name, rule.metadata["limits"]
+            value = derived.get(name) if (given := getattr(self, name)) is _DERIVED else given
+            value = whole_number(name, value, *limits) if limits else flag(name, value)
             object.__setattr__(self, name, value)
+
+    @property
+    def num_ranks(self) -> int:
+        """How many ranks are in play: 13, or 14 with jokers."""
+        return JOKER + (self.jokers > 0)
+
+    @property
+    def num_rows(self) -> int:
+        """The rows of a grid."""
+        return self.cards // COLUMNS
 
     @property
     def num_actions(self) -> int:
@@ -103,7 +104,23 @@ class Rules:
         return (4 * self.decks,) * JOKER + (self.jokers,)
 
 
-RULE_NAMES = tuple(field.name for field in fields(Rules))
+class RuleFields(TypedDict, total=False):
+    """The fields of `Rules` as keywords, for editors and type checkers."""
+
+    num_players: int
+    num_rounds: int
+    max_turns: int
+    cards: int
+    decks: int
+    jokers: int
+    joker_value: int
+    initial_flips: int
+    final_turn: bool
+    flip_on_discard: bool
+    replace_face_up: bool
+
+
+RULE_NAMES = tuple(rule.name for rule in fields(Rules))
 BASE_RULES = Rules()
 
 
@@ -124,28 +141,34 @@ def resolve_rules(rules: object, keywords: Mapping[str, Any]) -> Rules:
     return rules
 
 
+def rules_in_words(rules: Rules) -> list[str]:
+    """Explain a table's rules to a player, point by point."""
+    target = "any of your cards" if rules.replace_face_up else "one of your face-down cards"
+    ending = "each other player has one more turn" if rules.final_turn else "the round ends at once"
+    return [
+        f"The lowest total after round {rules.num_rounds} wins.",
+        f"Each round begins with you turning up {rules.initial_flips} of your {rules.cards} cards.",
+        f"On your turn, draw from the stock or take the top discard, and put it over {target}. "
+        "The old card is discarded; you may not look at a face-down one first.",
+        "You may discard a stock card instead"
+        + (", and must then turn up a card" if rules.flip_on_discard else "")
+        + ". A card taken from the discard pile must be placed.",
+        f"When someone has all cards face up, {ending}. Then all cards are turned up and scored.",
+        "Ace 1, two -2, three to ten as marked, jack and queen 10, king 0"
+        + (f", joker (*) {rules.joker_value}" if rules.jokers else "")
+        + ". A column whose cards all have the same rank scores 0.",
+        f"A round is also scored once everyone has had {rules.max_turns} turns.",
+    ]
+
+
 @lru_cache(maxsize=256)
 def pack_rules(rules: Rules) -> Array:
-    """Return the rules as the kernel reads them."""
-    packed = np.zeros(1, RULES)
-    values = {
-        "players": rules.num_players,
-        "rounds": rules.num_rounds,
-        "max_turns": rules.max_turns,
-        "slots": rules.cards,
-        "rows": rules.cards // COLUMNS,
-        "ranks": JOKER + (rules.jokers > 0),
-        "deck_size": sum(rules.copies),
-        "initial_flips": rules.initial_flips,
-        "points": rules.points,
-        "copies": rules.copies,
-        "final_turn": rules.final_turn,
-        "flip_on_discard": rules.flip_on_discard,
-        "replace_face_up": rules.replace_face_up,
-    }
-    for name, value in values.items():
-        packed[name] = value
-    return packed
+    """Return the rules as the kernel reads them: each field by its name, and what they imply."""
+    values = {name: getattr(rules, name) for name in (*RULE_NAMES, "points", "copies")}
+    values |= {"players": rules.num_players, "rounds": rules.num_rounds, "slots": rules.cards}
+    values |= {"rows": rules.num_rows, "ranks": rules.num_ranks, "deck_size": sum(rules.copies)}
+    kinds = [(name, np.asarray(value).dtype, np.shape(value)) for name, value in values.items()]
+    return np.array([tuple(values.values())], np.dtype(kinds, align=True))
 
 
 def check_deck(name: str, deck: Cards, copies: tuple[int, ...]) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ import numpy as np
 from golf_env.core.observation import observation_bounds
 from golf_env.core.rules import Rules
 from golf_env.engine.tables import Tables
-from golf_env.kernel.state import DOWN, JOKER
+from golf_env.kernel.state import DOWN
 from golf_env.support import Array
 from golf_env.support.memory import require_memory
 
@@ -16,7 +16,7 @@ def state_bounds(rules: Rules, observation: str) -> tuple[Array, Array]:
     """Return the lowest and highest value of each feature of the state."""
     low, high = observation_bounds(rules, observation)
     cards = rules.num_players * rules.cards + 1 + STOCK_DEPTH
-    hidden = np.zeros(cards * (JOKER + (rules.jokers > 0)), np.float32)
+    hidden = np.zeros(cards * rules.num_ranks, np.float32)
     return np.concatenate([low, hidden]), np.concatenate([high, hidden + 1])
 
 
@@ -32,6 +32,6 @@ def global_state(tables: Tables, observation: str) -> Array:
     from_end = tables.public["stock_size"][:, None] - np.arange(STOCK_DEPTH)
     stock = np.where(from_end > 0, np.take_along_axis(deck, -np.maximum(from_end, 1), 1), DOWN)
     cards = np.concatenate([grids, tables.hands[:, None], stock], axis=1)
-    one_hot = cards[:, :, None] == np.arange(JOKER + (rules.jokers > 0))
+    one_hot = cards[:, :, None] == np.arange(rules.num_ranks)
     seen = tables.decisions(tables.everyone, np.zeros(count, np.int64)).observe(observation)
     return np.concatenate([seen, one_hot.reshape(count, -1)], axis=1, dtype=np.float32)

@@ -6,7 +6,7 @@ all that its cached machine code was built from.
 
 from golf_env.kernel.loops import MOVER
 from golf_env.kernel.odds import ANY, MIXED, SYMBOLS
-from golf_env.kernel.scoring import POINTS_PER_REWARD
+from golf_env.kernel.scoring import POINTS_PER_REWARD, margin
 from golf_env.kernel.state import (
     COLUMNS,
     DRAW,

@@ -5,12 +5,12 @@ cancelled, how many are face down, and the rank that its face-up cards share. Lo
 table of odds then replace branches, which random cards would make the processor mispredict.
 """
 
-from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
 
 from golf_env.kernel.jit import inlined
+from golf_env.kernel.scoring import matched_score
 from golf_env.kernel.state import COLUMNS, HOLD_STOCK, NO_CARD, RANKS, Array, Struct, widen
 
 Column: TypeAlias = tuple[float, int, int]
@@ -36,12 +36,12 @@ SHARED[ANY, :] = SHARED[:, ANY] = np.arange(SYMBOLS)
 np.fill_diagonal(SHARED, np.arange(SYMBOLS))
 
 
-@lru_cache(maxsize=256)
-def blank_odds(points: tuple[int, ...], rows: int) -> Array:
+def blank_odds(rules: Struct) -> Array:
     """Return a table of odds with the entries that the rules alone decide."""
     odds = np.zeros(1, ODDS)
-    odds["points"][0, :RANKS] = points
-    odds["saved"][0, 0] = odds["points"][0] * rows
+    odds["points"][0, :RANKS] = rules.points
+    for rank in range(RANKS):
+        odds["saved"][0, 0, rank] = rules.points[rank] * rules.rows - matched_score(rules, rank)
     return odds
 
 
@@ -79,7 +79,7 @@ def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
     for rank in range(RANKS):
         count = odds.unseen[rank]
         odds.saved[1, rank] = saved = odds.saved[0, rank] * count * first
-        single += saved
+        single += odds.points[rank] * rows * count * first
         saved *= count - 1.0
         if rows == 3:
             odds.saved[2, rank] = saved * second

@@ -1,5 +1,7 @@
 """What a face-up grid scores, and what a finished round pays."""
 
+from typing import Any
+
 from golf_env.kernel.jit import compiled
 from golf_env.kernel.state import COLUMNS, MARGIN_REWARD, OVER, SCORE_REWARD, Array, Struct
 
@@ -7,16 +9,28 @@ POINTS_PER_REWARD = 10
 
 
 @compiled
+def matched_score(rules: Struct, rank: int) -> int:
+    """Return what a column scores whose cards all have this rank. The odds follow from it too."""
+    return 0
+
+
+@compiled
 def score_grid(rules: Struct, grid: Array) -> int:
-    """Add up the columns. One whose cards all have the same rank scores nothing."""
+    """Add up the columns."""
     score = 0
     for column in range(COLUMNS):
-        points, cancels = 0, True
+        points, matched = 0, True
         for slot in range(column, rules.slots, COLUMNS):
             points += rules.points[grid[slot]]
-            cancels &= grid[slot] == grid[column]
-        score += 0 if cancels else points
+            matched &= grid[slot] == grid[column]
+        score += matched_score(rules, grid[column]) if matched else points
     return score
+
+
+@compiled
+def margin(own: Any, total: Any, players: int, unit: int = 1) -> Any:
+    """Return the others' mean score minus one's own, given the sum of all. Arrays will do too."""
+    return (total - players * own) / ((players - 1) * unit)
 
 
 @compiled
@@ -35,10 +49,10 @@ def round_reward(rules: Struct, kind: int, public: Struct, scores: Array, seat: 
     """Return what a seat earns for the round that has just ended with these scores."""
     others: int = rules.players - 1
     if kind == MARGIN_REWARD:
-        lead = 0
+        total = 0
         for other in range(rules.players):
-            lead += scores[other] - scores[seat]
-        return lead / (others * POINTS_PER_REWARD)
+            total += scores[other]
+        return float(margin(scores[seat], total, rules.players, POINTS_PER_REWARD))
     if kind == SCORE_REWARD:
         return float(-scores[seat] / POINTS_PER_REWARD)
     if public.phase != OVER:

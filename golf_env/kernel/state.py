@@ -33,25 +33,6 @@ NOBODY = -1
 # What a step did, as bits.
 ROUND_ENDED, GAME_ENDED, RESHUFFLED, REFUSED = 1, 2, 4, 8
 
-RULES = np.dtype(
-    [
-        ("players", "i8"),
-        ("rounds", "i8"),
-        ("max_turns", "i8"),
-        ("slots", "i8"),
-        ("rows", "i8"),
-        ("ranks", "i8"),  # 13, or 14 with jokers
-        ("deck_size", "i8"),
-        ("initial_flips", "i8"),
-        ("points", "i8", (RANKS,)),
-        ("copies", "i8", (RANKS,)),
-        ("final_turn", "?"),
-        ("flip_on_discard", "?"),
-        ("replace_face_up", "?"),
-    ],
-    align=True,
-)
-
 # What every player knows. The fields that each step reads come first, to share cache lines.
 PUBLIC = np.dtype(
     [

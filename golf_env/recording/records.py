@@ -22,6 +22,7 @@ from golf_env.support.schema import Schema, validated
 RECORD_FORMAT = "six-card-golf record"
 RECORD_VERSION = 1
 MAX_RECORD_BYTES = 8 * 2**20
+_FIRST_RULES = 11  # Every record lists these. One that lacks a newer rule takes its default.
 
 
 class RecordError(ValueError):
@@ -241,7 +242,7 @@ def _parse(text: str) -> _Contents:
         )
     contents = validated(_Contents, data)
     resolve_rules(None, contents.rules)
-    for name in RULE_NAMES:
+    for name in RULE_NAMES[:_FIRST_RULES]:
         if contents.rules.get(name) is None:
             raise ValueError(f"rules.{name} is missing")
     return contents

@@ -47,24 +47,6 @@ def views(env):
     return [env.view(agent) for agent in env.possible_agents]
 
 
-def random_rules(seed):
-    rng = random.Random(seed)
-    cards = rng.choice([6, 6, 9])
-    return Rules(
-        num_players=rng.randint(2, 4),
-        num_rounds=rng.randint(1, 3),
-        max_turns=rng.choice([1, 2, 7, 40, 100]),
-        cards=cards,
-        decks=rng.choice([1, 1, 1, 2, 3, 4]),
-        jokers=rng.choice([0, 0, 1, 2, 8]),
-        joker_value=rng.choice([-100, -20, -2, 0, 100]),
-        initial_flips=rng.randrange(cards),
-        final_turn=rng.random() < 0.5,
-        flip_on_discard=rng.random() < 0.3,
-        replace_face_up=rng.random() < 0.7,
-    )
-
-
 def random_moves(env, seed):
     """Play a game out, and yield each action before it is played.
 

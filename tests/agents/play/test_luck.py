@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from players import STORED_POLICY
-from positions import legal_choices, random_rules
+from positions import legal_choices
+from referee import random_rules
 
 from golf_agents import evaluate
 from golf_agents.play.luck import expected_margins, play_with_luck

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from expectations import expected_score, placed, without
-from positions import OPENING, mover, new_game, position, random_moves, random_rules
-from referee import DISCARD, DRAW, SLOT, TAKE
+from positions import OPENING, mover, new_game, position, random_moves
+from referee import DISCARD, DRAW, SLOT, TAKE, random_rules
 from scipy.stats import chisquare
 
 from golf_agents import evaluate, load

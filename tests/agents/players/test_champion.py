@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from expectations import expected_score, placed, without
 from players import untrained
-from positions import mover, new_game, random_moves, random_rules
+from positions import mover, new_game, random_moves
+from referee import random_rules
 
 from golf_agents import load
 from golf_agents.models.checkpoints import Checkpoint, Network

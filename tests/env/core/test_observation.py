@@ -4,7 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from expectations import plain_observation
-from positions import finished_game, new_game, random_moves, random_rules, referee_for
+from positions import finished_game, new_game, random_moves, referee_for
+from referee import random_rules
 
 from golf_env import Rules, golf_v0, render_ansi
 from golf_env.core.observation import RELATION_BLOCKS

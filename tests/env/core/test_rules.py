@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from golf_env import Rules, golf_v0
+from golf_env.core.rules import RuleFields
 
 RANGES = {
     "num_players": (2, 4),
@@ -18,7 +19,11 @@ RANGES = {
 
 
 def test_the_defaults_are_the_base_game():
-    assert dataclasses.astuple(Rules()) == (2, 9, 100, 6, 1, 0, -20, 2, False, False, True)
+    assert Rules() == Rules(2, 9, 100, 6, 1, 0, -20, 2, False, False, True)
+
+
+def test_editors_are_told_of_every_rule():
+    assert RuleFields.__annotations__ == Rules.__annotations__
 
 
 def test_nine_cards_bring_two_decks_and_three_flips_unless_told_otherwise():

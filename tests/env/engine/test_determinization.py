@@ -13,10 +13,9 @@ from positions import (
     play,
     position,
     random_moves,
-    random_rules,
     views,
 )
-from referee import DISCARD, DRAW, SLOT
+from referee import DISCARD, DRAW, SLOT, random_rules
 from scipy.stats import chisquare
 
 from golf_env import DOWN, Phase, golf_v0

@@ -4,7 +4,8 @@ import pickle
 
 import numpy as np
 import pytest
-from positions import legal_choices, new_game, play, random_rules, referee_for, views
+from positions import legal_choices, new_game, play, referee_for, views
+from referee import random_rules
 from scipy.stats import chisquare
 
 from golf_env import IllegalAction, Phase, Rules, golf_v0

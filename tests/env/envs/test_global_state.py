@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from positions import finished_game, new_game, random_rules, referee_for
+from positions import finished_game, new_game, referee_for
+from referee import random_rules
 
 from golf_env import golf_v0
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from positions import finished_game, new_game, random_rules, referee_for, views
+from positions import finished_game, new_game, referee_for, views
+from referee import random_rules
 
 from golf_env import Phase, Rules
 

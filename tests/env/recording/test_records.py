@@ -11,9 +11,9 @@ from positions import (
     play,
     position,
     random_moves,
-    random_rules,
     views,
 )
+from referee import random_rules
 
 from golf_env import Record, RecordError, golf_v0
 from golf_env.recording.records import MAX_RECORD_BYTES
