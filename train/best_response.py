@@ -5,13 +5,14 @@ import tempfile
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from golf_agents import Estimate, Interrupted, Match, evaluate, load
-from golf_agents.evaluation import figures, rules_for, split_keywords
+from golf_agents.evaluation import Options, Progress, figures, rules_for
 from golf_agents.players import AgentLike
 from golf_agents.reports import Section
 from golf_env import Rules
+from golf_env.core import RuleFields
 from golf_env.support import StrPath
 from golf_train.config import Overrides, load_config, parse_overrides, shipped_config
 from golf_train.runs.folder import check_inputs
@@ -62,7 +63,14 @@ def exploit(
     resume: bool = False,
     overwrite: bool = False,
     show_training: bool = True,
-    **keywords: Any,
+    precision: float | None = None,
+    precision_of: str = "margin",
+    luck: bool = True,
+    workers: int = 1,
+    threads: int = 1,
+    record: StrPath | None = None,
+    progress: Progress | None = None,
+    **rule_fields: Unpack[RuleFields],
 ) -> Exploitation:
     """Train PPO against a table of `agent`, and measure the last policy on deals it never saw.
 
@@ -76,16 +84,17 @@ def exploit(
 
     `resume` and `overwrite` are those of `train`, and the other arguments those of `evaluate`.
     """
-    options, rule_fields = split_keywords({"games": games, "seed": seed, **keywords})
+    options = Options(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
     changes = parse_overrides(overrides)
-    for key in [key for key in changes if key.startswith("rules.")]:
-        rule_fields[key.removeprefix("rules.")] = changes.pop(key)
+    house = {key[6:]: changes.pop(key) for key in list(changes) if key.startswith("rules.")}
     if init is not None and "init" in changes:
         raise ValueError("init is given twice: as an option and as a setting; leave one out")
     if out is not None:  # A loaded agent no longer says which files its options named.
         check_inputs(Path(out), None, [agent, init], resume)
     target, start = load(agent), None if init is None else load(init)
-    game_rules = rules_for([target, *filter(None, [start])], None, rules, rule_fields)
+    game_rules = rules_for([target, *filter(None, [start])], None, rules, rule_fields | house)
 
     agents = {target.name: target}
     settings: dict[str, Any] = {

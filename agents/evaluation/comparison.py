@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,15 +16,16 @@ from golf_agents.evaluation.match import (
     standing,
     standing_sections,
 )
-from golf_agents.evaluation.options import agent_list, rules_for, split_keywords
+from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
 from golf_agents.players.loading import AgentLike, load, load_all, tell_apart
 from golf_agents.reports.document import Section
 from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
+from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
-from golf_env.support import Array
+from golf_env.support import Array, StrPath
 
 MAX_AGENTS = 64
 
@@ -84,21 +85,31 @@ def compare(
     games: int | None = None,
     seed: int = 0,
     rules: Rules | None = None,
-    **keywords: Any,
+    *,
+    precision: float | None = None,
+    precision_of: str = "margin",
+    luck: bool = True,
+    workers: int = 1,
+    threads: int = 1,
+    record: StrPath | None = None,
+    progress: Progress | None = None,
+    **rule_fields: Unpack[RuleFields],
 ) -> Comparison:
     """Play each of up to 64 agents against the same opponents, on the same deals.
 
     `against` is an agent that fills all other seats, or a list with one for each. The other
     arguments are those of `evaluate`; `precision` applies to the differences too.
     """
-    options, overrides = split_keywords({"games": games, "seed": seed, **keywords})
+    options = Options(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
     given = agent_list("agents", agents, 1, MAX_AGENTS)
     candidates = tell_apart([load(agent).seeded(0) for agent in given], given)
     listed = isinstance(against, list | tuple)
     rivals = agent_list("against", against, 1, MAX_PLAYERS - 1) if listed else [against]
     others = tell_apart(load_all(rivals), rivals)
     game_rules = rules_for(
-        candidates + others, len(others) + 1 if listed else None, rules, overrides
+        candidates + others, len(others) + 1 if listed else None, rules, rule_fields
     )
     others = others if listed else others * (game_rules.num_players - 1)
 

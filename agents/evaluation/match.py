@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
-from golf_agents.evaluation.options import agent_list, rules_for, split_keywords
+from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
 from golf_agents.players.loading import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Column, Section
 from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
+from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
-from golf_env.support import Array
+from golf_env.support import Array, StrPath
 
 RESULT_COLUMNS = [
     Column("win_rate", "games won", percent=True),
@@ -144,26 +145,43 @@ def evaluate(
     games: int | None = None,
     seed: int = 0,
     rules: Rules | None = None,
-    **keywords: Any,
+    *,
+    precision: float | None = None,
+    precision_of: str = "margin",
+    luck: bool = True,
+    workers: int = 1,
+    threads: int = 1,
+    record: StrPath | None = None,
+    progress: Progress | None = None,
+    **rule_fields: Unpack[RuleFields],
 ) -> Match:
     """Play 2 to 4 agents against each other, each deal in every distinct seating order.
 
     Args:
         agents: Anything that `load` takes, one for each seat.
-        games: Rounded up to whole deals. By default 2,000.
+        games: Rounded up to whole deals. By default 2,000. With `precision` it is the limit, by
+            default 1,000,000.
         seed: With the rules, it decides the deals. It also seeds the agents.
         rules: By default, nine rounds of the house rules that the agents were trained on.
-        keywords: Fields of `Rules` to change in that default, and the fields of `Options`:
-            `precision`, `precision_of`, `luck`, `workers`, `threads`, `record`, `progress`.
+        precision: Play until every margin's 95% interval is within this many points each way.
+        precision_of: The margin that `precision` applies to: `"margin"` or `"adjusted_margin"`.
+        luck: Also measure the luck-adjusted margin.
+        workers: Processes to play on. The agents must be picklable.
+        threads: Threads to play on, if all agents are thread-safe, as built-in ones are.
+        record: A folder in which to save the record of every game.
+        progress: Called with the deals finished and the deals planned.
+        rule_fields: Fields of `Rules` to change in that default.
 
     Raises:
         AgentError: An agent raised or played illegally. The game's record is saved.
         Interrupted: On Ctrl-C, with the result so far.
     """
-    options, overrides = split_keywords({"games": games, "seed": seed, **keywords})
+    options = Options(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
     given = agent_list("agents", agents, 2, MAX_PLAYERS)
     players = tell_apart(load_all(given), given)
-    game_rules = rules_for(players, len(players), rules, overrides)
+    game_rules = rules_for(players, len(players), rules, rule_fields)
 
     def conclude(tallies: list[Tally], stopped: str) -> Match:
         (tally,) = tallies

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,23 +25,12 @@ DEFAULT_GAMES = 2000
 PRECISION_LIMIT = 1_000_000
 MAX_GAMES = 100_000_000
 
+Progress: TypeAlias = Callable[[int, int], None]
+
 
 @dataclass(frozen=True)
 class Options:
-    """How an evaluation is run. `evaluate`, `compare` and `tournament` take these as keywords.
-
-    Attributes:
-        games: Games per match, rounded up to whole deals. By default 2,000. With `precision` it
-            is the limit, by default 1,000,000.
-        seed: With the rules, it decides the deals. It also seeds the agents.
-        precision: Play until every margin's 95% interval is within this many points each way.
-        precision_of: The margin that `precision` applies to: `"margin"` or `"adjusted_margin"`.
-        luck: Also measure the luck-adjusted margin.
-        workers: Processes to play on. The agents must be picklable.
-        threads: Threads to play on, if all agents are thread-safe, as built-in ones are.
-        record: A folder in which to save the record of every game.
-        progress: Called with the deals finished and the deals planned.
-    """
+    """How an evaluation is run. `evaluate` explains each field."""
 
     games: int | None = None
     seed: int = 0
@@ -51,7 +40,7 @@ class Options:
     workers: int = 1
     threads: int = 1
     record: StrPath | None = None
-    progress: Callable[[int, int], None] | None = None
+    progress: Progress | None = None
 
     def __post_init__(self) -> None:
         whole_number("games", self.game_limit, 1, MAX_GAMES)
@@ -81,20 +70,13 @@ class Options:
         return DEFAULT_GAMES if self.precision is None else PRECISION_LIMIT
 
 
-def split_keywords(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
-    """Part keyword arguments into the options and the rules' fields."""
-    names = [field.name for field in fields(Options)]
-    for key in keywords:
-        if key not in (known := [*names, *RULE_NAMES]):
-            raise TypeError(f"there is no option or rule {brief(key)}; {suggestion(key, known)}")
-    options = Options(**{key: value for key, value in keywords.items() if key in names})
-    return options, {key: value for key, value in keywords.items() if key not in names}
-
-
 def rules_for(
     agents: Sequence[Agent], players: int | None, rules: Rules | None, overrides: Mapping[str, Any]
 ) -> Rules:
     """Return the given rules, or else the house rules of the first trained agent, overridden."""
+    for key in overrides.keys() - RULE_NAMES:
+        hint = suggestion(key, [*(field.name for field in fields(Options)), *RULE_NAMES])
+        raise TypeError(f"there is no option or rule {brief(key)}; {hint}")
     if rules is None:
         trained = next((asdict(agent.rules) for agent in agents if agent.rules), {})
         house = {k: v for k, v in trained.items() if k not in ("num_rounds", "max_turns")}

@@ -6,13 +6,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.comparison import MAX_AGENTS
-from golf_agents.evaluation.options import agent_list, rules_for, split_keywords
+from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.ratings import fit_ratings
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
@@ -21,6 +21,7 @@ from golf_agents.players.loading import AgentLike, load, run_checkpoints, tell_a
 from golf_agents.reports.document import Column, Section
 from golf_agents.statistics import CONFIDENCE, Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
+from golf_env.core import RuleFields
 from golf_env.support import Array, StrPath, whole_number
 
 
@@ -107,7 +108,14 @@ def tournament(
     rules: Rules | None = None,
     *,
     checkpoints: int = 8,
-    **keywords: Any,
+    precision: float | None = None,
+    precision_of: str = "margin",
+    luck: bool = False,
+    workers: int = 1,
+    threads: int = 1,
+    record: StrPath | None = None,
+    progress: Progress | None = None,
+    **rule_fields: Unpack[RuleFields],
 ) -> Tournament:
     """Play every pair of 2 to 64 agents on the same deals, and rate them.
 
@@ -115,7 +123,9 @@ def tournament(
     table of three or four, each of a pair plays alone against a table of the other. The other
     arguments are those of `evaluate`, but `luck` is off unless asked for.
     """
-    options, overrides = split_keywords({"games": games, "seed": seed, "luck": False, **keywords})
+    options = Options(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
     is_run = isinstance(agents, str | os.PathLike)
     if isinstance(agents, str | os.PathLike):
         players = _checkpoints(
@@ -124,7 +134,7 @@ def tournament(
     else:
         given = agent_list("agents", agents, 2, MAX_AGENTS)
         players = tell_apart([load(agent).seeded(0) for agent in given], given)
-    game_rules = rules_for(players, None, rules, overrides)
+    game_rules = rules_for(players, None, rules, rule_fields)
     pairs = list(itertools.combinations(range(len(players)), 2))
     sides = pairs if game_rules.num_players == 2 else pairs + [(b, a) for a, b in pairs]
     lineups = [Lineup((players[a], *[players[b]] * (game_rules.num_players - 1))) for a, b in sides]

@@ -11,5 +11,12 @@ from golf_env.core.observation import (
     observation_layout,
     observation_size,
 )
-from golf_env.core.rules import MAX_ROUNDS, RULE_NAMES, pack_rules, resolve_rules, rules_in_words
+from golf_env.core.rules import (
+    MAX_ROUNDS,
+    RULE_NAMES,
+    RuleFields,
+    pack_rules,
+    resolve_rules,
+    rules_in_words,
+)
 from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
