@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from golf_agents import load
-from golf_agents.play import PERSON, Analyst, Exhibition, review
+from golf_agents.play import PERSON, Analyst, Exhibition, review_game
 from golf_cli.words import paragraph, ranking, summary
 from golf_env import Phase, Record, View, render_ansi
 from golf_env.core import (
@@ -59,7 +59,7 @@ class Session:
             self.record = table.record
             keep(self.record)
             self._tell(before, action, table.view(mover))
-        print(summary(list(review(self.record, self._analyst)), self._seat))
+        print(summary(list(review_game(self.record, self._analyst)), self._seat))
 
     def _tell(self, before: View, action: int, after: View) -> None:
         name = printable(self._table.names[before.seat])

@@ -10,8 +10,7 @@ from golf_env.envs.aec import GolfEnv
 from golf_env.envs.batch import BatchEnv, Step
 from golf_env.envs.transitions import Transitions, seat_transitions
 from golf_env.recording.records import Record, replay_game
-from golf_env.support import Array
-from golf_env.support.arguments import brief, seed_or_random, whole_number
+from golf_env.support import Array, brief, seed_or_random, whole_number
 
 __all__ = [
     "BatchEnv",

@@ -53,7 +53,7 @@ class GolfVecEnv(TakesTurns, VecEnv):
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         self.core = core = OneSeatTables(num_envs, seed, **arguments)
-        core.require_room(3 * _INFO_BYTES)  # of the reset, the last step and the next
+        core.require_capacity(3 * _INFO_BYTES)  # of the reset, the last step and the next
         self._new_lock()
         self.rules = core.rules
         self._next_seed: int | None = None

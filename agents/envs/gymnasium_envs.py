@@ -162,7 +162,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         core = self._set_up(num_envs, arguments)
-        core.require_room(10 * core.observation_space.low.size)  # the batched space's bounds
+        core.require_capacity(10 * core.observation_space.low.size)  # the batched space's bounds
         if max_episode_steps not in (None, -1):  # `gymnasium.make` takes both for no limit.
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
         self._steps = np.zeros(core.count, np.int64)

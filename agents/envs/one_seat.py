@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from golf_agents.play.luck import ValueFunction, play_with_luck
-from golf_agents.play.turns import gather_actions
+from golf_agents.play.luck import ValueFunction
+from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_agents.players.pool import Opponents, pools_by_seat
 from golf_env import Decisions, Rules, View
 from golf_env.core import observation_bounds, resolve_rules
-from golf_env.engine import MAX_TABLES, StepResult, Tables, require_room
+from golf_env.engine import MAX_TABLES, Tables, require_capacity
 from golf_env.envs import REWARDS, Settings
 from golf_env.kernel import POINTS_PER_REWARD
 from golf_env.recording import RECORDER_BYTES_PER_ROUND, Recorder
@@ -64,7 +64,7 @@ class OneSeatTables:
         self.observation_space = spaces.Box(*observation_bounds(self.rules, observation))
         self.action_space = spaces.Discrete(self.rules.num_actions)
         self._recording = flag("record", record)
-        self.require_room()
+        self.require_capacity()
         self.tables = Tables(self.rules, np.arange(self.count), 0)
         self.recorder = Recorder(self.tables) if record else None
         self.luck: ValueFunction | None = None
@@ -77,12 +77,12 @@ class OneSeatTables:
         self._pools = pools_by_seat(opponents, self.rules)
         self._reseed(seed_or_random(seed))
 
-    def require_room(self, extra: int = 0) -> None:
+    def require_capacity(self, extra: int = 0) -> None:
         """Refuse tables that cannot fit in memory, if their environment adds `extra` to each."""
         # The observation that the caller holds, the next one, and the small arrays of a step.
         steps = 2 * self.observation_space.low.nbytes + 256
         recorded = self._recording * RECORDER_BYTES_PER_ROUND * self.rules.num_rounds
-        require_room(self.rules, self.count, steps + recorded + extra)
+        require_capacity(self.rules, self.count, steps + recorded + extra)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
@@ -190,16 +190,11 @@ class OneSeatTables:
             self._play(index, actions, step, restart_at_once)
 
     def _play(self, index: Array, actions: Array, step: SeatStep, restart_at_once: bool) -> None:
-        result = StepResult.empty(index.size, self.rules.num_players)
         kind = REWARDS[self.settings.reward]
-        if self.luck is None or not index.size:
-            self.tables.play(index, actions, kind, result)
-        else:
-            luck = play_with_luck(self.tables, index, actions, kind, result, self.luck)
+        result, luck = play_actions(self.tables, index, actions, self.recorder, self.luck, kind)
+        if luck is not None:
             own = luck[np.arange(index.size), self.seats[index]] * ~step.terminated[index]
             step.reward[index] -= own / POINTS_PER_REWARD
-        if self.recorder:
-            self.recorder.add(index, actions)
 
         # The learner has a decision in every round, so no table ends two rounds in one step.
         rows = result.round_ended.nonzero()[0]
@@ -210,8 +205,6 @@ class OneSeatTables:
         step.round_scores[ended] = result.round_scores[rows]
         step.totals[ended] = result.totals[rows]
         step.round_ended[ended] = step.terminated[over] = True
-        if self.recorder:
-            self.recorder.finish(over)
         if restart_at_once and over.size:
             last = self.tables.decisions(over, self.seats[over]).observe(self.settings.observation)
             self.last_observations.update(zip(over.tolist(), last, strict=True))

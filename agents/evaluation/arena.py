@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from golf_agents.play.luck import ValueFunction, margins, play_with_luck
-from golf_agents.play.turns import gather_actions
+from golf_agents.play.luck import ValueFunction, margins
+from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_env import Rules
-from golf_env.engine import StepResult, Tables
-from golf_env.kernel import COLUMNS, MARGIN_REWARD, NOBODY
+from golf_env.engine import Tables
+from golf_env.kernel import COLUMNS, NOBODY
 from golf_env.recording import Recorder
 from golf_env.support import Array
 
@@ -86,12 +86,9 @@ def _play_out(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[s
     while index.size:
         movers = seated[index, tables.public["to_move"][index]]
         actions = gather_actions(tables, index, movers, agents, recorder)
-        recorder.add(index, actions)
-        result = StepResult.empty(index.size, rules.num_players)
-        if value is not None:
-            luck[index] += play_with_luck(tables, index, actions, MARGIN_REWARD, result, value)
-        else:
-            tables.play(index, actions, MARGIN_REWARD, result)
+        result, found = play_actions(tables, index, actions, recorder, value)
+        if found is not None:
+            luck[index] += found
         if result.round_ended.any():
             ended = index[result.round_ended]
             scores = result.round_scores[result.round_ended]

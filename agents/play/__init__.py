@@ -7,4 +7,4 @@ from golf_agents.play.luck import (
     margins,
     value_function_name,
 )
-from golf_agents.play.review import Analyst, Move, analyst_for, load_analyst, review
+from golf_agents.play.review import Analyst, Move, analyst_for, load_analyst, review_game

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.play.luck import best_value_function, play_with_luck
+from golf_agents.play.luck import best_value_function
+from golf_agents.play.turns import play_actions
 from golf_agents.players.champion import ActionValue, Champion
 from golf_agents.players.loading import AgentLike, load
 from golf_agents.players.shipped import CHAMPION, ShippedChampion, has_weights
 from golf_env import Record, Rules, View
-from golf_env.engine import StepResult
-from golf_env.kernel import MARGIN_REWARD
 from golf_env.recording import walk
 from golf_env.rendering import Secrets
 
@@ -66,15 +65,15 @@ def analyst_for(rules: Rules, analyst: AgentLike | None = None) -> Analyst | Non
     return agent
 
 
-def review(record: Record, analyst: Analyst | None) -> Iterator[Move]:
+def review_game(record: Record, analyst: Analyst | None) -> Iterator[Move]:
     """Go through a record's moves in order."""
     rules, value = record.rules, best_value_function(record.rules)
     games = walk(record)
     game = next(games)
     for action in record.actions:
         view, twin = game.view(game.to_move), copy.deepcopy(game.tables)
-        result = StepResult.empty(1, rules.num_players)
-        luck = play_with_luck(twin, twin.everyone, np.array([action]), MARGIN_REWARD, result, value)
+        _, luck = play_actions(twin, twin.everyone, np.array([action]), value=value)
+        assert luck is not None
         game = next(games)
         options = tuple(analyst.analyse(view)) if analyst else ()
         secrets = Secrets.at(game.tables, 0)

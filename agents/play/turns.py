@@ -1,14 +1,16 @@
-"""Asks agents for their moves, and reports one that fails."""
+"""Asks agents for their moves, plays those, and reports an agent that fails."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from golf_agents.play.luck import ValueFunction, play_with_luck
 from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.loading import describe
 from golf_env.core import as_actions, refusal
-from golf_env.engine import Tables
+from golf_env.engine import StepResult, Tables
+from golf_env.kernel import MARGIN_REWARD
 from golf_env.recording import Recorder
 from golf_env.support import Array
 
@@ -27,6 +29,25 @@ def gather_actions(
         if rows.size:
             actions[rows] = _ask(agent, tables, index[rows], recorder)
     return actions
+
+
+def play_actions(
+    tables: Tables,
+    index: Array,
+    actions: Array,
+    recorder: Recorder | None = None,
+    value: ValueFunction | None = None,
+    reward_kind: int = MARGIN_REWARD,
+) -> tuple[StepResult, Array | None]:
+    """Play and record legal actions. Return what they did, and each seat's luck by `value`."""
+    result, luck = StepResult.empty(index.size, tables.rules.num_players), None
+    if value is None or not index.size:
+        tables.play(index, actions, reward_kind, result)
+    else:
+        luck = play_with_luck(tables, index, actions, reward_kind, result, value)
+    if recorder:
+        recorder.add(index, actions, result.terminated)
+    return result, luck
 
 
 def _ask(agent: Agent, tables: Tables, index: Array, recorder: Recorder | None) -> Array:

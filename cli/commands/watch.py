@@ -27,7 +27,7 @@ def watch(
     champion: shared.Analyst = None,
 ) -> None:
     """Show a game: in the terminal, as a GIF, or as a page with the champion's opinion."""
-    from golf_agents.play import analyst_for, review
+    from golf_agents.play import analyst_for, review_game
     from golf_agents.reports import replay
     from golf_env import Record
     from golf_env.rendering import draw_text
@@ -46,7 +46,7 @@ def watch(
         record = Record.load(agents[0])
     analyst = analyst_for(record.rules, champion) if html else None
     judge = analyst.name if analyst else None
-    frames = replay.frames_of(record, review(record, analyst), reveal)
+    frames = replay.frames_of(record, review_game(record, analyst), reveal)
 
     @cache
     def kept() -> list[Any]:

@@ -7,8 +7,7 @@ import numpy as np
 
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import DISCARD_HELD, FIRST_SLOT
-from golf_env.support import Array
-from golf_env.support.arguments import brief
+from golf_env.support import Array, brief
 
 
 class IllegalAction(ValueError):

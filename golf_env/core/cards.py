@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from golf_env.kernel.state import COLUMNS, DOWN, JOKER
-from golf_env.support.arguments import brief, whole_number
+from golf_env.support import brief, whole_number
 
 Cards: TypeAlias = str | Iterable[int | str]
 Grid: TypeAlias = Cards | Iterable[Cards]

@@ -9,8 +9,7 @@ from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, pack_rules, resol
 from golf_env.kernel.features import PER_POINT, PER_TOTAL
 from golf_env.kernel.odds import blank_odds
 from golf_env.kernel.state import OVER
-from golf_env.support import Array
-from golf_env.support.arguments import one_of
+from golf_env.support import Array, one_of
 
 OBSERVATION_VERSION = 0
 OBSERVATIONS = ("full", "raw")

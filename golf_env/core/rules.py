@@ -19,8 +19,7 @@ from golf_env.kernel.state import (
     MAX_JOKERS,
     MAX_PLAYERS,
 )
-from golf_env.support import Array
-from golf_env.support.arguments import brief, flag, suggestion, whole_number
+from golf_env.support import Array, brief, flag, suggestion, whole_number
 
 MAX_ROUNDS = 1000
 

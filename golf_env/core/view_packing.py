@@ -8,8 +8,7 @@ from golf_env.core.cards import NAMES
 from golf_env.core.rules import Rules
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import DOWN, JOKER, NO_CARD, NOBODY, PUBLIC, RANKS
-from golf_env.support import Array
-from golf_env.support.arguments import brief, whole_number
+from golf_env.support import Array, brief, whole_number
 
 _MAX_SCORE = 2**15 - 1
 

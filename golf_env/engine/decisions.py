@@ -9,8 +9,7 @@ from golf_env.core.rules import Rules, pack_rules
 from golf_env.core.view import View, read_view
 from golf_env.core.view_packing import pack_view
 from golf_env.kernel import loops
-from golf_env.support import Array
-from golf_env.support.arguments import whole_number
+from golf_env.support import Array, whole_number
 
 
 class Decisions:

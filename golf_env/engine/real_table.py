@@ -11,7 +11,7 @@ from golf_env.core.rules import Rules, resolve_rules
 from golf_env.core.view import Grids, Phase, View
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel.state import DOWN, JOKER, RANKS
-from golf_env.support.arguments import brief, whole_number
+from golf_env.support import brief, whole_number
 
 MAX_TOTAL = 30_000
 

@@ -9,13 +9,12 @@ from golf_env.core.rules import Rules, pack_rules
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel import loops
 from golf_env.kernel.state import HIDDEN, PUBLIC
-from golf_env.support import Array
-from golf_env.support.memory import require_memory
+from golf_env.support import Array, require_memory
 
 MAX_TABLES = 2**24
 
 
-def require_room(rules: Rules, count: int, extra: int = 0) -> None:
+def require_capacity(rules: Rules, count: int, extra: int = 0) -> None:
     """Refuse more tables than fit in memory, with `extra` bytes for each beside its state."""
     state = PUBLIC.itemsize + HIDDEN.itemsize + 9 + 2 * rules.num_rounds * rules.num_players
     require_memory(count * (state + extra), f"{count:,} tables", "use fewer tables")
@@ -45,7 +44,7 @@ class Tables:
 
     def __init__(self, rules: Rules, streams: Array, seed: int) -> None:
         count = len(streams)
-        require_room(rules, count)
+        require_capacity(rules, count)
         self.rules, self.packed_rules = rules, pack_rules(rules)
         self.everyone = np.arange(count, dtype=np.int64)
         self.public = np.zeros(count, PUBLIC)
@@ -116,6 +115,6 @@ class Tables:
         return Decisions(self.rules, self.public, self.hands, self.score_cards, index, seats)
 
 
-def _copy_bytes(records: Array) -> Array:
-    """NumPy copies records field by field, which is slow and leaves their padding undefined."""
-    return records.view(np.uint8).copy().view(records.dtype)
+def _copy_bytes(structs: Array) -> Array:
+    """NumPy copies structs field by field, which is slow and leaves their padding undefined."""
+    return structs.view(np.uint8).copy().view(structs.dtype)

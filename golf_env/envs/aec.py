@@ -20,9 +20,7 @@ from golf_env.kernel import loops
 from golf_env.kernel.state import GAME_ENDED, REFUSED, ROUND_ENDED
 from golf_env.recording.records import Record, record_game
 from golf_env.rendering.modes import RENDER_METADATA, Renderer
-from golf_env.support import Array
-from golf_env.support.arguments import brief, one_of, seed_or_random, whole_number
-from golf_env.support.threads import TakesTurns, in_turn
+from golf_env.support import Array, TakesTurns, brief, in_turn, one_of, seed_or_random, whole_number
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # NumPy takes these in faster.
 

@@ -11,15 +11,22 @@ from golf_env.core.observation import new_odds, pack_layout
 from golf_env.core.rules import Rules, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.decisions import Decisions
-from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_room
+from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_capacity
 from golf_env.envs.global_state import global_state
 from golf_env.envs.settings import REWARDS, Settings
 from golf_env.kernel import loops
 from golf_env.recording.recorder import RECORDER_BYTES_PER_ROUND, Recorder, required
 from golf_env.recording.records import Record
-from golf_env.support import Array
-from golf_env.support.arguments import flag, seed_or_random, whole_number
-from golf_env.support.threads import MAX_THREADS, TakesTurns, in_turn, run_all
+from golf_env.support import (
+    MAX_THREADS,
+    Array,
+    TakesTurns,
+    flag,
+    in_turn,
+    run_all,
+    seed_or_random,
+    whole_number,
+)
 
 # Tables are played and then observed in runs short enough to stay in the processor's cache.
 _LONGEST_RUN = 4096
@@ -100,7 +107,7 @@ class BatchEnv(TakesTurns):
         # A caller holds one step while the next is written.
         step_bytes = 4 * self.observation_size + self.rules.num_actions + 64
         recorded = flag("record", record) * RECORDER_BYTES_PER_ROUND * self.rules.num_rounds
-        require_room(self.rules, self.num_tables, 2 * step_bytes + recorded)
+        require_capacity(self.rules, self.num_tables, 2 * step_bytes + recorded)
         self._tables = Tables(self.rules, np.arange(self.num_tables), seed_or_random(seed))
         self._recorder = Recorder(self._tables) if record else None
         self._reused: tuple[Step, list[_Run]] | None = None
@@ -151,9 +158,8 @@ class BatchEnv(TakesTurns):
 
         run_all(play, runs, self._threads)
         if recorder is not None:  # It must see finished games before they restart.
-            recorder.add(tables.everyone, actions)
-            recorder.finish(over := step.terminated.nonzero()[0])
-            recorder.clear(over)
+            recorder.add(tables.everyone, actions, step.terminated)
+            recorder.clear(step.terminated)
             run_all(self._show, runs, self._threads)
         return step
 

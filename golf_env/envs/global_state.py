@@ -6,8 +6,7 @@ from golf_env.core.observation import observation_bounds
 from golf_env.core.rules import Rules
 from golf_env.engine.tables import Tables
 from golf_env.kernel.state import DOWN
-from golf_env.support import Array
-from golf_env.support.memory import require_memory
+from golf_env.support import Array, require_memory
 
 STOCK_DEPTH = 8
 

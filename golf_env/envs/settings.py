@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from golf_env.core.observation import OBSERVATIONS
 from golf_env.kernel.state import MARGIN_REWARD, SCORE_REWARD, WIN_REWARD
-from golf_env.support.arguments import one_of
+from golf_env.support import one_of
 
 REWARDS = {"margin": MARGIN_REWARD, "score": SCORE_REWARD, "win": WIN_REWARD}
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from golf_env.core.actions import as_actions
 from golf_env.envs.batch import Step
-from golf_env.support import Array
-from golf_env.support.memory import require_memory
+from golf_env.support import Array, require_memory
 
 
 class Transitions(NamedTuple):

@@ -11,7 +11,7 @@ from golf_env.engine.tables import Tables
 from golf_env.recording.records import Record, record_game
 from golf_env.support import Array
 
-# For each table: games take about 50 actions a round, and the room for them doubles as they grow.
+# For each table: games take about 50 actions a round, and their buffer doubles as they grow.
 RECORDER_BYTES_PER_ROUND = 128
 
 
@@ -47,17 +47,14 @@ class Recorder:
         """Forget the current game at these tables."""
         self._lengths[index] = 0
 
-    def add(self, index: Array, actions: Array) -> None:
-        """Note the action played at each of these tables."""
+    def add(self, index: Array, actions: Array, terminated: Array) -> None:
+        """Note the action played at each of these tables, and keep the games that it ended."""
         lengths = self._lengths[index]
         if lengths.max(initial=0) == self._actions.shape[1]:
             self._actions = np.pad(self._actions, ((0, 0), (0, self._actions.shape[1])))
         self._actions[index, lengths] = actions
         self._lengths[index] = lengths + 1
-
-    def finish(self, index: Array) -> None:
-        """Keep the games that have just ended at these tables."""
-        self._finished += [self.current(table) for table in index]
+        self._finished += [self.current(table) for table in index[terminated]]
 
     def current(self, table: int) -> Playthrough:
         """Return a table's game so far."""

@@ -15,9 +15,15 @@ from golf_env.core.cards import format_cards
 from golf_env.core.rules import RULE_NAMES, Rules, check_deck, resolve_rules
 from golf_env.engine.game import Game
 from golf_env.kernel.state import RANKS, REFUSED, RESHUFFLED, ROUND_ENDED
-from golf_env.support.arguments import brief, whole_number
-from golf_env.support.files import StrPath, read_text, write_atomically
-from golf_env.support.schema import Schema, validated
+from golf_env.support import (
+    Schema,
+    StrPath,
+    brief,
+    read_text,
+    validated,
+    whole_number,
+    write_atomically,
+)
 
 RECORD_FORMAT = "six-card-golf record"
 RECORD_VERSION = 1

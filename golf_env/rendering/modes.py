@@ -9,8 +9,7 @@ import numpy as np
 from golf_env.engine.tables import Tables
 from golf_env.rendering.scene import Secrets, scene_of
 from golf_env.rendering.text import draw_text
-from golf_env.support.arguments import flag, one_of
-from golf_env.support.memory import require_memory
+from golf_env.support import flag, one_of, require_memory
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
 

@@ -9,7 +9,7 @@ from golf_env.core.view import Grids, Phase, View
 from golf_env.engine.tables import Tables
 from golf_env.kernel.state import COLUMNS, DOWN
 from golf_env.rendering.narration import describe_status, seat_names
-from golf_env.support.arguments import printable
+from golf_env.support import printable
 
 SCORE_CARD_ROUNDS = 9  # A longer game shows its latest rounds.
 
