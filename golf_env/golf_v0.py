@@ -1,6 +1,6 @@
 """Version 0 of the Golf environments. Its play and its observations never change."""
 
-from typing import Any
+from typing import Unpack
 
 from golf_env.core.observation import observation_layout
 from golf_env.core.view import View
@@ -8,6 +8,7 @@ from golf_env.engine.decisions import Decisions
 from golf_env.engine.determinization import determinize
 from golf_env.envs.aec import GolfEnv
 from golf_env.envs.batch import BatchEnv, Step
+from golf_env.envs.settings import EnvSettings
 from golf_env.envs.transitions import Transitions, seat_transitions
 from golf_env.recording.records import Record, replay_game
 from golf_env.support import Array, brief, seed_or_random, whole_number
@@ -25,14 +26,7 @@ __all__ = [
     "seat_transitions",
 ]
 
-raw_env = GolfEnv
-
-
-def env(*, max_cycles: None = None, **arguments: Any) -> GolfEnv:
-    """Return the AEC environment. It takes the rules, the settings and `render_mode`."""
-    if max_cycles is not None:  # `pettingzoo.make` may forward it.
-        raise ValueError("max_cycles does not apply to Golf; limit num_rounds or max_turns")
-    return GolfEnv(**arguments)
+env = raw_env = GolfEnv  # It makes its own checks, so it needs no wrappers.
 
 
 def observe(view: View, observation: str = "full") -> Array:
@@ -41,7 +35,7 @@ def observe(view: View, observation: str = "full") -> Array:
     return vector
 
 
-def from_view(view: View, seed: int | None = None, **settings: Any) -> GolfEnv:
+def from_view(view: View, seed: int | None = None, **settings: Unpack[EnvSettings]) -> GolfEnv:
     """Return an environment that is ready to step from this view.
 
     Its hidden cards are drawn uniformly from all that the view's seat cannot rule out.
@@ -53,7 +47,10 @@ def from_view(view: View, seed: int | None = None, **settings: Any) -> GolfEnv:
 
 
 def replay(
-    record: Record, moves: int | None = None, seed: int | None = None, **settings: Any
+    record: Record,
+    moves: int | None = None,
+    seed: int | None = None,
+    **settings: Unpack[EnvSettings],
 ) -> GolfEnv:
     """Return an environment at the end of a record, or after its first `moves` actions.
 

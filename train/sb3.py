@@ -1,17 +1,16 @@
 """`GolfVecEnv`: one seat at many tables, as a Stable-Baselines3 `VecEnv`."""
 
 import warnings
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from golf_agents.envs import OneSeatTables, SeatStep
+from golf_agents.envs import OneSeatForm, OneSeatTables, SeatStep
 from golf_agents.players import Opponents
-from golf_env import Record, View
-from golf_env.core import as_actions
-from golf_env.recording import required
+from golf_env import Rules
+from golf_env.core import RuleFields, as_actions
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, TakesTurns, brief, in_turn, require_extra, seed_or_random
+from golf_env.support import Array, brief, in_turn, require_extra, seed_or_random
 
 try:
     from stable_baselines3.common.vec_env.base_vec_env import (
@@ -28,19 +27,19 @@ __all__ = ["GolfVecEnv"]
 _INFO_BYTES = 600  # a table's `info`, with its small arrays
 
 
-class GolfVecEnv(TakesTurns, VecEnv):
+class GolfVecEnv(OneSeatForm, VecEnv):
     """Many tables in one process, stepped by compiled code. A finished one resets at once.
 
     Args:
         num_envs: How many tables.
         seed: Decides every deal. `None` takes one from the operating system.
 
-    It takes `opponents`, `seat`, `record`, `render_mode`, `reveal`, the rules and the settings as
-    `Golf-v0` does.
+    The other arguments are those of `Golf-v0`.
     """
 
     render_mode: str | None = None
     _renderer = Renderer(None)
+    _core = property(lambda self: self.core)  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -49,10 +48,18 @@ class GolfVecEnv(TakesTurns, VecEnv):
         *,
         render_mode: str | None = None,
         reveal: bool = False,
-        **arguments: Any,
+        opponents: Opponents = "greedy",
+        seat: int | None = None,
+        record: bool = False,
+        reward: str = "margin",
+        observation: str = "full",
+        on_illegal: str = "raise",
+        rules: Rules | None = None,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        self.core = core = OneSeatTables(num_envs, seed, **arguments)
+        given = opponents, seat, record, reward, observation, on_illegal, rules
+        self.core = core = OneSeatTables(num_envs, seed, *given, **rule_fields)
         core.require_capacity(3 * _INFO_BYTES)  # of the reset, the last step and the next
         self._new_lock()
         self.rules = core.rules
@@ -95,26 +102,6 @@ class GolfVecEnv(TakesTurns, VecEnv):
         for table, observation in self.core.last_observations.items():
             infos[table]["terminal_observation"] = observation
         return self.core.observe(), step.reward.astype(np.float32), step.terminated, infos
-
-    @in_turn
-    def action_masks(self) -> Array:
-        """Return which actions are legal at each table, as bools."""
-        return self.core.decisions().action_masks()
-
-    @in_turn
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Seat these opponents from each table's next game on."""
-        self.core.set_opponents(opponents)
-
-    @in_turn
-    def view(self, table: int) -> View:
-        """Return all that the learner knows at one table."""
-        return self.core.view(table)
-
-    @in_turn
-    def take_records(self) -> list[Record]:
-        """Return the games finished since the last call. Needs `record=True`."""
-        return required(self.core.recorder).take()
 
     @in_turn
     def get_images(self) -> list[Any]:

@@ -1,7 +1,7 @@
 """`Golf-v0`: one seat against opponents, as a Gymnasium environment and its native vector form."""
 
 import warnings
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -9,25 +9,25 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from golf_agents.envs.forms import OneSeatForm
 from golf_agents.envs.one_seat import OneSeatTables, SeatStep
 from golf_agents.players.pool import Opponents
-from golf_env import Record, View
-from golf_env.core import as_action, as_actions, refusal
+from golf_env import Record, Rules
+from golf_env.core import RuleFields, as_action, as_actions, refusal
 from golf_env.recording import required
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, TakesTurns, brief, in_turn, seed_or_random, whole_number
+from golf_env.support import Array, brief, in_turn, seed_or_random, whole_number
 
 
-class _Seeded(TakesTurns):
+class _Seeded(OneSeatForm):
     """Keeps Gymnasium's `np_random_seed` the seed that the games really come from."""
 
-    _core: OneSeatTables
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
     _begun = True
 
-    def _set_up(self, count: int, arguments: dict[str, Any]) -> OneSeatTables:
-        self._core, self._begun = OneSeatTables(count, None, **arguments), False
+    def _set_up(self, core: OneSeatTables) -> OneSeatTables:
+        self._core, self._begun = core, False
         self._set_seed(seed_or_random(None))
         self._new_lock()
         return self._core
@@ -62,16 +62,28 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         seat: The learner's seat. `None` draws one for each game.
         record: Keep the actions, for `record` and `take_records`.
 
-    It takes the rules, the settings, `render_mode` and `reveal` of `golf_v0.env` too.
+    The other arguments are those of `golf_v0.env`.
     """
 
     metadata = RENDER_METADATA.copy()
 
     def __init__(
-        self, render_mode: str | None = None, reveal: bool = False, **arguments: Any
+        self,
+        render_mode: str | None = None,
+        reveal: bool = False,
+        *,
+        opponents: Opponents = "greedy",
+        seat: int | None = None,
+        record: bool = False,
+        reward: str = "margin",
+        observation: str = "full",
+        on_illegal: str = "raise",
+        rules: Rules | None = None,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        core = self._set_up(1, arguments)
+        given = opponents, seat, record, reward, observation, on_illegal, rules
+        core = self._set_up(OneSeatTables(1, None, *given, **rule_fields))
         self.rules = core.rules
         self.observation_space, self.action_space = core.observation_space, core.action_space
 
@@ -103,25 +115,10 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         return mask
 
     @in_turn
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Seat these opponents from the next game on."""
-        self._core.set_opponents(opponents)
-
-    @in_turn
-    def view(self) -> View:
-        """Return all that the learner knows."""
-        return self._core.view(0)
-
-    @in_turn
     def record(self) -> Record:
         """Return the record of the game so far. Needs `record=True`."""
         self._core.require_game()
         return required(self._core.recorder).current(0).record()
-
-    @in_turn
-    def take_records(self) -> list[Record]:
-        """Return the games finished since the last call. Needs `record=True`."""
-        return required(self._core.recorder).take()
 
     @in_turn
     def render(self) -> Any:
@@ -158,10 +155,18 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         reveal: bool = False,
         *,
         max_episode_steps: int | None = None,
-        **arguments: Any,
+        opponents: Opponents = "greedy",
+        seat: int | None = None,
+        record: bool = False,
+        reward: str = "margin",
+        observation: str = "full",
+        on_illegal: str = "raise",
+        rules: Rules | None = None,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        core = self._set_up(num_envs, arguments)
+        given = opponents, seat, record, reward, observation, on_illegal, rules
+        core = self._set_up(OneSeatTables(num_envs, None, *given, **rule_fields))
         core.require_capacity(10 * core.observation_space.low.size)  # the batched space's bounds
         if max_episode_steps not in (None, -1):  # `gymnasium.make` takes both for no limit.
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
@@ -198,26 +203,6 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
             self._steps = np.where(over, 0, self._steps + 1)
             truncated = self._steps >= limit
         return core.observe(), step.reward, step.terminated, truncated, self._report(step)
-
-    @in_turn
-    def action_masks(self) -> Array:
-        """Return which actions are legal at each table, as bools. None are at a finished one."""
-        return self._core.decisions().action_masks()
-
-    @in_turn
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Seat these opponents from each table's next game on."""
-        self._core.set_opponents(opponents)
-
-    @in_turn
-    def view(self, table: int) -> View:
-        """Return all that the learner knows at one table."""
-        return self._core.view(table)
-
-    @in_turn
-    def take_records(self) -> list[Record]:
-        """Return the games finished since the last call. Needs `record=True`."""
-        return required(self._core.recorder).take()
 
     @in_turn
     def render(self) -> Any:

@@ -1,6 +1,6 @@
 """Many tables with a learner in one seat of each: the core of the Gymnasium and SB3 forms."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -10,7 +10,7 @@ from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_agents.players.pool import Opponents, pools_by_seat
 from golf_env import Decisions, Rules, View
-from golf_env.core import observation_bounds, resolve_rules
+from golf_env.core import RuleFields, observation_bounds, resolve_rules
 from golf_env.engine import MAX_TABLES, Tables, require_capacity
 from golf_env.envs import REWARDS, Settings
 from golf_env.kernel import POINTS_PER_REWARD
@@ -46,7 +46,6 @@ class OneSeatTables:
         self,
         count: int,
         seed: int | None,
-        *,
         opponents: Opponents = "greedy",
         seat: int | None = None,
         record: bool = False,
@@ -54,7 +53,7 @@ class OneSeatTables:
         observation: str = "full",
         on_illegal: str = "raise",
         rules: Rules | None = None,
-        **rule_fields: Any,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.count = whole_number("num_envs", count, 1, MAX_TABLES)
         self.rules = resolve_rules(rules, rule_fields)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -10,7 +10,7 @@ from pettingzoo import AECEnv
 
 from golf_env.core.actions import as_action
 from golf_env.core.observation import new_odds, observation_bounds, pack_layout
-from golf_env.core.rules import Rules, check_deck, resolve_rules
+from golf_env.core.rules import RuleFields, Rules, check_deck, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.game import Game
 from golf_env.envs.global_state import global_state, state_bounds
@@ -48,8 +48,11 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         observation: str = "full",
         on_illegal: str = "raise",
         rules: Rules | None = None,
-        **rule_fields: Any,
+        max_cycles: None = None,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
+        if max_cycles is not None:  # `pettingzoo.make` may forward it.
+            raise ValueError("max_cycles does not apply to Golf; limit num_rounds or max_turns")
         super().__init__()
         self.rules = resolve_rules(rules, rule_fields)
         self.settings = Settings(reward, observation, on_illegal)

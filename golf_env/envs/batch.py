@@ -2,13 +2,13 @@
 
 import weakref
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from golf_env.core.actions import as_actions
 from golf_env.core.observation import new_odds, pack_layout
-from golf_env.core.rules import Rules, resolve_rules
+from golf_env.core.rules import RuleFields, Rules, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.decisions import Decisions
 from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_capacity
@@ -96,7 +96,7 @@ class BatchEnv(TakesTurns):
         observation: str = "full",
         on_illegal: str = "raise",
         rules: Rules | None = None,
-        **rule_fields: Any,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.num_tables = whole_number("num_tables", num_tables, 1, MAX_TABLES)
         self.rules = resolve_rules(rules, rule_fields)

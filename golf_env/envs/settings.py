@@ -1,6 +1,7 @@
 """The settings that every environment takes beside the rules."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 from golf_env.core.observation import OBSERVATIONS
 from golf_env.kernel.state import MARGIN_REWARD, SCORE_REWARD, WIN_REWARD
@@ -21,3 +22,13 @@ class Settings:
         one_of("reward", self.reward, REWARDS)
         one_of("observation", self.observation, OBSERVATIONS)
         one_of("on_illegal", self.on_illegal, ("raise", "substitute"))
+
+
+class EnvSettings(TypedDict, total=False):
+    """The keywords of `golf_v0.env` that are no rules."""
+
+    render_mode: str | None
+    reveal: bool
+    reward: str
+    observation: str
+    on_illegal: str
