@@ -14,7 +14,7 @@ try:
 
     import typer
 
-    from golf_cli.commands import advise, eval, play, train, watch
+    from golf_cli.commands import advise, eval, exploit, play, tournament, train, watch
     from golf_cli.options import Command
     from golf_cli.output import INTERRUPTED
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
@@ -31,8 +31,8 @@ app = typer.Typer(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
     "eval": eval.evaluate,
-    "tournament": eval.tournament,
-    "exploit": train.exploit,
+    "tournament": tournament.tournament,
+    "exploit": exploit.exploit,
     "play": play.play,
     "watch": watch.watch,
     "advise": advise.advise,

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from typer import Option
 from typer.core import TyperCommand
 
+AGENTS = "random, greedy, ppo, champion, a checkpoint, module:attribute or sb3:model.zip."
+
 Games = Annotated[
     int | None,
     Option(
@@ -82,3 +84,8 @@ def rule_fields(changes: list[str] | None) -> dict[str, Any]:
         if key not in keys:
             raise ValueError(f"--set has no key {brief(key)}; {suggestion(key, keys)}")
     return {key.removeprefix("rules."): value for key, value in fields.items()}
+
+
+def margin_options(adjusted: bool, luck: bool) -> dict[str, Any]:
+    """Read `--adjusted` and `--luck`."""
+    return {"precision_of": "adjusted_margin" if adjusted else "margin", "luck": luck or adjusted}

@@ -67,7 +67,7 @@ def analyst_for(rules: Rules, analyst: AgentLike | None = None) -> Analyst | Non
 
 def review_game(record: Record, analyst: Analyst | None) -> Iterator[Move]:
     """Go through a record's moves in order."""
-    rules, value = record.rules, best_value_function(record.rules)
+    value = best_value_function(record.rules)
     games = walk(record)
     game = next(games)
     for action in record.actions:

@@ -1,0 +1,43 @@
+"""`golf tournament`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from golf_cli import options as shared
+from golf_cli.files import check_files
+from golf_cli.output import report
+
+
+def tournament(
+    agents: Annotated[
+        list[str], Argument(help=f"A run's folder, or two or more of: {shared.AGENTS}")
+    ],
+    checkpoints: Annotated[int, Option(help="How many of a run's checkpoints to rate.")] = 8,
+    games: shared.Games = None,
+    seed: shared.Seed = 0,
+    changes: shared.RuleChanges = None,
+    precision: shared.Precision = None,
+    adjusted: shared.Adjusted = False,
+    luck: shared.Luck = False,
+    workers: shared.Workers = 1,
+    threads: shared.Threads = 1,
+    as_json: shared.Json = False,
+    csv: shared.Csv = None,
+    html: shared.Html = None,
+) -> None:
+    """Play a round robin, and rate the agents or a run's checkpoints."""
+    import golf_agents
+
+    settings = shared.rule_fields(changes) | shared.margin_options(adjusted, luck)
+    settings |= {"games": games, "seed": seed, "precision": precision}
+    settings |= {"workers": workers, "threads": threads}
+    field = agents if len(agents) > 1 else agents[0]
+    # A single name is a run's folder, even if a built-in agent has that name too.
+    check_files(agents=agents if len(agents) > 1 else [Path(agents[0])], writes=[csv, html])
+
+    def work(progress: Any) -> Any:
+        return golf_agents.tournament(field, checkpoints=checkpoints, progress=progress, **settings)
+
+    report(work, as_json, csv, html)
