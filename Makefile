@@ -6,8 +6,8 @@ PACKAGES := golf_env:golf_env golf_agents:agents golf_train:train golf_cli:cli g
 ENVIRONMENTS := .venv .venv-oldest .venv-pipelines .venv-bench
 # Between them, these use every dependency. The two left out are slow, and test only the rules.
 OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_commands.py \
-	$(addprefix tests/agents/test_,gymnasium_envs.py reports.py sb3_models.py) \
-	--ignore tests/env/test_planning.py --ignore tests/env/test_against_referee.py
+	$(addprefix tests/agents/,envs/test_gymnasium_envs.py reports players/test_sb3_models.py) \
+	--ignore tests/env/engine/test_determinization.py --ignore tests/env/kernel/test_against_referee.py
 
 .PHONY: demo install test lint test-oldest test-install test-pipelines bench always
 
@@ -21,12 +21,13 @@ install: .venv/.train
 test: .venv/.dev
 	$(BIN)/python -m pytest -q -n 2
 
-# mypy must see the folders under their import names.
+# import-linter and mypy must see the folders under their import names.
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p build/typed
 	for p in $(PACKAGES); do ln -sfn ../../$${p#*:} build/typed/$${p%:*}; done
+	cd build/typed && PYTHONPATH=. ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		$(foreach p,$(PACKAGES),-p $(firstword $(subst :, ,$(p))))
 

@@ -1,4 +1,8 @@
-"""Plays pieces of a match on several threads or processes, and hands them back in order."""
+"""Plays pieces of a match on several threads or processes, and hands them back in order.
+
+joblib is no substitute: its workers outlive a killed parent, and print tracebacks if Ctrl-C comes
+while they start.
+"""
 
 import multiprocessing
 import os
