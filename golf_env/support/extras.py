@@ -3,7 +3,14 @@
 from importlib.util import find_spec
 
 _TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock")
-_MODULES = {"train": _TRAIN, "rllib": ("ray", *_TRAIN)}
+_MODULES = {
+    "train": _TRAIN,
+    "rllib": ("ray", *_TRAIN),
+    "onnx": ("onnxruntime",),
+    "export": ("onnx", "onnxscript", "onnxruntime", *_TRAIN),
+    "openspiel": ("pyspiel",),
+    "minari": ("minari", "h5py"),
+}
 
 
 class MissingExtra(ImportError):

@@ -7,9 +7,10 @@ import os
 import re
 import secrets
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -30,16 +31,33 @@ def read_text(path: StrPath, limit: int) -> str:
 
 def write_atomically(path: StrPath, data: bytes) -> None:
     """Replace a file in one step, once the new contents are on the disk. It keeps its rights."""
+    with open_atomically(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def open_atomically(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file to stream into. It takes this name only if the block ends without an error."""
+    elsewhere = None
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            Path(path).write_bytes(data)  # A pipe or a device must stay what it is.
-        elif (stream := _redirected_stream(path)) is not None:
-            with open(stream, "wb", closefd=False) as file:
-                file.write(data)
-        else:
-            _replace(Path(os.path.realpath(path)), data)
+        with _open(path) as file:
+            try:
+                yield file
+            except OSError as error:  # A failed write names no file, but the block may use others.
+                elsewhere = error if error.filename or error.errno is None else None
+                raise
     except OSError as error:
+        if error is elsewhere:
+            raise
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _open(path: StrPath) -> AbstractContextManager[BinaryIO]:
+    if os.path.exists(path) and not os.path.isfile(path):
+        return open(path, "wb")  # A pipe or a device must stay what it is.
+    if (stream := _redirected_stream(path)) is not None:
+        return open(stream, "wb", closefd=False)
+    return _replacement(Path(os.path.realpath(path)))
 
 
 def _redirected_stream(path: StrPath) -> int | None:
@@ -50,7 +68,8 @@ def _redirected_stream(path: StrPath) -> int | None:
     return {"/dev/stdout": 1, "/dev/stderr": 2}.get(name)
 
 
-def _replace(path: Path, data: bytes) -> None:
+@contextmanager
+def _replacement(path: Path) -> Iterator[BinaryIO]:
     if (existed := path.exists()) and not os.access(path, os.W_OK):  # Renaming would not ask.
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
@@ -58,7 +77,7 @@ def _replace(path: Path, data: bytes) -> None:
         with open(partial, "xb") as file:
             if existed:
                 _copy_rights(path, partial)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, path)
