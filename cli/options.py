@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import copy
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,7 +45,11 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is 
 
 
 class Command(TyperCommand):
-    """A command that refuses two values for an option that takes one, instead of dropping one."""
+    """A command that drops no value in silence, when an option that takes one is given two.
+
+    The last one counts, as scripts that add to a common line expect. But a card on a real table is
+    a fact, and two of those are refused.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Parse once as if every option could be repeated, and then in earnest."""
@@ -56,20 +61,24 @@ class Command(TyperCommand):
         given = lenient.make_parser(ctx).parse_args(list(args))[0]
         for param in single:
             if len(values := list(dict.fromkeys(given.get(param.name or "", ())))) > 1:
-                ctx.fail(f"{param.opts[0]} takes one value, but got {values[0]} and {values[1]}.")
+                problem = f"{param.opts[0]} takes one value, but got {values[0]} and {values[1]}"
+                if param.metavar in ("CARD", "SCORES"):
+                    ctx.fail(f"{problem}.")
+                warnings.warn(f"{problem}; the last one counts", stacklevel=1)
         return super().parse_args(ctx, args)
 
 
 def settings(changes: list[str] | None) -> dict[str, Any]:
-    """Read `--set` options, and refuse one that would undo an earlier one."""
+    """Read `--set` options, and warn of one that undoes an earlier one."""
     from golf_train.config import parse_overrides
 
     found: dict[str, Any] = {}
     for change in changes or []:
         ((key, value),) = parse_overrides([change]).items()
-        for earlier in found:
+        for earlier in list(found):
             if earlier.startswith(f"{key}.") or (earlier == key and found[key] != value):
-                raise ValueError(f"--set {change} would undo the earlier {earlier}; leave one out")
+                warnings.warn(f"--set {change} undoes the earlier {earlier}", stacklevel=1)
+                del found[earlier]
         found[key] = value
     return found
 

@@ -105,11 +105,6 @@ def test_exploit_prints_one_json_object(golf):
         ("eval whole.safetensors random random", "another kind of table"),
         ("eval players:Failing greedy --no-luck", "golf-failure-"),
         ("eval \x1b[2J greedy", "no agent"),
-        ("eval greedy random --games 2 --games=4", "--games takes one value, but got 2 and 4"),
-        ("eval greedy random --games 2 --csv a --csv b", "--csv takes one value"),
-        ("eval greedy random --games 2 --luck --no-luck", "--luck takes one value"),
-        ("eval greedy random --set rules.jokers=1 --set rules.jokers=2", "would undo"),
-        ("train demo --out run --set steps=1 --set ppo.epochs=2 --set ppo={}", "would undo"),
         ("exploit greedy --init ppo --set init=ppo-v0 --set steps=1", "init is given twice"),
         ("tournament greedy", "two agents"),
         ("train dmeo --out run", "did you mean 'demo'"),
@@ -160,3 +155,18 @@ def test_a_missing_extra_says_how_to_install_it(golf, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
     code, _, (error,) = golf("train demo --out run")
     assert code == 2 and "pip install" in error and "[train]" in error
+
+
+@pytest.mark.parametrize(
+    ("repeated", "warning", "key", "value"),
+    [
+        ("--seed 1 --seed=4", "--seed takes one value, but got 1 and 4", "seed", 4),
+        ("--luck", "--luck takes one value", "value_function", None),
+        ("--set rules.max_turns=1 --set rules.max_turns=2", "undoes", "rules", {"max_turns": 2}),
+    ],
+)
+def test_the_last_of_two_values_counts_with_a_warning(golf, repeated, warning, key, value):
+    ran = golf(f"eval greedy random --games 2 --json {repeated} --no-luck")
+    found = json.loads(ran.out)[key]
+    assert value.items() <= found.items() if isinstance(value, dict) else found == value
+    assert ran.code == 0 and len(ran.errors) == 1 and warning in ran.errors[0]
