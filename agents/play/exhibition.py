@@ -11,7 +11,7 @@ from golf_agents.players.base import Agent
 from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED
-from golf_env.recording import record_game
+from golf_env.recording import record_game, walk
 
 PERSON = "you"
 
@@ -35,6 +35,17 @@ class Exhibition:
         game = Game(rules, seed)
         game.begin()
         return cls(game, agents, seed)
+
+    @classmethod
+    def resume(cls, record: Record, agents: Mapping[int, Agent], seed: int) -> Self:
+        """Go on from a record. Agents with memory are shown their earlier decisions first."""
+        games = walk(record, seed)
+        table = cls(next(games), agents, seed)
+        for _ in record.actions:
+            if table.to_move in agents and agents[table.to_move].remembers:
+                table.ask()
+            next(games)
+        return table
 
     @property
     def to_move(self) -> int:

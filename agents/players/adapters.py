@@ -1,53 +1,106 @@
 """Makes agents of users' objects and policy functions."""
 
+import copy
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from golf_agents.players.base import Agent, CheckedAgent
-from golf_env import Decisions, View
+from golf_agents.players.base import Agent
+from golf_agents.players.memory import RememberingAgent, generators_in
+from golf_env import Decisions, Rules, View
 from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features
 from golf_env.support import Array, brief, flag, one_of
 
-PolicyFunction: TypeAlias = Callable[[Array, Array], Any]
+PolicyFunction: TypeAlias = Callable[..., Any]
 
 
-class ViewAgent(CheckedAgent):
-    """Any object with `act(view) -> int`, asked about one table at a time."""
+class ViewAgent(RememberingAgent):
+    """Any object with `act(view) -> int`, asked about one table at a time.
+
+    One that says `remembers = True` is copied afresh for each seat of each game.
+    """
 
     def __init__(self, player: Any, name: str) -> None:
         super().__init__(0)
         self.player, self.name = player, name
+        self.remembers = flag(f"{name}.remembers", getattr(player, "remembers", False))
+        if isinstance(player, Agent):
+            self.rules, self.sha256 = player.rules, player.sha256
+        try:
+            self._generators = generators_in(player) if self.remembers else []
+        except Exception as error:
+            raise ValueError(
+                f"{name} remembers, so each game needs a copy of it, but copy.deepcopy failed: "
+                f"{error}; give it a __deepcopy__ method"
+            ) from error
+
+    def check(self, rules: Rules) -> None:
+        """Let a player that is an `Agent` refuse the rules."""
+        if isinstance(self.player, Agent):
+            self.player.check(rules)
+
+    def seeded(self, seed: int) -> Self:
+        """Return a twin, around the twin of a player that is an `Agent`."""
+        if isinstance(self.player, Agent):
+            return type(self)(self.player.seeded(seed), self.name)
+        return super().seeded(seed)
 
     def act(self, view: View) -> int:
         """Ask the user's object."""
-        return as_action(self.player.act(view))
+        return super().act(view) if self.remembers else as_action(self.player.act(view))
 
     def _choose(self, decisions: Decisions) -> Array:
         """Ask the user's object about each table in turn."""
+        players = [self.player] * len(decisions)
+        if self.remembers:
+            self._keep(decisions, players := self._recall(decisions, self._copy))
         actions = np.empty(len(decisions), np.int64)
-        for row in range(len(decisions)):
+        for row, player in enumerate(players):
             try:
-                actions[row] = self.act(decisions.view(row))
+                actions[row] = as_action(player.act(decisions.view(row)))
             except (Exception, SystemExit) as error:
                 error.__dict__["golf_row"] = row  # so that the failure's report finds the table
                 raise
         return actions
 
+    def _copy(self) -> Any:
+        return copy.deepcopy(self.player, {id(shared): shared for shared in self._generators})
 
-class FunctionAgent(CheckedAgent):
-    """A function from observations and masks to actions."""
 
-    def __init__(self, policy: PolicyFunction, observation: str, single_round: bool, name: str):
+class FunctionAgent(RememberingAgent):
+    """A function from observations and masks to actions, which may carry a state along."""
+
+    def __init__(
+        self,
+        policy: PolicyFunction,
+        observation: str,
+        single_round: bool,
+        name: str,
+        state: Array | None = None,
+    ) -> None:
         super().__init__(0)
         self.policy, self.name = policy, name
         self.observation, self.single_round = observation, single_round
+        self.state, self.remembers = state, state is not None
 
     def _choose(self, decisions: Decisions) -> Array:
         """Call the function once, for all tables."""
         observations = policy_inputs(decisions, self.observation, self.single_round)
-        return as_actions(self.policy(observations, decisions.action_masks()), len(decisions))
+        if not self.remembers:
+            return as_actions(self.policy(observations, decisions.action_masks()), len(decisions))
+        before = np.stack(self._recall(decisions, lambda: self.state, self.single_round))
+        answer = self.policy(observations, decisions.action_masks(), before)
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise TypeError(f"{self.name} must return actions and states, not {brief(answer)}")
+        actions, states = as_actions(answer[0], len(decisions)), np.asarray(answer[1])
+        if states.shape != before.shape or not np.can_cast(states.dtype, before.dtype, "same_kind"):
+            raise ValueError(
+                f"{self.name} must return states as it got them, {before.dtype} of shape "
+                f"{before.shape}, not {states.dtype} of shape {states.shape}"
+            )
+        self._keep(decisions, [state.astype(before.dtype) for state in states])  # These are copies.
+        return actions
 
 
 def policy_inputs(decisions: Decisions, observation: str, single_round: bool) -> Array:
@@ -64,6 +117,7 @@ def from_policy(
     *,
     single_round: bool = False,
     name: str | None = None,
+    state: Any = None,
 ) -> Agent:
     """Make an agent of `fn(observations, masks) -> actions`, which is always called in batches.
 
@@ -72,12 +126,18 @@ def from_policy(
         observation: The kind that `fn` was trained on.
         single_round: `fn` was trained with `num_rounds=1`: hide the totals and the rounds left.
         name: How results call it. By default, the function's name.
+        state: For a policy with memory, an array: the state of one seat when a game begins, or
+            with `single_round` a round. `fn(observations, masks, states)` then gets a row of state
+            for each table, and returns `actions, states`.
     """
     if not callable(fn):
         raise TypeError(f"fn must be a function of observations and masks, not {brief(fn)}")
+    if state is not None and (state := np.array(state)).dtype.kind not in "biufc":
+        raise TypeError(f"state must be an array of numbers, not {brief(state)}")
     return FunctionAgent(
         fn,
         one_of("observation", observation, OBSERVATIONS),
         flag("single_round", single_round),
         str(name or getattr(fn, "__name__", type(fn).__name__)),
+        state,
     )

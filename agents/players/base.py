@@ -43,6 +43,8 @@ class Agent(ABC):
         rules: The rules that it was trained on, if it is tied to any.
         sha256: The hash of the file that it came from, if any.
         thread_safe: Whether twins from `seeded` may choose at the same time.
+        remembers: Whether it keeps anything between decisions. If you set this, `load` gives each
+            seat of each game a copy of its own.
         rng: The source of any randomness in its play.
     """
 
@@ -50,6 +52,7 @@ class Agent(ABC):
     rules: Rules | None = None
     sha256: str | None = None
     thread_safe: bool = False
+    remembers: bool = False
 
     def __init__(self, seed: int | None = None) -> None:
         self.rng = np.random.default_rng(seed_or_random(seed))

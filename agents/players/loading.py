@@ -19,6 +19,7 @@ from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent
 from golf_agents.players.bots import GreedyBot, RandomBot
 from golf_agents.players.champion import Champion
+from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.sb3_models import SB3Agent, load_sb3
 from golf_agents.players.shipped import CHAMPION, PPO, Shipped, ShippedChampion
@@ -101,6 +102,8 @@ def load(
         del changed["sample"]
     elif sample:
         loaded = _sampling(loaded)
+    if loaded.remembers and not isinstance(loaded, RememberingAgent):
+        loaded = ViewAgent(loaded, loaded.name)
     if changed:
         loaded.name += ":" + ",".join(f"{key}={_word(value)}" for key, value in changed.items())
     return loaded

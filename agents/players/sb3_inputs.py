@@ -13,14 +13,13 @@ import numpy as np
 from golf_env.core import observation_layout
 from golf_env.support import Array, brief
 
-NO_FRAME_STACKS = "VecFrameStack gives a model memory, and agents with memory are not supported"
 _HOW_TO_SAY = (
     "Give vec_normalize=FILE, the statistics that VecNormalize.save wrote (at the command line, "
     "sb3:model.zip:vec_normalize=FILE), or vec_normalize=False for the observations as they come; "
     "under any other wrapper, use from_policy"
 )
-# Under any rules, an observation begins with at least this many features that are 0 or 1.
-_ONE_HOT = observation_layout()["grids"]
+# Under any rules, at least this many features from an observation's first 1 on are 0 or 1.
+_ONE_HOT = observation_layout()["grids"].stop
 
 
 class Normaliser(NamedTuple):
@@ -49,11 +48,9 @@ def model_inputs(
 
     `model` holds a model's attributes. Whatever they leave open is said in a warning.
     """
-    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+    from stable_baselines3.common.vec_env import VecNormalize
 
     shape, layers = model["observation_space"].shape, _layers(model.get("env"))
-    if any(isinstance(layer, VecFrameStack) for layer in layers):
-        raise ValueError(f"{name}: {NO_FRAME_STACKS}")
     if shape is None or len(shape) != 1:
         return (), None  # It fits no table, and `check` will say so.
     shown, original = model.get("_last_obs"), model.get("_last_original_obs")
@@ -68,7 +65,7 @@ def model_inputs(
         if doubt := _doubt(model, layers, wrappers):
             warnings.warn(f"{name} {doubt}. {_HOW_TO_SAY}", stacklevel=4)
     else:
-        wrappers = _given(name, vec_normalize, shape)
+        wrappers = _given(name, vec_normalize, shape, stacked_frames(model["observation_space"]))
         if wrappers and shown is not None and not _is_altered(shown):
             warnings.warn(
                 f"{name} gets normalised observations, but its last ones in training were not; "
@@ -77,6 +74,18 @@ def model_inputs(
             )
     plain = (seen for seen in (shown, original) if seen is not None and not _is_altered(seen))
     return tuple(map(Normaliser.of, wrappers)), next(plain, None)
+
+
+def stacked_frames(space: Any) -> int:
+    """Return how many observations a `VecFrameStack` put into this space, or 1.
+
+    That wrapper repeats each feature's bounds. Under any rules, `totals` has the highest, and is
+    followed by just two features with a bound of 1.
+    """
+    if not isinstance(space, gymnasium.spaces.Box) or len(space.shape) != 1:
+        return 1
+    after_totals = space.high[np.flatnonzero(space.high == space.high.max())[-1] + 1 :]
+    return max(int(np.cumprod(after_totals == 1).sum()) // 2, 1)
 
 
 def statistics_file(vec_normalize: Any) -> Path | None:
@@ -91,7 +100,11 @@ def _layers(env: Any) -> list[Any]:
 
 
 def _is_altered(observations: Any) -> bool:
-    return observations is not None and not np.isin(observations[:, _ONE_HOT], (0, 1)).all()
+    if observations is None:
+        return False
+    starts = (observations != 0).argmax(axis=1)  # past the zeros of a stack that is not yet full
+    rows = (row[start : start + _ONE_HOT] for row, start in zip(observations, starts, strict=True))
+    return not all(np.isin(row, (0, 1)).all() for row in rows)
 
 
 def _doubt(model: Mapping[str, Any], layers: list[Any], normalising: list[Any]) -> str | None:
@@ -100,6 +113,7 @@ def _doubt(model: Mapping[str, Any], layers: list[Any], normalising: list[Any]) 
 
     known = (
         vec_env.VecNormalize,
+        vec_env.VecFrameStack,
         vec_env.VecMonitor,
         vec_env.VecCheckNan,
         vec_env.VecVideoRecorder,
@@ -119,7 +133,7 @@ def _doubt(model: Mapping[str, Any], layers: list[Any], normalising: list[Any]) 
     return None
 
 
-def _given(name: str, vec_normalize: Any, shape: tuple[int, ...]) -> list[Any]:
+def _given(name: str, vec_normalize: Any, shape: tuple[int, ...], frames: int) -> list[Any]:
     """Return the wrapper that the user gave, in a list, unless it leaves observations alone."""
     from stable_baselines3.common.vec_env import VecNormalize
 
@@ -138,7 +152,8 @@ def _given(name: str, vec_normalize: Any, shape: tuple[int, ...]) -> list[Any]:
             "vec_normalize must be a VecNormalize, a file that its save method wrote, or False, "
             f"not {brief(vec_normalize)}"
         )
-    if wrapper.observation_space.shape != shape:
+    single = (shape[0] // frames,)  # The statistics may be those from before the stacking.
+    if wrapper.observation_space.shape not in (shape, single):
         raise ValueError(
             f"{name} takes observations of shape {shape}, but the statistics of vec_normalize are "
             f"for {wrapper.observation_space.shape}; give those of the same run"

@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import inspect
-import math
 import warnings
 import zipfile
 from collections.abc import Mapping
@@ -13,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from golf_agents.players.adapters import policy_inputs
-from golf_agents.players.base import Agent, CheckedAgent, refuse_unless_finite
+from golf_agents.players.base import Agent, refuse_unless_finite
+from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.sb3_inputs import (
-    NO_FRAME_STACKS,
     Normaliser,
     model_inputs,
+    stacked_frames,
     statistics_file,
 )
 from golf_env import Decisions, Rules
@@ -27,10 +27,11 @@ from golf_env.support import Array, brief, flag, require_extra
 _RATERS = ("q_net", "quantile_net", "get_distribution", "action_net")
 
 
-class SB3Agent(CheckedAgent):
+class SB3Agent(RememberingAgent):
     """Plays the legal action that a model rates highest, whether or not it trained with masks."""
 
     normalisers: tuple[Normaliser, ...] = ()
+    frames = 1  # observations in the stack of a VecFrameStack
     sample = False
 
     def __init__(
@@ -45,23 +46,24 @@ class SB3Agent(CheckedAgent):
         """Whether the model's ratings are the logits of a policy."""
         return hasattr(self.policy, "get_distribution")
 
+    @property
+    def remembers(self) -> bool:  # type: ignore[override]
+        """Whether the model is recurrent, or sees a stack of observations."""
+        return hasattr(self.policy, "lstm_actor") or self.frames > 1
+
     def check(self, rules: Rules) -> None:
         """Raise unless the model's spaces fit these rules."""
-        self._observation(rules)
+        size = observation_size(rules, self._observation(rules))
+        if any(n.mean.size not in (size, size * self.frames) for n in self.normalisers):
+            raise ValueError(f"{self.name} has the statistics of another run's VecNormalize")
 
     def _observation(self, rules: Rules) -> str:
         shape = self.policy.observation_space.shape
         actions = getattr(self.policy.action_space, "n", None)
         sizes = {kind: observation_size(rules, kind) for kind in OBSERVATIONS}
         for kind, size in sizes.items():
-            if shape == (size,) and actions == rules.num_actions:
+            if shape == (size * self.frames,) and actions == rules.num_actions:
                 return kind
-        features = math.prod(shape or ())
-        if any(features > size and features % size == 0 for size in sizes.values()):
-            raise ValueError(
-                f"{self.name} has the wrong observation size: its shape, {shape}, is that of "
-                f"stacked observations. {NO_FRAME_STACKS}"
-            )
         raise ValueError(
             f"{self.name} has the wrong observation size for this table: it takes shape {shape} "
             f"and has {actions} actions, but {rules.num_players} players under these rules have "
@@ -73,27 +75,55 @@ class SB3Agent(CheckedAgent):
         if self.single_round is not None:
             return self.single_round
         # Only in a game of one round are the totals and the rounds left all zero.
-        return self.last_seen is not None and not self.last_seen[:, game_features(rules)].any()
+        if self.last_seen is None:
+            return False
+        latest = self.last_seen[:, -observation_size(rules, self._observation(rules)) :]
+        return not latest[:, game_features(rules)].any()
 
     def _choose(self, decisions: Decisions) -> Array:
         import torch
 
         rules = decisions.rules
-        inputs = policy_inputs(decisions, self._observation(rules), self._knows_one_round(rules))
-        for normaliser in self.normalisers:
-            inputs = normaliser.apply(inputs)
+        single_round = self._knows_one_round(rules)
+        inputs = self._normalised(policy_inputs(decisions, self._observation(rules), single_round))
+        memories = self._recall(decisions, dict, single_round) if self.remembers else []
+        if self.frames > 1:  # The newest comes last, and a game begins with zeros before it.
+            blank = np.zeros(inputs.shape[1] * self.frames, np.float32)
+            stacks = np.stack([memory.get("stack", blank) for memory in memories])
+            inputs = np.concatenate([stacks[:, inputs.shape[1] :], inputs], axis=1)
+            for memory, stack in zip(memories, inputs, strict=True):
+                memory["stack"] = stack.copy()
+            inputs = self._normalised(inputs)
         with torch.no_grad():
-            ratings = (
-                self._evaluate(torch.as_tensor(inputs, device=self.policy.device)).cpu().numpy()
-            )
+            tensor = torch.as_tensor(inputs, device=self.policy.device)
+            ratings = self._evaluate(tensor, memories).cpu().numpy()
+        if memories:
+            self._keep(decisions, memories)
         ratings = np.where(decisions.action_masks(), ratings, -np.inf)
         refuse_unless_finite(self.name, ratings.max(axis=1))
         if self.sample:
             ratings = ratings + self.rng.gumbel(size=ratings.shape)
         return np.asarray(ratings.argmax(axis=1))
 
-    def _evaluate(self, observations: Any) -> Any:
+    def _normalised(self, inputs: Array) -> Array:
+        """Apply the statistics that are for this width: a stack's, or one observation's."""
+        for normaliser in self.normalisers:
+            if normaliser.mean.size == inputs.shape[1]:
+                inputs = normaliser.apply(inputs)
+        return inputs
+
+    def _evaluate(self, observations: Any, memories: list[dict[str, Any]]) -> Any:
+        import torch
+
         policy = self.policy
+        if lstm := getattr(policy, "lstm_actor", None):
+            blank = observations.new_zeros(2, lstm.num_layers, lstm.hidden_size)
+            states = torch.stack([memory.get("lstm", blank) for memory in memories], dim=2)
+            starts = observations.new_zeros(len(memories))
+            distribution, states = policy.get_distribution(observations, tuple(states), starts)
+            for memory, state in zip(memories, torch.stack(states).unbind(dim=2), strict=True):
+                memory["lstm"] = state.clone()
+            return distribution.distribution.logits
         if hasattr(policy, "q_net"):
             return policy.q_net(observations)
         if hasattr(policy, "quantile_net"):
@@ -109,8 +139,8 @@ def from_sb3(
     """Make an agent of a Stable-Baselines3 or sb3-contrib model, frozen as it is now.
 
     Args:
-        model: An `A2C`, `PPO`, `MaskablePPO`, `TRPO`, `DQN`, `QRDQN` or `ARS`, trained on
-            `Golf-v0` or a `GolfVecEnv`.
+        model: An `A2C`, `PPO`, `MaskablePPO`, `TRPO`, `DQN`, `QRDQN`, `ARS` or `RecurrentPPO`,
+            trained on `Golf-v0` or a `GolfVecEnv`, perhaps under `VecFrameStack`.
         name: How results call it.
         single_round: It was trained with `num_rounds=1`: hide the totals and the rounds left.
             By default, this is told from the last observations that it trained on.
@@ -159,11 +189,6 @@ def load_sb3(
 
 
 def _check_kind(name: str, policy: Any) -> None:
-    if hasattr(policy, "lstm_actor"):
-        raise ValueError(
-            f"{name} is a recurrent model, and agents with memory are not supported; "
-            "train one without, such as MaskablePPO"
-        )
     if not any(hasattr(policy, part) for part in _RATERS):
         raise ValueError(
             f"{name} has a {type(policy).__name__}, which gives no rating for each action; "
@@ -200,5 +225,5 @@ def _agent(
             stacklevel=3,
         )
     agent = SB3Agent(policy, last_seen, name, single_round)
-    agent.normalisers = normalisers
+    agent.normalisers, agent.frames = normalisers, stacked_frames(policy.observation_space)
     return agent

@@ -104,7 +104,6 @@ def _resume(path: Path, specs: list[str], seed: int) -> "Exhibition":
     from golf_agents.play import PERSON, Exhibition
     from golf_agents.players import is_built_in
     from golf_env import Record
-    from golf_env.recording import replay_game
 
     record = Record.load(path)
     if record.players.count(PERSON) != 1:
@@ -117,4 +116,4 @@ def _resume(path: Path, specs: list[str], seed: int) -> "Exhibition":
     if specs and len(specs) != len(seats):
         raise ValueError(f"{path} has {len(seats)} opponents, not {len(specs)}")
     agents = {seat: load(spec) for seat, spec in zip(seats, specs or saved, strict=True)}
-    return Exhibition(replay_game(record, None, seed), agents, seed)
+    return Exhibition.resume(record, agents, seed)

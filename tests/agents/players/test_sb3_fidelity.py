@@ -6,10 +6,10 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecMonitor, VecNormalize
 
 from golf_agents import from_sb3, load
 from golf_env import golf_v0
@@ -189,17 +189,6 @@ def test_other_wrappers_are_refused_or_named():
         from_sb3(trained(blind, A2C))
     with pytest.warns(UserWarning, match="under Passing, and plays without it"):
         from_sb3(trained(Passing(tables())))
-
-
-def test_models_with_memory_are_refused(batch, tmp_path):
-    small = {"lstm_hidden_size": 4, "net_arch": []}
-    recurrent = RecurrentPPO("MlpLstmPolicy", tables(), policy_kwargs=small)
-    for model in (recurrent, trained(VecFrameStack(tables(), 2))):
-        model.save(tmp_path / "model")
-        with pytest.raises(ValueError, match="agents with memory are not supported"):
-            from_sb3(model)
-        with pytest.raises(ValueError, match="agents with memory are not supported"):
-            load(f"sb3:{tmp_path / 'model'}").act_batch(batch)
 
 
 def test_a_policy_samples_and_a_q_network_refuses_to(batch, tmp_path):
