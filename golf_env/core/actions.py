@@ -17,7 +17,7 @@ class IllegalAction(ValueError):
 def as_action(action: Any) -> int:
     """Return an action as an int, whatever kind of integer it was."""
     try:
-        if not isinstance(action, bool):
+        if not isinstance(action, bool | np.bool_):  # NumPy before 2.3 lets its bools index.
             return operator.index(action)
     except TypeError:
         pass
