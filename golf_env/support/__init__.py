@@ -15,7 +15,7 @@ from golf_env.support.arguments import (
     whole_number,
 )
 from golf_env.support.extras import MissingExtra, require_extra
-from golf_env.support.files import StrPath, read_text, write_atomically
+from golf_env.support.files import StrPath, open_atomically, read_text, write_atomically
 from golf_env.support.memory import require_memory
 from golf_env.support.schema import Schema, validated
 from golf_env.support.threads import MAX_THREADS, TakesTurns, in_turn, run_all
