@@ -51,6 +51,15 @@ class Job:
     record_dir: Path | None = None
     record_prefix: str = ""
 
+    def play(self) -> dict[str, Array]:
+        """Play the deals, and return their figures by name."""
+        return play_deals(self)
+
+    def seated(self, position: int) -> Agent:
+        """Return a twin of one of the lineup's agents, with randomness of its own for this job."""
+        sequence = np.random.SeedSequence(self.seed, spawn_key=(self.deals.start, position))
+        return self.lineup.agents[position].seeded(int(sequence.generate_state(1, np.uint64)[0]))
+
 
 def play_deals(job: Job) -> dict[str, Array]:
     """Return each result and habit, as an array over deals, agents and seats.
@@ -77,9 +86,7 @@ def play_deals(job: Job) -> dict[str, Array]:
 
 def _play_out(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[str, Array]:
     rules, recorder, index = job.rules, Recorder(tables), tables.everyone
-    agents = {
-        key: job.lineup.agents[key].seeded(_agent_seed(job, key)) for key in set(job.lineup.keys)
-    }
+    agents = {key: job.seated(key) for key in set(job.lineup.keys)}
     habits = {name: np.zeros(seated.shape) for name in HABITS}
     luck = np.zeros(seated.shape)
     value = job.value if len(agents) > 1 else None  # Against itself, every margin is exactly 0.
@@ -128,8 +135,3 @@ def _habits(rules: Rules, public: Array, scores: Array, opener: Array) -> list[t
         ("went_out_and_won", out * lowest / lowest.sum(axis=1, keepdims=True)),
         ("capped", public["last_out"][:, None] == NOBODY),
     ]
-
-
-def _agent_seed(job: Job, key: int) -> int:
-    sequence = np.random.SeedSequence(job.seed, spawn_key=(job.deals.start, key))
-    return int(sequence.generate_state(1, np.uint64)[0])

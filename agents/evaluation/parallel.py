@@ -20,7 +20,7 @@ from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
 
-from golf_agents.evaluation.arena import Job, Lineup, play_deals
+from golf_agents.evaluation.arena import Job, Lineup
 from golf_agents.evaluation.generators import reseed_all
 from golf_agents.evaluation.options import Options
 from golf_agents.players.base import Agent, AgentError
@@ -42,7 +42,7 @@ def play_in_order(
 ) -> Iterator[list[dict[str, Array]]]:
     """Yield each piece's figures, with only a few pieces under way at a time."""
     if submit is None:
-        yield from ([play_deals(job) for job in piece] for piece in pieces)
+        yield from ([job.play() for job in piece] for piece in pieces)
         return
     waiting: deque[list[Future[dict[str, Array]]]] = deque()
     for piece in pieces:
@@ -64,7 +64,7 @@ def open_cores(agents: Sequence[Agent], options: Options) -> Iterator[Submit | N
         elif options.threads > 1 and all(agent.thread_safe for agent in agents):
             threads = ThreadPoolExecutor(options.threads)
             try:
-                yield lambda job: threads.submit(play_deals, job)
+                yield lambda job: threads.submit(job.play)
             finally:
                 threads.shutdown(cancel_futures=True)
         else:
@@ -130,7 +130,7 @@ def _play_in_worker(job: Job, parcels: list[tuple[int, bytes]]) -> dict[str, Arr
             f"a worker process could not load an agent: {describe(error)}. {_WORKERS_NEED}"
         ) from error
     reseed_all(job.seed, job.deals.start)
-    return play_deals(replace(job, lineup=lineup))
+    return replace(job, lineup=lineup).play()
 
 
 @cache

@@ -18,7 +18,7 @@ from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import Piece, open_cores, play_in_order
 from golf_agents.play.luck import best_value_function
 from golf_agents.players.adapters import ViewAgent
-from golf_agents.players.base import AgentError
+from golf_agents.players.base import Agent, AgentError
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
 from golf_env.rendering import describe_position
@@ -100,28 +100,34 @@ def run(
         stop.result = conclude(tallies, "interrupted") if tallies[0].deals else None
         raise stop from None
     except AgentError as error:
-        _document(error, options)
+        document_failure(error, options)
         raise
+
+
+def cut_deals(deals: range, agents: Sequence[Agent], rounds: int, orders: int) -> Iterator[range]:
+    """Cut deals into pieces that start small, so that even a slow agent soon has a result."""
+    one_by_one = any(isinstance(agent, ViewAgent) for agent in agents)
+    tables, most = (4, 64) if one_by_one else (256, 2048)
+    most = max(4, min(most, most * 16 // rounds))
+    while deals:
+        count = max(1, min(tables, most) // orders)
+        yield deals[:count]
+        deals, tables = deals[count:], min(2 * tables, most)
 
 
 def _pieces(
     lineups: Sequence[Lineup], rules: Rules, options: Options, deals: range
 ) -> Iterator[Piece]:
-    """Cut deals into pieces that start small, so that even a slow agent soon has a result."""
-    one_by_one = any(isinstance(a, ViewAgent) for lineup in lineups for a in lineup.agents)
-    tables, most = (4, 64) if one_by_one else (256, 2048)
-    most = max(4, min(most, most * 16 // rules.num_rounds))
+    agents = [agent for lineup in lineups for agent in lineup.agents]
     orders = max(len(lineup.orders) for lineup in lineups)
     value = best_value_function(rules) if options.luck else None
     record = None if options.record is None else Path(options.record)
     prefixes = [f"match{n}_" * (len(lineups) > 1) for n in range(len(lineups))]
-    while deals:
-        count = max(1, min(tables, most) // orders)
+    for piece in cut_deals(deals, agents, rules.num_rounds, orders):
         yield [
-            Job(lineup, rules, options.seed, deals[:count], value, record, prefix)
+            Job(lineup, rules, options.seed, piece, value, record, prefix)
             for lineup, prefix in zip(lineups, prefixes, strict=True)
         ]
-        deals, tables = deals[count:], min(2 * tables, most)
 
 
 def _prepare_records(folder: Any) -> None:
@@ -131,7 +137,7 @@ def _prepare_records(folder: Any) -> None:
             raise ValueError(f"record: {folder} already holds records; choose another folder")
 
 
-def _document(error: AgentError, options: Options) -> None:
+def document_failure(error: AgentError, options: Options) -> None:
     """Save the failed game, and add the position and the file's name to the message."""
     if error.view is None or error.record is None:
         return

@@ -13,7 +13,7 @@ from golf_agents.models.value_network import (
     margins_of,
     value_layer_sizes,
 )
-from golf_agents.players.base import CheckedAgent, refuse_unless_finite
+from golf_agents.players.base import CheckedAgent, _admit, refuse_unless_finite
 from golf_env import Decisions, Rules, View
 from golf_env.kernel import FLIP, HOLD_DISCARD, HOLD_STOCK, OVER
 from golf_env.rendering import describe_action
@@ -89,11 +89,21 @@ class Champion(CheckedAgent):
         """Return the best action at each table."""
         values, appeal = self._search(decisions)
         if self.sample:
-            seats = decisions.public["to_move"][decisions.index]
-            margins = margins_of(values, self.rules.num_players)[np.arange(len(seats)), :, seats]
-            appeal = np.nan_to_num(margins, nan=-np.inf)
+            appeal = np.nan_to_num(self._movers_margins(values, decisions), nan=-np.inf)
             appeal += self.rng.gumbel(scale=_TEMPERATURE, size=appeal.shape)
         return np.asarray(appeal.argmax(axis=1))
+
+    def action_values(self, decisions: Decisions) -> Array:
+        """Return the mover's expected margin of this round after each action, in points.
+
+        The shape is (tables, actions), with NaN where an action is illegal. These are the margins
+        of `analyse`, so the highest is the champion's own move if its objective is `"margin"`.
+        """
+        return self._movers_margins(self._search(_admit(self, decisions))[0], decisions)
+
+    def for_margin(self, rules: Rules) -> "Champion":
+        """Return this champion as it plays each round for its margin under these rules."""
+        return Champion(self.checkpoint_for(rules), self.name, depth=self.depth, objective="margin")
 
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view whose seat is to move, best first."""
@@ -105,6 +115,10 @@ class Champion(CheckedAgent):
             ActionValue(a, describe_action(view, a), margins[a], chances[a][seat], chances[a])
             for a in sorted(view.legal_actions, key=lambda action: -appeal[action])
         ]
+
+    def _movers_margins(self, values: Array, decisions: Decisions) -> Array:
+        seats = decisions.public["to_move"][decisions.index]
+        return margins_of(values, self.rules.num_players)[np.arange(len(seats)), :, seats]
 
     def _search(self, decisions: Decisions) -> tuple[Array, Array]:
         """Return each action's value, and how much the mover likes it."""

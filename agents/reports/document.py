@@ -46,6 +46,30 @@ class Section(NamedTuple):
         return [c for c in self.columns if any(row.get(c.key) is not None for _, row in self.rows)]
 
 
+class Diagram(NamedTuple):
+    """A decision at a table, drawn with the move that was played and a better one.
+
+    Each place is a card's name and its mark: `"played"`, `"better"` or nothing.
+    """
+
+    agent: str
+    title: str
+    cost: float
+    grids: Mapping[str, Sequence[Sequence[tuple[str, str]]]]  # rows of places, by their owner
+    piles: Mapping[str, tuple[str, str]]
+    played: str
+    better: str
+
+    def in_words(self) -> str:
+        """Say on one line all that the drawing shows."""
+        grids = [
+            f"{owner} [{' / '.join(' '.join(card for card, _ in row) for row in rows)}]"
+            for owner, rows in self.grids.items()
+        ]
+        cards = ", ".join([*grids, *(f"{name} {card}" for name, (card, _) in self.piles.items())])
+        return f"{self.title}. Position: {cards}. Played: {self.played}. Better: {self.better}."
+
+
 class Document(NamedTuple):
     """A whole report. `facts` says how to reproduce it."""
 
@@ -53,3 +77,4 @@ class Document(NamedTuple):
     remarks: Sequence[str]
     sections: Sequence[Section]
     facts: Mapping[str, str]
+    diagrams: Sequence[Diagram] = ()

@@ -22,6 +22,9 @@ def to_csv(document: Document) -> str:
                     numbers = cell if isinstance(cell, Estimate) else (cell, math.nan, math.nan)
                     values = [x if math.isfinite(x) else "" for x in numbers]
                     writer.writerow([section.key, _text(label), column.key, *values, ""])
+    for diagram in document.diagrams:
+        words = _text(diagram.in_words())
+        writer.writerow(["worst", _text(diagram.agent), "regret", diagram.cost, "", "", words])
     notes = [("remark", remark) for remark in document.remarks]
     for name, fact in (*document.facts.items(), *notes):
         writer.writerow(["reproduce", "", _text(name), "", "", "", _text(fact)])

@@ -1,6 +1,7 @@
 """A report as tables in a terminal."""
 
 import io
+import itertools
 import textwrap
 from collections.abc import Iterable
 
@@ -10,13 +11,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from golf_agents.reports.document import Column, Document, Section
+from golf_agents.reports.document import Column, Diagram, Document, Section
 from golf_env.support import printable
 
 _COMPACT_COLUMNS = 8  # as many as fit in 80 characters
 _GAP = 2
 _NAMES = "agent"
 _HEADING = 13  # A longer one takes two lines.
+_GRID_WIDTH = 18
+_BRACKETS = {"": "[]", "played": "()", "better": "<>"}
 
 
 def show(document: Document, console: Console) -> None:
@@ -29,6 +32,10 @@ def show(document: Document, console: Console) -> None:
         columns = section.filled_columns()
         for first in range(0, len(columns), _COMPACT_COLUMNS):
             _show_table(section, columns[first : first + _COMPACT_COLUMNS], console)
+    for agent, diagrams in itertools.groupby(document.diagrams, lambda diagram: diagram.agent):
+        console.print(Text(), _plain(f"Worst positions of {agent}", console, "bold"), sep="\n")
+        for diagram in diagrams:
+            console.print(Text(), *[_plain(line, console) for line in _lines(diagram)], sep="\n")
     console.print()
     for name, fact in document.facts.items():
         console.print(_plain(f"{name}: {fact}", console, "dim"), soft_wrap=True)
@@ -44,6 +51,23 @@ def to_text(document: Document) -> str:
 def _plain(text: str, console: Console, style: str = "") -> Text:
     encoded = printable(text).encode(console.encoding, "backslashreplace")
     return Text(encoded.decode(console.encoding), style)
+
+
+def _lines(diagram: Diagram) -> list[str]:
+    def card(name: str, mark: str) -> str:
+        return f"{name:>2}".join(_BRACKETS[mark])
+
+    grids = [
+        [owner, *(" ".join(card(*place) for place in row) for row in rows)]
+        for owner, rows in diagram.grids.items()
+    ]
+    lines = [
+        *("".join(cell.ljust(_GRID_WIDTH) for cell in row) for row in zip(*grids, strict=True)),
+        "   ".join(f"{name} {card(*place)}" for name, place in diagram.piles.items()),
+        f"(played) {diagram.played}",
+        f"<better> {diagram.better}",
+    ]
+    return [diagram.title, *(f"  {line}".rstrip() for line in lines)]
 
 
 def _cell(value: str, interval: str, compact: bool) -> Text:

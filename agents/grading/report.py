@@ -1,0 +1,150 @@
+"""The result of grading, and its tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from golf_agents.evaluation.result import Result, Setup, figures
+from golf_agents.grading.mistakes import Mistake
+from golf_agents.reports.document import Cell, Column, Document, Section
+from golf_agents.statistics import Estimate
+from golf_env.support import Array
+
+# A player that is level with the judge gets about this regret, from the judge's own errors.
+JUDGES_ERROR = 0.15
+
+_REGRET = Column("regret", "regret", digits=3)
+_SHARE = Column("share", "of its regret", percent=True)
+_PHASE_WORDS = {
+    "opening": "opening",
+    "draw": "choosing a pile",
+    "hold_stock": "using a stock card",
+    "hold_discard": "placing the discard",
+    "flip": "flipping",
+}
+
+
+@dataclass(frozen=True)
+class Grade:
+    """How well one agent decides.
+
+    Attributes:
+        name: Its full name.
+        regret: The expected margin that its decisions give up, in points a round.
+        best_move_rate: The share of its choices that were as good as the judge's.
+        by_phase: The regret in each phase. These add up to `regret`.
+        by_kind: The regret from each kind of mistake. These add up to it too.
+        parts: The figures of `by_phase` and `by_kind`, with their intervals.
+        mistakes_per_round: How often it makes each kind.
+        worst: Its costliest mistakes, each from another round.
+    """
+
+    name: str
+    regret: Estimate
+    best_move_rate: float
+    by_phase: dict[str, float]
+    by_kind: dict[str, float]
+    parts: dict[str, Estimate] = field(repr=False)
+    mistakes_per_round: dict[str, float] = field(repr=False)
+    worst: tuple[Mistake, ...] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the grade as plain values."""
+        parts = figures(**self.parts)
+        return {
+            "name": self.name,
+            **figures(regret=self.regret),
+            "best_move_rate": self.best_move_rate,
+            "by_phase": self.by_phase,
+            "by_phase_ci": {key: parts[f"{key}_ci"] for key in self.by_phase},
+            "by_kind": self.by_kind,
+            "by_kind_ci": {key: parts[f"{key}_ci"] for key in self.by_kind},
+            "mistakes_per_round": self.mistakes_per_round,
+            "worst": [mistake.to_dict() for mistake in self.worst],
+        }
+
+    def rows(self, parts: Mapping[str, float]) -> list[tuple[str, dict[str, Cell]]]:
+        """Return a table's row for each of these parts that cost anything, the costliest first."""
+        return [
+            (
+                f"{self.name}, {_PHASE_WORDS.get(key, key.replace('_', ' '))}",
+                {
+                    "regret": self.parts[key],
+                    "share": parts[key] / self.regret.value,
+                    "mistakes_per_round": self.mistakes_per_round.get(key),
+                },
+            )
+            for key in sorted(parts, key=lambda key: -parts[key])
+            if parts[key]
+        ]
+
+
+@dataclass(frozen=True)
+class RegretDifference:
+    """The regret of `first` minus that of `second`, deal by deal."""
+
+    first: str
+    second: str
+    regret: Estimate
+
+
+@dataclass(frozen=True)
+class Grading(Result):
+    """The result of `grade`.
+
+    Attributes:
+        rounds: How many each agent played.
+        agents: A grade for each agent, in the order given.
+        judge: The name of the champion that rated the moves.
+        differences: One for each pair of agents.
+        setup: The rules, the seed and more.
+        per_deal: `regret`, as a (rounds, agents) array.
+    """
+
+    rounds: int
+    agents: tuple[Grade, ...]
+    judge: str
+    differences: tuple[RegretDifference, ...]
+    setup: Setup
+    per_deal: dict[str, Array] = field(repr=False, compare=False)
+
+    def document(self) -> Document:
+        """Return the result laid out for people, with the worst positions."""
+        diagrams = [mistake.diagram(agent.name) for agent in self.agents for mistake in agent.worst]
+        return super().document()._replace(diagrams=diagrams)
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "rounds": self.rounds,
+            "agents": [agent.to_dict() for agent in self.agents],
+            "judge": self.judge,
+            "differences": [
+                {"first": d.first, "second": d.second, **figures(regret=d.regret)}
+                for d in self.differences
+            ],
+        }
+
+    def _contents(self) -> tuple[str, list[str], list[Section]]:
+        remarks = [
+            f"{self.rounds:,} rounds each, on the same deals, at a table of the judge.",
+            "Regret is the margin that an agent's decisions give up, in points a round, above its "
+            "95% interval.",
+            f"The judge is not perfect: below a regret of about {JUDGES_ERROR}, only a match can "
+            "rank agents.",
+        ]
+        overall = [
+            (agent.name, {"regret": agent.regret, "best_move_rate": agent.best_move_rate})
+            for agent in self.agents
+        ]
+        pairs = [(f"{d.first} minus {d.second}", {"regret": d.regret}) for d in self.differences]
+        phases = [row for agent in self.agents for row in agent.rows(agent.by_phase)]
+        kinds = [row for agent in self.agents for row in agent.rows(agent.by_kind)]
+        best_moves = Column("best_move_rate", "best moves", percent=True)
+        times, chart = Column("mistakes_per_round", "times a round"), ("regret",)
+        sections = [
+            Section("results", "Results", [_REGRET, best_moves], overall, chart),
+            Section("differences", "Paired differences", [_REGRET], pairs, chart),
+            Section("by_phase", "By phase", [_REGRET, _SHARE], phases, chart),
+            Section("by_kind", "By kind of mistake", [_REGRET, _SHARE, times], kinds, chart),
+        ]
+        return f"Graded by {self.judge}", remarks, [s for s in sections if s.rows]

@@ -1,0 +1,40 @@
+"""`golf grade`."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from golf_cli import options as shared
+from golf_cli.files import check_files
+from golf_cli.output import report
+
+
+def grade(
+    agents: Annotated[list[str], Argument(help=f"Each gets the same deals: {shared.AGENTS}")],
+    rounds: Annotated[int, Option(help="Rounds that each agent plays.")] = 4000,
+    seed: shared.Seed = 0,
+    judge: Annotated[
+        str | None, Option(metavar="AGENT", help="A champion of your own, for house rules.")
+    ] = None,
+    changes: shared.RuleChanges = None,
+    worst: Annotated[int, Option(help="Positions to draw for each agent.")] = 5,
+    workers: shared.Workers = 1,
+    threads: shared.Threads = 1,
+    as_json: shared.Json = False,
+    csv: shared.Csv = None,
+    html: shared.Html = None,
+) -> None:
+    """Let the champion rate an agent's moves, and show where it loses points."""
+    import golf_agents
+
+    settings = shared.rule_fields(changes) | {
+        "worst": worst,
+        "workers": workers,
+        "threads": threads,
+    }
+    check_files(agents=[*agents, judge or "champion"], writes=[csv, html])
+
+    def work(progress: Any) -> Any:
+        return golf_agents.grade(agents, rounds, seed, judge=judge, progress=progress, **settings)
+
+    report(work, as_json, csv, html)

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from golf_agents import load
+from golf_agents.grading.kinds import KINDS, kinds_of
+from golf_env import Decisions, Rules, view_of_table
+
+STOCK, TAKE, THROW, SLOT = range(4)
+EARLY = "7 8 ? / ? ? ?"
+
+
+@pytest.mark.parametrize(
+    ("kind", "own", "other", "discard", "held", "played"),
+    [
+        ("took_the_discard", "4 5 ? / ? ? ?", EARLY, "Q", "", TAKE),
+        ("passed_up_the_discard", "Q 5 ? / ? ? ?", EARLY, "Q", "", STOCK),
+        ("threw_a_good_card", "Q 5 ? / ? ? ?", EARLY, "J", "2", THROW),
+        ("threw_a_good_card", "Q 7 ? / ? ? ?", EARLY, "J", "Q", THROW),
+        ("kept_a_bad_card", "2 K A / 2 K ?", "2 K A / 2 K ?", "J", "Q", SLOT),
+        ("covered_the_wrong_slot", "Q K ? / ? ? ?", EARLY, "J", "Q", SLOT + 1),
+        ("went_out_too_early", "Q J 10 / 9 8 ?", "K A ? / K ? ?", "5", "4", SLOT + 5),
+        ("went_out_too_late", "K A 4 / K A ?", "Q J ? / 9 ? ?", "5", "3", SLOT + 2),
+        ("fed_the_next_player", "4 3 10 / 9 ? ?", "9 10 K / ? 10 K", "6", "4", SLOT + 3),
+        ("fed_the_next_player", "K 4 ? / ? ? ?", "J 8 ? / ? ? ?", "5", "J", THROW),
+    ],
+)
+def test_a_mistake_gets_the_name_that_a_player_would_give(kind, own, other, discard, held, played):
+    judge = load("champion").for_margin(Rules())
+    decisions = Decisions.of(view_of_table(Rules(), [own, other], discard, held=held))
+    values = judge.action_values(decisions)
+    best, cost = np.nanargmax(values, axis=1), np.nanmax(values, axis=1) - values[:, played]
+    assert cost[0] > 0.1
+    assert KINDS[kinds_of(judge, decisions, np.array([played]), best, cost)[0]] == kind
