@@ -6,6 +6,7 @@ from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
 from golf_agents.evaluation.tournament import Tournament, tournament
+from golf_agents.grading.grades import Grading, grade
 from golf_agents.models.checkpoints import CheckpointError
 from golf_agents.players.adapters import from_policy
 from golf_agents.players.base import Agent, AgentError
@@ -23,6 +24,7 @@ __all__ = [
     "CheckpointError",
     "Comparison",
     "Estimate",
+    "Grading",
     "Interrupted",
     "Match",
     "Pool",
@@ -31,6 +33,7 @@ __all__ = [
     "evaluate",
     "from_policy",
     "from_sb3",
+    "grade",
     "load",
     "tournament",
 ]

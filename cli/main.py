@@ -14,7 +14,7 @@ try:
 
     import typer
 
-    from golf_cli.commands import advise, eval, exploit, play, tournament, train, watch
+    from golf_cli.commands import advise, eval, exploit, grade, play, tournament, train, watch
     from golf_cli.options import Command
     from golf_cli.output import INTERRUPTED
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
@@ -32,6 +32,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
     "eval": eval.evaluate,
     "tournament": tournament.tournament,
+    "grade": grade.grade,
     "exploit": exploit.exploit,
     "play": play.play,
     "watch": watch.watch,

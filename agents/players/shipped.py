@@ -8,7 +8,7 @@ from typing import Any
 
 from golf_agents.models.checkpoints import Checkpoint, differences
 from golf_agents.models.value_network import ValueNetwork
-from golf_agents.players.base import CheckedAgent
+from golf_agents.players.base import CheckedAgent, _admit
 from golf_agents.players.champion import ActionValue, Champion
 from golf_agents.players.policy import PolicyAgent
 from golf_env import Decisions, Rules, View
@@ -105,3 +105,14 @@ class ShippedChampion(Shipped):
         self.on_turn(view)
         values: list[ActionValue] = self._at(view.rules).analyse(view)
         return values
+
+    def action_values(self, decisions: Decisions) -> Array:
+        """Return the mover's margin after each action, as `Champion.action_values` does."""
+        values: Array = self._at(_admit(self, decisions).rules).action_values(decisions)
+        return values
+
+    def for_margin(self, rules: Rules) -> Champion:
+        """Return this champion as it plays each round for its margin under these rules."""
+        self.check(rules)
+        champion: Champion = self._at(rules).for_margin(rules)
+        return champion
