@@ -16,7 +16,7 @@ EARLY = "7 8 ? / ? ? ?"
         ("passed_up_the_discard", "Q 5 ? / ? ? ?", EARLY, "Q", "", STOCK),
         ("threw_a_good_card", "Q 5 ? / ? ? ?", EARLY, "J", "2", THROW),
         ("threw_a_good_card", "Q 7 ? / ? ? ?", EARLY, "J", "Q", THROW),
-        ("kept_a_bad_card", "2 K A / 2 K ?", "2 K A / 2 K ?", "J", "Q", SLOT),
+        ("kept_a_bad_card", "5 5 A / 5 5 ?", "2 K A / 2 K ?", "J", "Q", SLOT),
         ("covered_the_wrong_slot", "Q K ? / ? ? ?", EARLY, "J", "Q", SLOT + 1),
         ("went_out_too_early", "Q J 10 / 9 8 ?", "K A ? / K ? ?", "5", "4", SLOT + 5),
         ("went_out_too_late", "K A 4 / K A ?", "Q J ? / 9 ? ?", "5", "3", SLOT + 2),
