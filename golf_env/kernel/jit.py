@@ -13,7 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event, serialize
-from numba.extending import register_jitable
+
+from golf_env.kernel.linking import register_part
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,12 +25,14 @@ _STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "S
 
 def compiled(function: F) -> F:
     """Make a function callable from compiled code."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    register_part(function, forceinline=False, **_OPTIONS)
+    return function
 
 
 def inlined(function: F) -> F:
     """Like `compiled`, for a function so hot that its callers must absorb it."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    register_part(function, forceinline=True, **_OPTIONS)
+    return function
 
 
 def entry(function: F) -> F:
