@@ -51,6 +51,7 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         opponents: Opponents = "greedy",
         seat: int | None = None,
         record: bool = False,
+        remove_luck: bool = False,
         reward: str = "margin",
         observation: str = "full",
         on_illegal: str = "raise",
@@ -58,7 +59,7 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        given = opponents, seat, record, reward, observation, on_illegal, rules
+        given = opponents, seat, record, reward, observation, on_illegal, rules, remove_luck
         self.core = core = OneSeatTables(num_envs, seed, *given, **rule_fields)
         core.require_capacity(3 * _INFO_BYTES)  # of the reset, the last step and the next
         self._new_lock()
@@ -114,6 +115,8 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Call `action_masks`, `view`, `render` or `set_opponents`, as if for each table."""
+        if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
+            return list(self.action_masks())
         tables = list(self._get_indices(indices))
         if method_name == "action_masks":
             return list(self.action_masks()[tables])
@@ -148,7 +151,20 @@ class GolfVecEnv(OneSeatForm, VecEnv):
     def _infos(self, step: SeatStep) -> list[dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        columns = step.info() | {"action_mask": self.action_masks().view(np.int8)}
-        keys = (*columns, "TimeLimit.truncated")
-        values = [rows if rows.ndim > 1 else rows.tolist() for rows in columns.values()]
-        return [dict(zip(keys, (*row, False), strict=True)) for row in zip(*values, strict=True)]
+        masks = self.action_masks().view(np.int8)
+        flags = step.illegal.tolist(), step.round_ended.tolist(), step.seat.tolist()
+        # These dicts are most of a step's time, and Python builds a literal fastest.
+        return [
+            {
+                "illegal": illegal,
+                "round_ended": round_ended,
+                "round_scores": round_scores,
+                "totals": totals,
+                "seat": seat,
+                "action_mask": mask,
+                "TimeLimit.truncated": False,
+            }
+            for illegal, round_ended, seat, round_scores, totals, mask in zip(
+                *flags, step.round_scores, step.totals, masks, strict=True
+            )
+        ]

@@ -8,11 +8,21 @@ order of columns and of rows cannot matter.
 
 from typing import NamedTuple
 
-from golf_agents.compiled.bots import best_placement, weigh
 from golf_agents.compiled.layers import Layers
 from golf_env.kernel.jit import compiled, entry, inlined
-from golf_env.kernel.moves import count_bits, left_of
-from golf_env.kernel.odds import ANY, MIXED, SYMBOLS, drawable, expected_column, symbol, with_card
+from golf_env.kernel.lanes import count_bits
+from golf_env.kernel.moves import left_of, top_discard
+from golf_env.kernel.odds import (
+    ANY,
+    MIXED,
+    SYMBOLS,
+    best_placement,
+    drawable,
+    expected_column,
+    symbol,
+    weigh,
+    with_card,
+)
 from golf_env.kernel.state import (
     COLUMNS,
     DRAW,
@@ -21,6 +31,7 @@ from golf_env.kernel.state import (
     NO_CARD,
     RANKS,
     Array,
+    Index,
     Struct,
     widen,
 )
@@ -71,7 +82,7 @@ def column_type(rules: Struct, types: Array, grid: Array, column: int) -> int:
 
 @inlined
 def _tell(layers: Layers, count: int, number: int, amount: float) -> int:
-    layers.inputs[count], layers.amounts[count] = number, amount
+    layers.inputs[Index(count)], layers.levels[0, Index(number)] = number, amount
     return count + 1
 
 
@@ -95,7 +106,7 @@ def _describe_seat(
     count: int,
 ) -> int:
     layers, odds, grid = work.layers, work.odds[0], public.grids[seat]
-    first, top = place * work.seat_inputs, public.pile[public.pile_size - 1]
+    first, top = place * work.seat_inputs, top_discard(public)
     wanted_next = 0
     for column in range(COLUMNS):
         wanted_next |= _loose_ranks(rules, public.grids[left_of(rules, seat)], column)
@@ -136,9 +147,9 @@ def describe(rules: Struct, public: Struct, work: Workspace) -> int:
         count = _describe_seat(rules, public, seat, place, per_card, work, count)
         seat = left_of(rules, seat)
 
-    top, gain = public.pile[public.pile_size - 1], 0.0
+    top, gain = top_discard(public), 0.0
     if top >= 0:
-        _, gain = best_placement(rules, public, public.to_move, top, odds)
+        _, gain = best_placement(rules, public, top, odds)
     stock_points = low_cards = 0
     for rank in range(rules.ranks):
         stock_points += drawable(public, rank) * rules.points[rank]
@@ -160,6 +171,7 @@ def describe_many(
     """Write each position's features over rows of zeros, and its expected scores."""
     for row in range(positions.size):
         for k in range(describe(rules[0], positions[row], work)):
-            inputs[row, k], amounts[row, k] = work.layers.inputs[k], work.layers.amounts[k]
+            inputs[row, k] = number = work.layers.inputs[k]
+            amounts[row, k] = work.layers.levels[0, number]
         for place in range(work.scores.size):
             scores[row, place] = work.scores[place]

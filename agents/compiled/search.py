@@ -9,13 +9,11 @@ import math
 from typing import NamedTuple
 
 from golf_agents.compiled.afterstates import Workspace, column_type, describe, summarise_column
-from golf_agents.compiled.bots import placement_gain, weigh
 from golf_agents.compiled.endgame import final_win_chances
 from golf_agents.compiled.layers import run_layers
-from golf_agents.compiled.successors import simulate
 from golf_env.kernel.jit import compiled, entry
 from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
-from golf_env.kernel.odds import ANY, drawable, expected_column
+from golf_env.kernel.odds import ANY, best_placement, drawable, expected_column, weigh
 from golf_env.kernel.scoring import margin
 from golf_env.kernel.state import (
     COLUMNS,
@@ -34,6 +32,7 @@ from golf_env.kernel.state import (
     Struct,
     widen,
 )
+from golf_env.kernel.successors import simulate
 
 SCORE, WIN, SQUARE, VALUE_SIZE = 0, MAX_PLAYERS, 2 * MAX_PLAYERS, 2 * MAX_PLAYERS + 1
 POINTS_PER_OUTPUT = 4.0
@@ -102,7 +101,7 @@ def evaluate_position(rules: Struct, public: Struct, search: Search, out: Array)
         variance = _score_as_it_lies(rules, public, work.odds[0], out)
     else:
         run_layers(work.layers, describe(rules, public, work))
-        outputs = work.layers.neurons
+        outputs = work.layers.levels[-1]
         for place in range(players):
             seat = public.to_move + place
             seat -= players if seat >= players else 0
@@ -157,9 +156,10 @@ def _evaluate_placings(
     """Write a value for each use of the held card within the window, and return the best use."""
     seat, odds, gains = public.to_move, search.work.odds[0], search.gains
     weigh(rules, public, NO_CARD, odds)
+    best_placement(rules, public, held, odds)
     gains[DISCARD_HELD], most = 0.0, 0.0 if public.phase == HOLD_STOCK else -EVERYTHING
     for slot in range(rules.slots):
-        gains[FIRST_SLOT + slot] = placement_gain(rules, public.grids[seat], slot, held, odds)
+        gains[FIRST_SLOT + slot] = odds.gains[slot]
         if open_slots(rules, public, seat) >> slot & 1:
             most = max(most, gains[FIRST_SLOT + slot])
 

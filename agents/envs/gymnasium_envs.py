@@ -40,7 +40,8 @@ class _Seeded(OneSeatForm):
     def _set_seed(self, seed: int) -> None:
         self._np_random, self._np_random_seed = seeding.np_random(seed)
 
-    def _start(self, seed: int | None, options: dict[str, Any] | None) -> SeatStep:
+    def _next_seed(self, seed: int | None, options: dict[str, Any] | None) -> int | None:
+        """Return the seed that a reset starts the tables from, or `None` to play on."""
         if options:
             warnings.warn(f"Golf-v0 has no reset options; ignoring {brief(options)}", stacklevel=4)
         if seed is not None:
@@ -50,7 +51,7 @@ class _Seeded(OneSeatForm):
         elif not self._begun:
             seed = self._np_random_seed
         self._begun = True
-        return self._core.reset(seed)
+        return seed
 
 
 class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
@@ -61,6 +62,8 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
             from the learner.
         seat: The learner's seat. `None` draws one for each game.
         record: Keep the actions, for `record` and `take_records`.
+        remove_luck: Take the luck of each card out of the margin reward, as a control variate.
+            The mean stays the same, and most steps then have a reward.
 
     The other arguments are those of `golf_v0.env`.
     """
@@ -75,6 +78,7 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         opponents: Opponents = "greedy",
         seat: int | None = None,
         record: bool = False,
+        remove_luck: bool = False,
         reward: str = "margin",
         observation: str = "full",
         on_illegal: str = "raise",
@@ -82,7 +86,7 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        given = opponents, seat, record, reward, observation, on_illegal, rules
+        given = opponents, seat, record, reward, observation, on_illegal, rules, remove_luck
         core = self._set_up(OneSeatTables(1, None, *given, **rule_fields))
         self.rules = core.rules
         self.observation_space, self.action_space = core.observation_space, core.action_space
@@ -92,13 +96,18 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Start the first game of `seed`, or without one the next game."""
-        info = self._report(self._start(seed, options))
-        return self._core.observe()[0], info
+        core, seed = self._core, self._next_seed(seed, options)
+        if self.render_mode != "human" and (first := core.reset_one(seed)):
+            return first[0], first[4]
+        info = self._report(core.reset(seed))
+        return core.observe()[0], info
 
     @in_turn
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play an action, and then the opponents' replies."""
         core, action = self._core, as_action(action)
+        if self.render_mode != "human" and (stepped := core.step_one(action)):
+            return stepped
         core.require_game()
         if core.tables.public["to_move"][0] < 0:
             raise RuntimeError("the game is over; call reset()")
@@ -158,6 +167,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         opponents: Opponents = "greedy",
         seat: int | None = None,
         record: bool = False,
+        remove_luck: bool = False,
         reward: str = "margin",
         observation: str = "full",
         on_illegal: str = "raise",
@@ -165,7 +175,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
-        given = opponents, seat, record, reward, observation, on_illegal, rules
+        given = opponents, seat, record, reward, observation, on_illegal, rules, remove_luck
         core = self._set_up(OneSeatTables(num_envs, None, *given, **rule_fields))
         core.require_capacity(10 * core.observation_space.low.size)  # the batched space's bounds
         if max_episode_steps not in (None, -1):  # `gymnasium.make` takes both for no limit.
@@ -186,7 +196,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
             raise ValueError(
                 "options: reset_mask is not supported; finished tables reset themselves"
             )
-        info = self._report(self._start(seed, options))
+        info = self._report(self._core.reset(self._next_seed(seed, options)))
         self._steps = np.zeros(self.num_envs, np.int64)
         return self._core.observe(), info
 

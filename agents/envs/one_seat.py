@@ -5,9 +5,11 @@ from typing import NamedTuple, Unpack
 import numpy as np
 from gymnasium import spaces
 
-from golf_agents.play.luck import ValueFunction
+from golf_agents.envs.greedy_replies import GreedyReplies, GymnasiumStep
+from golf_agents.play.luck import ValueFunction, expected_margins
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
+from golf_agents.players.bots import GreedyBot
 from golf_agents.players.pool import Opponents, pools_by_seat
 from golf_env import Decisions, Rules, View
 from golf_env.core import RuleFields, observation_bounds, resolve_rules
@@ -42,6 +44,8 @@ class OneSeatTables:
         last_observations: The final observation of each game that restarted in the last step.
     """
 
+    _greedy: GreedyReplies | None = None  # if `greedy` is the only opponent at any table
+
     def __init__(
         self,
         count: int,
@@ -53,11 +57,12 @@ class OneSeatTables:
         observation: str = "full",
         on_illegal: str = "raise",
         rules: Rules | None = None,
+        remove_luck: bool = False,
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.count = whole_number("num_envs", count, 1, MAX_TABLES)
         self.rules = resolve_rules(rules, rule_fields)
-        self.settings = Settings(reward, observation, on_illegal)
+        self.settings = Settings(reward, observation, on_illegal, remove_luck)
         players = self.rules.num_players
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         self.observation_space = spaces.Box(*observation_bounds(self.rules, observation))
@@ -66,7 +71,7 @@ class OneSeatTables:
         self.require_capacity()
         self.tables = Tables(self.rules, np.arange(self.count), 0)
         self.recorder = Recorder(self.tables) if record else None
-        self.luck: ValueFunction | None = None
+        self.luck: ValueFunction | None = expected_margins if remove_luck else None
         self.last_observations: dict[int, Array] = {}
         self.seats = np.zeros(self.count, np.int64)
         self._seated = np.full((self.count, players), -1)  # keys into `_agents`
@@ -106,6 +111,25 @@ class OneSeatTables:
         index = (~over).nonzero()[0]
         return self._advance(index, actions[index], over.nonzero()[0], restart_at_once)
 
+    def reset_one(self, seed: int | None) -> GymnasiumStep | None:
+        """Reset the only table by the fast path. Without one, do nothing and return `None`."""
+        if (greedy := self._fast_path()) is None:
+            return None
+        if seed is not None:
+            self._reseed(seed)
+        self._begin(self.tables.everyone)
+        self._ready = False  # Compiling can be interrupted.
+        first = greedy.step_one(self.tables, self.seats.item())
+        self._ready = True
+        return first
+
+    def step_one(self, action: int) -> GymnasiumStep | None:
+        """Step the only table by the fast path. If it cannot, do nothing and return `None`."""
+        greedy = self._fast_path()
+        if greedy is None or not self._ready or not 0 <= action < 256:
+            return None
+        return greedy.step_one(self.tables, self.seats.item(), action)
+
     def require_game(self) -> None:
         """Raise unless the learner can be asked for an action."""
         if not self._ready:
@@ -142,6 +166,11 @@ class OneSeatTables:
             (np.array([keys[id(agent)] for agent in pool.agents]), np.cumsum(pool.weights)[:-1])
             for pool in self._pools
         ]
+        greedy = all(type(agent) is GreedyBot for agent in self._agents.values())
+        self._greedy = GreedyReplies(self.rules, self.settings) if greedy else None
+
+    def _fast_path(self) -> GreedyReplies | None:
+        return self._greedy if self.luck is None and self.recorder is None else None
 
     def _begin(self, index: Array) -> None:
         players = self.rules.num_players
@@ -176,17 +205,49 @@ class OneSeatTables:
             totals=tables.public["totals"][:, :players].copy(),
             seat=self.seats.copy(),
         )
+        if (greedy := self._fast_path()) is None:
+            self._play_in_turns(index, actions, step, restart_at_once)
+        else:
+            self._play_with_greedy(greedy, index, actions, starting, step, restart_at_once)
+        step.reward[starting] = 0  # Luck before its first action is not the learner's.
+        self._ready = True
+        return step
+
+    def _play_in_turns(
+        self, index: Array, actions: Array | None, step: SeatStep, restart_at_once: bool
+    ) -> None:
+        """Play the actions, and then ask the opponents for one move at a time."""
         if actions is not None:
             self._play(index, actions, step, restart_at_once)
         while True:
-            movers = tables.public["to_move"]
+            movers = self.tables.public["to_move"]
             index = ((movers != self.seats) & (movers >= 0)).nonzero()[0]
             if not index.size:
-                self._ready = True
-                return step
+                return
             keys = self._seated[index, movers[index]]
-            actions = gather_actions(tables, index, keys, self._agents, self.recorder)
+            actions = gather_actions(self.tables, index, keys, self._agents, self.recorder)
             self._play(index, actions, step, restart_at_once)
+
+    def _play_with_greedy(
+        self,
+        greedy: GreedyReplies,
+        index: Array,
+        actions: Array | None,
+        starting: Array,
+        step: SeatStep,
+        restart_at_once: bool,
+    ) -> None:
+        """Do as `_play_in_turns`, with all moves at a table in one compiled call."""
+        results = step.reward, step.terminated, step.round_ended, step.round_scores, step.totals
+        moves = greedy.step_many(self.tables, self.seats, index, actions, *results)
+        if restart_at_once and (rows := step.terminated[index].nonzero()[0]).size:
+            over, moves = index[rows], moves[rows]
+            self._keep_last_observations(over)
+            for count in sorted(set(moves.tolist())):  # Seats are drawn as the games end.
+                self._begin(over[moves == count])
+            starting = np.concatenate([starting, over])
+        if starting.size:
+            greedy.step_many(self.tables, self.seats, starting, None, *results)
 
     def _play(self, index: Array, actions: Array, step: SeatStep, restart_at_once: bool) -> None:
         kind = REWARDS[self.settings.reward]
@@ -205,6 +266,9 @@ class OneSeatTables:
         step.totals[ended] = result.totals[rows]
         step.round_ended[ended] = step.terminated[over] = True
         if restart_at_once and over.size:
-            last = self.tables.decisions(over, self.seats[over]).observe(self.settings.observation)
-            self.last_observations.update(zip(over.tolist(), last, strict=True))
+            self._keep_last_observations(over)
             self._begin(over)
+
+    def _keep_last_observations(self, over: Array) -> None:
+        last = self.tables.decisions(over, self.seats[over]).observe(self.settings.observation)
+        self.last_observations.update(zip(over.tolist(), last, strict=True))

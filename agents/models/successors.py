@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_agents.compiled.successors import list_successors
 from golf_env import Rules
 from golf_env.core import pack_rules
-from golf_env.kernel import PUBLIC, RANKS
+from golf_env.engine import successor_buffers
+from golf_env.kernel import RANKS, list_successors
 from golf_env.support import Array
 
 
@@ -33,8 +33,7 @@ def successors_of(
     Without `certain_too`, actions that neither show a card nor end the round are left out.
     """
     capacity = index.size * RANKS + 1
-    kinds = (np.int64, np.int64, np.float64, PUBLIC, np.int8)
-    arrays = [np.empty(capacity, kind) for kind in kinds]
+    arrays = np.empty(capacity, np.int64), *successor_buffers(capacity)
     count = list_successors(pack_rules(rules), public, hands, index, actions, certain_too, *arrays)
     return Successors(*[array[:count] for array in arrays])
 

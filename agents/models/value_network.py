@@ -141,13 +141,11 @@ class ValueNetwork:
         return out
 
     def _workspace(self) -> Workspace:
-        rules, neurons = self.rules, int(self._blocks.max()) * BLOCK
-        capacity = max(most_features(rules.num_players, rules.cards), neurons) + 1  # for the bias
-        scratch = (
-            np.zeros(capacity, np.int64),
-            np.zeros(capacity, np.float32),
-            _aligned(np.zeros(neurons)),
-        )
+        rules = self.rules
+        # A row has room for the bias, and starts where vector loads like it to.
+        width = (max(self._blocks.max(), self._fan_ins[0] // BLOCK) + 1) * BLOCK
+        capacity = max(most_features(rules.num_players, rules.cards) + 1, width)
+        scratch = np.zeros(capacity, np.int32), _aligned(np.zeros((len(self._blocks) + 1, width)))
         return Workspace(
             Layers(self._weights, self._fan_ins, self._blocks, *scratch),
             column_types=_column_types(rules.num_rows, rules.num_ranks),

@@ -9,14 +9,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from golf_agents.compiled.successors import estimate_scores, shown_cards
 from golf_agents.models.successors import evaluate_successors
 from golf_agents.models.value_network import margins_of
 from golf_agents.players.shipped import CHAMPION, has_weights, shipped_network
 from golf_env import Rules
-from golf_env.core import new_odds, pack_rules
-from golf_env.engine import StepResult, Tables
-from golf_env.kernel import FLIP, NOBODY, OPENING, margin
+from golf_env.engine import StepResult, Tables, play_with_expected_luck
+from golf_env.engine import expected_margins as expected_margins
+from golf_env.kernel import FLIP, NOBODY, OPENING, margin, shown_cards
 from golf_env.support import Array
 
 # (rules, public states, held cards) -> each seat's expected margin in this round. It must be
@@ -27,13 +26,6 @@ ValueFunction: TypeAlias = Callable[[Rules, Array, Array], Array]
 def margins(scores: Array) -> Array:
     """Return the others' mean score minus each seat's own, with seats on the last axis."""
     return np.asarray(margin(scores, scores.sum(axis=-1, keepdims=True), scores.shape[-1]))
-
-
-def expected_margins(rules: Rules, positions: Array, hands: Array) -> Array:
-    """Value positions by their grids' expected scores. This works under any rules."""
-    scores = np.empty((len(positions), rules.num_players))
-    estimate_scores(pack_rules(rules), positions, hands, new_odds(rules), scores)
-    return margins(scores)
 
 
 def champion_margins(rules: Rules, positions: Array, hands: Array) -> Array:
@@ -51,6 +43,8 @@ def play_with_luck(
     value: ValueFunction,
 ) -> Array:
     """Do as `Tables.play`, and return each seat's luck in points of margin."""
+    if value is expected_margins:
+        return play_with_expected_luck(tables, index, actions, reward_kind, result)
     rules, count = tables.rules, index.size
     state = (tables.public, tables.hands, index, actions)
     values, expected = evaluate_successors(rules, *state, value)

@@ -10,6 +10,7 @@ from golf_env.core.observation import (
     observation_bounds,
     observation_layout,
     observation_size,
+    pack_layout,
 )
 from golf_env.core.rules import (
     MAX_ROUNDS,

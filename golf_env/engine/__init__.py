@@ -1,4 +1,5 @@
 """Games in play: the arrays of many tables, and the public side of them that agents get."""
 
 from golf_env.engine.game import Game
+from golf_env.engine.luck import expected_margins, play_with_expected_luck, successor_buffers
 from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_capacity

@@ -77,6 +77,10 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         self._game: Game | None = None
         self._new_lock()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._odds = new_odds(self.rules)  # Another release lays this scratch space out otherwise.
+
     def observation_space(self, agent: str) -> spaces.Dict:
         """Return an agent's observation space."""
         return self.observation_spaces[agent]

@@ -2,6 +2,7 @@
 
 import weakref
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -11,10 +12,11 @@ from golf_env.core.observation import new_odds, pack_layout
 from golf_env.core.rules import RuleFields, Rules, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.decisions import Decisions
+from golf_env.engine.luck import play_with_expected_luck
 from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_capacity
 from golf_env.envs.global_state import global_state
 from golf_env.envs.settings import REWARDS, Settings
-from golf_env.kernel import loops
+from golf_env.kernel import POINTS_PER_REWARD, loops
 from golf_env.recording.recorder import RECORDER_BYTES_PER_ROUND, Recorder, required
 from golf_env.recording.records import Record
 from golf_env.support import (
@@ -28,8 +30,9 @@ from golf_env.support import (
     whole_number,
 )
 
-# Tables are played and then observed in runs short enough to stay in the processor's cache.
+# Threads share the tables in runs, whose scratch space stays small.
 _LONGEST_RUN = 4096
+_NO_ACTIONS = np.zeros(0, np.int64)
 
 
 class Step(NamedTuple):
@@ -79,6 +82,8 @@ class BatchEnv(TakesTurns):
         copy: If false, the next step overwrites the arrays that this one returns.
         threads: How many threads share a step. The results do not depend on it.
         record: Keep the actions, for `record` and `take_records`.
+        remove_luck: Take the luck of each card out of the margin reward, as a control variate.
+            The mean stays the same, and most steps then have a reward.
         rules: A `Rules`; or give its fields as keywords.
     """
 
@@ -92,6 +97,7 @@ class BatchEnv(TakesTurns):
         copy: bool = True,
         threads: int = 1,
         record: bool = False,
+        remove_luck: bool = False,
         reward: str = "margin",
         observation: str = "full",
         on_illegal: str = "raise",
@@ -100,7 +106,7 @@ class BatchEnv(TakesTurns):
     ) -> None:
         self.num_tables = whole_number("num_tables", num_tables, 1, MAX_TABLES)
         self.rules = resolve_rules(rules, rule_fields)
-        self.settings = Settings(reward, observation, on_illegal)
+        self.settings = Settings(reward, observation, on_illegal, remove_luck)
         self._copy = flag("copy", copy)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._offsets, self.observation_size = pack_layout(self.rules, observation)
@@ -149,18 +155,14 @@ class BatchEnv(TakesTurns):
         step, runs = buffer = self._reused or self._new_step()
         self._reused = None if self._copy else buffer
         step.illegal[...] = illegal
-        reward = REWARDS[self.settings.reward]
-
-        def play(run: _Run) -> None:
-            tables.play(run.tables, actions[run.rows], reward, run.outcome)
-            if recorder is None:
-                self._show(run)
-
-        run_all(play, runs, self._threads)
+        if recorder is None and not self.settings.remove_luck:
+            run_all(partial(self._show, actions=actions), runs, self._threads)
+            return step
+        run_all(partial(self._play, actions=actions), runs, self._threads)
         if recorder is not None:  # It must see finished games before they restart.
             recorder.add(tables.everyone, actions, step.terminated)
             recorder.clear(step.terminated)
-            run_all(self._show, runs, self._threads)
+        run_all(self._show, runs, self._threads)
         return step
 
     @in_turn
@@ -235,6 +237,16 @@ class BatchEnv(TakesTurns):
             runs.append(_Run(rows, self._tables.everyone[rows], played, shown))
         return Step(*decision, *result, np.zeros(count, np.bool_)), runs
 
-    def _show(self, run: _Run) -> None:
-        t = self._tables
-        loops.show_movers(t.packed_rules, self._offsets, t.public, t.hidden, t.hands, *run.shown)
+    def _play(self, run: _Run, actions: Array) -> None:
+        move = run.tables, actions[run.rows], REWARDS[self.settings.reward], run.outcome
+        if self.settings.remove_luck:
+            luck = play_with_expected_luck(self._tables, *move)
+            run.outcome.rewards[...] -= luck / POINTS_PER_REWARD
+        else:
+            self._tables.play(*move)
+
+    def _show(self, run: _Run, actions: Array = _NO_ACTIONS) -> None:
+        """Write the next decisions, after playing the actions if there are any."""
+        t, reward = self._tables, REWARDS[self.settings.reward]
+        state = t.packed_rules, self._offsets, t.public, t.hidden, t.hands, t.score_cards
+        loops.step_movers(*state, actions, reward, *run.shown, *run.outcome)

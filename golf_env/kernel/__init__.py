@@ -12,6 +12,7 @@ from golf_env.kernel.state import (
     DRAW,
     FIRST_SLOT,
     FLIP,
+    GAME_ENDED,
     HOLD_DISCARD,
     HOLD_STOCK,
     JOKER,
@@ -23,4 +24,6 @@ from golf_env.kernel.state import (
     PUBLIC,
     RANKS,
     REFUSED,
+    ROUND_ENDED,
 )
+from golf_env.kernel.successors import list_successors, shown_cards

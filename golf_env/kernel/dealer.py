@@ -9,9 +9,9 @@ from golf_env.kernel.chance import (
     shuffle,
 )
 from golf_env.kernel.jit import compiled, inlined
+from golf_env.kernel.lanes import count_bits, store, zeros
 from golf_env.kernel.moves import (
     begin_round,
-    count_bits,
     first_out,
     left_of,
     legal_actions,
@@ -27,6 +27,7 @@ from golf_env.kernel.state import (
     FIRST_SLOT,
     GAME_ENDED,
     HOLD_STOCK,
+    MAX_COPIES,
     NOBODY,
     OVER,
     RANKS,
@@ -54,9 +55,8 @@ def begin_game(rules: Struct, public: Struct, hidden: Struct) -> None:
 def _shuffle_deck(rules: Struct, public: Struct, hidden: Struct) -> None:
     position = 0
     for rank in range(RANKS):
-        for _ in range(rules.copies[rank]):
-            hidden.deck[position] = rank
-            position += 1
+        store(hidden.deck, position, zeros(hidden.deck, MAX_COPIES) + rank, rules.copies[rank])
+        position += rules.copies[rank]
     hidden.shuffle_stream = shuffle(open_stream(hidden, public.round), hidden.deck, 0, position)
 
 

@@ -3,28 +3,40 @@
 `at` has the offset of each block. `golf_env.core.observation` says what the blocks mean.
 """
 
-import numpy as np
-
 from golf_env.kernel.jit import inlined
-from golf_env.kernel.moves import count_bits, left_of
+from golf_env.kernel.lanes import Lanes, add_up, count_bits, load, pick, store, where
+from golf_env.kernel.moves import left_of, top_discard
 from golf_env.kernel.odds import (
     MIXED,
+    ONE_IN,
+    SLOT_LANES,
+    SYMBOLS,
+    Column,
     expected_column,
     expected_with,
     partners,
     privately_seen,
+    slots_from,
     symbol,
     weigh_unseen,
-    with_card,
+    whole_column,
 )
-from golf_env.kernel.state import COLUMNS, DOWN, HOLD_STOCK, NO_CARD, OVER, Array, Struct
+from golf_env.kernel.state import (
+    COLUMNS,
+    DOWN,
+    HOLD_STOCK,
+    MAX_SLOTS,
+    NO_CARD,
+    OVER,
+    Array,
+    Index,
+    Struct,
+    widen,
+)
 
 PER_POINT = 0.1
 PER_TOTAL = 0.01
 ROUNDS_AT_HALF = 8
-
-# Unsigned, an index needs no test for counting from the end, and nearby ones share an address.
-Index = np.uint64
 
 
 @inlined
@@ -32,16 +44,33 @@ def write_observation(
     rules: Struct, at: Struct, public: Struct, seat: int, held: int, odds: Struct, out: Array
 ) -> None:
     """Fill `out`. `held` is the mover's card as this seat knows it."""
-    for position in range(out.size):
-        out[position] = 0
-    top = public.pile[public.pile_size - 1] if public.pile_size else NO_CARD
     # With the number of rows a constant, the compiler unrolls the loops over a grid.
     if rules.rows == 2:
-        _write_players(rules, 2, at, public, seat, held, top, odds, out)
+        _write_all(rules, 2, at, public, seat, held, odds, out)
     else:
-        _write_players(rules, 3, at, public, seat, held, top, odds, out)
-    _write_piles(rules, at, public, held, top, odds, out)
+        _write_all(rules, 3, at, public, seat, held, odds, out)
+
+
+@inlined
+def _write_all(
+    rules: Struct,
+    rows: int,
+    at: Struct,
+    public: Struct,
+    seat: int,
+    held: int,
+    odds: Struct,
+    out: Array,
+) -> None:
+    # The odds take long to arrive, so all that does without them is done in the meantime.
+    weigh_unseen(rows, public, privately_seen(public, held), odds)
+    for position in range(out.size):
+        out[position] = 0
+    _write_seats(rules, rows, at, public, seat, out)
     _write_progress(rules, at, public, out)
+    _write_piles(rules, at, public, held, odds, out)
+    if at.has_relations:
+        _write_relations(rules, rows, at, public, seat, held, odds, out)
 
 
 @inlined
@@ -51,23 +80,22 @@ def _put(out: Array, start: int, offset: int, value: float) -> None:
 
 @inlined
 def _write_piles(
-    rules: Struct, at: Struct, public: Struct, held: int, top: int, odds: Struct, out: Array
+    rules: Struct, at: Struct, public: Struct, held: int, odds: Struct, out: Array
 ) -> None:
+    top = top_discard(public)
     _put(out, at.held, min(symbol(held), rules.ranks), held != NO_CARD)
     _put(out, at.top_discard, max(top, 0), top != NO_CARD)
     _put(out, at.stock_size, 0, public.stock_size / rules.deck_size)
-    per_copy = 1.0 / rules.copies[0]
-    per_unseen = (public.stock_size > 0) / max(odds.total, 1.0)
-    unseen, stock_odds = at.unseen, at.stock_odds
-    for rank in range(rules.ranks):
-        count = odds.unseen[rank]
-        _put(out, unseen, rank, count * per_copy)
-        _put(out, stock_odds, rank, count * per_unseen)
+    per_copy = pick(ONE_IN, rules.copies[0])
+    per_unseen = (public.stock_size > 0) * pick(ONE_IN, odds.total)
+    unseen = load(odds.unseen, 0, SYMBOLS)
+    store(out, at.unseen, unseen * per_copy, rules.ranks)
+    store(out, at.stock_odds, unseen * per_unseen, rules.ranks)
     if public.reshuffled and public.stock_size > 0:
         drawn = held if public.phase == HOLD_STOCK else NO_CARD
         pool = public.stock_size + (drawn == DOWN)
         for rank in range(rules.ranks):
-            _put(out, stock_odds, rank, (public.recycled[rank] - (rank == drawn)) / pool)
+            _put(out, at.stock_odds, rank, (public.recycled[rank] - (rank == drawn)) / pool)
 
 
 @inlined
@@ -80,67 +108,89 @@ def _write_progress(rules: Struct, at: Struct, public: Struct, out: Array) -> No
 
 
 @inlined
-def _write_players(
+def _write_seats(
+    rules: Struct, rows: int, at: Struct, public: Struct, seat: int, out: Array
+) -> None:
+    ranks, one_hot = rules.ranks, widen(at.grids)
+    for place in range(rules.players):
+        grid = public.grids[Index(seat)]
+        for slot in range(rows * COLUMNS):
+            card = widen(grid[slot])  # DOWN is -1, and its place is last.
+            _put(out, one_hot, card + (card >> 7 & ranks + 1), 1.0)
+            one_hot += ranks + 1
+        _put(out, at.to_move, place, seat == public.to_move)
+        _put(out, at.dealer, place, seat == public.dealer)
+        _put(out, at.totals, place, public.totals[Index(seat)] * PER_TOTAL)
+        seat = left_of(rules, seat)
+
+
+@inlined
+def _write_relations(
     rules: Struct,
     rows: int,
     at: Struct,
     public: Struct,
     seat: int,
     held: int,
-    top: int,
     odds: Struct,
     out: Array,
 ) -> None:
-    slots, ranks = rows * COLUMNS, rules.ranks
-    weigh_unseen(rows, public, privately_seen(public, held), odds)
+    size, in_play, per_copy = (
+        rows * COLUMNS,
+        (held, top_discard(public)),
+        pick(ONE_IN, rules.copies[0]),
+    )
     for place in range(rules.players):
-        grid, one_hot = public.grids[Index(seat)], at.grids + place * slots * (ranks + 1)
-        for slot in range(slots):
-            _put(out, one_hot + slot * (ranks + 1), min(symbol(grid[slot]), ranks), 1.0)
-        _put(out, at.to_move, place, seat == public.to_move)
-        _put(out, at.dealer, place, seat == public.dealer)
-        _put(out, at.totals, place, public.totals[Index(seat)] * PER_TOTAL)
-        if at.has_relations:
-            expected = _write_slots(rules, rows, at, grid, place * slots, held, top, odds, out)
-            _put(out, at.expected_score, place, expected * PER_POINT)
-            _put(out, at.face_down, place, count_bits(public.face_down[Index(seat)]) * (1 / slots))
+        grid, start = load(public.grids[Index(seat)], 0, MAX_SLOTS), place * size
+        columns = _write_slots(rows, 0, at, start, grid, in_play, per_copy, odds, out)
+        if size > SLOT_LANES:
+            _write_slots(rows, SLOT_LANES, at, start, grid, in_play, per_copy, odds, out)
+        _put(out, at.expected_score, place, add_up(columns, COLUMNS) * PER_POINT)
+        _put(out, at.face_down, place, count_bits(public.face_down[Index(seat)]) * (1 / size))
         seat = left_of(rules, seat)
 
 
 @inlined
 def _write_slots(
-    rules: Struct,
     rows: int,
-    at: Struct,
-    grid: Array,
     first: int,
-    held: int,
-    top: int,
+    at: Struct,
+    start: int,
+    grid: Lanes,
+    in_play: tuple[int, int],
+    per_copy: float,
     odds: Struct,
     out: Array,
-) -> float:
-    """Write how each slot of a grid relates to the cards in play. Return its expected score."""
-    values, pairs, outs = at.slot_value + first, at.slot_paired + first, at.slot_outs + first
-    held_matches, held_gains = at.held_matches + first, at.held_gain + first
-    top_matches, top_gains = at.top_matches + first, at.top_gain + first
-    per_copy, score = 1.0 / rules.copies[0], 0.0
-    for column in range(COLUMNS):
-        whole = with_card(odds, partners(odds, rows, grid, 0, column), grid[column])
-        now = expected_column(odds, whole)
-        paired = (whole[1] == 0) & (whole[2] != MIXED)
-        score += now
-        for row in range(rows):
-            slot, others = row * COLUMNS + column, partners(odds, rows, grid, row, column)
-            card = symbol(grid[slot])
-            _put(out, values, slot, odds.points[card] * PER_POINT)
-            if paired:
-                _put(out, pairs, slot, 1.0)
-            else:
-                _put(out, outs, slot, odds.unseen[card] * per_copy)
-            if held >= 0:
-                _put(out, held_matches, slot, others[2] == held)
-                _put(out, held_gains, slot, (now - expected_with(odds, others, held)) * PER_POINT)
-            if top >= 0:
-                _put(out, top_matches, slot, others[2] == top)
-                _put(out, top_gains, slot, (now - expected_with(odds, others, top)) * PER_POINT)
-    return score
+) -> Lanes:
+    """Write how a grid's slots from `first` on relate to the cards in play, a lane for each.
+
+    Return the expected score of each slot's column.
+    """
+    slots, start, length = slots_from(rows, first), start + first, rows * COLUMNS - first
+    cards, whole = symbol(pick(grid, slots)), whole_column(odds, rows, grid, slots)
+    now, paired = expected_column(odds, whole), (whole[1] == 0) & (whole[2] != MIXED)
+    outs = where(paired, 0.0, pick(odds.unseen, cards) * per_copy)
+    store(out, at.slot_value + start, pick(odds.points, cards) * PER_POINT, length)
+    store(out, at.slot_paired + start, paired, length)
+    store(out, at.slot_outs + start, outs, length)
+    others, (held, top) = partners(odds, rows, grid, slots), in_play
+    _write_uses(odds, now, others, held, out, at.held_matches + start, at.held_gain + start, length)
+    _write_uses(odds, now, others, top, out, at.top_matches + start, at.top_gain + start, length)
+    return now
+
+
+@inlined
+def _write_uses(
+    odds: Struct,
+    now: Lanes,
+    others: Column,
+    card: int,
+    out: Array,
+    matches: int,
+    gains: int,
+    length: int,
+) -> None:
+    """Write where a card would match, and what it would gain. An unknown card leaves zeros."""
+    length = where(card < 0, 0, length)
+    store(out, matches, others[2] == card, length)
+    store(out, gains, (now - expected_with(odds, others, card)) * PER_POINT, length)

@@ -5,24 +5,33 @@ each entry of `index`. `hands` has the card that each table's mover holds: all t
 beyond `public`. Structs arrive as arrays of one element, which Numba takes in faster.
 """
 
+from typing import Any
+
+import numpy as np
+
 from golf_env.kernel.dealer import begin_game, deal, held_card, play, substitute_action
 from golf_env.kernel.features import write_observation
 from golf_env.kernel.jit import compiled, entry, inlined
+from golf_env.kernel.lanes import load, store, zeros
 from golf_env.kernel.moves import is_legal, legal_actions
 from golf_env.kernel.scoring import round_reward, score_grid
 from golf_env.kernel.state import (
     GAME_ENDED,
+    MAX_PLAYERS,
     NO_CARD,
     NOBODY,
     OVER,
     REFUSED,
     ROUND_ENDED,
     Array,
+    Index,
     Struct,
     widen,
 )
 
 MOVER = NOBODY  # as a seat to observe from: whoever is to move at each table
+ACTION_LANES = 16
+ACTION_BITS = 1 << np.arange(ACTION_LANES, dtype=np.int32)
 
 
 @entry
@@ -70,27 +79,32 @@ def play_many(
     index: Array,
     actions: Array,
     reward_kind: int,
-    rewards: Array,
-    round_scores: Array,
-    totals: Array,
-    round_ended: Array,
-    terminated: Array,
+    *result: Array,
 ) -> None:
     """Play a legal action at each table, and report on it. A finished game stays finished."""
-    game = rules[0]
     for row in range(index.size):
-        position, score_card = public[index[row]], score_cards[index[row]]
-        events = play(game, position, hidden[index[row]], score_card, actions[row])
-        hands[index[row]] = held_card(game, position, hidden[index[row]])
-        round_ended[row] = events & ROUND_ENDED
-        terminated[row] = events & GAME_ENDED
-        for seat in range(game.players):
-            rewards[row, seat] = round_scores[row, seat] = 0
-            totals[row, seat] = position.totals[seat]
-            if events & ROUND_ENDED:
-                scores = score_card[position.round - 1]
-                round_scores[row, seat] = scores[seat]
-                rewards[row, seat] = round_reward(game, reward_kind, position, scores, seat)
+        table = index[row]
+        events = play(rules[0], public[table], hidden[table], score_cards[table], actions[row])
+        hands[table] = held_card(rules[0], public[table], hidden[table])
+        report(rules[0], public[table], score_cards[table], events, reward_kind, result, row)
+
+
+@inlined
+def report(
+    rules: Struct, public: Struct, score_card: Array, events: int, kind: int, result: Any, row: int
+) -> None:
+    """Write a row of a `StepResult`, for a step that had these events."""
+    rewards, round_scores, totals, round_ended, terminated = result
+    round_ended[row], terminated[row] = events & ROUND_ENDED, events & GAME_ENDED
+    first = row * rules.players
+    store(rewards, first, zeros(rewards, MAX_PLAYERS), rules.players)
+    store(round_scores, first, zeros(round_scores, MAX_PLAYERS), rules.players)
+    store(totals, first, load(public.totals, 0, MAX_PLAYERS), rules.players)
+    if events & ROUND_ENDED:
+        scores = score_card[public.round - 1]
+        for seat in range(rules.players):
+            round_scores[row, seat] = scores[seat]
+            rewards[row, seat] = round_reward(rules, kind, public, scores, seat)
 
 
 @entry
@@ -126,8 +140,14 @@ def observe_many(
     for row in range(index.size):
         position = public[index[row]]
         seat = widen(max(position.to_move, 0) if seats[row] == MOVER else seats[row])
-        _observe(
-            rules[0], offsets[0], position, hands[index[row]], seat, odds[0], observations[row]
+        observe(
+            rules[0],
+            offsets[0],
+            position,
+            widen(hands[index[row]]),
+            seat,
+            odds[0],
+            observations[row],
         )
 
 
@@ -135,7 +155,7 @@ def observe_many(
 def mask_many(rules: Array, public: Array, index: Array, seats: Array, masks: Array) -> None:
     """Write which actions a seat at each table may take: none, off turn."""
     for row in range(index.size):
-        _mask(rules[0], public[index[row]], seats[row], masks[row])
+        write_mask(rules[0], public[index[row]], seats[row], masks[row])
 
 
 @entry
@@ -150,48 +170,61 @@ def show_one(
     mask: Array,
 ) -> None:
     """Write a seat's observation and mask at table 0."""
-    _observe(rules[0], offsets[0], public[0], hands[0], seat, odds[0], observation)
-    _mask(rules[0], public[0], seat, mask)
+    observe(rules[0], offsets[0], public[0], widen(hands[0]), seat, odds[0], observation)
+    write_mask(rules[0], public[0], seat, mask)
 
 
 @entry
-def show_movers(
+def step_movers(
     rules: Array,
     offsets: Array,
     public: Array,
     hidden: Array,
     hands: Array,
+    score_cards: Array,
+    actions: Array,
+    reward_kind: int,
     first: int,
     odds: Array,
     observations: Array,
     masks: Array,
     movers: Array,
+    *result: Array,
 ) -> None:
-    """Write the next decision at each table from `first` on, after restarting a finished game."""
+    """Play each table from `first` on, restart it if it is over, and write its next decision.
+
+    `actions` has a legal one for every table, or is empty to play nothing. Each table is finished
+    before the next, while it is in the processor's cache.
+    """
+    game = rules[0]
     for row in range(movers.size):
-        position = public[first + row]
+        table = Index(first + row)
+        position, cards = public[table], hidden[table]
+        if actions.size:
+            events = play(game, position, cards, score_cards[table], actions[table])
+            hands[table] = held_card(game, position, cards)
+            report(game, position, score_cards[table], events, reward_kind, result, row)
         if position.phase == OVER:
-            begin_game(rules[0], position, hidden[first + row])
+            begin_game(game, position, cards)
         movers[row] = seat = widen(position.to_move)
-        _observe(
-            rules[0], offsets[0], position, hands[first + row], seat, odds[0], observations[row]
-        )
-        _mask(rules[0], position, seat, masks[row])
+        observe(game, offsets[0], position, widen(hands[table]), seat, odds[0], observations[row])
+        write_mask(game, position, seat, masks[row])
 
 
 @compiled
-def _observe(
+def observe(
     rules: Struct, at: Struct, public: Struct, hand: int, seat: int, odds: Struct, out: Array
 ) -> None:
+    """Write what a seat observes, given the mover's hand."""
     held = widen(hand if seat == public.to_move else public.held)
     write_observation(rules, at, public, seat, held, odds, out)
 
 
 @inlined
-def _mask(rules: Struct, public: Struct, seat: int, out: Array) -> None:
+def write_mask(rules: Struct, public: Struct, seat: int, out: Array) -> None:
+    """Write which actions a seat may take: none, off turn."""
     legal = legal_actions(rules, public) if seat == MOVER or seat == public.to_move else 0
-    for action in range(out.size):
-        out[action] = legal >> action & 1
+    store(out, 0, (legal & load(ACTION_BITS, 0, ACTION_LANES)) != 0, out.size)
 
 
 @entry

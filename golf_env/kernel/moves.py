@@ -5,6 +5,7 @@ turned up: the dealer from the deck, or a search from its own imagination.
 """
 
 from golf_env.kernel.jit import compiled, inlined
+from golf_env.kernel.lanes import count_bits
 from golf_env.kernel.state import (
     DISCARD_HELD,
     DOWN,
@@ -21,16 +22,8 @@ from golf_env.kernel.state import (
     RANKS,
     TAKE_DISCARD,
     Struct,
+    widen,
 )
-
-
-@inlined
-def count_bits(bits: int) -> int:
-    """Count the ones among the low 16 bits."""
-    bits = (bits & 0x5555) + (bits >> 1 & 0x5555)
-    bits = (bits & 0x3333) + (bits >> 2 & 0x3333)
-    bits = (bits & 0x0F0F) + (bits >> 4 & 0x0F0F)
-    return (bits & 0xFF) + (bits >> 8)
 
 
 @compiled
@@ -38,13 +31,19 @@ def nth_bit(bits: int, n: int) -> int:
     """Return the position of the `n`th one, counting from 0 and from the low end."""
     for _ in range(n):
         bits &= bits - 1
-    return count_bits((bits & -bits) - 1)
+    return int(count_bits((bits & -bits) - 1))
 
 
 @inlined
 def left_of(rules: Struct, seat: int) -> int:
     """Return the next seat clockwise."""
     return seat + 1 if seat + 1 < rules.players else 0
+
+
+@inlined
+def top_discard(public: Struct) -> int:
+    """Return the card on top of the discard pile, or NO_CARD."""
+    return widen(public.pile[public.pile_size - 1]) if public.pile_size else NO_CARD
 
 
 @inlined

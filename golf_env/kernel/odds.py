@@ -3,17 +3,30 @@
 A column is summed up as `(points, downs, rank)`: the expected points of its cards if nothing
 cancelled, how many are face down, and the rank that its face-up cards share. Lookups in a small
 table of odds then replace branches, which random cards would make the processor mispredict.
+Given lanes for a slot or a card, the functions on columns work out a lane for each.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_env.kernel.jit import inlined
+from golf_env.kernel.jit import compiled, inlined
+from golf_env.kernel.lanes import Lanes, add_up, counting, load, pick, store, where
+from golf_env.kernel.moves import open_slots
 from golf_env.kernel.scoring import matched_score
-from golf_env.kernel.state import COLUMNS, HOLD_STOCK, NO_CARD, RANKS, Array, Struct, widen
+from golf_env.kernel.state import (
+    COLUMNS,
+    HOLD_STOCK,
+    MAX_CARDS,
+    MAX_SLOTS,
+    NO_CARD,
+    RANKS,
+    Array,
+    Struct,
+    widen,
+)
 
-Column: TypeAlias = tuple[float, int, int]
+Column: TypeAlias = tuple[Any, Any, Any]
 
 # Two symbols follow the ranks. They are the low four bits of NO_CARD and DOWN.
 MIXED = 14  # the face-up cards differ, so the column cannot cancel as it lies
@@ -25,15 +38,17 @@ ODDS = np.dtype(
         ("unseen", "f8", (SYMBOLS,)),
         ("points", "f8", (SYMBOLS,)),  # for ANY, the mean of the unseen cards
         ("saved", "f8", (4, SYMBOLS)),  # expected points that cancel, by `downs` and `rank`
-        ("total", "f8"),
+        ("gains", "f8", (SYMBOLS,)),  # by slot, of the card that was last tried in a grid
+        ("total", "i8"),
     ],
     align=True,
 )
 
-# SHARED[a, b] is the rank that two groups of cards have in common.
-SHARED = np.full((SYMBOLS, SYMBOLS), MIXED, np.uint8)
-SHARED[ANY, :] = SHARED[:, ANY] = np.arange(SYMBOLS)
-np.fill_diagonal(SHARED, np.arange(SYMBOLS))
+ONE_IN = 1.0 / np.arange(MAX_CARDS + 1).clip(1)  # A lookup is quicker than a division.
+SLOT_LANES = 8  # how many slots are worked on at once
+
+# Expectations closer than this are equal but for rounding, and the lower action wins.
+TIE = 1e-9
 
 
 def blank_odds(rules: Struct) -> Array:
@@ -46,7 +61,7 @@ def blank_odds(rules: Struct) -> Array:
 
 
 @inlined
-def symbol(card: int) -> int:
+def symbol(card: Any) -> Any:
     """Return a card's place in the tables: its rank, ANY if it is DOWN, MIXED for NO_CARD."""
     return card & (SYMBOLS - 1)
 
@@ -66,56 +81,109 @@ def privately_seen(public: Struct, held: int) -> int:
 @inlined
 def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
     """Work out the odds for a seat that has also `seen` this card. Draws have no replacement."""
-    total = 0
-    for rank in range(RANKS):
-        total += public.unseen[rank]
-        odds.unseen[rank] = public.unseen[rank]
-    odds.unseen[symbol(seen)] -= seen >= 0
-    odds.total = total - (seen >= 0)
-    first = 1.0 / max(odds.total, 1.0)
-    second = 1.0 / max(odds.total - 1.0, 1.0)
-    third = 1.0 / max(odds.total - 2.0, 1.0)
-    single = blind = 0.0
-    for rank in range(RANKS):
-        count = odds.unseen[rank]
-        odds.saved[1, rank] = saved = odds.saved[0, rank] * count * first
-        single += odds.points[rank] * rows * count * first
-        saved *= count - 1.0
-        if rows == 3:
-            odds.saved[2, rank] = saved * second
-            saved *= (count - 2.0) * third
-        blind += saved
-    odds.points[ANY] = single * (1 / rows)
-    odds.saved[rows, ANY] = blind * second
+    odds.total = total = add_up(load(public.unseen, 0, RANKS) + 0, RANKS) - (seen >= 0)
+    first, second = pick(ONE_IN, total), pick(ONE_IN, max(total - 1, 0))
+    # Whole rows are written, so that they can be read at once. The two last lanes count no cards.
+    ranks = counting(SYMBOLS)
+    counts = where(ranks < RANKS, load(public.unseen, 0, SYMBOLS) - (ranks == seen), 0.0)
+    store(odds.unseen, 0, counts, SYMBOLS)
+    saved = load(odds.saved, 0, SYMBOLS) * counts * first
+    store(odds.saved, SYMBOLS, saved, SYMBOLS)
+    saved = saved * (counts - 1.0)
+    if rows == 3:
+        store(odds.saved, 2 * SYMBOLS, saved * second, SYMBOLS)
+        saved = saved * ((counts - 2.0) * pick(ONE_IN, max(total - 2, 0)))
+    odds.points[ANY] = add_up(load(odds.points, 0, SYMBOLS) * rows * counts * first, RANKS) * (
+        1 / rows
+    )
+    odds.saved[rows, ANY] = add_up(saved, RANKS) * second
 
 
 @inlined
-def with_card(odds: Struct, column: Column, card: int) -> Column:
+def with_card(odds: Struct, column: Column, card: Any) -> Column:
     """Add a card, face up or DOWN, to part of a column."""
     points, downs, rank = column
     card = symbol(card)
-    return points + odds.points[card], downs + (card == ANY), symbol(SHARED[symbol(rank), card])
+    shared = where(rank == ANY, card, where((card == ANY) | (card == rank), rank, MIXED))
+    return points + pick(odds.points, card), downs + (card == ANY), shared
 
 
 @inlined
-def partners(odds: Struct, rows: int, grid: Array, row: int, column: int) -> Column:
+def under(rows: int, slot: Any) -> Any:
+    """Return the next slot in the same column. After the last row comes the first."""
+    return where(slot < (rows - 1) * COLUMNS, slot + COLUMNS, slot - (rows - 1) * COLUMNS)
+
+
+@inlined
+def partners(odds: Struct, rows: int, grid: Any, slot: Any) -> Column:
     """Sum up the other cards in a slot's column."""
-    card = symbol(grid[(row + 1) % rows * COLUMNS + column])
-    others = (odds.points[card], 0 + (card == ANY), card)
+    slot = under(rows, slot)
+    card = symbol(pick(grid, slot))
+    others = (pick(odds.points, card), 0 + (card == ANY), card)
     if rows == 3:
-        return with_card(odds, others, grid[(row + 2) % rows * COLUMNS + column])
+        return with_card(odds, others, pick(grid, under(rows, slot)))
     return others
 
 
 @inlined
-def expected_column(odds: Struct, column: Column) -> float:
-    """Return the expected score of a whole column."""
-    points, downs, rank = column
-    expected: float = points - odds.saved[downs, rank]
-    return expected
+def whole_column(odds: Struct, rows: int, grid: Any, slot: Any) -> Column:
+    """Sum up the column that a slot is in."""
+    top = slot % COLUMNS
+    return with_card(odds, partners(odds, rows, grid, top), pick(grid, top))
 
 
 @inlined
-def expected_with(odds: Struct, others: Column, card: int) -> float:
+def expected_column(odds: Struct, column: Column) -> Any:
+    """Return the expected score of a whole column."""
+    points, downs, rank = column
+    return points - pick(odds.saved, downs * SYMBOLS + rank)
+
+
+@inlined
+def expected_with(odds: Struct, others: Column, card: Any) -> Any:
     """Return the expected score of a column that this card completes."""
     return expected_column(odds, with_card(odds, others, card))
+
+
+@compiled
+def weigh(rules: Struct, public: Struct, seen: int, odds: Struct) -> None:
+    """Work out the odds for a seat that has also `seen` this card."""
+    if rules.rows == 2:
+        weigh_unseen(2, public, seen, odds)
+    else:
+        weigh_unseen(3, public, seen, odds)
+
+
+@inlined
+def slots_from(rows: int, first: int) -> Lanes:
+    """Return the numbers of as many slots as there are lanes. The last slot fills any left over."""
+    slots = counting(SLOT_LANES) + first
+    return where(slots < rows * COLUMNS, slots, rows * COLUMNS - 1)
+
+
+@compiled
+def best_placement(rules: Struct, public: Struct, card: int, odds: Struct) -> tuple[int, float]:
+    """Return the slot where a card lowers the mover's expected score most, and by how much.
+
+    It leaves that gain for every slot in `odds.gains`.
+    """
+    grid = load(public.grids[public.to_move], 0, MAX_SLOTS)
+    if rules.rows == 2:
+        _write_gains(2, 0, grid, card, odds)
+    else:
+        _write_gains(3, 0, grid, card, odds)
+        _write_gains(3, SLOT_LANES, grid, card, odds)
+    allowed, best_slot, best_gain = open_slots(rules, public, public.to_move), 0, -1e9
+    for slot in range(rules.slots):
+        gain = pick(odds.gains, slot)
+        better = (allowed >> slot & 1 == 1) & (gain > best_gain + TIE)
+        best_slot, best_gain = where(better, slot, best_slot), where(better, gain, best_gain)
+    return best_slot, best_gain
+
+
+@inlined
+def _write_gains(rows: int, first: int, grid: Lanes, card: int, odds: Struct) -> None:
+    slots = slots_from(rows, first)
+    others = partners(odds, rows, grid, slots)
+    gains = expected_with(odds, others, pick(grid, slots)) - expected_with(odds, others, card)
+    store(odds.gains, first, gains, SLOT_LANES)

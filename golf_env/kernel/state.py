@@ -12,6 +12,8 @@ Struct: TypeAlias = Any
 
 # Widens a struct's small integer, so that a function is compiled for one type only.
 widen = cast(Callable[[Any], int], np.int64)
+# Unsigned, an index needs no test for counting from the end, and nearby ones share an address.
+Index = np.uint64
 
 RANKS = 14
 JOKER = 13
@@ -23,6 +25,7 @@ MAX_PLAYERS = 4
 MAX_SLOTS = 9
 MAX_DECKS = 4
 MAX_JOKERS = 8
+MAX_COPIES = max(4 * MAX_DECKS, MAX_JOKERS)  # of one rank
 MAX_CARDS = 52 * MAX_DECKS + MAX_JOKERS
 
 OPENING, DRAW, HOLD_STOCK, HOLD_DISCARD, FLIP, OVER = range(6)

@@ -169,3 +169,14 @@ def test_tables_that_cannot_fit_are_refused(monkeypatch, count):
     monkeypatch.setattr(memory, "memory_limit", lambda: 30_000_000)
     with pytest.raises(ValueError, match=rf"{count:,} tables would need [0-9.]+ GB"):
         GolfVecEnv(count)
+
+
+def test_remove_luck_pays_as_the_vector_form_does():
+    env = GolfVecEnv(4, 0, remove_luck=True)
+    vector = gymnasium.make_vec("golf_agents:Golf-v0", 4, remove_luck=True)
+    env.reset(), vector.reset(seed=0)
+    for _ in range(10):
+        actions = env.action_masks().argmax(axis=1)
+        rewards = env.step(actions)[1]
+        assert np.array_equal(rewards, vector.step(actions)[1].astype(np.float32))
+    assert rewards.all()

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -56,3 +57,18 @@ def test_the_adjusted_margin_agrees_with_the_raw_one_and_is_narrower():
     assert abs(luck.mean()) < 3.5 * luck.std() / np.sqrt(luck.size)
     assert adjusted.half_width < 0.8 * raw.half_width
     assert np.allclose(match.per_deal["adjusted_margin"].sum(axis=1), 0, atol=1e-4)
+
+
+@pytest.mark.parametrize("rules", [*HOUSE_RULES, RESHUFFLING])
+def test_the_fused_call_finds_the_luck_that_any_value_function_would(rules):
+    fused, general = (Tables(rules, np.arange(30), 0) for _ in range(2))
+    index, rng = fused.everyone, np.random.default_rng(0)
+    fused.begin(index), general.begin(index)
+    while index.size:
+        actions = legal_choices(fused.decisions(index).action_masks(), rng)
+        found = []
+        for tables, value in (fused, expected_margins), (general, partial(expected_margins)):
+            result = StepResult.empty(index.size, rules.num_players)
+            found.append((play_with_luck(tables, index, actions, 0, result, value), *result))
+        assert all(map(np.array_equal, *found))
+        index = index[~result.terminated]

@@ -1,0 +1,123 @@
+"""A learner's action and the greedy bot's replies, in one compiled call.
+
+These loops stand in for the environment, and so they hold the hidden cards. The bot is given the
+public state and its held card, as everywhere.
+"""
+
+import numpy as np
+
+from golf_agents.compiled.bots import greedy_action
+from golf_env.kernel.dealer import held_card, play
+from golf_env.kernel.jit import compiled, entry
+from golf_env.kernel.loops import observe, write_mask
+from golf_env.kernel.moves import is_legal
+from golf_env.kernel.scoring import round_reward
+from golf_env.kernel.state import GAME_ENDED, NOBODY, REFUSED, ROUND_ENDED, Array, Struct
+
+NO_ACTION = -1  # for a game that has just begun: the bots only play up to the learner's turn
+
+
+@compiled
+def _play_until_turn(
+    rules: Struct,
+    public: Struct,
+    hidden: Struct,
+    score_card: Array,
+    seat: int,
+    action: int,
+    reward_kind: int,
+    odds: Struct,
+    round_scores: Array,
+) -> tuple[int, float, int]:
+    """Play a legal action and the replies. Return the events, the reward and the actions played."""
+    all_events, reward, played = 0, 0.0, 0
+    while action != NO_ACTION or (public.to_move != seat and public.to_move != NOBODY):
+        if action == NO_ACTION:
+            action = greedy_action(rules, public, held_card(rules, public, hidden), odds)
+        events = play(rules, public, hidden, score_card, action)
+        all_events, played, action = all_events | events, played + 1, NO_ACTION
+        # The learner has a decision in every round, so no table ends two rounds in one step.
+        if events & ROUND_ENDED:
+            scores = score_card[public.round - 1]
+            reward += np.float32(round_reward(rules, reward_kind, public, scores, seat)).item()
+            for other in range(rules.players):
+                round_scores[other] = scores[other]
+    return all_events, reward, played
+
+
+@entry
+def reply_many(
+    rules: Array,
+    public: Array,
+    hidden: Array,
+    hands: Array,
+    score_cards: Array,
+    seats: Array,
+    index: Array,
+    actions: Array,
+    reward_kind: int,
+    odds: Array,
+    played: Array,
+    rewards: Array,
+    terminated: Array,
+    round_ended: Array,
+    round_scores: Array,
+    totals: Array,
+) -> None:
+    """Step each table in `index`. The last five arrays are by table, and change as a round ends."""
+    game = rules[0]
+    for row in range(index.size):
+        table = index[row]
+        position, cards, scores = public[table], hidden[table], score_cards[table]
+        events, reward, played[row] = _play_until_turn(
+            game,
+            position,
+            cards,
+            scores,
+            seats[table],
+            actions[row],
+            reward_kind,
+            odds[0],
+            round_scores[table],
+        )
+        hands[table] = held_card(game, position, cards)
+        if events & ROUND_ENDED:
+            rewards[table], round_ended[table] = reward, True
+            terminated[table] = events & GAME_ENDED
+            for seat in range(game.players):
+                totals[table, seat] = position.totals[seat]
+
+
+@entry
+def reply_one(
+    rules: Array,
+    offsets: Array,
+    public: Array,
+    hidden: Array,
+    hands: Array,
+    score_cards: Array,
+    seat: int,
+    action: int,
+    reward_kind: int,
+    odds: Array,
+    observation: Array,
+    mask: Array,
+    round_scores: Array,
+    totals: Array,
+) -> tuple[int, float]:
+    """Step table 0, and write all that the learner is shown. Return the events and the reward.
+
+    An illegal action changes nothing, and its one event is REFUSED.
+    """
+    game, position, cards = rules[0], public[0], hidden[0]
+    if action != NO_ACTION and not is_legal(game, position, action):
+        return REFUSED, 0.0
+    events, reward, _ = _play_until_turn(
+        game, position, cards, score_cards[0], seat, action, reward_kind, odds[0], round_scores
+    )
+    hands[0] = hand = held_card(game, position, cards)
+    observe(game, offsets[0], position, hand, seat, odds[0], observation)
+    write_mask(game, position, seat, mask)
+    for other in range(game.players):
+        totals[other] = position.totals[other]
+    return events, reward

@@ -1,0 +1,123 @@
+"""What all one-seat forms share: the fast path against `greedy`, and `remove_luck`."""
+
+import pickle
+from dataclasses import replace
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+from positions import legal_choices
+from referee import random_rules
+
+from golf_agents.envs import OneSeatTables, one_seat
+from golf_agents.players.bots import GreedyBot
+from golf_env import IllegalAction
+
+make = partial(gymnasium.make, "golf_agents:Golf-v0")
+make_vec = partial(gymnasium.make_vec, "golf_agents:Golf-v0")
+
+
+class AskedGreedy(GreedyBot):
+    """A subclass may play otherwise, so it is asked for each move."""
+
+
+def settings(seed):
+    return {
+        "rules": replace(random_rules(seed), num_rounds=2, max_turns=8),
+        "reward": ("margin", "score", "win")[seed % 3],
+        "on_illegal": "substitute",
+    }
+
+
+def sloppy(masks, rng):
+    """Choose legal actions, and now and then any number."""
+    return np.where(rng.random(len(masks)) < 0.1, rng.integers(-2, 14), legal_choices(masks, rng))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_table_plays_the_same_games_by_the_fast_path(seed):
+    fast, asked = (make(opponents=bot, **settings(seed)) for bot in ("greedy", AskedGreedy()))
+    rng, games = np.random.default_rng(seed), 0
+    assert data_equivalence(fast.reset(seed=seed), asked.reset(seed=seed), exact=True)
+    while games < 3:
+        (action,) = sloppy(fast.action_masks()[None], rng)
+        step = fast.step(action)
+        assert data_equivalence(step, asked.step(action), exact=True)
+        if step[2]:
+            fast, games = pickle.loads(pickle.dumps(fast)), games + 1
+            assert data_equivalence(fast.reset(), asked.reset(), exact=True)
+
+
+@pytest.mark.parametrize("restart_at_once", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_many_tables_play_the_same_games_by_the_fast_path(seed, restart_at_once):
+    both = [OneSeatTables(40, seed, bot, **settings(seed)) for bot in ("greedy", AskedGreedy())]
+    rng, games = np.random.default_rng(seed), 0
+    steps = [tables.reset() for tables in both]
+    while games < 120:
+        shown = [(*s, t.observe(), t.last_observations) for s, t in zip(steps, both, strict=True)]
+        assert data_equivalence(*shown, exact=True)
+        actions = sloppy(both[0].decisions().action_masks(), rng)
+        steps = [tables.step(actions, restart_at_once) for tables in both]
+        games += steps[0].terminated.sum()
+
+
+@pytest.mark.parametrize("build", [make, partial(make_vec, 2)])
+def test_only_greedy_itself_goes_unasked(build, monkeypatch):
+    monkeypatch.setattr(one_seat, "gather_actions", lambda *_: pytest.fail("asked"))
+    env = build(seat=0)
+    env.reset(seed=0)
+    for _ in range(20):
+        env.step(env.action_masks().argmax(axis=-1))
+    env.set_opponents(AskedGreedy())
+    with pytest.raises(pytest.fail.Exception, match="asked"):
+        for _ in range(20):
+            env.step(env.action_masks().argmax(axis=-1))
+
+
+@pytest.mark.parametrize("action", [-1, 0, 9, 255, 256, 2**63])
+def test_the_fast_path_refuses_an_illegal_action_and_changes_nothing(action):
+    env = make()
+    env.reset(seed=0)
+    before = env.view()
+    with pytest.raises(IllegalAction, match="the legal actions are"):
+        env.step(action)
+    assert env.view() == before
+
+
+def test_removing_luck_keeps_the_mean_reward_and_lowers_its_variance():
+    tables, actions = 3000, np.zeros(3000, np.int64)
+    both = [make_vec(tables, num_rounds=1, remove_luck=on) for on in (False, True)]
+    for env in both:
+        env.reset(seed=0)
+    returns, playing, restarting = np.zeros((2, tables)), np.ones(tables, bool), []
+    while playing.any():
+        on_turn = both[0].action_masks().any(axis=1).nonzero()[0]
+        actions[on_turn] = GreedyBot().choose(both[0]._core.tables.decisions(on_turn))
+        plain, calm = (env.step(actions) for env in both)
+        assert data_equivalence((plain[0], *plain[2:]), (calm[0], *calm[2:]), exact=True)
+        assert not calm[1][restarting].any()
+        returns += np.stack([plain[1], calm[1]]) * playing
+        playing, restarting = playing & ~plain[2], plain[2]
+    luck = returns[0] - returns[1]
+    assert abs(luck.mean()) < 3.5 * luck.std() / np.sqrt(tables)
+    assert returns[1].std() < 0.8 * returns[0].std()
+
+
+def test_one_table_is_paid_without_luck_as_the_vector_form_is():
+    one, vector = make(remove_luck=True), make_vec(1, remove_luck=True)
+    one.reset(seed=0), vector.reset(seed=0)
+    rewards = []
+    for _ in range(20):
+        action = one.action_masks().argmax()
+        rewards.append(one.step(action)[1])
+        assert vector.step([action])[1].tolist() == rewards[-1:]
+    assert np.count_nonzero(rewards) > 10
+
+
+@pytest.mark.parametrize("build", [make, partial(make_vec, 2)])
+def test_luck_is_removed_from_the_margin_only(build):
+    with pytest.raises(ValueError, match='remove_luck needs reward="margin"'):
+        build(reward="win", remove_luck=True)
