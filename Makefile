@@ -40,10 +40,16 @@ test-install: .venv/.dev
 test-pipelines: .venv-pipelines/.ready
 	.ci/loopback .venv-pipelines/bin/python -m pytest -q -m pipelines tests/pipelines
 
+# `make bench AGAINST=COMMIT` needs no peers: it prints this tree's ratios to that commit.
+ifdef AGAINST
+bench: .venv/.train
+	$(BIN)/python benchmarks/against.py $(AGAINST) --repeats $(or $(REPEATS),1)
+else
 bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/footprint.py
 	.venv-bench/bin/python benchmarks/training.py
+endif
 
 # The file is renewed, and so all is installed again, only if the environment had to be made.
 $(ENVIRONMENTS:=/pyvenv.cfg): always

@@ -7,9 +7,7 @@ import re
 import statistics
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter
 
-import gymnasium
 import workloads as w
 from rich.console import Console
 from rich.table import Table
@@ -17,13 +15,13 @@ from rich.table import Table
 from golf_env import golf_v0
 
 LEDUC, PGX = "PettingZoo Leduc, AEC loop", "Pgx Leduc, 1,024 tables"
+CARTPOLE, ENVPOOL = "Gymnasium CartPole-v1", "EnvPool Leduc, 1,024 tables"
 SIZES = (1, 32, 1024, 32_768, 1_000_000)
 
+Cases = dict[str, Callable[[], w.Workload]]
 
-def one_core_cases() -> dict[str, Callable[[], w.Workload]]:
-    from golf_train.sb3 import GolfVecEnv
 
-    name = "golf_agents:Golf-v0"
+def every_seat_cases() -> Cases:
     return {
         LEDUC: w.pettingzoo_leduc,
         "OpenSpiel Leduc, from Python": w.openspiel_leduc,
@@ -33,15 +31,25 @@ def one_core_cases() -> dict[str, Callable[[], w.Workload]]:
         "  1,024, with choosing actions": lambda: w.batch(1024, choosing=True),
         "  1,024, copy=True": lambda: w.batch(1024, copy=True),
         "  1,024, four players": lambda: w.batch(1024, num_players=4),
+        "  1,024, remove_luck=True": lambda: w.batch(1024, remove_luck=True),
         "  1,024, only zeroing observations": lambda: w.filling(1024),
-        "Golf-v0": lambda: w.one_seat(gymnasium.make(name), 1),
-        "Golf-v0 vector, 1,024": lambda: w.one_seat(gymnasium.make_vec(name, 1024), 1024),
-        "GolfVecEnv, 1,024": lambda: w.one_seat(GolfVecEnv(1024, seed=0), 1024),
         "greedy match, games": lambda: w.match(2000, luck=False),
     }
 
 
-def two_core_cases() -> dict[str, Callable[[], w.Workload]]:
+def one_seat_cases() -> Cases:
+    return {
+        CARTPOLE: lambda: w.gymnasium_loop("CartPole-v1"),
+        "Golf-v0": lambda: w.gymnasium_loop(w.SEAT_ENV),
+        "  against random": lambda: w.gymnasium_loop(w.SEAT_ENV, opponents="random"),
+        "  remove_luck=True": lambda: w.gymnasium_loop(w.SEAT_ENV, remove_luck=True),
+        ENVPOOL: lambda: w.envpool_leduc(1024),
+        "Golf-v0 vector, 1,024": lambda: w.gymnasium_vector(1024),
+        "GolfVecEnv and its masks, 1,024": lambda: w.sb3_vector(1024),
+    }
+
+
+def two_core_cases() -> Cases:
     return {
         "BatchEnv.step, 32,768 tables": lambda: w.batch(32_768),
         "  threads=2": lambda: w.batch(32_768, threads=2),
@@ -50,27 +58,16 @@ def two_core_cases() -> dict[str, Callable[[], w.Workload]]:
     }
 
 
-def rate(workload: w.Workload, seconds: float) -> float:
-    steps, counted, end = 0, 0.0, perf_counter() + seconds
-    while not steps or perf_counter() < end:
-        done, took = workload()
-        steps, counted = steps + done, counted + took
-    return steps / counted
-
-
-def compare(
-    title: str, cases: dict[str, Callable[[], w.Workload]], rounds: int, seconds: float
-) -> Table:
+def compare(title: str, cases: Cases, peers: dict[str, str], rounds: int, seconds: float) -> Table:
     """Time every case once in each round, so that a noisy spell hits them all alike."""
     workloads = {name: build() for name, build in cases.items()}
     for workload in workloads.values():
-        rate(workload, seconds / 4)
+        w.rate(workload, seconds / 4)
     rates: dict[str, list[float]] = {name: [] for name in workloads}
     for _ in range(rounds):
         for name, workload in workloads.items():
-            rates[name].append(rate(workload, seconds))
+            rates[name].append(w.rate(workload, seconds))
 
-    peers = {"x PettingZoo": LEDUC, "x Pgx": PGX} if LEDUC in rates else {}
     table = Table("", "per second", "lowest", "highest", *peers, title=title, box=None)
     for column in table.columns[1:]:
         column.justify = "right"
@@ -98,12 +95,16 @@ def main() -> None:
     console.print(f"{processor()}; medians of {args.rounds} rounds. The peers play another game.")
 
     if os.cpu_count() != 1:
-        console.print(compare("All cores", two_core_cases(), 3, args.seconds))
+        console.print(compare("All cores", two_core_cases(), {}, 3, args.seconds))
     if hasattr(os, "sched_setaffinity"):  # before JAX starts its threads, which inherit it
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     else:
         console.print("This system cannot pin a process to one core, so Pgx may use more.")
-    console.print(compare("One core", one_core_cases(), args.rounds, args.seconds))
+    for title, cases, peers in (
+        ("Every seat, one core", every_seat_cases(), {"x PettingZoo": LEDUC, "x Pgx": PGX}),
+        ("One seat, one core", one_seat_cases(), {"x CartPole": CARTPOLE, "x EnvPool": ENVPOOL}),
+    ):
+        console.print(compare(title, cases, peers, args.rounds, args.seconds))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """What is timed: random legal play with observations, on Golf and on its peers.
 
 Each workload sets itself up, and returns a function that does some work and says how many steps
-that was and how many seconds of it count.
+that was and how many seconds of it count. They use only what every release offers.
 """
 
 import random
@@ -16,6 +16,18 @@ import golf_agents
 from golf_env import golf_v0
 
 Workload = Callable[[], tuple[int, float]]
+SEAT_ENV = "golf_agents:Golf-v0"
+
+clock = perf_counter  # `against.py` counts processor time instead.
+
+
+def rate(workload: Workload, seconds: float) -> float:
+    """Repeat a workload for about this long, and return its steps a second."""
+    steps, counted, end = 0, 0.0, clock() + seconds
+    while not steps or clock() < end:
+        done, took = workload()
+        steps, counted = steps + done, counted + took
+    return steps / counted
 
 
 def aec_loop(env: Any) -> Workload:
@@ -23,7 +35,7 @@ def aec_loop(env: Any) -> Workload:
     env.reset(seed=0)
 
     def play() -> tuple[int, float]:
-        steps, start = 0, perf_counter()
+        steps, start = 0, clock()
         env.reset()
         for agent in env.agent_iter():
             observation, _, terminated, truncated, _ = env.last()
@@ -32,7 +44,7 @@ def aec_loop(env: Any) -> Workload:
             else:
                 env.step(env.action_space(agent).sample(observation["action_mask"]))
                 steps += 1
-        return steps, perf_counter() - start
+        return steps, clock() - start
 
     return play
 
@@ -49,7 +61,7 @@ def openspiel_leduc() -> Workload:
     game, rng = pyspiel.load_game("leduc_poker"), random.Random(0)
 
     def play() -> tuple[int, float]:
-        steps, start = 0, perf_counter()
+        steps, start = 0, clock()
         for _ in range(100):
             state = game.new_initial_state()
             while not state.is_terminal():
@@ -57,7 +69,7 @@ def openspiel_leduc() -> Workload:
                     state.observation_tensor()
                     steps += 1
                 state.apply_action(rng.choice(state.legal_actions()))
-        return steps, perf_counter() - start
+        return steps, clock() - start
 
     return play
 
@@ -76,9 +88,25 @@ def pgx_leduc(tables: int) -> Workload:
     def play() -> tuple[int, float]:
         nonlocal state
         actions = jax.device_put(random_actions(rng, np.asarray(state.legal_action_mask)))
-        start = perf_counter()
+        start = clock()
         state = jax.block_until_ready(step(state, actions, keys))
-        return tables, perf_counter() - start
+        return tables, clock() - start
+
+    return play
+
+
+def envpool_leduc(tables: int) -> Workload:
+    import envpool
+
+    env = envpool.make_gymnasium("LeducHoldem-v1", num_envs=tables, num_threads=1, seed=0)
+    rng, info = np.random.default_rng(0), env.reset()[1]
+
+    def play() -> tuple[int, float]:
+        nonlocal info
+        actions = random_actions(rng, info["legal_action_mask"])
+        start = clock()
+        info = env.step(actions)[-1]
+        return tables, clock() - start
 
     return play
 
@@ -96,11 +124,11 @@ def batch(tables: int, choosing: bool = False, **settings: Any) -> Workload:
         env.step(agent.act_batch(env))
 
     def play() -> tuple[int, float]:
-        before = perf_counter()
+        before = clock()
         actions = agent.act_batch(env)
-        start = before if choosing else perf_counter()
+        start = before if choosing else clock()
         env.step(actions)
-        return tables, perf_counter() - start
+        return tables, clock() - start
 
     return play
 
@@ -110,26 +138,81 @@ def filling(tables: int) -> Workload:
     observations = golf_v0.BatchEnv(tables, seed=0).reset().observation.view(np.uint8)
 
     def play() -> tuple[int, float]:
-        start = perf_counter()
+        start = clock()
         observations.fill(0)
-        return tables, perf_counter() - start
+        return tables, clock() - start
 
     return play
 
 
-def one_seat(env: Any, tables: int) -> Workload:
-    """A learner's steps against `greedy`, whose own moves are not counted."""
-    rng = np.random.default_rng(0)
+def gymnasium_loop(name: str, **settings: Any) -> Workload:
+    """A whole episode, with its reset and the choice of actions. Opponents' moves are no steps."""
+    env, rng = gymnasium.make(name, **settings), random.Random(0)
+    every_action = range(env.action_space.n)
+    env.reset(seed=0)
+
+    def play() -> tuple[int, float]:
+        steps, over, start = 0, False, clock()
+        _, info = env.reset()
+        while not over:
+            legal = info["action_mask"].nonzero()[0].tolist() if info else every_action
+            _, _, terminated, truncated, info = env.step(rng.choice(legal))
+            steps, over = steps + 1, terminated or truncated
+        return steps, clock() - start
+
+    return play
+
+
+def gymnasium_vector(tables: int, **settings: Any) -> Workload:
+    """The vector form against `greedy`. Its masks come in the step's `info`."""
+    env = gymnasium.make_vec(SEAT_ENV, tables, **settings)
+    env.reset(seed=0)
+    return _masked_steps(env, tables, None)
+
+
+def sb3_vector(tables: int, **settings: Any) -> Workload:
+    """`GolfVecEnv` against `greedy`, with its masks fetched as `MaskablePPO` fetches them."""
+    from sb3_contrib.common.maskable.utils import get_action_masks
+
+    from golf_train.sb3 import GolfVecEnv
+
+    env = GolfVecEnv(tables, seed=0, **settings)
     env.reset()
+    return _masked_steps(env, tables, get_action_masks)
+
+
+def _masked_steps(env: Any, tables: int, fetch_masks: Callable[[Any], Any] | None) -> Workload:
+    rng = np.random.default_rng(0)
 
     def play() -> tuple[int, float]:
         actions = random_actions(rng, env.action_masks())
-        start = perf_counter()
-        result = env.step(actions)
-        if isinstance(env, gymnasium.Env) and result[2]:
-            env.reset()
-        return tables, perf_counter() - start
+        start = clock()
+        env.step(actions)
+        if fetch_masks:
+            fetch_masks(env)
+        return tables, clock() - start
 
+    for _ in range(300):  # until games end at every step
+        play()
+    return play
+
+
+def champion(tables: int) -> Workload:
+    """The champion's decisions in its own games, which is the search that grading needs too."""
+    env, agent = golf_v0.BatchEnv(tables, seed=0), golf_agents.load("champion-v0")
+    env.reset()
+
+    def play() -> tuple[int, float]:
+        seconds = 0.0
+        for _ in range(2):  # Drawing and placing alternate.
+            start = clock()
+            actions = agent.act_batch(env)
+            seconds += clock() - start
+            env.step(actions)
+        return 2 * tables, seconds
+
+    for _ in range(20):  # until the tables are out of step
+        play()
     return play
 
 
@@ -138,8 +221,8 @@ def match(games: int, **options: Any) -> Workload:
 
     def play() -> tuple[int, float]:
         agents = [golf_agents.load("greedy"), golf_agents.load("greedy")]
-        start = perf_counter()
+        start = clock()
         played = golf_agents.evaluate(agents, games, **options).games
-        return played, perf_counter() - start
+        return played, clock() - start
 
     return play
