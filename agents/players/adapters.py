@@ -71,6 +71,8 @@ class ViewAgent(RememberingAgent):
 class FunctionAgent(RememberingAgent):
     """A function from observations and masks to actions, which may carry a state along."""
 
+    state: Array | None = None
+
     def __init__(
         self,
         policy: PolicyFunction,
