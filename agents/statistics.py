@@ -1,7 +1,12 @@
-"""95% intervals over deals, from running sums so that long matches need no more memory."""
+"""95% intervals: over deals for an agent, and over training seeds and deals for a method.
 
+Those over deals come from running sums, so that long matches need no more memory.
+"""
+
+import itertools
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +18,12 @@ _TAIL = (1 - CONFIDENCE) / 2
 
 # A stopping rule that looks at a shaky variance stops too often when it is too small.
 MIN_DEALS_FOR_PRECISION = 200
+_MOST_FREEDOM = 1e6
+_LEVELS = (np.arange(200) + 0.5) / 200
 
 
 class Estimate(NamedTuple):
-    """A figure and its 95% interval, which is infinite if one deal is all there is."""
+    """A figure and its 95% interval, which is infinite if one deal or run is all there is."""
 
     value: float
     low: float
@@ -98,3 +105,162 @@ def deals_needed(deals: int, half_width: float, precision: float) -> int:
     if half_width <= precision:
         return deals
     return math.ceil(deals * min(4.0, 1.05 * min(half_width / precision, 2.0) ** 2))
+
+
+class Runs(NamedTuple):
+    """A figure of a method, from several training runs that played the same deals.
+
+    The spread between the runs' means holds the seeds and each run's own luck. It misses the luck
+    that all runs share, because they had the same cards, so that is measured apart.
+    """
+
+    count: int
+    value: float
+    variance: float  # of `value`, as far as the spread between runs shows it
+    freedom: float  # the degrees of freedom of `variance`
+    by_deal: Array  # the mean over runs
+    noise: float  # how much of the variance of `by_deal` is the runs' own luck
+
+    @classmethod
+    def of(cls, per_deal: Array, interquartile: bool = False) -> "Runs":
+        """Sum up a (deals, runs) array by the mean of its runs, or of their middle half."""
+        values = np.asarray(per_deal, np.float64)
+        (deals, count), means, by_deal = values.shape, values.mean(axis=0), values.mean(axis=1)
+        cut = count // 4 if interquartile else 0
+        kept = np.sort(means)[cut : count - cut]
+        if count == 1 or deals == 1:
+            return cls(count, float(kept.mean()), math.inf, 0, by_deal, 0)
+        # Tukey and McLaughlin's variance of a trimmed mean; with nothing cut, it is Student's.
+        variance = means.clip(kept[0], kept[-1]).var() * count / (len(kept) * (len(kept) - 1))
+        # With their degrees of freedom, a trimmed mean of 4 to 12 runs is covered only 94%.
+        freedom = (len(kept) - 1) * (0.85 if cut else 1)
+        residuals = values - means - by_deal[:, None] + means.mean()
+        noise = np.square(residuals).sum() / ((deals - 1) * (count - 1) * count)
+        return cls(count, float(kept.mean()), float(variance), freedom, by_deal, float(noise))
+
+
+def unbounded(value: float) -> Estimate:
+    """Return a figure that the data put no bounds on."""
+    return Estimate(value, -math.inf, math.inf)
+
+
+def runs_estimate(first: Runs, second: Runs | None = None) -> Estimate:
+    """Return a method's figure, or its lead over a second, with an interval over runs and deals."""
+    value = first.value - (second.value if second else 0)
+    if math.isinf(first.variance + (second.variance if second else 0)):
+        return unbounded(value)
+    variances, freedoms = _sources(first, second)
+    half = _quantile(variances, freedoms) * math.sqrt(variances.sum()) if variances.any() else 0
+    return Estimate(value, value - half, value + half)
+
+
+def chance_estimate(first: Runs, second: Runs) -> Estimate:
+    """Return the chance that a new run of one method beats one of another, on as many new deals.
+
+    It takes the runs' figures to be normal, because ranks say next to nothing of three runs. The
+    interval leaves out one half just when that of `runs_estimate` leaves out 0.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import ndtr
+
+    gap = first.value - second.value
+    if math.isinf(first.variance + second.variance):
+        return unbounded(math.nan)
+    variances, freedoms = _sources(first, second)
+    if not variances.any():
+        return Estimate(*[float(np.sign(gap) + 1) / 2] * 3)
+    single = variances * [first.count, second.count, 1]  # those of one run's lead over another
+
+    # The chance is that of a normal variable to be under the true gap over the true spread. So this
+    # inverts a noncentral t test, where the error and the spread each have their own freedom.
+    errors, spreads = _true_errors(variances, freedoms), _true_spreads(single, freedoms)
+
+    def beyond(effect: float, tail: float) -> float:
+        return float(ndtr((effect * spreads - gap) / errors).mean() - tail)
+
+    reach = ((abs(gap) + 10 * errors) / spreads).max()
+    low, high = (brentq(beyond, -reach, reach, args=(tail,)) for tail in (_TAIL, 1 - _TAIL))
+    return Estimate(*(float(ndtr(effect)) for effect in (gap / single.sum() ** 0.5, low, high)))
+
+
+def _true_spreads(variances: Array, freedoms: Array) -> Array:
+    """Return equally likely roots of a true sum of variances, by Graybill and Wang's bounds."""
+    factors = np.array([1 / _scaled_chi_squares(freedom, _LEVELS) - 1 for freedom in freedoms])
+    gaps = variances[:, None] * factors
+    return np.sqrt(variances.sum() + np.sign(gaps.sum(axis=0)) * np.linalg.norm(gaps, axis=0))
+
+
+def _true_errors(variances: Array, freedoms: Array) -> Array:
+    """Return equally likely true standard errors, for the t distribution that `_quantile` has."""
+    from scipy.special import stdtridf, stdtrit
+
+    quantile, freedom = _quantile(variances, freedoms), _MOST_FREEDOM
+    if quantile > stdtrit(freedom, 1 - _TAIL):
+        freedom = stdtridf(1 - _TAIL, quantile)
+    return np.sqrt(variances.sum() / _scaled_chi_squares(freedom, _LEVELS))
+
+
+def _sources(first: Runs, second: Runs | None) -> tuple[Array, Array]:
+    """Return the variances that each method's runs and the deals add, and their freedoms."""
+    other = second or Runs(0, 0, 0, 1, np.zeros(1), 0)
+    by_deal = first.by_deal - other.by_deal
+    shared = max(by_deal.var(ddof=1) - first.noise - other.noise, 0) / len(by_deal)
+    return (
+        np.array([first.variance, other.variance, shared]),
+        np.array([first.freedom, other.freedom, len(by_deal) - 1]),
+    )
+
+
+def _quantile(variances: Array, freedoms: Array) -> float:
+    """Return how many standard errors an interval must reach each way."""
+    shares = variances / variances.sum()
+    correction = _terms(shares) @ _correction(freedoms[0], freedoms[1])
+    return float(_welch(shares, freedoms) * np.exp(correction))
+
+
+def _welch(shares: Array, freedoms: Array) -> Array:
+    from scipy.special import stdtrit
+
+    return np.asarray(stdtrit(1 / (shares**2 / freedoms).sum(axis=-1), 1 - _TAIL))
+
+
+def _terms(shares: Array) -> Array:
+    """Return products of the three shares. All are 0 with one source, where Welch is exact."""
+    pairs = [(shares[..., i], shares[..., k]) for i, k in itertools.combinations(range(3), 2)]
+    products = [a * b * x for a, b in pairs for x in (a, b, a * b)]
+    return np.stack([*products, shares.prod(axis=-1)], axis=-1)
+
+
+@cache
+def _correction(*freedoms: float) -> Array:
+    """Fit the weights of `_terms` that make intervals cover 95%, whatever the true shares are.
+
+    With three runs, Welch's interval alone covers from 92 to 96.5%, depending on those shares.
+    """
+    from scipy.optimize import least_squares
+    from scipy.special import ndtr
+
+    nodes, weights = np.polynomial.hermite_e.hermegauss(14)
+    chances = np.outer(weights, weights).ravel() / weights.sum() ** 2
+    by_source = [_scaled_chi_squares(freedom, ndtr(nodes)) for freedom in freedoms]
+    errors = np.array(list(itertools.product(*by_source, [1.0])))  # estimated over true variance
+    sizes = itertools.product((0, 0.01, 0.04, 0.12, 0.35, 1), repeat=3)
+    truths = np.array([size for size in sizes if max(size) == 1])
+    estimated = (truths / truths.sum(axis=1, keepdims=True))[:, None] * errors
+    totals = estimated.sum(axis=-1)
+    shares = estimated / totals[..., None]
+    halves = _welch(shares, np.array([*freedoms, _MOST_FREEDOM])) * totals**0.5
+    terms = _terms(shares)
+
+    def misses(fitted: Array) -> Array:
+        covered = (2 * ndtr(halves * np.exp(terms @ fitted)) - 1) @ chances
+        return np.concatenate([covered - CONFIDENCE, 0.001 * fitted])  # Small weights come first.
+
+    return np.asarray(least_squares(misses, np.zeros(terms.shape[-1])).x)
+
+
+def _scaled_chi_squares(freedom: float, levels: Array) -> Array:
+    """Return quantiles of an estimated variance, as multiples of the true one."""
+    from scipy.special import gammaincinv
+
+    return np.asarray(2 * gammaincinv(freedom / 2, levels) / freedom)
