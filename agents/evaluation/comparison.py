@@ -1,7 +1,7 @@
 """Several agents against the same opponents on the same deals, with paired differences."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
@@ -19,6 +19,7 @@ from golf_agents.evaluation.match import (
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.result import Result, Setup, figures
 from golf_agents.evaluation.runner import Tally, run
+from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load, load_all, tell_apart
 from golf_agents.reports.document import Section
 from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
@@ -28,6 +29,10 @@ from golf_env.kernel import MAX_PLAYERS
 from golf_env.support import Array, StrPath
 
 MAX_AGENTS = 64
+_ONLY_THESE_RUNS = (
+    "A difference here is between these runs, and two seeds of one method can differ by more. "
+    "To compare methods, train several seeds of each, and use golf eval --group or compare_groups."
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,9 @@ class Comparison(Result):
             paired = Section("differences", "Paired differences", RESULT_COLUMNS, rows, charts)
             sections.insert(1, paired)
         played = f"{self.games:,} games each, on the same {self.setup.deals:,} deals."
-        return f"Against {', '.join(self.against)}", [played, *UNITS], sections
+        trained = sum(agent.name in self.setup.checkpoints for agent in self.agents)
+        remarks = [played, *UNITS, *[_ONLY_THESE_RUNS] * (trained > 1)]
+        return f"Against {', '.join(self.against)}", remarks, sections
 
 
 def compare(
@@ -99,25 +106,18 @@ def compare(
 
     `against` is an agent that fills all other seats, or a list with one for each. The other
     arguments are those of `evaluate`; `precision` applies to the differences too.
+
+    The intervals are about these very agents. `compare_groups` compares methods of training.
     """
     options = Options(
         games, seed, precision, precision_of, luck, workers, threads, record, progress
     )
     given = agent_list("agents", agents, 1, MAX_AGENTS)
     candidates = tell_apart([load(agent).seeded(0) for agent in given], given)
-    listed = isinstance(against, list | tuple)
-    rivals = agent_list("against", against, 1, MAX_PLAYERS - 1) if listed else [against]
-    others = tell_apart(load_all(rivals), rivals)
-    game_rules = rules_for(
-        candidates + others, len(others) + 1 if listed else None, rules, rule_fields
-    )
-    others = others if listed else others * (game_rules.num_players - 1)
+    others, game_rules = opponents_and_rules(candidates, against, rules, rule_fields)
 
     def conclude(tallies: list[Tally], stopped: str) -> Comparison:
-        per_deal = {
-            name: np.stack([tally.per_deal(name)[:, 0] for tally in tallies], axis=1)
-            for name in tallies[0].by_seat
-        }
+        per_deal = candidates_per_deal(tallies)
         return Comparison(
             games=tallies[0].deals * len(tallies[0].lineup.orders),
             agents=tuple(standing(tally, 0) for tally in tallies),
@@ -140,6 +140,27 @@ def compare(
 
     lineups = [Lineup((candidate, *others)) for candidate in candidates]
     return run(lineups, game_rules, options, conclude, half_width)
+
+
+def opponents_and_rules(
+    candidates: list[Agent], against: AgentLike, rules: Rules | None, overrides: Mapping[str, Any]
+) -> tuple[list[Agent], Rules]:
+    """Return an opponent for each other seat, and the rules that all play by."""
+    listed = isinstance(against, list | tuple)
+    rivals = agent_list("against", against, 1, MAX_PLAYERS - 1) if listed else [against]
+    others = tell_apart(load_all(rivals), rivals)
+    game_rules = rules_for(
+        candidates + others, len(others) + 1 if listed else None, rules, overrides
+    )
+    return others if listed else others * (game_rules.num_players - 1), game_rules
+
+
+def candidates_per_deal(tallies: Sequence[Tally]) -> dict[str, Array]:
+    """Return each result of the first agent of every lineup, as a (deals, lineups) array."""
+    return {
+        name: np.stack([tally.per_deal(name)[:, 0] for tally in tallies], axis=1)
+        for name in tallies[0].by_seat
+    }
 
 
 def _difference(per_deal: dict[str, Array], name: str, a: int, b: int) -> Any:

@@ -1,5 +1,6 @@
 """What every evaluation's result has: how to reproduce it, and its four written forms."""
 
+import html
 import json
 import math
 import platform
@@ -7,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import metadata
-from typing import Any
+from typing import Any, ClassVar
 
 from golf_agents.evaluation.options import Options
 from golf_agents.play.luck import value_function_name
@@ -16,6 +17,7 @@ from golf_agents.reports.document import Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate
 from golf_env import Rules
+from golf_env.support import printable
 
 INTERVALS = "95%, over deals. They do not cover training seeds: another training run may differ."
 _STOPS = {
@@ -107,6 +109,7 @@ class Result(ABC):
     """A finished evaluation. `print` it, or write it as JSON, CSV or HTML."""
 
     setup: Setup
+    _intervals: ClassVar[str] = INTERVALS
 
     @abstractmethod
     def _fields(self) -> dict[str, Any]: ...
@@ -117,7 +120,7 @@ class Result(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
-        return self._fields() | asdict(self.setup) | {"intervals": INTERVALS}
+        return self._fields() | asdict(self.setup) | {"intervals": self._intervals}
 
     def to_json(self) -> str:
         """Return one JSON object."""
@@ -127,7 +130,8 @@ class Result(ABC):
         """Return the result laid out for people."""
         title, remarks, sections = self._contents()
         remarks = [remark for remark in (*remarks, _STOPS[self.setup.stopped]) if remark]
-        return Document(title, remarks, sections, self.setup.facts())
+        facts = self.setup.facts() | {"intervals": self._intervals}
+        return Document(title, remarks, sections, facts)
 
     def to_csv(self) -> str:
         """Return a row for each figure, and for each fact of the setup."""
@@ -143,3 +147,30 @@ class Result(ABC):
         from golf_agents.reports.terminal import to_text
 
         return to_text(self.document())
+
+    def _repr_html_(self) -> str:
+        """Return tables for a notebook. They bring no styles, which would change its whole page."""
+        document = self.document()
+        parts = [_tag("h4", document.title), *(_tag("p", remark) for remark in document.remarks)]
+        parts += [_table(section) for section in document.sections]
+        parts += [_tag("p", f"{d.agent}: {d.in_words()}") for d in document.diagrams]
+        facts = "".join(_tag("dt", name) + _tag("dd", x) for name, x in document.facts.items())
+        parts.append(f"<details><summary>How to reproduce this</summary><dl>{facts}</dl></details>")
+        # These classes keep a notebook from reading a name with dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{html.escape(printable(text))}</{name}>"
+
+
+def _table(section: Section) -> str:
+    columns = section.filled_columns()
+    lines = ["<th></th>" + "".join(_tag("th", column.heading) for column in columns)]
+    for label, row in section.rows:
+        texts = (column.texts(row.get(column.key)) for column in columns)
+        cells = (_tag("td", f"{value} ({ends})" if ends else value) for value, ends in texts)
+        lines.append(_tag("th", label) + "".join(cells))
+    head, *body = (f"<tr>{line}</tr>" for line in lines)
+    caption = _tag("caption", section.title)
+    return f"<table>{caption}<thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"

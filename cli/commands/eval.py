@@ -11,13 +11,23 @@ from golf_cli.output import report
 
 
 def evaluate(
-    agents: Annotated[list[str], Argument(help=f"One for each seat: {shared.AGENTS}")],
+    agents: Annotated[
+        list[str] | None, Argument(help=f"One for each seat: {shared.AGENTS}")
+    ] = None,
     against: Annotated[
         list[str] | None,
         Option(
             metavar="AGENT",
             help="Instead, play each agent against a table of this one, and give paired "
             "differences. Repeat it to fill each other seat.",
+        ),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=RUNS",
+            help="Instead of agents, compare methods over their training seeds. RUNS is a run, or "
+            "a pattern in quotes such as 'runs/base_*'. Repeatable; a name given again gets more.",
         ),
     ] = None,
     games: shared.Games = None,
@@ -36,15 +46,42 @@ def evaluate(
     """Play agents against each other, each deal from every seat."""
     import golf_agents
 
-    settings = shared.rule_fields(changes) | shared.margin_options(adjusted, luck)
-    settings |= {"games": games, "seed": seed, "precision": precision}
-    settings |= {"workers": workers, "threads": threads}
-    check_files(agents=[*agents, *(against or [])], writes=[csv, html], folders=[record])
+    if bool(agents) == bool(group):
+        raise ValueError(
+            "give either agents, or groups as --group NAME='PATTERN', with the pattern in quotes"
+        )
+    if group and (precision is not None or adjusted):
+        raise ValueError(
+            "--precision and --adjusted do not go with --group, where more games cannot make up "
+            "for too few seeds; give --games"
+        )
+    settings = shared.rule_fields(changes) | {"luck": luck, "games": games, "seed": seed}
+    settings |= {"workers": workers, "threads": threads, "record": record}
+    if agents:
+        settings |= shared.margin_options(adjusted, luck) | {"precision": precision}
+    groups, rivals = _groups(group or []), against or []
+    runs = [run for members in groups.values() for run in members]
+    check_files(agents=[*(agents or runs), *rivals], writes=[csv, html], folders=[record])
 
     def work(progress: Any) -> Any:
-        if not against:
-            return golf_agents.evaluate(agents, record=record, progress=progress, **settings)
-        opponents = against if len(against) > 1 else against[0]
-        return golf_agents.compare(agents, opponents, record=record, progress=progress, **settings)
+        opponents = rivals if len(rivals) > 1 else (rivals or ["greedy"])[0]
+        if not agents:
+            return golf_agents.compare_groups(groups, opponents, progress=progress, **settings)
+        if against:
+            return golf_agents.compare(agents, opponents, progress=progress, **settings)
+        return golf_agents.evaluate(agents, progress=progress, **settings)
 
     report(work, as_json, csv, html)
+
+
+def _groups(options: list[str]) -> dict[str, list[Any]]:
+    from golf_agents.evaluation import expand
+    from golf_env.support import brief
+
+    groups: dict[str, list[Any]] = {}
+    for option in options:
+        name, _, runs = option.partition("=")
+        if not name or not runs:
+            raise ValueError(f"--group must look like NAME='runs/base_*', not {brief(option)}")
+        groups.setdefault(name, []).extend(expand(name, runs))
+    return groups

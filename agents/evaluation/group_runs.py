@@ -1,0 +1,167 @@
+"""Finds the runs of each group, and what keeps them from being independent seeds of one method."""
+
+import glob
+import hashlib
+import itertools
+import os
+import re
+import tomllib
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from golf_agents.models.checkpoints import differences
+from golf_agents.players.base import Agent
+from golf_agents.players.loading import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, load, tell_apart
+from golf_env import Rules
+from golf_env.support import brief, read_text
+
+MAX_RUNS = 1000
+
+_CONFIG_FILE = "config.toml"
+# A prefix such as `sb3:`, a path, and options such as `:sample=true`.
+_PARTS = re.compile(r"((?:\w\w+:)?)(.*?)((?::\w+=[^:]*)?)", re.DOTALL)
+# The keys of a config in which the runs of one method may differ.
+_NOT_THE_METHOD = ("seed", "init", "device", "threads", "save_every", "callbacks", "eval", "rllib")
+
+
+@dataclass(frozen=True)
+class Member:
+    """A run in a group.
+
+    Attributes:
+        agent: Its player.
+        given: What the caller gave for it.
+        file: Its checkpoint's path, if it was given by one.
+        config: The flattened config of the run's folder that this file is in, or nothing.
+    """
+
+    agent: Agent
+    given: AgentLike
+    file: Path | None
+    config: dict[str, Any]
+
+    def marks(self, rules: Rules) -> set[Hashable]:
+        """Return things of which two runs that are not one and the same share none."""
+        marks: set[Hashable] = {self.given if isinstance(self.given, str) else id(self.given)}
+        if checkpoint := self.agent.checkpoint_for(rules):
+            # Copies may differ in their headers, and a saved state has the optimizer's tensors too.
+            weights = (a for name, a in sorted(checkpoint.tensors.items()) if "/" not in name)
+            marks.add(hashlib.sha256(b"".join(array.tobytes() for array in weights)).digest())
+        return marks | ({self.agent.sha256} - {None})
+
+
+def expand(group: str, runs: AgentLike) -> list[AgentLike]:
+    """Return the agents that a run, a pattern of paths, or a collection of those stands for."""
+    if isinstance(runs, list | tuple | Iterator):
+        return [agent for run in runs for agent in expand(group, run)]
+    if not isinstance(runs, str | os.PathLike):
+        return [runs]
+    prefix, path, options = _split(runs)
+    if os.path.exists(path) or not re.search(r"[*?[]", path):
+        return [runs]
+    if not (found := sorted(glob.glob(path, recursive=True), key=_in_natural_order)):
+        raise ValueError(f"the group {brief(group)} has no runs: no file matches {brief(path)}")
+    return [prefix + match + options for match in found]
+
+
+def find_groups(groups: Mapping[str, AgentLike]) -> dict[str, list[Member]]:
+    """Load the runs of each group, which must all be for one kind of table."""
+    if not isinstance(groups, Mapping) or not all(isinstance(name, str) for name in groups):
+        raise TypeError(f"groups must be a dict from names to runs, not {brief(groups)}")
+    given = {name: expand(name, runs) for name, runs in groups.items()}
+    if empty := [name for name, runs in given.items() if not runs]:
+        raise ValueError(f"the group {brief(empty[0])} has no runs")
+    everyone = [run for runs in given.values() for run in runs]
+    if not 1 <= len(everyone) <= MAX_RUNS:
+        raise ValueError(f"groups must have 1 to {MAX_RUNS:,} runs in all, not {len(everyone):,}")
+    agents = tell_apart([load(run).seeded(0) for run in everyone], everyone)
+    trained = [(agent.name, agent.rules) for agent in agents if agent.rules]
+    for (first, ours), (second, theirs) in itertools.pairwise(trained):
+        for rule in differences(ours, theirs):
+            raise ValueError(
+                f"runs with different rules cannot be compared: {first} has "
+                f"{rule}={getattr(ours, rule)}, and {second} has {getattr(theirs, rule)}"
+            )
+    members = map(_member, agents, everyone)
+    return {name: list(itertools.islice(members, len(runs))) for name, runs in given.items()}
+
+
+def refuse_repeats(group: str, members: Sequence[Member], rules: Rules) -> None:
+    """Raise if a group counts one training run twice, which would narrow its intervals."""
+    seen: dict[Hashable, Member] = {}
+    for member in members:
+        reasons = dict.fromkeys(member.marks(rules), "are the same agent, or have the same weights")
+        if member.file and member.config:
+            reasons[_run_folder(member.file)] = "are checkpoints of one run"
+        for mark, reason in reasons.items():
+            if (earlier := seen.setdefault(mark, member)) is not member:
+                raise ValueError(
+                    f"in the group {brief(group)}, {earlier.agent.name} and {member.agent.name} "
+                    f"{reason}; give one agent for each training seed"
+                )
+
+
+def doubts(group: str, members: Sequence[Member], rules: Rules) -> Iterator[str]:
+    """Say what the runs' folders tell against taking them for finished seeds of one method."""
+    known = [member for member in members if member.config]
+    by_seed: dict[str, Member] = {}
+    for member in known:
+        name, config = member.agent.name, member.config
+        checkpoint, planned = member.agent.checkpoint_for(rules), config.get("steps")
+        latest = member.file and member.file.parent.name != CHECKPOINT_FOLDER
+        if latest and checkpoint and isinstance(planned, int) and checkpoint.header.steps < planned:
+            yield f"{name} is unfinished: it has {checkpoint.header.steps:,} of {planned:,} steps."
+        if (twin := by_seed.setdefault(str(config.get("seed")), member)) is not member:
+            yield (
+                f"{twin.agent.name} and {name} were trained from the same seed, so the intervals "
+                f"of {group} may be too narrow."
+            )
+    keys = {
+        key
+        for one, other in itertools.pairwise(member.config for member in known)
+        for key in one.keys() & other.keys()
+        if one[key] != other[key] and key.partition(".")[0] not in _NOT_THE_METHOD
+    }
+    if keys:
+        yield f"The runs of {group} differ in more than their seed: in {', '.join(sorted(keys))}."
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return a config's values by keys such as `ppo.entropy`."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        nested = isinstance(value, dict) and value
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def _split(run: str | os.PathLike[str]) -> tuple[str, str, str]:
+    text = os.fspath(run)
+    parts = _PARTS.fullmatch(text)
+    prefix, path, options = ("", text, "") if os.path.exists(text) or not parts else parts.groups()
+    return prefix, os.path.expanduser(path), options
+
+
+def _in_natural_order(path: str) -> list[str]:
+    """Put seed_2 before seed_10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", path)]
+
+
+def _member(agent: Agent, given: AgentLike) -> Member:
+    if not (isinstance(given, str | os.PathLike) and agent.sha256):
+        return Member(agent, given, None, {})
+    file = Path(_split(given)[1])
+    file = (file / POLICY_FILE if file.is_dir() else file).resolve()
+    ours = file.name in (POLICY_FILE, "state.safetensors") or file.parent.name == CHECKPOINT_FOLDER
+    if not (ours and (path := _run_folder(file) / _CONFIG_FILE).is_file()):
+        return Member(agent, given, file, {})
+    try:
+        return Member(agent, given, file, flatten(tomllib.loads(read_text(path, 2**20))))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _run_folder(file: Path) -> Path:
+    return file.parents[file.parent.name == CHECKPOINT_FOLDER]
