@@ -52,13 +52,20 @@ def training_session(settings: RLlibSettings, threads: int, device: str) -> Iter
 
 
 @contextmanager
-def _connected(address: str, cpus: int) -> Iterator[None]:
+def cluster_session(address: str, setting: str) -> Iterator[None]:
+    """Be connected to the cluster at an address. Messages call that address `setting`."""
+    with _connected(address, 0, setting):
+        yield
+
+
+@contextmanager
+def _connected(address: str, cpus: int, setting: str = "rllib.address") -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             home = None if address else stack.enter_context(tempfile.TemporaryDirectory())
             stack.callback(ray.shutdown)
             if home is None:
-                _join(address)
+                _join(address, setting)
             else:
                 _start(Path(home), cpus)
         yield
@@ -121,14 +128,14 @@ def _start(home: Path, cpus: int) -> None:
         ray.init("local", num_cpus=cpus, include_dashboard=False, **_QUIET)
 
 
-def _join(address: str) -> None:
+def _join(address: str, setting: str) -> None:
     try:
         if address != "auto":
             _knock(address)
         ray.init(address, **_QUIET)
     except OSError as error:
         raise ValueError(
-            f"cannot reach a Ray cluster at rllib.address = {address!r}: {error.strerror or error}"
+            f"cannot reach a Ray cluster at {setting} = {address!r}: {error.strerror or error}"
         ) from None
     except (RuntimeError, ray.exceptions.RayError) as error:  # another version, or no token
         raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None

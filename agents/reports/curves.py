@@ -1,0 +1,73 @@
+"""Learning curves of several methods, each a mean over its runs inside a band."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from golf_agents.reports.document import Picture
+from golf_agents.reports.page import drawing
+from golf_agents.statistics import Moments, mean_estimate
+from golf_env.support import Array, printable
+
+_COLOURS = 10  # as many as matplotlib's cycle has
+_LONGEST_LABEL = 120
+_MEASURES = ("margin, points a round", "games won")
+
+
+def curve_pictures(curves: Mapping[str, Sequence[Array]], against: str) -> list[Picture]:
+    """Draw each method's runs. A run's curve has rows of steps, margin and share of wins."""
+    caption = (
+        f"Against {against}, during training. A line is the mean of a method's runs, and its band "
+        "the 95% interval over their seeds, on the few fixed deals of those evaluations. "
+        "A method with one run has no band."
+    )
+    bands = [(name, band(runs)) for name, runs in curves.items() if runs]
+    parts = [dict(bands[first : first + _COLOURS]) for first in range(0, len(bands), _COLOURS)]
+    return [
+        Picture("Learning curves", caption, drawing(5.6 + 0.2 * len(part), partial(_draw, part)))
+        for part in parts
+    ]
+
+
+def band(runs: Sequence[Array]) -> tuple[Array, Array]:
+    """Return steps that all runs span, and a (measures, steps, 3) array of mean, low and high."""
+    # Runs may be evaluated at slightly different steps, and one may have ended early.
+    end = min(run[-1, 0] for run in runs)
+    steps = np.unique(runs[0][:, 0].clip(max(run[0, 0] for run in runs), end))
+    values = [[np.interp(steps, run[:, 0], column) for column in run.T[1:]] for run in runs]
+    moments = Moments.of(np.array(values))
+    measures, points = range(len(_MEASURES)), range(len(steps))
+    return steps, np.array([[mean_estimate(moments[m, p]) for p in points] for m in measures])
+
+
+def _draw(bands: Mapping[str, tuple[Array, Array]], figure: Figure) -> None:
+    panels, lines = figure.subplots(len(_MEASURES), 2, sharex="col"), {}
+    for number, (name, (steps, figures)) in enumerate(bands.items()):
+        # The first steps gain so much that they would hide how the methods end.
+        for column, shown in enumerate((steps >= 0, steps >= steps[-1] / 2)):
+            for measure, axes in enumerate(panels[:, column]):
+                x, (mean, low, high), colour = steps[shown], figures[measure, shown].T, f"C{number}"
+                (lines[name],) = axes.plot(x, mean, "o-", color=colour, markersize=2.5)
+                if np.isfinite(low).all():
+                    low, high = (low.clip(0), high.clip(max=1)) if measure else (low, high)
+                    axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+                    axes.vlines(x[-1], low[-1], high[-1], color=colour, linewidth=1)
+    for column, title in enumerate(("the whole run", "its second half")):
+        panels[0, column].set_title(title)
+        panels[1, column].set_xlabel("steps")
+        panels[1, column].xaxis.set_major_formatter(EngFormatter(sep=""))
+        panels[1, column].yaxis.set_major_formatter(PercentFormatter(1))
+    for axes, heading in zip(panels[:, 0], _MEASURES, strict=True):
+        axes.set_ylabel(heading)
+    for axes in panels.flat:
+        axes.grid(color="#e6e6e6")
+        axes.spines[["top", "right"]].set_visible(False)
+    legend = figure.legend(
+        list(lines.values()), ["-"] * len(lines), loc="outside lower left", frameon=False
+    )
+    for text, name in zip(legend.get_texts(), lines, strict=True):  # It would drop one with a "_".
+        label = printable(name)
+        text.set_text(label if len(label) <= _LONGEST_LABEL else f"...{label[-_LONGEST_LABEL:]}")

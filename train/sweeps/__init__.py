@@ -1,0 +1,3 @@
+"""Sweeps: seeds times settings, each trained in a run's folder, and then compared as groups."""
+
+from golf_train.sweeps.study import REPORT_FILE, Sweep, sweep

@@ -1,0 +1,146 @@
+"""Trains a sweep's runs on a Ray cluster, whose nodes need share no disk.
+
+A task trains in a temporary folder of its node, from a copy of the run's last save, and sends each
+new save back. So the sweep's folder is written by one process alone, and always can be resumed.
+"""
+
+import os
+import tempfile
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import ray
+from ray.exceptions import NodeDiedError, ObjectLostError, RayError, WorkerCrashedError
+
+from golf_agents import load
+from golf_agents.players import POLICY_FILE, describe
+from golf_env.support import write_atomically
+from golf_train.config import Config
+from golf_train.rllib.cluster import cluster_session
+from golf_train.runs.folder import STATE_FILE, own_files
+from golf_train.sweeps.local import Outcome, attempt
+from golf_train.sweeps.plan import Trial
+
+# The contents of a run's files, by their paths inside its folder.
+Files: TypeAlias = dict[str, bytes]
+Stamps: TypeAlias = dict[Path, tuple[int, int, int]]
+
+_TRIES = 3
+_POLL_SECONDS = 1
+
+
+def train_on_ray(
+    trials: Sequence[Trial],
+    keywords: Mapping[str, Any],
+    begun: Callable[[Trial], None],
+    count: int | None,
+    address: str,
+) -> Generator[tuple[Trial, Outcome], None, None]:
+    """Yield each run as it ends, with `count` under way at a time, or as many as there are CPUs."""
+    with cluster_session(address, "ray"):
+        _check_resources(trials)
+        waiting, tries = deque(trials), Counter[str]()
+        busy: dict[Any, Trial] = {}
+        try:
+            while waiting or busy:
+                if waiting and len(busy) < (count or ray.cluster_resources().get("CPU") or 1):
+                    begun(trial := waiting.popleft())
+                    try:
+                        busy[_submit(trial, keywords)] = trial
+                    except (OSError, TypeError, ValueError) as error:
+                        yield trial, Outcome(str(error))
+                    continue
+                for task in ray.wait(list(busy), timeout=_POLL_SECONDS)[0]:
+                    trial = busy[task]
+                    try:
+                        message = ray.get(next(task))
+                        if not isinstance(message, Outcome):
+                            _write(trial.path, message)
+                            continue
+                    except (NodeDiedError, ObjectLostError, WorkerCrashedError):
+                        tries[trial.name] += 1
+                        if tries[trial.name] < _TRIES:
+                            waiting.appendleft(busy.pop(task))
+                            continue
+                        message = Outcome(f"its process or its node was lost {_TRIES} times")
+                    except (OSError, RayError) as error:
+                        ray.cancel(task, force=True)
+                        message = Outcome(describe(getattr(error, "cause", error)))
+                    yield busy.pop(task), message
+        finally:
+            for task in busy:
+                ray.cancel(task, force=True)
+
+
+def _check_resources(trials: Sequence[Trial]) -> None:
+    """Raise for what no node has: Ray would wait for it for ever."""
+    if not _most("CPU"):
+        raise ValueError("the Ray cluster has no CPUs; add a node that has")
+    if any(trial.config.device == "cuda" for trial in trials) and not _most("GPU"):
+        raise ValueError('device is "cuda", but the Ray cluster has no GPU; use "cpu"')
+
+
+def _most(resource: str) -> float:
+    return float(max(node["Resources"].get(resource, 0) for node in ray.nodes() if node["Alive"]))
+
+
+def _submit(trial: Trial, keywords: Mapping[str, Any]) -> Any:
+    config = trial.config
+    names = (config.init, config.eval.against, *config.opponents.bots)
+    files = {name: load(name) for name in names if os.path.exists(os.path.expanduser(name))}
+    task = ray.remote(
+        num_cpus=min(config.threads, _most("CPU")),
+        num_gpus=int(config.device != "cpu" and _most("GPU") > 0),
+        max_retries=0,  # Ray would begin again from the save that it was first given.
+    )(_train)
+    return task.remote(config, _read(trial.path, {}), {**keywords, "agents": files})
+
+
+def _train(config: Config, files: Files, keywords: Mapping[str, Any]) -> Iterator[Files | Outcome]:
+    with tempfile.TemporaryDirectory(prefix="golf-run-") as name:
+        _write(folder := Path(name), files)
+        sent: Stamps = {}
+        _read(folder, sent)
+        outcomes: list[Outcome] = []
+        trainer = threading.Thread(
+            target=lambda: outcomes.append(attempt(config, folder, keywords)), daemon=True
+        )
+        trainer.start()
+        while trainer.is_alive():
+            trainer.join(_POLL_SECONDS)
+            yield _read(folder, sent)
+        yield _read(folder, sent)
+        yield outcomes[0]
+
+
+def _read(folder: Path, seen: Stamps) -> Files:
+    """Return the files that have changed since they were last seen, in the order to write them.
+
+    A save writes the checkpoint, the state and the policy in turn. They are read the other way
+    round, so that even during a save each comes with all that it rests on.
+    """
+    files: Files = {}
+
+    def take(path: Path) -> None:
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            if seen.get(path) != (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)):
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+                seen[path] = stamp
+
+    take(folder / POLICY_FILE)
+    take(folder / STATE_FILE)
+    for path in own_files(folder):
+        if path.name not in (POLICY_FILE, STATE_FILE):
+            take(path)
+    return dict(reversed(files.items()))
+
+
+def _write(folder: Path, files: Files) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, data)
