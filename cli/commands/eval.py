@@ -59,7 +59,7 @@ def evaluate(
     settings |= {"workers": workers, "threads": threads, "record": record}
     if agents:
         settings |= shared.margin_options(adjusted, luck) | {"precision": precision}
-    groups, rivals = _groups(group or []), against or []
+    groups, rivals = _groups(group) if group else {}, against or []
     runs = [run for members in groups.values() for run in members]
     check_files(agents=[*(agents or runs), *rivals], writes=[csv, html], folders=[record])
 
