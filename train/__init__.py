@@ -1,9 +1,10 @@
 """Training. Importing this package imports no torch; running a trainer does."""
 
+from golf_agents.players import NetworkSpec
 from golf_env.moved import link_old_paths
 from golf_train.best_response import Exploitation, exploit
 from golf_train.config import Config, load_config
 from golf_train.trainers import train
 
-__all__ = ["Config", "Exploitation", "exploit", "load_config", "train"]
+__all__ = ["Config", "Exploitation", "NetworkSpec", "exploit", "load_config", "train"]
 link_old_paths(__name__)

@@ -9,13 +9,13 @@ from typing import Any, Unpack
 
 from golf_agents import Estimate, Interrupted, Match, evaluate, load
 from golf_agents.evaluation import Options, Progress, figures, rules_for
-from golf_agents.players import AgentLike
+from golf_agents.players import AgentLike, TorchAgent
 from golf_agents.reports import Section
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.support import StrPath
 from golf_train.config import Overrides, load_config, parse_overrides, shipped_config
-from golf_train.runs.folder import check_inputs
+from golf_train.runs.folder import check_inputs, saved_config
 from golf_train.trainers import train
 
 
@@ -93,6 +93,9 @@ def exploit(
         raise ValueError("init is given twice: as an option and as a setting; leave one out")
     if out is not None:  # A loaded agent no longer says which files its options named.
         check_inputs(Path(out), None, [agent, init], resume)
+        if resume and (saved := saved_config(Path(out))) and saved.ppo.restart_tables:
+            # A run of version 0.1.0 goes on with what the bare name meant then.
+            agent, init = ("ppo-v0" if given == "ppo" else given for given in (agent, init))
     target, start = load(agent), None if init is None else load(init)
     game_rules = rules_for([target, *filter(None, [start])], None, rules, rule_fields | house)
 
@@ -117,6 +120,7 @@ def exploit(
         settings |= {"ppo.learning_rate": 3e-4, "ppo.entropy": 0.003}
     config = load_config(shipped_config("exploit"), settings | changes)
 
+    own = type(start.module) if isinstance(start, TorchAgent) else None
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         try:
@@ -127,10 +131,12 @@ def exploit(
                 overwrite=overwrite,
                 progress=show_training,
                 agents=agents,
+                network=own,
             )
         except Interrupted:  # Its result is a point of the learning curve, and no bound.
             raise KeyboardInterrupt from None
-        response = load(path)
+        config = saved_config(Path(folder)) or config  # with what resuming and `init` settled
+        response = load(f"torch:{path}", network=own)
     response.name = "best response"
     lineup = [response, *[target] * (game_rules.num_players - 1)]
     try:

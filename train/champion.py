@@ -31,6 +31,7 @@ from golf_train.ppo.networks import (
     import_weights,
     torch_threads,
 )
+from golf_train.runs.episodes import Episodes, episode_figures
 from golf_train.runs.run import Run
 
 _VARIANCE_WEIGHT = 0.3
@@ -120,6 +121,7 @@ def learn(run: Run) -> None:
                 run.logs.advance(steps)
             figures = {"train/value_loss": float(torch.stack(errors).mean())}
             figures["train/learning_rate"] = rate
+            figures |= episode_figures(games.episodes.take_sums())
             run.save(steps, export_weights(parameters), export_optimizer(optimizer), figures)
 
 
@@ -130,6 +132,7 @@ class SelfPlay:
         self._config, self._rng = config, rng
         count = config.champion.tables
         self._tables = Tables(config.episode, np.arange(count), int(rng.integers(2**63)))
+        self.episodes = Episodes(self._tables)
         self._stall = np.zeros(count)
         self._blind = np.zeros(count, np.bool_)  # The top discard was just replaced blind,
         self._luck = np.zeros((0, VALUE_SIZE))  # and was worth this much more than expected.
@@ -182,6 +185,7 @@ class SelfPlay:
         actions = self._explore(margins, face_down, public["turns"])
         hands, result = tables.hands.copy(), StepResult.empty(rows.size, rules.num_players)
         tables.play(rows, actions, MARGIN_REWARD, result)
+        self.episodes.add_for_all(result)
         self._blind = holding & (face_down >> actions & 1 == 1) & ~result.round_ended
         self._blind &= tables.public["phase"] == DRAW
         index = self._blind.nonzero()[0]

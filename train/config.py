@@ -2,98 +2,38 @@
 
 import copy
 import os
+import re
 import tomllib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
+import tomli_w
 from pydantic import Field, field_validator, model_validator
 
 from golf_agents.models import Network
 from golf_env import Rules
 from golf_env.core import MAX_ROUNDS, resolve_rules
 from golf_env.support import Schema, StrPath, brief, read_text, suggestion, validated
+from golf_train.config_tables import (
+    V0_PPO,
+    ChampionSettings,
+    EvalSettings,
+    OpponentSettings,
+    PPOSettings,
+)
 from golf_train.rllib_settings import RLlibSettings
 
 MAX_CONFIG_BYTES = 2**20
-MAX_ROLLOUT = 2**22
+WIN_CHANCE = "win_chance"
+# The defaults of version 0.1.0.
+_V0 = {"threads": 2, "network.kind": "slots"} | {f"ppo.{k}": v for k, v in V0_PPO.items()}
 
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
-Weight: TypeAlias = Annotated[float, Field(ge=0)]
+Table = TypeVar("Table", bound=Schema)
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
-
-
-class PPOSettings(Schema):
-    """The `[ppo]` table. The learning rate and the entropy bonus fall linearly over the run."""
-
-    implementation: Literal["fast", "stock"] = "fast"
-    tables: int = Field(default=2048, ge=1)
-    rollout_steps: int = Field(default=16, ge=1)
-    minibatch: int = Field(default=1024, ge=2)
-    epochs: int = Field(default=1, ge=1, le=100)
-    learning_rate: float = Field(default=2e-3, gt=0, le=1)
-    final_learning_rate: Share = 0.0
-    entropy: Weight = 0.02
-    final_entropy: Weight = 0.001
-    gamma: Share = 1.0
-    gae_lambda: Share = 0.7
-    clip_range: float = Field(default=0.2, gt=0, le=3.4e38)  # the most that float32 holds
-    value_weight: Weight = 0.5
-    max_grad_norm: float = Field(default=0.5, gt=0)
-    remove_luck: bool = True
-
-    @model_validator(mode="after")
-    def _check_rollout(self) -> Self:
-        if not 2 <= self.rollout <= MAX_ROLLOUT:
-            raise ValueError(f"tables * rollout_steps must be from 2 to {MAX_ROLLOUT:,}")
-        if self.rollout % self.minibatch == 1:
-            raise ValueError("minibatch leaves a last batch of one step, which has no variance")
-        return self
-
-    @property
-    def rollout(self) -> int:
-        """The steps between two updates."""
-        return self.tables * self.rollout_steps
-
-
-class ChampionSettings(Schema):
-    """The `[champion]` table. The learning rate falls linearly over the run."""
-
-    tables: int = Field(default=256, ge=1, le=2**14)
-    rollout_steps: int = Field(default=64, ge=1, le=2**8)
-    memory: int = Field(default=16, ge=1, le=100)
-    updates: int = Field(default=72, ge=1, le=10_000)
-    minibatch: int = Field(default=1024, ge=1, le=2**16)
-    learning_rate: float = Field(default=3e-3, gt=0, le=1)
-    final_learning_rate: Share = 0.0
-    temperature: Weight = 0.2
-    stalls: Share = 0.08
-
-
-class OpponentSettings(Schema):
-    """The `[opponents]` table: how often each kind of opponent is drawn, in proportion."""
-
-    recent: Weight = 0.8
-    older: Weight = 0.2
-    bots: dict[str, Weight] = Field(default={})
-
-    @model_validator(mode="after")
-    def _check_weights(self) -> Self:
-        if not self.recent + self.older + sum(self.bots.values()):
-            raise ValueError("recent, older and bots cannot all be 0")
-        return self
-
-
-class EvalSettings(Schema):
-    """The `[eval]` table: the matches against a table of one agent that draw the learning curve."""
-
-    every: int = Field(default=1_000_000, ge=1)
-    games: int = Field(default=1000, ge=1, le=1_000_000)
-    seed: int = Field(default=1_000_003, ge=0, lt=2**63)
-    against: str = "greedy"
 
 
 class Config(Schema):
@@ -104,11 +44,13 @@ class Config(Schema):
     save_every: int = Field(default=250_000, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**64)
     device: Literal["cpu", "cuda", "auto"] = "cpu"
-    threads: int = Field(default=2, ge=1, le=256)
+    threads: int = Field(default=1, ge=1, le=256)
     episode_rounds: int = Field(default=1, ge=1, le=MAX_ROUNDS)
     reward: Literal["margin", "score", "win"] = "margin"
     observation: Literal["full", "raw"] = "full"
     init: str = ""
+    shaping: str = ""
+    callbacks: list[str] = Field(default=[])
     rules: dict[str, Any] = Field(default={}, validate_default=True)
     network: Network = Network()
     ppo: PPOSettings = PPOSettings()
@@ -125,8 +67,54 @@ class Config(Schema):
         except TypeError as error:
             raise ValueError(str(error)) from None
 
+    @field_validator("shaping")
+    @classmethod
+    def _check_shaping(cls, name: str) -> str:
+        if name not in ("", WIN_CHANCE) and not re.fullmatch(r"[\w.-]+:[\w.<>]+", name):
+            raise ValueError(f'must be "{WIN_CHANCE}" or module:function, not {brief(name)}')
+        return name
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        if "shaping" not in vars(self):
+            vars(self).update(shaping="", callbacks=[])
+            self.model_fields_set.update(("threads", "network", "ppo"))
+            self.network.model_fields_set.add("kind")
+
+    def model_post_init(self, _: Any) -> None:
+        """Choose the defaults that depend on other keys. They stay unset, and so follow changes."""
+        fast = self.algorithm == "ppo" and self.ppo.implementation == "fast"
+        alone = fast and "opponents" not in self.model_fields_set
+        defaults = {"seats": "all" if alone else "one", "optimizer": "muon" if fast else "adam"}
+        kind = "relations" if fast and self.observation == "full" else "slots"
+        vars(self)["ppo"] = with_defaults(self.ppo, defaults)
+        vars(self)["network"] = with_defaults(self.network, {"kind": kind})
+
+    @model_validator(mode="after")
+    def _check_trainer(self) -> Self:
+        ppo, needs_fast = self.ppo, 'needs algorithm = "ppo" and ppo.implementation = "fast"'
+        if self.algorithm != "ppo" or ppo.implementation != "fast":
+            for setting, used in (
+                ('ppo.seats = "all"', ppo.seats == "all"),
+                ('ppo.optimizer = "muon"', ppo.optimizer == "muon"),
+                ("a network of your own", self.network.is_own),
+            ):
+                if used:
+                    raise ValueError(f"{setting} {needs_fast}")
+        if self.shaping and self.algorithm != "ppo":
+            raise ValueError('shaping needs algorithm = "ppo"')
+        if ppo.seats == "all" and self.opponents != OpponentSettings():
+            raise ValueError('with ppo.seats = "all" there are no opponents; set it to "one"')
+        return self
+
     @model_validator(mode="after")
     def _check_network(self) -> Self:
+        try:
+            tomli_w.dumps(self.network.options)
+        except TypeError as error:
+            raise ValueError(f"network.options must be TOML values: {error}") from None
+        if self.network.kind == "relations" and self.observation != "full":
+            raise ValueError('network.kind = "relations" needs observation = "full"; use "slots"')
         if self.ppo.implementation == "stock" and self.network.kind != "mlp":
             raise ValueError('ppo.implementation = "stock" needs network.kind = "mlp"')
         if (self.network.kind == "afterstates") != (self.algorithm == "champion"):
@@ -148,6 +136,19 @@ class Config(Schema):
         return replace(self.game_rules, num_rounds=self.episode_rounds)
 
 
+def with_defaults(table: Table, defaults: Mapping[str, Any]) -> Table:
+    """Return a copy of a table, with these values for the keys that it was not given."""
+    copied = table.model_copy()
+    vars(copied).update({k: v for k, v in defaults.items() if k not in table.model_fields_set})
+    return copied
+
+
+def with_network_of(config: Config, start: Network) -> Config:
+    """Return a config whose `[network]` takes the keys that it lacks from that of `init`."""
+    network = with_defaults(config.network, vars(start)).model_dump()
+    return load_config(config, {"network": network})
+
+
 def shipped_configs() -> list[str]:
     """Name the configs that come with the project."""
     files = resources.files("golf_configs").iterdir()
@@ -161,21 +162,48 @@ def load_config(source: StrPath | Mapping[str, Any] | Config, overrides: Overrid
         source: A TOML file, the name of a shipped config, a dict, or a `Config`.
         overrides: Texts like `"rules.num_players=4"`, or a dict from such keys to values.
     """
+    return _load(source, overrides, False)
+
+
+def load_v0_config(source: StrPath | Mapping[str, Any] | Config, overrides: Overrides) -> Config:
+    """Read a config as version 0.1.0 did, with its defaults and its shipped configs."""
+    if isinstance(source, str) and not os.path.isfile(source) and f"v0/{source}" in _v0_configs():
+        source = f"v0/{source}"
+    return _load(source, overrides, True)
+
+
+def _v0_configs() -> list[str]:
+    files = resources.files("golf_configs").joinpath("v0").iterdir()
+    return [f"v0/{file.name[:-5]}" for file in files if file.name.endswith(".toml")]
+
+
+def _written_by_v0(data: dict[str, Any]) -> bool:
+    """Tell a run's own config.toml, which has every key, by its lack of the newer ones."""
+    keys = set(PPOSettings.model_fields) - {*V0_PPO, "muon_factor"}
+    return "champion" in data and isinstance(data.get("ppo"), dict) and set(data["ppo"]) == keys
+
+
+def _load(source: StrPath | Mapping[str, Any] | Config, overrides: Overrides, v0: bool) -> Config:
     if isinstance(source, Config):
-        data = source.model_dump()
+        data = source.model_dump(exclude_unset=True) | {"rules": dict(source.rules)}
         for name in ("decks", "initial_flips"):  # Left at their defaults, they follow `cards`.
             if data["rules"][name] == getattr(Rules(cards=source.game_rules.cards), name):
                 del data["rules"][name]
     else:
         data = copy.deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source)
-    for key, value in parse_overrides(overrides).items():
+        v0 |= _written_by_v0(data)
+        v0 |= source in _v0_configs() and not os.path.isfile(str(source))
+    changes = parse_overrides(overrides)
+    defaults = {key: value for key, value in _V0.items() if v0 and key not in changes}
+    for key, value in (changes | defaults).items():
         *parents, last = key.split(".", 2)
         table = data
         for parent in parents:
             table = table.setdefault(parent, {})
             if not isinstance(table, dict):
                 raise ValueError(f"cannot set {brief(key)}: {parent} is not a table")
-        table[last] = value
+        if key in changes or last not in table:
+            table[last] = value
     return validated(Config, data)
 
 
@@ -226,7 +254,7 @@ def _read(source: StrPath) -> dict[str, Any]:
             raise ValueError("the file has no settings")
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{name}: {error}") from None
-    if name not in shipped_configs():
+    if name not in shipped_configs() + _v0_configs():
         hint = suggestion(name, shipped_configs())
         raise ValueError(f"there is no config file or shipped config {brief(name)}; {hint}")
     return shipped_config(name)

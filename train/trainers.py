@@ -1,16 +1,21 @@
 """`train`: runs the trainer that a config names."""
 
 import importlib
-from collections.abc import Mapping
+import os
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from golf_agents import Agent
-from golf_agents.players import POLICY_FILE
-from golf_env.support import StrPath, require_extra
-from golf_train.config import Config, Overrides, config_file, load_config
-from golf_train.runs.folder import check_inputs
+from golf_agents import Agent, load
+from golf_agents.players import POLICY_FILE, name_of
+from golf_env.support import StrPath, brief, require_extra
+from golf_train.config import Config, Overrides, config_file, load_config, parse_overrides
+from golf_train.runs import folder
+from golf_train.runs.own_code import Callback, OwnCode
 from golf_train.runs.run import Run
+from golf_train.shaping import Potential
 
 _TRAINERS = {"ppo": "ppo.script", "rllib": "rllib.trainer", "champion": "champion"}
 
@@ -24,6 +29,9 @@ def train(
     overwrite: bool = False,
     progress: bool = True,
     agents: Mapping[str, Agent] | None = None,
+    network: Any = None,
+    callbacks: Sequence[Callback] = (),
+    shaping: Potential | str | None = None,
 ) -> Path:
     """Train an agent, and return the path of its `policy.safetensors`.
 
@@ -36,13 +44,68 @@ def train(
         progress: Show a progress bar and the evaluations on standard error.
         agents: Agents that the config's `init`, `opponents.bots` and `eval.against` may name,
             beside those that `golf_agents.load` knows.
+        network: Your own `torch.nn.Module` class, in place of the config's `network.kind`. It is
+            built with a `NetworkSpec` and `network.options`, and returns logits and values.
+        callbacks: Functions that get each row of `progress.csv` as a dict, once it is saved. If
+            one returns `False`, the run ends there.
+        shaping: A potential, `fn(observations) -> (N,)`, in place of the config's `shaping`.
     """
-    settings = load_config(config, overrides)
+    saved = folder.saved_config(Path(out)) if resume else None
+    changes = parse_overrides(overrides)
+    if network is not None:
+        changes["network.kind"] = _name("network", network, saved.network.kind if saved else "")
+    if shaping is not None:
+        changes["shaping"] = _name("shaping", shaping, saved.shaping if saved else "")
+    settings = folder.as_begun(saved, config, changes) if saved else load_config(config, changes)
     require_extra("rllib" if settings.algorithm == "rllib" else "train", "training")
-    agents = agents or {}
+    agents = dict(agents or {})
     names = [settings.init, settings.eval.against, *settings.opponents.bots]
-    check_inputs(Path(out), config_file(config), [agents.get(n, n) for n in names], resume)
-    with Run(settings, Path(out), resume, overwrite, progress, agents) as run:
+    folder.check_inputs(Path(out), config_file(config), [agents.get(n, n) for n in names], resume)
+    if saved and saved.ppo.restart_tables and "ppo" in names:
+        agents.setdefault("ppo", load("ppo-v0"))  # what the name meant when such runs were made
+    if settings.threads > 1:
+        _import_torch_without_spinning()
+    given = [None if isinstance(thing, str) else thing for thing in (network, shaping)]
+    own_code = OwnCode.of(settings, given[0], given[1], callbacks)
+    _warn_of_rewards(settings)
+    with Run(settings, Path(out), resume, overwrite, progress, agents, own_code) as run:
         if not run.finished:
             importlib.import_module(f"golf_train.{_TRAINERS[settings.algorithm]}").learn(run)
     return Path(out) / POLICY_FILE
+
+
+def _name(role: str, thing: Any, saved: str) -> str:
+    """Name a class or function for the config. One that has moved keeps its name in its run."""
+    if isinstance(thing, str):
+        return thing
+    if not (isinstance(thing, type) if role == "network" else callable(thing)):
+        wanted = "a class, and not an instance of one" if role == "network" else "a function"
+        raise TypeError(f"{role} must be {wanted}: {brief(thing)}")
+    name = name_of(thing)
+    return saved if saved.partition(":")[2] == name.partition(":")[2] else name
+
+
+def _import_torch_without_spinning() -> None:
+    """Have torch's threads sleep as they wait. Spinning, they starve each other on a busy core."""
+    if "torch" not in sys.modules and "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # OpenMP reads it once, as it is loaded.
+        try:
+            importlib.import_module("torch")
+        finally:
+            del os.environ["OMP_WAIT_POLICY"]
+
+
+def _warn_of_rewards(config: Config) -> None:
+    if config.algorithm == "champion":
+        return
+    if config.reward == "win" and not config.shaping:
+        warnings.warn(
+            'reward = "win" without shaping is too sparse to learn from; '
+            'add shaping = "win_chance", as the config whole_game does',
+            stacklevel=3,
+        )
+    if config.reward == "score":
+        warnings.warn(
+            'with reward = "score", self-play learns never to end a round; use "margin"',
+            stacklevel=3,
+        )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,13 +11,25 @@ from typing import Any, Literal
 import numpy as np
 import safetensors
 import safetensors.numpy
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator, model_serializer
 
 from golf_env import Rules
 from golf_env.core import OBSERVATION_VERSION, resolve_rules
-from golf_env.support import Array, Schema, StrPath, validated, whole_number, write_atomically
+from golf_env.support import (
+    Array,
+    Schema,
+    StrPath,
+    brief,
+    suggestion,
+    validated,
+    whole_number,
+    write_atomically,
+)
 
-FORMAT_VERSION = 1
+# Version 2 added the network `relations`, users' own networks, and saved tables. A file that has
+# none of them is still written as version 1, which every release reads.
+FORMAT_VERSION = 2
+BUILT_IN_KINDS = ("relations", "slots", "mlp", "afterstates")
 MAX_CHECKPOINT_BYTES = 2**30
 # One key holds the whole header, because safetensors writes several in no fixed order.
 HEADER_KEY = "six-card-golf"
@@ -27,23 +40,50 @@ class CheckpointError(ValueError):
 
 
 class Network(Schema):
-    """A network's shape. `golf_agents.models.policy_network` says what each kind computes."""
+    """A network's shape. `golf_agents.models.policy_network` says what each built-in kind computes.
 
-    kind: Literal["slots", "mlp", "afterstates"] = "slots"
+    Any other kind is a user's class, as `module:Class`, and takes `options` in place of the rest.
+    """
+
+    kind: str = "slots"
     hidden: list[int] = Field(default=[128, 128], min_length=1, max_length=8)
     slot_width: int = Field(default=32, ge=1, le=1024)
     activation: Literal["relu", "tanh"] = "relu"
+    options: dict[str, JsonValue] = Field(default={})
+
+    @field_validator("kind")
+    @classmethod
+    def _check_kind(cls, kind: str) -> str:
+        if kind not in BUILT_IN_KINDS and not re.fullmatch(r"[\w.-]+:[\w.<>]+", kind):
+            hint = suggestion(kind, BUILT_IN_KINDS)
+            raise ValueError(f"{brief(kind)} is neither built in nor a module:Class; {hint}")
+        return kind
+
+    @model_serializer(mode="wrap")
+    def _without_empty_options(self, dump: Any) -> Any:
+        return {key: value for key, value in dump(self).items() if value != {}}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        vars(self).setdefault("options", {})
+
+    @property
+    def is_own(self) -> bool:
+        """Whether this is a user's own network."""
+        return self.kind not in BUILT_IN_KINDS
 
     def model_post_init(self, _: Any) -> None:
         """Check the layers' widths."""
         for width in self.hidden:
             whole_number("each width in hidden", width, 1, 4096)
+        if self.options and not self.is_own:
+            raise ValueError(f"options are for a network of your own, not for {self.kind!r}")
 
 
 class Header(Schema):
     """What a checkpoint says about itself. `training` is set in a trainer's saved state."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     observation_version: int = OBSERVATION_VERSION
     rules: dict[str, Any]
     observation: Literal["full", "raw"] = "full"
@@ -66,6 +106,8 @@ class Checkpoint:
         cls, tensors: dict[str, Array], rules: Rules, network: Network, **header: Any
     ) -> "Checkpoint":
         """Describe weights that were trained under these rules."""
+        if network.is_own or network.kind == "relations":
+            header["format_version"] = FORMAT_VERSION
         return cls(Header(rules=asdict(rules), network=network, **header), tensors)
 
     @property
@@ -117,6 +159,8 @@ def _read(path: Path) -> Checkpoint:
             )
     header = validated(Header, fields)
     resolve_rules(None, header.rules)
+    if header.network.kind == "relations" and header.observation != "full":
+        raise ValueError("the network relations needs the full observation")
     for name, array in tensors.items():
         if not np.isfinite(array).all():
             raise ValueError(f"the tensor {name!r} has values that are not finite")

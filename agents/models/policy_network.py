@@ -2,45 +2,23 @@
 
 `mlp` is a stack of layers over the observation. `slots` shares weights: one small layer reads
 every slot of every grid, the trunk reads their sums, and one head rates each own slot. So it
-learns a lesson once for all columns and rows.
+learns a lesson once for all columns and rows. `relations` shares them too, but reads the inputs of
+`golf_agents.models.relations`, and its trunk says what to look for in an own slot.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from golf_agents.models.backend import NUMPY, Backend
 from golf_agents.models.checkpoints import Network
+from golf_agents.models.relations import relations_of
 from golf_env import Rules
 from golf_env.core import RELATION_BLOCKS, observation_layout, observation_size
 from golf_env.kernel import COLUMNS, FIRST_SLOT
 from golf_env.support import Array
-
-
-class Backend(NamedTuple):
-    """The few operations in which array libraries differ."""
-
-    linear: Callable[[Any, Any, Any], Any]  # inputs, a weight of shape (out, in), a bias
-    relu: Callable[[Any], Any]
-    tanh: Callable[[Any], Any]
-    columns: Callable[[Any, Array], Any]  # picks columns of a matrix
-    join: Callable[[list[Any]], Any]  # puts matrices side by side
-
-
-def _linear(inputs: Array, weight: Array, bias: Array) -> Array:
-    outputs: Array = inputs @ weight.T
-    outputs += bias
-    return outputs
-
-
-NUMPY = Backend(
-    linear=_linear,
-    relu=lambda x: np.maximum(x, 0, out=x),
-    tanh=np.tanh,
-    columns=lambda x, index: x.take(index, axis=1, mode="clip"),
-    join=lambda parts: np.concatenate(parts, axis=1),
-)
 
 
 @lru_cache(maxsize=64)
@@ -68,9 +46,24 @@ def layer_sizes(network: Network, rules: Rules, observation: str) -> dict[str, t
         sizes["context"] = head, network.hidden[-1]
         sizes["slot_logit"] = 1, head
         width, actions = rules.num_players * network.slot_width + rest.size, FIRST_SLOT
+    if network.kind == "relations":
+        sample = relations_of(NUMPY, rules, np.zeros((1, width), np.float32))
+        own, others, table = (part.shape[-1] for part in sample)
+        head = 2 * network.slot_width
+        sizes["slot"] = network.slot_width, others
+        sizes["own_slot"] = head, own
+        sizes["slot_logits"] = head, network.hidden[-1]
+        width, actions = (rules.num_players + 1) * network.slot_width + table, FIRST_SLOT
     for number, outputs in enumerate(network.hidden):
         sizes[f"hidden{number}"], width = (outputs, width), outputs
     return sizes | {"logits": (actions, width), "value": (1, width)}
+
+
+def inputs_of(backend: Backend, network: Network, rules: Rules, observations: Any) -> Sequence[Any]:
+    """Do the part of `forward` that needs no weights. The batch is the last axis but one."""
+    if network.kind == "relations":
+        return relations_of(backend, rules, observations)
+    return (observations,)
 
 
 def forward(
@@ -79,33 +72,57 @@ def forward(
     rules: Rules,
     observation: str,
     weights: Mapping[str, Any],
-    inputs: Any,
+    observations: Any,
 ) -> tuple[Any, Any]:
     """Return the logits of a batch of observations, and the features that a critic reads."""
+    inputs = inputs_of(backend, network, rules, observations)
+    return apply_layers(backend, network, rules, observation, weights, inputs)
+
+
+def apply_layers(
+    backend: Backend,
+    network: Network,
+    rules: Rules,
+    observation: str,
+    weights: Mapping[str, Any],
+    inputs: Sequence[Any],
+) -> tuple[Any, Any]:
+    """Do the rest of `forward`, from what `inputs_of` returns."""
     activation = getattr(backend, network.activation)
+    players, slots = rules.num_players, rules.cards
 
     def layer(name: str, x: Any) -> Any:
         return backend.linear(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
-    def trunk(x: Any) -> Any:
+    def trunk(*parts: Any) -> Any:
+        x = backend.join(list(parts), 1) if len(parts) > 1 else parts[0]
         for number in range(len(network.hidden)):
             x = activation(layer(f"hidden{number}", x))
         return x
 
+    def read(name: str, cards: Any) -> Any:
+        return activation(layer(name, cards.reshape(-1, cards.shape[-1])))
+
     if network.kind == "mlp":
-        features = trunk(inputs)
+        features = trunk(*inputs)
         return layer("logits", features), features
 
+    width = network.slot_width
+    if network.kind == "relations":
+        own, others, table = inputs
+        own = read("own_slot", own).reshape(slots, -1, 2 * width)
+        others = read("slot", others).reshape(players - 1, slots, -1, width).sum(1) / slots
+        features = trunk(own.sum(0) / slots, *[others[n] for n in range(players - 1)], table)
+        slot_logits = backend.dot(own, layer("slot_logits", features)) / 4
+        return backend.join([layer("logits", features), slot_logits], 1), features
+
     by_slot, rest = _slot_inputs(rules, observation)
-    # Tracing follows `shape`, but would freeze `len` at the size of its example.
-    count, (players, slots, width) = inputs.shape[0], by_slot.shape
-    cards = backend.columns(inputs, by_slot.ravel()).reshape(count, players, slots, width)
-    read = activation(layer("slot", cards.reshape(-1, width))).reshape(count, players, slots, -1)
-    grids = read.sum(2).reshape(count, -1) / slots
-    features = trunk(backend.join([grids, backend.columns(inputs, rest)]))
+    cards = backend.columns(inputs[0], by_slot.ravel()).reshape(-1, *by_slot.shape)
+    grids = read("slot", cards).reshape(-1, players, slots, width).sum(2)
+    features = trunk(grids.reshape(-1, players * width) / slots, backend.columns(inputs[0], rest))
     # `join` copies. The slice is contiguous in a batch of one only, and an export would rely on it.
-    own_cards = backend.join([cards[:, 0]]).reshape(-1, width)
-    own = layer("own_slot", own_cards).reshape(count, slots, -1)
+    own_cards = backend.join([cards[:, 0]], 1).reshape(-1, by_slot.shape[2])
+    own = layer("own_slot", own_cards).reshape(-1, slots, 2 * width)
     own = activation(own + layer("context", features)[:, None])
-    slot_logits = layer("slot_logit", own.reshape(count * slots, -1)).reshape(count, slots)
-    return backend.join([layer("logits", features), slot_logits]), features
+    slot_logits = layer("slot_logit", own.reshape(-1, 2 * width)).reshape(-1, slots)
+    return backend.join([layer("logits", features), slot_logits], 1), features

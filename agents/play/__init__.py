@@ -5,6 +5,7 @@ from golf_agents.play.luck import (
     best_value_function,
     expected_margins,
     margins,
+    play_with_luck,
     value_function_name,
 )
 from golf_agents.play.review import Analyst, Move, analyst_for, load_analyst, review_game

@@ -6,9 +6,20 @@ from golf_agents.players.loading import (
     AgentLike,
     describe,
     from_checkpoint,
+    import_attribute,
     is_built_in,
     load_all,
     run_checkpoints,
 )
 from golf_agents.players.pool import Opponents
 from golf_agents.players.shipped import has_weights
+from golf_agents.players.torch_policy import (
+    NeedsNetwork,
+    NetworkSpec,
+    TorchAgent,
+    build_network,
+    call_network,
+    load_tensors,
+    name_of,
+    saved_tensors,
+)

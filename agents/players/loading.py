@@ -22,7 +22,8 @@ from golf_agents.players.champion import Champion
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.sb3_models import SB3Agent, load_sb3
-from golf_agents.players.shipped import CHAMPION, PPO, Shipped, ShippedChampion
+from golf_agents.players.shipped import CHAMPION, SHIPPED, Shipped, ShippedChampion
+from golf_agents.players.torch_policy import NeedsNetwork, TorchAgent
 from golf_env.support import brief, flag, one_of, seed_or_random, suggestion
 
 # A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
@@ -36,8 +37,7 @@ CHECKPOINT_FOLDER = "checkpoints"
 _BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random-v0": RandomBot,
     "greedy-v0": GreedyBot,
-    PPO: Shipped,
-    CHAMPION: ShippedChampion,
+    **SHIPPED,
 }
 _LATEST = {name.rpartition("-")[0]: name for name in _BUILT_IN}
 _OPTIONS = {
@@ -61,12 +61,14 @@ def load(
     objective: str = "win",
     vec_normalize: Any = None,
     single_round: bool | None = None,
+    network: Any = None,
 ) -> Agent:
     """Return an agent.
 
     Args:
         agent: A built-in name, the path of a checkpoint or a run's folder, `"my_module:my_agent"`,
             `"sb3:model.zip"`, an object with `act(view)`, or a class or function that makes one.
+            `"torch:run"` imports the class that a checkpoint of your own network names.
             A name or path may end in the options below: `"champion:depth=2,objective=margin"`.
         seed: For agents that use randomness. `None` takes one from the operating system.
         sample: Let a trained agent sample its actions, instead of taking the best.
@@ -74,6 +76,7 @@ def load(
         objective: For a champion, what to play for: `"win"` or `"margin"`.
         vec_normalize: For `sb3:`, as `from_sb3` takes it.
         single_round: For `sb3:`, as `from_sb3` takes it.
+        network: For a checkpoint of your own network, its class. Then nothing is imported.
 
     An option that the agent has no use for is refused.
     """
@@ -86,7 +89,10 @@ def load(
     search = {key: value for key, value in changed.items() if key in ("depth", "objective")}
     inputs = {key: changed[key] for key in ("vec_normalize", "single_round") if key in changed}
 
-    if isinstance(agent, str) and agent.startswith("sb3:"):
+    prefix = agent.partition(":")[0] if isinstance(agent, str) and ":" in agent else ""
+    if (prefix == "torch" or network is not None) and not inputs:
+        loaded = _own_network(agent, network, seed_or_random(seed))
+    elif prefix == "sb3" and network is None:
         loaded = load_sb3(Path(agent[4:]).expanduser(), agent, **inputs)
         loaded = loaded.seeded(seed_or_random(seed))
     elif inputs:
@@ -107,6 +113,23 @@ def load(
     if changed:
         loaded.name += ":" + ",".join(f"{key}={_word(value)}" for key, value in changed.items())
     return loaded
+
+
+def _own_network(agent: AgentLike, network: Any, seed: int) -> Agent:
+    """Load the checkpoint of a user's network, with the class given or the one that it names."""
+    if not isinstance(agent, str | os.PathLike) or (isinstance(agent, str) and is_built_in(agent)):
+        raise ValueError(f"network is for the path of a checkpoint, not for {brief(agent)}")
+    name = agent if isinstance(agent, str) else _path_name(agent)
+    checkpoint = _read(Path(os.path.expanduser(name.removeprefix("torch:"))))
+    kind = checkpoint.header.network.kind
+    if network is None and checkpoint.header.network.is_own:
+        if kind.startswith("__main__:") and not hasattr(sys.modules["__main__"], kind[9:]):
+            raise ValueError(
+                f"{name}: the class {kind[9:]} was defined in a script or notebook, and cannot be "
+                "imported; give it to golf_agents.load as network="
+            )
+        network = import_attribute(kind)
+    return from_checkpoint(checkpoint, name, seed=seed, network=network)
 
 
 def _samples(agent: Agent) -> bool:
@@ -161,7 +184,7 @@ def _split_options(spec: str, keywords: dict[str, Any]) -> tuple[str, dict[str, 
 def _path_name(path: os.PathLike[str]) -> str:
     """Spell a path so that it cannot be taken for another kind of agent."""
     text = os.fspath(path)
-    return f"./{text}" if is_built_in(text) or text.startswith("sb3:") else text
+    return f"./{text}" if is_built_in(text) or text.startswith(("sb3:", "torch:")) else text
 
 
 def _find(agent: AgentLike, seed: int, search: dict[str, Any]) -> Agent:
@@ -178,19 +201,36 @@ def _find(agent: AgentLike, seed: int, search: dict[str, Any]) -> Agent:
         return _BUILT_IN[name](seed, **(search if name == CHAMPION else {}))
     path = Path(os.path.expanduser(agent))
     if _is_attribute(agent):
-        return _from_object(_import(agent), agent, seed)
+        return _from_object(import_attribute(agent), agent, seed)
     if agent and (os.path.exists(path) or path.suffix or len(path.parts) > 1):
         return from_checkpoint(_read(path), agent, seed=seed, **search)
     raise ValueError(
         f"there is no agent {brief(agent)}; {suggestion(agent, [*_LATEST, *_BUILT_IN])} "
-        "(or give a checkpoint's path, module:attribute or sb3:model.zip)"
+        "(or give a checkpoint's path, module:attribute, torch:run or sb3:model.zip)"
     )
 
 
 def from_checkpoint(
-    checkpoint: Checkpoint, name: str, sample: bool = False, seed: int | None = None, **search: Any
+    checkpoint: Checkpoint,
+    name: str,
+    sample: bool = False,
+    seed: int | None = None,
+    network: Any = None,
+    **search: Any,
 ) -> Agent:
-    """Return the kind of agent that a checkpoint's weights are for."""
+    """Return the kind of agent that a checkpoint's weights are for. Nothing is imported."""
+    kind = checkpoint.header.network.kind
+    if checkpoint.header.network.is_own and network is None:
+        refusal = NeedsNetwork(
+            f"{name} needs the class {kind}, and importing that runs its code. If you trust it, "
+            f"write torch:{name}; or from Python, give the class as network="
+        )
+        refusal.kind = kind
+        raise refusal
+    if checkpoint.header.network.is_own:
+        return TorchAgent(checkpoint, name, sample, seed, network=network)
+    if network is not None:
+        raise ValueError(f"network is for a network of your own, but {name} is a {kind!r}")
     if checkpoint.header.network.kind == "afterstates":
         return Champion(checkpoint, name, sample, seed, **search)
     return PolicyAgent(checkpoint, name, sample, seed)
@@ -210,7 +250,8 @@ def _read(path: Path) -> Checkpoint:
     return Checkpoint.load(path)
 
 
-def _import(spec: str) -> Any:
+def import_attribute(spec: str) -> Any:
+    """Import what `module:attribute` names, from the installed packages or the current folder."""
     module, _, attributes = spec.partition(":")
     if os.getcwd() not in sys.path and "" not in sys.path:
         sys.path.append(os.getcwd())  # Last, so that it shadows no installed package.

@@ -27,10 +27,14 @@ class PolicyAgent(CheckedAgent):
         super().__init__(seed)
         self.checkpoint, self.name, self.sample = checkpoint, name, sample
         self.rules, self.sha256 = checkpoint.rules, checkpoint.sha256
-        layers = layer_sizes(checkpoint.header.network, self.rules, checkpoint.header.observation)
+        self._take_weights()
+
+    def _take_weights(self) -> None:
+        header, tensors = self.checkpoint.header, self.checkpoint.tensors
+        layers = layer_sizes(header.network, self.rules, header.observation)
         del layers["value"]
-        check_shapes(name, checkpoint.tensors, layers)
-        self._weights = {key: array.astype(np.float32) for key, array in checkpoint.tensors.items()}
+        check_shapes(self.name, tensors, layers)
+        self._weights = {key: array.astype(np.float32) for key, array in tensors.items()}
 
     def check(self, rules: Rules) -> None:
         """Raise unless the checkpoint was trained for this kind of table."""
@@ -43,6 +47,9 @@ class PolicyAgent(CheckedAgent):
 
     def logits(self, observations: Array) -> Array:
         """Return the network's unmasked output for a batch of observations."""
+        return self._logits(observations)
+
+    def _logits(self, observations: Array) -> Array:
         header = self.checkpoint.header
         size, shape = observation_size(self.rules, header.observation), np.shape(observations)
         if shape[1:] != (size,):

@@ -116,3 +116,7 @@ class ShippedChampion(Shipped):
         self.check(rules)
         champion: Champion = self._at(rules).for_margin(rules)
         return champion
+
+
+# A released version never changes. Each model's latest comes last.
+SHIPPED: dict[str, type[Shipped]] = {PPO: Shipped, CHAMPION: ShippedChampion}

@@ -20,4 +20,5 @@ from golf_env.core.rules import (
     resolve_rules,
     rules_in_words,
 )
+from golf_env.kernel.features import PER_TOTAL, ROUNDS_AT_HALF
 from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 STEPS = {
     "aec_loop": 10_000,
     "own_agent": 10,
+    "own_network": 1,
     "rollout_agent": 1,
     "batch_ppo": 1,
     "sb3_single": 1,
@@ -40,7 +41,7 @@ def test_an_example_ends_in_a_match_against_greedy(name, monkeypatch, capsys, tm
 
 def test_every_example_is_run_by_a_test_and_is_in_the_docs():
     heavy = (ROOT / "tests/pipelines/test_heavy_examples.py").read_text()
-    docs = (ROOT / "docs/pipelines.md").read_text()
+    docs = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
     for script in (ROOT / "examples").glob("*.py"):
         assert script.stem in STEPS or f'"{script.stem}"' in heavy
         assert script.name in docs

@@ -56,12 +56,48 @@ def test_overrides_apply_before_dependent_defaults(source):
         ("ppo.learning_rate=nan", "ppo.learning_rate"),
         ("device=gpu", "device: .*'cuda'"),
         ("steps", "key=value"),
+        ("network.kind=relation", "did you mean 'relations'"),
+        ("network.options.heads=4", "options are for a network of your own"),
+        ("shaping=win", "win_chance.* or module:function"),
     ],
 )
 def test_a_bad_setting_gets_one_line_that_names_it(override, message):
     with pytest.raises(ValueError, match=message) as error:
         load_config("demo", [override])
     assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize("source", [str, load_config], ids=["named", "resolved"])
+@pytest.mark.parametrize(
+    ("changes", "chosen"),
+    [
+        ({}, ("all", "muon", "relations")),
+        ({"opponents.older": 0.2}, ("one", "muon", "relations")),
+        ({"observation": "raw"}, ("all", "muon", "slots")),
+        ({"algorithm": "rllib"}, ("one", "adam", "slots")),
+        ({"ppo.implementation": "stock", "network.kind": "mlp"}, ("one", "adam", "mlp")),
+    ],
+)
+def test_the_recipe_follows_what_else_is_asked_for(source, changes, chosen):
+    config = load_config(source("demo"), changes)
+    assert (config.ppo.seats, config.ppo.optimizer, config.network.kind) == chosen
+    assert load_config(config.model_dump()) == config
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"ppo.seats": "all", "opponents.bots.greedy": 1}, "no opponents"),
+        ({"algorithm": "rllib", "ppo.optimizer": "muon"}, 'needs algorithm = "ppo"'),
+        ({"algorithm": "rllib", "network.kind": "mine:Net"}, 'needs algorithm = "ppo"'),
+        ({"algorithm": "rllib", "shaping": "win_chance"}, 'needs algorithm = "ppo"'),
+        ({"observation": "raw", "network.kind": "relations"}, 'needs observation = "full"'),
+        ({"network.kind": "mine:Net", "network.options.heads": None}, "TOML values"),
+    ],
+)
+def test_settings_that_contradict_each_other_are_refused(changes, message):
+    with pytest.raises(ValueError, match=message):
+        load_config("demo", changes)
 
 
 def test_an_empty_file_is_no_config(tmp_path):

@@ -8,58 +8,71 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from golf_agents.play import expected_margins
-from golf_train.ppo.collector import FastPPO, FlatBuffer, GolfPolicy
+from golf_agents.players import load_tensors, saved_tensors
+from golf_env.support import Array
+from golf_train.ppo.all_seats import AllSeats, AllSeatsPPO
+from golf_train.ppo.collector import FastPPO, FlatBuffer
 from golf_train.ppo.networks import (
+    BuiltInNetwork,
+    CheckedNetwork,
     export_optimizer,
     export_weights,
     import_optimizer,
     import_weights,
     torch_threads,
 )
+from golf_train.ppo.one_seat import OneSeat
+from golf_train.ppo.policy import GolfPolicy
+from golf_train.ppo.seat_buffer import SeatBuffer
 from golf_train.ppo.self_play import draw_opponents
+from golf_train.runs.episodes import episode_figures
 from golf_train.runs.run import Run
 from golf_train.sb3 import GolfVecEnv
 
 
 def learn(run: Run) -> None:
     """Train until the run's budget of steps is spent."""
-    config = run.config
-    env = GolfVecEnv(
-        config.ppo.tables,
-        rules=config.episode,
-        reward=config.reward,
-        observation=config.observation,
-    )
-    if config.ppo.remove_luck and config.reward == "margin":
-        env.core.luck = expected_margins
+    config, ppo, potential = run.config, run.config.ppo, run.own_code.potential
+    one_seat = ppo.seats == "one"
+    tables = OneSeat(config, ppo.tables, potential) if one_seat else AllSeats(config, potential)
+    env = TablesEnv(tables, config.observation)
 
     with torch_threads(config.threads):
-        model, parameters = build_model(run, env)
-        import_weights(parameters, run.weights)
+        model = build_model(run, env)
+        if config.network.is_own and run.weights:
+            load_tensors(model.policy.get_submodule("network.module"), run.weights, str(run.path))
+        import_weights(tensors_of(model), run.weights)
         import_optimizer(model.policy.optimizer, run.optimizer)
         model.num_timesteps = run.steps
 
         while not run.finished:
+            # A segment begins from what was saved, so a resumed run is the same as an unbroken one.
             steps, rng = run.next_segment()
-            env.set_opponents(draw_opponents(run, export_weights(parameters), rng))
+            weights = export_weights(tensors_of(model))
+            opponents: Any = draw_opponents(run, weights, rng) if one_seat else None
             model.set_random_seed(int(rng.integers(2**32)))
-            env.seed(int(rng.integers(2**63)))
+            if run.tables:
+                tables.restore(run.tables, int(rng.integers(2**63)), opponents)
+            else:
+                tables.start(int(rng.integers(2**63)), opponents)
             model.set_env(env, force_reset=True)
 
             model.learn(steps, Schedules(run), log_interval=sys.maxsize, reset_num_timesteps=False)
 
+            losses = {k: v for k, v in model.logger.name_to_value.items() if k != "train/n_updates"}
             run.save(
                 model.num_timesteps,
-                export_weights(parameters),
+                export_weights(tensors_of(model)),
                 export_optimizer(model.policy.optimizer),
-                {k: v for k, v in model.logger.name_to_value.items() if k != "train/n_updates"},
+                episode_figures(tables.episodes.take_sums()) | losses,
+                {} if ppo.restart_tables else tables.state(),
             )
 
 
-def build_model(run: Run, env: GolfVecEnv) -> tuple[MaskablePPO, dict[str, torch.nn.Parameter]]:
-    """Return a fresh model, and its parameters by the names that they have in a checkpoint."""
+def build_model(run: Run, env: GolfVecEnv) -> MaskablePPO:
+    """Return a fresh model."""
     config, ppo, network = run.config, run.config.ppo, run.config.network
+    shape = network, config.game_rules, config.observation
     settings: dict[str, Any] = {
         "n_steps": ppo.rollout_steps,
         "batch_size": ppo.minibatch,
@@ -72,20 +85,33 @@ def build_model(run: Run, env: GolfVecEnv) -> tuple[MaskablePPO, dict[str, torch
         "seed": (config.seed ^ config.seed >> 32) % 2**32,
         "device": run.device,
     }
+
+    def make_network() -> BuiltInNetwork | CheckedNetwork:
+        own = run.own_code.network
+        return BuiltInNetwork(*shape) if own is None else CheckedNetwork(own, *shape)
+
+    def make_buffer(steps: int, *_: Any, n_envs: int, **rates: float) -> SeatBuffer:
+        return SeatBuffer(steps, n_envs, config.game_rules.num_players, device=run.device, **rates)
+
     model: MaskablePPO
-    if ppo.implementation == "fast":
-        shape = {"shape": (network, config.game_rules, config.observation)}
-        model = FastPPO(
-            GolfPolicy, env, policy_kwargs=shape, rollout_buffer_class=FlatBuffer, **settings
-        )
-        parameters = dict(model.policy.get_submodule("network").named_parameters())
-    else:
+    if ppo.implementation == "stock":
         activation = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[network.activation]
         layers = {"net_arch": network.hidden, "activation_fn": activation}
         model = MaskablePPO("MlpPolicy", env, policy_kwargs=layers, **settings)
-        parameters = {_checkpoint_name(name): p for name, p in model.policy.named_parameters()}
+    else:
+        settings["policy_kwargs"] = {"make_network": make_network, "settings": ppo}
+        settings["rollout_buffer_class"] = make_buffer if ppo.seats == "all" else FlatBuffer
+        model = (AllSeatsPPO if ppo.seats == "all" else FastPPO)(GolfPolicy, env, **settings)
     model.set_logger(Logger(None, []))
-    return model, parameters
+    return model
+
+
+def tensors_of(model: MaskablePPO) -> dict[str, torch.Tensor]:
+    """Return a model's weights by the names that they have in a checkpoint."""
+    if not isinstance(model.policy, GolfPolicy):
+        return {_checkpoint_name(name): p for name, p in model.policy.named_parameters()}
+    network = model.policy.network
+    return saved_tensors(network.module if isinstance(network, CheckedNetwork) else network)
 
 
 def _checkpoint_name(name: str) -> str:
@@ -96,6 +122,18 @@ def _checkpoint_name(name: str) -> str:
         case ["action_net", part]:
             return f"logits.{part}"
     return f"critic.{name}"
+
+
+class TablesEnv(GolfVecEnv):
+    """Shows SB3 the trainer's tables. Only the trainer restarts them."""
+
+    def __init__(self, tables: Any, observation: str) -> None:
+        super().__init__(tables.count, 0, rules=tables.rules, observation=observation)
+        self.core = tables
+
+    def reset(self) -> Array:
+        """Return the observations as they stand."""
+        return self.core.observe()
 
 
 class Schedules(BaseCallback):

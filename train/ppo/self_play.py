@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from golf_agents import Agent, Pool, load
-from golf_agents.players import from_checkpoint
+from golf_agents import Agent, Pool
+from golf_agents.models import Checkpoint
 from golf_env import Decisions, Rules
 from golf_env.support import Array
 from golf_train.runs.run import Run
@@ -36,10 +36,12 @@ class InWholeGame(Agent):
 def draw_opponents(run: Run, weights: dict[str, Array], rng: np.random.Generator) -> Pool:
     """Mix the learner as it is now, one older checkpoint of it, and the config's bots."""
     shares = run.config.opponents
-    recent = from_checkpoint(run.checkpoint(weights), "recent", sample=True)
+    recent = run.agent(run.checkpoint(weights), "recent", sample=True)
     # A single older one keeps the opponents' batches large; the next segment draws another.
     paths = run.earlier_checkpoints()
-    older = load(paths[rng.integers(len(paths))], sample=True) if paths and shares.older else recent
+    older = recent
+    if paths and shares.older:
+        older = run.agent(Checkpoint.load(paths[rng.integers(len(paths))]), "older", sample=True)
     mix = [(recent, shares.recent), (older, shares.older)]
     for name, share in sorted(shares.bots.items()):
         mix.append((InWholeGame(run.bots[name], run.config.game_rules), share))

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import time
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from golf_train.ppo.self_play import draw_opponents
 from golf_train.rllib.cluster import training_session
 from golf_train.rllib.module import MaskedModule
 from golf_train.rllib.worker import Order, TablesRunner
+from golf_train.runs.episodes import episode_figures
 from golf_train.runs.logs import Row
 from golf_train.runs.run import Run
 
@@ -48,9 +50,8 @@ def learn(run: Run) -> None:
                 while algorithm.steps < run.steps + steps:
                     result = algorithm.train()
                     run.logs.advance(algorithm.steps)
-                run.save(
-                    algorithm.steps, algorithm.weights(), algorithm.optimizer(), _figures(result)
-                )
+                figures = algorithm.episode_figures() | _figures(result)
+                run.save(algorithm.steps, algorithm.weights(), algorithm.optimizer(), figures)
         finally:
             algorithm.stop()
 
@@ -134,6 +135,15 @@ class TablesPPO(PPO):  # type: ignore[misc]
     def optimizer(self) -> dict[str, Array]:
         """Return the optimizer's state."""
         return self._ask_learners(lambda learner: export_optimizer(learner.get_optimizer()))
+
+    def episode_figures(self) -> Row:
+        """Describe the episodes that the workers have finished since the last call."""
+        sums: Counter[str] = Counter()
+        for part in self.env_runner_group.foreach_env_runner(
+            lambda worker: worker.take_sums(), timeout_seconds=self.config.sample_timeout_s
+        ):
+            sums.update(part)
+        return episode_figures(sums)
 
     def training_step(self) -> None:
         """Collect a rollout from every worker that is alive, and learn from it."""

@@ -4,6 +4,7 @@ RLlib's own runners build a Python object for every episode, which costs far mor
 Golf. This one returns whole arrays, with the advantages already in them.
 """
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,11 @@ from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 
 from golf_agents import AgentError
-from golf_agents.envs import OneSeatTables
-from golf_agents.play import expected_margins
 from golf_agents.players import describe
 from golf_env.support import Array
 from golf_train.config import Config
 from golf_train.ppo.networks import import_weights, torch_threads
+from golf_train.ppo.one_seat import OneSeat
 
 
 class Order(NamedTuple):
@@ -46,15 +46,7 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
         self.golf = golf = Config(**config.env_config)
-        self.tables = OneSeatTables(
-            -(-golf.ppo.tables // golf.rllib.workers),
-            None,
-            rules=golf.episode,
-            reward=golf.reward,
-            observation=golf.observation,
-        )
-        if golf.ppo.remove_luck and golf.reward == "margin":
-            self.tables.luck = expected_margins
+        self.tables = OneSeat(golf, -(-golf.ppo.tables // golf.rllib.workers))
         self.module = config.get_rl_module_spec(spaces=self.get_spaces()).build()
         self._segment: int | None = None
 
@@ -83,6 +75,10 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         except (AgentError, ValueError) as error:
             return error
 
+    def take_sums(self) -> Counter[str]:
+        """Return the sums over the episodes that have ended since the last call."""
+        return self.tables.episodes.take_sums()
+
     def _begin_segment(self, order: Order) -> None:
         try:
             opponents = cloudpickle.loads(order.opponents)
@@ -93,8 +89,7 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         # With the steps in the key, a worker that restarts does not deal the same cards again.
         key = np.random.SeedSequence(order.seed, spawn_key=(self.worker_index, order.steps))
         self._rng = np.random.default_rng(key)
-        self.tables.set_opponents(opponents)
-        self.tables.reset(int(self._rng.integers(2**63)))
+        self.tables.start(int(self._rng.integers(2**63)), opponents)
         self._segment = order.seed
 
     def _look(self) -> tuple[dict[str, Array], Array, Array]:

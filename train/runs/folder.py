@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ import tomli_w
 
 from golf_agents.evaluation import versions
 from golf_agents.players import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, run_checkpoints
-from golf_env.support import write_atomically
-from golf_train.config import Config, load_config
+from golf_env.support import StrPath, write_atomically
+from golf_train.config import Config, Overrides, load_config, load_v0_config, with_network_of
 from golf_train.runs.sources import agent_paths, first_shared, same_file
 
 CONFIG_FILE = "config.toml"
@@ -32,7 +32,7 @@ _OWN_FILES = (
     VERSIONS_FILE,
     CONFIG_FILE,
 )
-_MAY_CHANGE = ("steps", "device", "threads", "save_every", "eval.", "rllib.")
+_MAY_CHANGE = ("steps", "device", "threads", "save_every", "callbacks", "eval.", "rllib.")
 _LIBRARIES = ("torch", "stable-baselines3", "sb3-contrib", "gymnasium", "pettingzoo")
 
 
@@ -68,13 +68,39 @@ def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
         raise ValueError(f"cannot resume: {folder} has a policy, but its {STATE_FILE} is gone")
     if len(run_checkpoints(folder)) > 1 and not (folder / STATE_FILE).exists():
         raise ValueError(f"cannot resume: {folder} has checkpoints, but its {STATE_FILE} is gone")
-    saved, given = _flat(load_config(folder / CONFIG_FILE).model_dump()), _flat(config.model_dump())
-    for key in sorted(saved.keys() | given.keys()):
-        if saved.get(key) != given.get(key) and not key.startswith(_MAY_CHANGE):
-            raise ValueError(
-                f"cannot resume: the run has {key} = {saved.get(key)!r}, not {given.get(key)!r}; "
-                f"to go on as it was, give {folder / CONFIG_FILE} as the config"
-            )
+    for key, saved, given in _conflicts(load_config(folder / CONFIG_FILE), config):
+        raise ValueError(
+            f"cannot resume: the run has {key} = {saved!r}, not {given!r}; "
+            f"to go on as it was, give {folder / CONFIG_FILE} as the config"
+        )
+
+
+def saved_config(folder: Path) -> Config | None:
+    """Return the config of the run in a folder, if there is one."""
+    return load_config(folder / CONFIG_FILE) if (folder / CONFIG_FILE).is_file() else None
+
+
+def as_begun(
+    saved: Config, source: StrPath | Mapping[str, Any] | Config, overrides: Overrides
+) -> Config:
+    """Read a config as it was read when a run began, which may have been by version 0.1.0."""
+    readings, refusals = [], []
+    for read in [load_v0_config] * saved.ppo.restart_tables + [load_config]:
+        try:
+            config = read(source, overrides)
+        except ValueError as error:
+            refusals.append(error)
+            continue
+        readings.append(with_network_of(config, saved.network) if config.init else config)
+    if not readings:
+        raise refusals[0]
+    return min(readings, key=lambda config: len(_conflicts(saved, config)))
+
+
+def _conflicts(saved: Config, config: Config) -> list[tuple[str, Any, Any]]:
+    old, new = _flat(saved.model_dump()), _flat(config.model_dump())
+    keys = [key for key in sorted(old.keys() | new.keys()) if not key.startswith(_MAY_CHANGE)]
+    return [(key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)]
 
 
 def check_inputs(

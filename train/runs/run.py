@@ -15,17 +15,25 @@ from typing import Self
 
 import numpy as np
 
-from golf_agents import Agent, CheckpointError, evaluate, load
-from golf_agents.models import Checkpoint, check_fit
-from golf_agents.players import CHECKPOINT_FOLDER, POLICY_FILE, from_checkpoint, run_checkpoints
+from golf_agents import Agent, evaluate, load
+from golf_agents.models import Checkpoint
+from golf_agents.players import (
+    CHECKPOINT_FOLDER,
+    POLICY_FILE,
+    NeedsNetwork,
+    TorchAgent,
+    from_checkpoint,
+    run_checkpoints,
+)
 from golf_env import IllegalAction
 from golf_env.support import Array
-from golf_train.config import Config
+from golf_train.config import Config, with_network_of
 from golf_train.runs import folder
 from golf_train.runs.logs import Logs, Row
+from golf_train.runs.own_code import OwnCode
 from golf_train.runs.sizes import check_sizes
+from golf_train.runs.state import State
 
-_OPTIMIZER = "optimizer/"
 _NOT_A_DISTRIBUTION = "to satisfy the constraint"  # what torch says of logits that are NaN
 
 
@@ -39,6 +47,8 @@ class Run:
         steps: The steps done at the last save.
         weights: The weights to start from: the last saved, those of `init`, or none.
         optimizer: The optimizer's state at the last save, or nothing.
+        tables: The games under way at the last save, or nothing.
+        own_code: The user's network, potential and callbacks.
         bots: The agents in `opponents.bots`, by their names there.
     """
 
@@ -50,11 +60,14 @@ class Run:
         overwrite: bool,
         progress: bool,
         agents: Mapping[str, Agent],
+        own_code: OwnCode | None = None,
     ) -> None:
+        self.own_code, self._stopped, self._warned = own_code or OwnCode(), False, False
         self.config, self.path, self._agents = config, path, agents
-        self.steps = 0
+        self.steps, self._state_file = 0, path / folder.STATE_FILE
         self.weights: dict[str, Array] = {}
         self.optimizer: dict[str, Array] = {}
+        self.tables: dict[str, Array] = {}
         self._history: list[Row] = []
 
         # Whatever can be refused is refused before the folder is touched.
@@ -63,9 +76,11 @@ class Run:
         self.device = _device(config)
         self.bots = {name: self._agent(name) for name in config.opponents.bots}
         self._yardstick = self._agent(config.eval.against)
-        resuming = resume and (path / folder.STATE_FILE).exists()
+        resuming = resume and self._state_file.exists()
         if config.init and not resuming:
             self.weights = self._initial_weights()
+            config = self.config
+        self.own_code.try_out(config, self.weights, f"init {config.init}")
 
         with ExitStack() as stack:
             stack.callback(folder.lock(path).release)
@@ -103,8 +118,8 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        """Whether the budget of steps is spent."""
-        return self.steps >= self.config.steps
+        """Whether the budget of steps is spent, or a callback has ended the run."""
+        return self._stopped or self.steps >= self.config.steps
 
     def next_segment(self) -> tuple[int, np.random.Generator]:
         """Return how many steps to do before the next save, and the randomness to do them with."""
@@ -139,7 +154,12 @@ class Run:
         )
 
     def save(
-        self, steps: int, weights: dict[str, Array], optimizer: dict[str, Array], figures: Row
+        self,
+        steps: int,
+        weights: dict[str, Array],
+        optimizer: dict[str, Array],
+        figures: Row,
+        tables: dict[str, Array] | None = None,
     ) -> None:
         """End a segment: evaluate and keep a checkpoint if one is due, and save the state."""
         self.check_finite([*weights.values(), *optimizer.values()])
@@ -157,16 +177,30 @@ class Run:
         row |= {name: float(value) for name, value in figures.items() if math.isfinite(value)}
         self._history.append(row)
 
-        header = policy.header.model_copy(update={"training": {"history": self._history}})
-        tensors = weights | {_OPTIMIZER + name: array for name, array in optimizer.items()}
-        replace(policy, header=header, tensors=tensors).save(self.path / folder.STATE_FILE)
+        self.tables = tables or {}
+        State(steps, weights, optimizer, self.tables, self._history).save(policy, self._state_file)
         self._publish(policy, draw=due)
         self.logs.advance(steps)
         self.logs.add(row)
+        if row.get("rollout/capped_rounds", 0) > 0.5 and not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"{row['rollout/capped_rounds']:.0%} of the rounds before step {steps:,} reached "
+                "the turn cap: the learner is not going out. Check the reward, the shaping and "
+                "rules.max_turns",
+                stacklevel=2,
+            )
+        self._stopped = not self.own_code.report(row)
+
+    def agent(self, policy: Checkpoint, name: str, sample: bool = False) -> Agent:
+        """Return the agent that plays a checkpoint of this run."""
+        return from_checkpoint(policy, name, sample, network=self.own_code.network)
 
     def _divergence(self) -> ValueError:
         table = "champion" if self.config.algorithm == "champion" else "ppo"
         others = ", ppo.entropy or ppo.value_weight" * (table == "ppo")
+        network = self.config.network
+        others += f", or look for NaN in the network {network.kind}" * network.is_own
         return ValueError(
             f"training diverged after step {self.steps:,}; lower {table}.learning_rate{others}"
         )
@@ -178,7 +212,7 @@ class Run:
     def _evaluate(self, policy: Checkpoint) -> Row:
         config, game_rules = self.config, self.config.game_rules
         players = [
-            from_checkpoint(policy, "learner"),
+            self.agent(policy, "learner"),
             *[self._yardstick] * (game_rules.num_players - 1),
         ]
         match = evaluate(
@@ -199,32 +233,41 @@ class Run:
         }
 
     def _agent(self, name: str) -> Agent:
-        agent = load(self._agents.get(name, name))
+        try:
+            agent = load(self._agents.get(name, name))
+        except NeedsNetwork as refusal:
+            if refusal.kind.partition(":")[2] != self.config.network.kind.partition(":")[2]:
+                raise
+            agent = load(name, network=self.own_code.network)
         agent.check(self.config.game_rules)
         return agent
 
     def _initial_weights(self) -> dict[str, Array]:
         config = self.config
-        start = self._agent(config.init).checkpoint_for(config.game_rules)
+        agent = self._agent(config.init)
+        start = agent.checkpoint_for(config.game_rules)
         if start is None:
             raise ValueError(f"init must be a trained agent, but {config.init} has no weights")
-        for key in ("network", "observation"):
-            if (theirs := getattr(start.header, key)) != getattr(config, key):
-                raise ValueError(
-                    f"init: the config's {key} must be that of {config.init}: {theirs}"
-                )
-        return start.tensors
+        theirs = start.header.network
+        if theirs.is_own and config.network.is_own:  # The weights say whether the classes agree.
+            theirs = theirs.model_copy(update={"kind": config.network.kind})
+        if start.header.observation != config.observation:
+            raise ValueError(
+                f"init: the config's observation must be that of {config.init}: "
+                f"{start.header.observation}"
+            )
+        if theirs.kind != "afterstates" or config.algorithm == "champion":
+            self.config = with_network_of(config, theirs)
+        if self.config.network != theirs:
+            raise ValueError(f"init: the config's network must be that of {config.init}: {theirs}")
+        if isinstance(agent, TorchAgent) and self.own_code.network is None:
+            self.own_code = replace(self.own_code, network=type(agent.module))
+        return {name: array for name, array in start.tensors.items() if "/" not in name}
 
     def _restore(self) -> None:
-        path = self.path / folder.STATE_FILE
-        state = Checkpoint.load(path)
-        check_fit(str(path), state.rules, self.config.game_rules)
-        if not state.header.training or state.header.network != self.config.network:
-            raise CheckpointError(f"{path}: not the saved state of this run")
-        self.steps, self._history = state.header.steps, state.header.training["history"]
-        for name, array in state.tensors.items():
-            part = self.optimizer if name.startswith(_OPTIMIZER) else self.weights
-            part[name.removeprefix(_OPTIMIZER)] = array
+        state = State.load(self._state_file, self.config)
+        self.steps, self.weights, self.optimizer, self.tables, self._history = state
+        self.own_code.try_out(self.config, self.weights, str(self._state_file))
 
     def _remove_orphans(self) -> None:
         for steps, later in run_checkpoints(self.path).items():

@@ -2,35 +2,81 @@
 
 import math
 
+import numpy as np
+
 from golf_agents.compiled import most_features
-from golf_agents.models import MAX_CHECKPOINT_BYTES, layer_sizes, value_layer_sizes
+from golf_agents.models import (
+    MAX_CHECKPOINT_BYTES,
+    NUMPY,
+    inputs_of,
+    layer_sizes,
+    value_layer_sizes,
+)
 from golf_env.core import observation_size
+from golf_env.engine import Tables
 from golf_env.support import require_memory
 from golf_train.config import Config
+from golf_train.config_tables import NARROWEST_HIDDEN
 
 _FLOAT = 4
+_BOOKKEEPING = 64  # the bytes of counts and rewards that go with a table or a decision
 _HEADER = 2**20  # room for the log of a few thousand saves
 
 
-def check_sizes(config: Config) -> None:
-    """Raise, with the size, if the saved state or a rollout would be too large."""
-    if (size := state_bytes(config)) + _HEADER > MAX_CHECKPOINT_BYTES:
+def check_sizes(config: Config, own_weights: int = 0) -> None:
+    """Raise, with the size, if the saved state or a rollout would be too large.
+
+    `own_weights` is the bytes of a user's own network, which only building it can tell.
+    """
+    size = state_bytes(config) + 3 * own_weights
+    if size + _HEADER > MAX_CHECKPOINT_BYTES:
+        what = config.network.kind if own_weights else "network.hidden"
         raise ValueError(
             f"this network's saved state would take {size:,} bytes, and the limit is "
-            f"{MAX_CHECKPOINT_BYTES:,} with its log; make network.hidden smaller"
+            f"{MAX_CHECKPOINT_BYTES:,} with its log; make {what} smaller"
         )
     keys = "ppo.tables, ppo.rollout_steps or ppo.minibatch"
     if config.algorithm == "champion":
         keys = "champion.tables, champion.rollout_steps, champion.memory or champion.minibatch"
     require_memory(size + _rollout_bytes(config), "a rollout and its update", f"lower {keys}")
+    if (size := size + tables_bytes(config)) + _HEADER > MAX_CHECKPOINT_BYTES:
+        raise ValueError(
+            f"with its tables, the saved state could take {size:,} bytes, and the limit is "
+            f"{MAX_CHECKPOINT_BYTES:,} with its log; lower ppo.tables"
+        )
 
 
 def state_bytes(config: Config) -> int:
-    """Return the size of the weights, with the optimizer's two moments of each."""
-    return 3 * _FLOAT * sum(outputs * (inputs + 1) for _, (outputs, inputs) in _layers(config))
+    """Return the size of the weights, with Adam's two moments of each or Muon's one."""
+    numbers = 0
+    for _, (outputs, inputs) in _layers(config):
+        muon = config.ppo.optimizer == "muon" and min(outputs, inputs) >= NARROWEST_HIDDEN
+        numbers += (3 - muon) * outputs * inputs + 3 * outputs
+    return _FLOAT * numbers
+
+
+def tables_bytes(config: Config) -> int:
+    """Return the most that the games under way take, with the decisions that are open in them."""
+    if config.algorithm != "ppo" or config.ppo.restart_tables:
+        return 0
+    rules = config.episode
+    table = Tables(rules, np.arange(1), 0).bytes_per_table + _BOOKKEEPING
+    waiting = (rules.num_players - 1) * (config.ppo.seats == "all")
+    return config.ppo.tables * (table + waiting * (_FLOAT * _inputs(config) + _BOOKKEEPING))
+
+
+def _inputs(config: Config) -> int:
+    """Count the numbers that a rollout keeps of an observation."""
+    size = observation_size(config.game_rules, config.observation)
+    if config.ppo.seats == "one":
+        return size
+    parts = inputs_of(NUMPY, config.network, config.game_rules, np.zeros((1, size), np.float32))
+    return sum(part.size for part in parts)
 
 
 def _layers(config: Config) -> list[tuple[str, tuple[int, int]]]:
+    if config.network.is_own:
+        return []
     if config.algorithm == "champion":
         return list(value_layer_sizes(config.network, config.game_rules).items())
     layers = list(layer_sizes(config.network, config.game_rules, config.observation).items())
@@ -52,7 +98,7 @@ def _rollout_bytes(config: Config) -> int:
         numbers = kept * 2 * most_features(rules.num_players, rules.cards)
         batch = champion.minibatch
     else:
-        numbers = ppo.rollout * (observation_size(rules, config.observation) + rules.num_actions)
+        numbers = ppo.rollout * (_inputs(config) + rules.num_actions)
         if config.algorithm == "rllib" or ppo.implementation == "stock":  # These copy it.
             numbers *= 2
         batch = min(ppo.minibatch, ppo.rollout)

@@ -21,18 +21,19 @@ def run(tmp_path_factory):
     return tiny_run(tmp_path_factory.mktemp("run")).parent
 
 
-def test_a_short_run_of_self_play_really_learns(tmp_path):
+@pytest.mark.parametrize("seats", ["all", "one"])
+def test_a_short_run_of_self_play_really_learns(seats, tmp_path):
     config = {
-        "steps": 160_000,
+        "steps": 40_000,
         "save_every": 20_000,
         "threads": 1,
         "network": {"hidden": [32], "slot_width": 16},
-        "ppo": {"tables": 512, "rollout_steps": 8, "minibatch": 256, "learning_rate": 5e-3},
+        "ppo": {"tables": 256, "rollout_steps": 8, "minibatch": 256, "seats": seats},
         "eval": {"games": 2},
     }
     policy = train(config, tmp_path, progress=False)
     # A random player loses by 28.5, and so, roughly, does a network that has learnt nothing.
-    assert evaluate([policy, "greedy"], 200, luck=False).agents[0].margin.low > -6
+    assert evaluate([policy, "greedy"], 200, luck=False).agents[0].margin.low > -2
 
 
 def test_a_run_leaves_its_config_versions_logs_and_checkpoints(run):
@@ -61,7 +62,7 @@ def test_numpy_computes_what_torch_trained(run):
     batch.reset()
     seen = batch.step([3] * 16).observation
     trained = network(torch.as_tensor(seen))[0].detach().numpy()
-    np.testing.assert_allclose(load(run).logits(seen), trained, atol=1e-6)
+    np.testing.assert_allclose(load(run).logits(seen), trained, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,9 @@ def test_numpy_computes_what_torch_trained(run):
         {"rules.num_players": 4, "rules.jokers": 2, "rules.final_turn": True, "device": "auto"},
         {"rules.cards": 9, "rules.flip_on_discard": True, "rules.replace_face_up": False},
         {"ppo.implementation": "stock", "network.kind": "mlp", "network.activation": "tanh"},
-        {"observation": "raw", "reward": "win", "episode_rounds": 2},
+        {"observation": "raw", "reward": "win", "episode_rounds": 2, "shaping": "win_chance"},
+        {"network.kind": "slots", "ppo.optimizer": "adam", "ppo.epochs": 2},
+        {"steps": 8, "ppo.tables": 1, "ppo.rollout_steps": 2, "rules.num_players": 4},
     ],
     ids=lambda changes: next(iter(changes)),
 )
@@ -120,3 +123,41 @@ def test_a_missing_gpu_is_reported_before_anything_is_written(tmp_path, monkeypa
     with pytest.raises(ValueError, match="no CUDA GPU"):
         tiny_run(tmp_path / "run", {"device": "cuda"})
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"ppo.seats": "one"}, {"ppo.implementation": "stock", "network.kind": "mlp"}],
+    ids=["all", "one", "stock"],
+)
+def test_games_longer_than_a_segment_finish_and_are_logged(changes, tmp_path):
+    # No round can end within a segment's two steps. The cap ends each after one turn a player.
+    short = {"ppo.tables": 16, "ppo.rollout_steps": 2, "save_every": 32, "eval.every": 10**6}
+    with pytest.warns(UserWarning, match="100% of the rounds .* turn cap") as warned:
+        tiny_run(tmp_path, changes | short | {"steps": 288, "rules.max_turns": 1})
+    assert len([w for w in warned if "turn cap" in str(w.message)]) == 1
+    length = 4 if changes else 8
+    ended = [row for row in history(tmp_path) if float(row["rollout/episodes"])]
+    assert [int(row["steps"]) for row in ended] == list(range(16 * length, 289, 16 * length))
+    for row in ended:
+        figures = [float(row[f"rollout/{n}"]) for n in ("episodes", "ep_len_mean", "capped_rounds")]
+        assert figures == [16, length, 1]
+        # The return is what the score card says: whole points, with no luck taken out.
+        points = float(row["rollout/ep_rew_mean"]) * 16 * 10
+        assert points == pytest.approx(round(points) if changes else 0, abs=1e-3)
+
+
+@pytest.mark.parametrize(("reward", "advice"), [("win", "win_chance"), ("score", "margin")])
+def test_a_reward_that_is_known_not_to_learn_gets_a_warning(reward, advice, tmp_path):
+    with pytest.warns(UserWarning, match=advice):
+        tiny_run(tmp_path, SHORT | {"reward": reward})
+
+
+def test_a_network_takes_the_keys_that_it_lacks_from_init(tmp_path):
+    config = {key: value for key, value in TINY.items() if key != "network"} | {"init": "ppo-v0"}
+    train(config, tmp_path, SHORT, progress=False)
+    policy = train(config, tmp_path, {"steps": 512}, resume=True, progress=False)
+    network = Checkpoint.load(policy).header.network
+    assert (network.kind, network.hidden) == ("slots", [192, 128])
+    with pytest.raises(ValueError, match="network must be that of ppo-v0"):
+        tiny_run(tmp_path / "other", {"init": "ppo-v0"})

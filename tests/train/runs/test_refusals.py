@@ -17,7 +17,9 @@ def open_run(folder, changes):
     return Run(load_config(TINY, changes), folder, False, False, False, {})
 
 
-@pytest.mark.parametrize(("changes", "layers"), [({}, 7), (STOCK, 4), (CHAMPION, 7)])
+@pytest.mark.parametrize(
+    ("changes", "layers"), [({"ppo.optimizer": "adam"}, 7), (STOCK, 4), (CHAMPION, 7)]
+)
 def test_a_state_file_that_could_not_be_resumed_is_refused(changes, layers, tmp_path):
     with pytest.raises(ValueError, match=r"state would take 1,\d{3},\d{3},\d{3} bytes"):
         open_run(tmp_path / "run", changes | {"network.hidden": [4096] * layers})
@@ -26,11 +28,18 @@ def test_a_state_file_that_could_not_be_resumed_is_refused(changes, layers, tmp_
 
 @pytest.mark.parametrize("changes", [{}, STOCK, CHAMPION | SMALL])
 def test_the_size_of_the_state_is_known_beforehand(changes, tmp_path):
-    from golf_train.runs.sizes import state_bytes
+    from golf_train.runs.sizes import state_bytes, tables_bytes
 
     changes = changes | {"steps": 1, "network.hidden": [128, 64]}
     size = (tiny_run(tmp_path, changes).parent / "state.safetensors").stat().st_size
-    assert 0 < size - state_bytes(load_config(TINY, changes)) < 10_000
+    config = load_config(TINY, changes)
+    assert 0 < size - state_bytes(config) - tables_bytes(config) < 10_000
+
+
+def test_tables_that_the_state_file_could_not_hold_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("golf_env.support.memory.memory_limit", lambda: 10**12)
+    with pytest.raises(ValueError, match=r"with its tables.*lower ppo\.tables"):
+        open_run(tmp_path / "run", {"ppo.tables": 2**20, "ppo.rollout_steps": 2})
 
 
 @pytest.mark.parametrize(
@@ -76,7 +85,7 @@ def test_the_device_of_remote_learners_is_left_to_the_cluster(device, tmp_path, 
         assert run.device == device
 
 
-@pytest.mark.parametrize(("name", "steps"), [("demo", 7), ("demo.toml", 5_000_000)])
+@pytest.mark.parametrize(("name", "steps"), [("demo", 7), ("demo.toml", load_config("demo").steps)])
 def test_a_file_named_like_a_shipped_config_is_pointed_out(name, steps, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).write_text("steps = 7")

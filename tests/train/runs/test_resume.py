@@ -4,8 +4,10 @@ import shutil
 import subprocess
 import sys
 import time
+import tomllib
 
 import pytest
+import tomli_w
 from players import STORED_RUN
 from tiny_runs import contents, history, tiny_config, tiny_run
 
@@ -44,6 +46,49 @@ def test_ctrl_c_at_any_save_then_resume_gives_the_same_run(
         tiny_run(tmp_path, LONGER)
     tiny_run(tmp_path, LONGER, resume=True)
     assert outcome(tmp_path) == outcome(uninterrupted)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"rules.num_players": 3, "episode_rounds": 2, "reward": "win", "shaping": "win_chance"},
+        {"opponents.bots.random": 1, "episode_rounds": 2, "shaping": "win_chance"},
+        {"ppo.implementation": "stock", "network.kind": "mlp"},
+    ],
+    ids=["whole game", "one seat", "stock"],
+)
+def test_games_under_way_are_part_of_what_resumes(changes, tmp_path):
+    changes = changes | {"ppo.tables": 8, "ppo.rollout_steps": 32, "steps": 1024}
+    tiny_run(tmp_path / "whole", changes)
+    tiny_run(tmp_path / "cut", changes, callbacks=[lambda row: row["steps"] < 512])
+    assert len(history(tmp_path / "cut")) == 2
+    tiny_run(tmp_path / "cut", changes, resume=True)
+    assert outcome(tmp_path / "cut") == outcome(tmp_path / "whole")
+
+
+def test_damaged_tables_never_reach_the_kernel(finished):
+    state = Checkpoint.load(finished / "state.safetensors")
+    state.tensors["tables/to_move"][0] = 99
+    state.save(finished / "state.safetensors")
+    with pytest.raises(ValueError, match=r"state\.safetensors: its tables are damaged"):
+        tiny_run(finished, {"steps": 2048}, resume=True)
+
+
+def test_a_run_of_the_first_release_resumes_by_the_name_of_a_config_that_has_changed(tmp_path):
+    changes = ["ppo.tables=32", "rules.num_rounds=1", "rules.max_turns=5", "eval.games=2"]
+    changes += ["steps=1536", "save_every=512", "threads=1"]
+    train("v0/two_players", tmp_path / "whole", changes, progress=False)
+    run = tmp_path / "cut"
+    train("v0/two_players", run, changes, progress=False, callbacks=[lambda row: False])
+    saved = tomllib.loads((run / "config.toml").read_text())
+    del saved["shaping"], saved["callbacks"]
+    for key in ("seats", "optimizer", "muon_factor", "restart_tables"):
+        del saved["ppo"][key]
+    (run / "config.toml").write_text(tomli_w.dumps(saved))
+    for _ in range(2):
+        train("two_players", run, changes, resume=True, progress=False, callbacks=[lambda _: False])
+    assert outcome(run) == outcome(tmp_path / "whole")
+    assert Checkpoint.load(run / "state.safetensors").header.format_version == 1
 
 
 def test_kill_9_of_the_training_script_then_resume_gives_the_same_run(uninterrupted, tmp_path):

@@ -1,0 +1,96 @@
+"""The tables of a config that belong to one trainer or to the evaluations."""
+
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from golf_env.support import Schema
+
+MAX_ROLLOUT = 2**22
+# Muon takes the matrices with no shorter side. An output layer has at most 12 logits and a value.
+NARROWEST_HIDDEN = 14
+# What version 0.1.0 did where there is now a choice.
+V0_PPO = {"seats": "one", "optimizer": "adam", "restart_tables": True}
+
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Weight: TypeAlias = Annotated[float, Field(ge=0)]
+
+
+class PPOSettings(Schema):
+    """The `[ppo]` table. The learning rate and the entropy bonus fall linearly over the run."""
+
+    implementation: Literal["fast", "stock"] = "fast"
+    seats: Literal["all", "one"] = "all"
+    optimizer: Literal["muon", "adam"] = "muon"
+    muon_factor: float = Field(default=10.0, gt=0, le=1000)
+    tables: int = Field(default=2048, ge=1)
+    rollout_steps: int = Field(default=16, ge=1)
+    minibatch: int = Field(default=1024, ge=2)
+    epochs: int = Field(default=1, ge=1, le=100)
+    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    final_learning_rate: Share = 0.0
+    entropy: Weight = 0.02
+    final_entropy: Weight = 0.001
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.7
+    clip_range: float = Field(default=0.2, gt=0, le=3.4e38)  # the most that float32 holds
+    value_weight: Weight = 0.5
+    max_grad_norm: float = Field(default=0.5, gt=0)
+    remove_luck: bool = True
+    restart_tables: bool = False
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        if "seats" not in vars(self):
+            vars(self).update(vars(PPOSettings()) | vars(self) | V0_PPO)
+            self.model_fields_set.update(V0_PPO)
+
+    @model_validator(mode="after")
+    def _check_rollout(self) -> Self:
+        if not 2 <= self.rollout <= MAX_ROLLOUT:
+            raise ValueError(f"tables * rollout_steps must be from 2 to {MAX_ROLLOUT:,}")
+        if self.rollout % self.minibatch == 1:
+            raise ValueError("minibatch leaves a last batch of one step, which has no variance")
+        return self
+
+    @property
+    def rollout(self) -> int:
+        """The steps between two updates."""
+        return self.tables * self.rollout_steps
+
+
+class ChampionSettings(Schema):
+    """The `[champion]` table. The learning rate falls linearly over the run."""
+
+    tables: int = Field(default=256, ge=1, le=2**14)
+    rollout_steps: int = Field(default=64, ge=1, le=2**8)
+    memory: int = Field(default=16, ge=1, le=100)
+    updates: int = Field(default=72, ge=1, le=10_000)
+    minibatch: int = Field(default=1024, ge=1, le=2**16)
+    learning_rate: float = Field(default=3e-3, gt=0, le=1)
+    final_learning_rate: Share = 0.0
+    temperature: Weight = 0.2
+    stalls: Share = 0.08
+
+
+class OpponentSettings(Schema):
+    """The `[opponents]` table: how often each kind of opponent is drawn, in proportion."""
+
+    recent: Weight = 0.8
+    older: Weight = 0.2
+    bots: dict[str, Weight] = Field(default={})
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if not self.recent + self.older + sum(self.bots.values()):
+            raise ValueError("recent, older and bots cannot all be 0")
+        return self
+
+
+class EvalSettings(Schema):
+    """The `[eval]` table: the matches against a table of one agent that draw the learning curve."""
+
+    every: int = Field(default=1_000_000, ge=1)
+    games: int = Field(default=1000, ge=1, le=1_000_000)
+    seed: int = Field(default=1_000_003, ge=0, lt=2**63)
+    against: str = "greedy"
