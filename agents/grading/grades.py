@@ -146,7 +146,8 @@ def quick_regret(agent: Agent, rules: Rules, rounds: int, seed: int) -> Estimate
     if not has_weights(rules):
         return None
     lineup = Lineup((agent, load_judge(None).for_margin(rules)))
-    mistakes, _ = GradingJob(lineup, rules, seed, range(rounds), None).find_mistakes()
+    with open_cores(lineup.agents, Options()):
+        mistakes, _ = GradingJob(lineup, rules, seed, range(rounds), None).find_mistakes()
     return _regret(Moments.of(np.bincount(mistakes["deal"], mistakes["cost"], rounds)))
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from golf_agents.evaluation.arena import Job
 from golf_agents.grading.kinds import KINDS, kinds_of
+from golf_agents.grading.second_look import deeper_values
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.champion import Champion
 from golf_env import Decisions, Phase
 from golf_env.engine import Tables
-from golf_env.kernel import PUBLIC
+from golf_env.kernel import HOLD_DISCARD, HOLD_STOCK, PUBLIC
 from golf_env.recording import Recorder
 from golf_env.support import Array
 
@@ -97,11 +98,28 @@ class GradingJob(Job):
             new["played"], new["best"], new["cost"] = actions[rows[wrong]], best[wrong], cost[wrong]
             found.append(new)
             index = index[~play_actions(tables, index, actions, recorder)[0].round_ended]
-        return np.concatenate(found, dtype=MISTAKE), choices
+        mistakes = np.concatenate(found, dtype=MISTAKE)
+        # A choice of pile or of a flip is already a mean over many positions, whose errors cancel.
+        placing = np.isin(mistakes["position"]["phase"], (HOLD_STOCK, HOLD_DISCARD))
+        if placing.any():
+            mistakes["cost"][placing] = self._costs_anew(mistakes[placing])
+        return mistakes, choices
+
+    def _costs_anew(self, mistakes: Array) -> Array:
+        # These draws are spread evenly, and depend on neither the cards nor the piece.
+        draws = (mistakes["deal"] * 5**0.5 + mistakes["position"]["turns"] * 2**0.5) % 1
+        best, played = (
+            deeper_values(
+                self.judge.network, self.decisions(mistakes), mistakes[move].copy(), draws
+            )
+            for move in ("best", "played")
+        )
+        return np.asarray(np.maximum(best - played, 0))
 
 
 def costliest(mistakes: Array, count: int) -> Array:
     """Return the mistakes that cost most, with at most one from each deal."""
+    mistakes = mistakes[mistakes["cost"] > 0]
     order = np.lexsort((mistakes["deal"], -mistakes["cost"]))
     firsts = np.sort(np.unique(mistakes["deal"][order], return_index=True)[1])
     return mistakes[order[firsts[:count]]]

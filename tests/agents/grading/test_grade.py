@@ -11,7 +11,8 @@ from players import HOSTILE_NAME, Careless, Hasty, named
 
 from golf_agents import Agent, AgentError, Interrupted, evaluate, grade, load
 from golf_agents.grading import quick_regret
-from golf_agents.models import Checkpoint
+from golf_agents.grading.second_look import deeper_values
+from golf_agents.models import Checkpoint, margins_of
 from golf_env import Decisions, Record, Rules, golf_v0
 
 JUDGE = "champion:objective=margin"
@@ -96,9 +97,27 @@ def test_the_worst_positions_are_those_that_the_judge_rates_so(result):
         assert mistake.action == load("greedy").act(mistake.view)
         assert mistake.best_action == judge.act(mistake.view)
         assert margins[mistake.best_action] - margins[mistake.action] == pytest.approx(
-            mistake.regret
+            mistake.regret, rel=0.15
         )
         assert mistake.regret <= result.per_deal["regret"][mistake.deal, 1]
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_the_second_look_is_on_average_the_champions_second_turn_of_search(players):
+    judge, batch = (
+        load(JUDGE).for_margin(Rules(num_players=players)),
+        golf_v0.BatchEnv(6, num_players=players),
+    )
+    batch.reset(seed=0)
+    for _ in range(4 * players + 1):  # the opening, a turn each, and a draw
+        batch.step(judge.act_batch(batch))
+    at, actions, seats = batch.decisions(), np.arange(3, 9), batch.decisions().public["to_move"]
+    exact = margins_of(judge._look_deeper(at.rules, at.public, at.hands, actions), players)
+    exact = exact[np.arange(6), seats]
+    draws = np.linspace(0, 1, 200, endpoint=False)
+    sampled = [deeper_values(judge.network, at, actions, np.full(6, draw)) for draw in draws]
+    np.testing.assert_allclose(np.mean(sampled, axis=0), exact, atol=0.01)
+    assert abs(exact - judge.action_values(at)[np.arange(6), actions]).max() > 0.03
 
 
 def test_a_grade_depends_on_neither_the_other_agents_nor_the_cores(result):
