@@ -1,10 +1,18 @@
-"""Races `golf train demo` against stock `MaskablePPO` to a margin of +3 over `greedy`.
+"""Measures the trainer.
 
-`golf train` is timed from the start of its process, evaluations and all. The stock learner, with
-default settings on eight `Golf-v0` environments, is timed only while it learns.
+race: `golf train demo` against stock `MaskablePPO`, to a margin of +3 over `greedy`. `golf train`
+is timed from the start of its process, evaluations and all. The stock learner, with default
+settings on eight `Golf-v0` environments, is timed only while it learns.
+
+busy: the wall time of `demo` on two cores, with both free and with one kept busy. It needs Linux
+and an idle machine.
+
+risk: how a policy from `whole_game` plays a last round against `greedy`, by how far behind it is.
 """
 
+import argparse
 import csv
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,12 +20,14 @@ import time
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 
 import golf_agents
+from golf_env import golf_v0
 
 TARGET, PATIENCE, THREADS = 3.0, 5, 2
 
@@ -61,14 +71,73 @@ class Stopwatch(BaseCallback):
         return margin < TARGET and self.spans < PATIENCE
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:  # Compiling is no part of the race.
-        warm_up = ["-m", "golf_cli", "train", "demo", "--out", folder, "--set", "steps=1"]
-        subprocess.run([sys.executable, *warm_up], check=True, capture_output=True)
+def demo_seconds(*changes: str) -> float:
+    """Return the wall time of `golf train demo`."""
+    options = [word for change in changes for word in ("--set", change)]
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "golf_cli", "train", "demo", "--out", folder, *options]
+        start = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        return time.perf_counter() - start
+
+
+def busy(changes: list[str]) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    demo_seconds("steps=1")  # Compiling is not timed.
+    alone = demo_seconds(*changes, "threads=1")
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        try:
+            crowded = demo_seconds(*changes)
+        finally:
+            hog.kill()
+    print(f"idle: {alone:.1f} s; one core busy: {crowded:.1f} s, {crowded / alone:.2f}x")
+
+
+def last_round_margins(agent: str, behind: int, rounds: int) -> np.ndarray:
+    """Play the same single rounds, with totals that show the policy to be this far behind."""
+    policy, greedy = golf_agents.load(agent), golf_agents.load("greedy")
+    totals = golf_v0.observation_layout()["totals"]
+    batch = golf_v0.BatchEnv(rounds, 2027, num_rounds=1)
+    step, margins = batch.reset(), np.full(rounds, np.nan)
+    while np.isnan(margins).any():
+        step.observation[:, totals] = np.array([80 + behind, 80]) / 100
+        own = np.where(step.action_mask, policy.logits(step.observation), -np.inf).argmax(axis=1)
+        step = batch.step(np.where(step.to_move == 0, own, greedy.act_batch(batch)))
+        ended = step.terminated & np.isnan(margins)
+        margins[ended] = step.round_scores[ended, 1] - step.round_scores[ended, 0]
+    return margins
+
+
+def risk(agent: str, rounds: int = 20_000, far: int = 20) -> None:
+    print(f"behind by | mean margin | its deviation | won by over {far} | lost by over {far}")
+    for behind in (-far, 0, far):
+        margins = last_round_margins(agent, behind, rounds)
+        tails = f"{(margins > far).mean():.1%} | {(margins < -far).mean():.1%}"
+        print(f"{behind:+} | {margins.mean():+.2f} | {margins.std():.2f} | {tails}")
+
+
+def race() -> None:
+    demo_seconds("steps=1")  # Compiling is no part of the race.
     seconds = golf_train()
     torch.set_num_threads(THREADS)
     env = make_vec_env(lambda: gymnasium.make("golf_agents:Golf-v0"), n_envs=8, seed=0)
     MaskablePPO("MlpPolicy", env, seed=0, device="cpu").learn(10**9, Stopwatch(seconds))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("measure", nargs="?", default="race", choices=["race", "busy", "risk"])
+    parser.add_argument("--set", action="append", default=[], help="for busy: change `demo`")
+    parser.add_argument("--run", default="runs/whole_game", help="for risk: the policy")
+    args = parser.parse_args()
+    if args.measure == "risk":
+        risk(args.run)
+    elif args.measure == "busy":
+        busy(args.set)
+    else:
+        race()
 
 
 if __name__ == "__main__":
