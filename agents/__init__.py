@@ -3,6 +3,7 @@
 import gymnasium
 
 from golf_agents.evaluation.comparison import Comparison, compare
+from golf_agents.evaluation.groups import GroupComparison, compare_groups
 from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
 from golf_agents.evaluation.tournament import Tournament, tournament
@@ -25,11 +26,13 @@ __all__ = [
     "Comparison",
     "Estimate",
     "Grading",
+    "GroupComparison",
     "Interrupted",
     "Match",
     "Pool",
     "Tournament",
     "compare",
+    "compare_groups",
     "evaluate",
     "from_policy",
     "from_sb3",

@@ -14,7 +14,17 @@ try:
 
     import typer
 
-    from golf_cli.commands import advise, eval, exploit, grade, play, tournament, train, watch
+    from golf_cli.commands import (
+        advise,
+        eval,
+        exploit,
+        grade,
+        play,
+        sweep,
+        tournament,
+        train,
+        watch,
+    )
     from golf_cli.options import Command
     from golf_cli.output import INTERRUPTED
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
@@ -30,6 +40,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
+    "sweep": sweep.sweep,
     "eval": eval.evaluate,
     "tournament": tournament.tournament,
     "grade": grade.grade,

@@ -4,7 +4,17 @@ from golf_agents.players import NetworkSpec
 from golf_env.moved import link_old_paths
 from golf_train.best_response import Exploitation, exploit
 from golf_train.config import Config, load_config
+from golf_train.sweeps import Sweep, sweep
 from golf_train.trainers import train
 
-__all__ = ["Config", "Exploitation", "NetworkSpec", "exploit", "load_config", "train"]
+__all__ = [
+    "Config",
+    "Exploitation",
+    "NetworkSpec",
+    "Sweep",
+    "exploit",
+    "load_config",
+    "sweep",
+    "train",
+]
 link_old_paths(__name__)

@@ -46,7 +46,7 @@ def play_in_order(
         return
     waiting: deque[list[Future[dict[str, Array]]]] = deque()
     for piece in pieces:
-        with _ctrl_c_put_off():
+        with ctrl_c_put_off():
             waiting.append([submit(job) for job in piece])
         if len(waiting) > 2 * max(options.workers, options.threads):
             yield [future.result() for future in waiting.popleft()]
@@ -81,7 +81,7 @@ def _processes(agents: Sequence[Agent], count: int) -> Iterator[Submit]:
             raise ValueError(
                 f"workers: {agent.name} cannot be sent to another process: {describe(error)}"
             ) from error
-    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), start_worker)
 
     def submit(job: Job) -> Future[dict[str, Array]]:
         lineup = [parcels[id(agent)] for agent in job.lineup.agents]
@@ -104,7 +104,7 @@ def _processes(agents: Sequence[Agent], count: int) -> Iterator[Submit]:
 
 
 @contextmanager
-def _ctrl_c_put_off() -> Iterator[None]:
+def ctrl_c_put_off() -> Iterator[None]:
     """Block Ctrl-C. A worker that starts meanwhile inherits that, so its imports are safe too."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
@@ -116,7 +116,8 @@ def _ctrl_c_put_off() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _start_worker() -> None:
+def start_worker() -> None:
+    """Make this process a worker: it has one thread of BLAS, and ends when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     threadpool_limits(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()

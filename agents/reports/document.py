@@ -70,6 +70,14 @@ class Diagram(NamedTuple):
         return f"{self.title}. Position: {cards}. Played: {self.played}. Better: {self.better}."
 
 
+class Picture(NamedTuple):
+    """A drawing that only a page shows. `url` is a data URL."""
+
+    title: str
+    caption: str
+    url: str
+
+
 class Document(NamedTuple):
     """A whole report. `facts` says how to reproduce it."""
 
@@ -78,3 +86,4 @@ class Document(NamedTuple):
     sections: Sequence[Section]
     facts: Mapping[str, str]
     diagrams: Sequence[Diagram] = ()
+    pictures: Sequence[Picture] = ()

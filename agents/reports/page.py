@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import warnings
+from collections.abc import Callable
 from importlib import resources
 from typing import Any
 
@@ -36,13 +37,21 @@ def to_html(document: Document) -> str:
 def _chart(section: Section) -> str:
     """Draw a section's charted columns as dots with intervals, and return a data URL."""
     columns = [column for column in section.filled_columns() if column.key in section.charts]
-    image = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # The browser has its own fonts.
-        figure = Figure((9, 0.8 + 0.3 * len(section.rows)), layout="constrained")
+
+    def draw(figure: Figure) -> None:
         panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
         for axes, column in zip(panels, columns, strict=True):
             _draw(axes, section, column)
+
+    return drawing(0.8 + 0.3 * len(section.rows), draw)
+
+
+def drawing(inches: float, draw: Callable[[Figure], None]) -> str:
+    """Let a function fill a figure of this height, in which text stays text. Return a data URL."""
+    image = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The browser has its own fonts.
+        draw(figure := Figure((9, inches), layout="constrained"))
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
