@@ -144,6 +144,19 @@ def test_an_agent_is_asked_once_for_each_of_its_decisions_and_sits_in_every_seat
     assert sorted(openings) == [0, 0, 1, 1, 2, 2]
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_agent_with_memory_starts_each_round_afresh():
+    class Counting(Hasty):
+        remembers, moves = True, 0
+
+        def act(self, view):
+            assert (self.moves == 0) == (set(view.grids[view.seat]) == {-1})
+            self.moves += 1
+            return super().act(view)
+
+    assert grade([Counting], 10).agents[0].regret == grade([Hasty], 10).agents[0].regret
+
+
 def test_every_form_draws_the_worst_positions(result):
     mistake = json.loads(result.to_json())["agents"][0]["worst"][0]
     assert f"(played) {mistake['played']}\n  <better> {mistake['better']}" in str(result)
