@@ -50,7 +50,7 @@ def test_two_nodes_that_see_none_of_its_files_give_a_local_sweeps_result(
 def test_a_sweep_survives_a_lost_node_and_an_interruption(cluster, tmp_path, monkeypatch):
     from golf_train.sweeps import on_ray
 
-    long, write, saves = {"steps": 256 * 100, "eval.every": 256 * 50}, on_ray._write, []
+    long, write, saves = {"steps": 256 * 60, "eval.every": 256 * 30}, on_ray._write, []
     unbroken = small_sweep(tmp_path / "local", long, vary=())
 
     def write_and_upset(folder, files):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from golf_agents import AgentError
 from golf_agents.evaluation import ctrl_c_put_off, start_worker
-from golf_agents.players import POLICY_FILE, describe
+from golf_agents.players import POLICY_FILE, describe, import_attribute
 from golf_train.config import Config
 from golf_train.runs.folder import STATE_FILE
 from golf_train.sweeps.plan import Trial
@@ -78,6 +78,13 @@ def train_locally(
             for process in list(pool._processes.values()):
                 process.kill()  # A run loses only the steps since its last save.
             pool.shutdown(cancel_futures=True)
+
+
+def own_network(config: Config, given: Any) -> Any:
+    """Return the user's class that a run trains, or `None` if its network is built in."""
+    if not config.network.is_own:
+        return None
+    return given if isinstance(given, type) else import_attribute(config.network.kind)
 
 
 def check_sendable(keywords: Mapping[str, Any]) -> None:

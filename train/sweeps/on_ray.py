@@ -4,7 +4,6 @@ A task trains in a temporary folder of its node, from a copy of the run's last s
 new save back. So the sweep's folder is written by one process alone, and always can be resumed.
 """
 
-import os
 import tempfile
 import threading
 from collections import Counter, deque
@@ -16,13 +15,13 @@ from typing import Any, TypeAlias
 import ray
 from ray.exceptions import NodeDiedError, ObjectLostError, RayError, WorkerCrashedError
 
-from golf_agents import load
-from golf_agents.players import POLICY_FILE, describe
+from golf_agents import Agent, load
+from golf_agents.players import POLICY_FILE, NeedsNetwork, describe, is_built_in
 from golf_env.support import write_atomically
 from golf_train.config import Config
 from golf_train.rllib.cluster import cluster_session
 from golf_train.runs.folder import STATE_FILE, own_files
-from golf_train.sweeps.local import Outcome, attempt
+from golf_train.sweeps.local import Outcome, attempt, own_network
 from golf_train.sweeps.plan import Trial
 
 # The contents of a run's files, by their paths inside its folder.
@@ -90,14 +89,27 @@ def _most(resource: str) -> float:
 
 def _submit(trial: Trial, keywords: Mapping[str, Any]) -> Any:
     config = trial.config
-    names = (config.init, config.eval.against, *config.opponents.bots)
-    files = {name: load(name) for name in names if os.path.exists(os.path.expanduser(name))}
+    agents = _from_files(config, keywords["network"])
     task = ray.remote(
         num_cpus=min(config.threads, _most("CPU")),
         num_gpus=int(config.device != "cpu" and _most("GPU") > 0),
         max_retries=0,  # Ray would begin again from the save that it was first given.
     )(_train)
-    return task.remote(config, _read(trial.path, {}), {**keywords, "agents": files})
+    return task.remote(config, _read(trial.path, {}), {**keywords, "agents": agents})
+
+
+def _from_files(config: Config, network: Any) -> dict[str, Agent]:
+    """Load the agents that a config names by their paths, which lead nowhere on another node."""
+    agents = {}
+    for name in (config.init, config.eval.against, *config.opponents.bots):
+        if name and not is_built_in(name):
+            try:
+                agents[name] = load(name)
+            except NeedsNetwork:
+                if not config.network.is_own:
+                    raise
+                agents[name] = load(name, network=own_network(config, network))
+    return {name: agent for name, agent in agents.items() if agent.sha256}
 
 
 def _train(config: Config, files: Files, keywords: Mapping[str, Any]) -> Iterator[Files | Outcome]:

@@ -11,7 +11,7 @@ from typing import Any
 from golf_agents import Agent, GroupComparison, Interrupted, compare_groups, load
 from golf_agents.evaluation import Options, Progress, opponents_and_rules
 from golf_agents.models import Checkpoint
-from golf_agents.players import POLICY_FILE, AgentLike
+from golf_agents.players import POLICY_FILE, AgentLike, name_of
 from golf_env.support import (
     MAX_THREADS,
     Array,
@@ -23,10 +23,11 @@ from golf_env.support import (
     whole_number,
     write_atomically,
 )
-from golf_train.config import Config, Overrides
+from golf_train.config import Config, Overrides, parse_overrides
 from golf_train.rllib_settings import RLlibSettings
 from golf_train.runs.folder import lock
-from golf_train.sweeps.local import check_sendable, train_locally
+from golf_train.shaping import Potential
+from golf_train.sweeps.local import check_sendable, own_network, train_locally
 from golf_train.sweeps.plan import Trial, Variations, check_folders, plan
 from golf_train.sweeps.progress import Bar, learning_curve
 
@@ -78,6 +79,8 @@ def sweep(
     deal_seed: int = 0,
     luck: bool = True,
     progress: bool | Progress = True,
+    network: Any = None,
+    shaping: Potential | str | None = None,
 ) -> Sweep:
     """Train several seeds of each setting, up to 1,000 runs, and compare the settings.
 
@@ -101,9 +104,11 @@ def sweep(
         luck: Also measure the luck-adjusted margin.
         progress: Show a bar on standard error. A function is also called during the comparison,
             with the deals finished and the deals planned.
+        network: Your own network's class, as `train` takes it.
+        shaping: Your own potential, as `train` takes it.
     """
-    folder, keywords = Path(out), dict[str, Any]()
-    trials = plan(config, folder, overrides, seeds, vary)
+    folder, keywords = Path(out), {"network": network, "shaping": shaping}
+    trials = plan(config, folder, {**parse_overrides(overrides), **_named(keywords)}, seeds, vary)
     first = trials[0].config
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
     _check_means(trials, keywords, workers, ray)
@@ -125,7 +130,7 @@ def sweep(
             raise ValueError(f"every run failed; {trials[0].name}: {failures[trials[0].name]}")
         groups: dict[str, list[Agent]] = {trial.group: [] for trial in trials}
         for trial in finished:
-            groups[trial.group].append(_agent(trial))
+            groups[trial.group].append(_agent(trial, network))
         try:
             comparison = compare_groups(
                 {name: agents for name, agents in groups.items() if agents},
@@ -144,6 +149,14 @@ def sweep(
         write_atomically(folder / RESULT_FILE, result.to_json().encode())
         write_atomically(folder / REPORT_FILE, result.to_html().encode())
     return result
+
+
+def _named(keywords: Mapping[str, Any]) -> dict[str, str]:
+    """Return the config's keys for the user's code, by the names that `train` will give it."""
+    if not isinstance(keywords["network"], type | str | None):
+        raise TypeError(f"network must be a class, not {brief(keywords['network'])}")
+    given = {"network.kind": keywords["network"], "shaping": keywords["shaping"]}
+    return {k: x if isinstance(x, str) else name_of(x) for k, x in given.items() if x is not None}
 
 
 def _check_means(
@@ -199,8 +212,8 @@ def _train_all(
     return {trial.name: errors[trial.name] for trial in trials if trial.name in errors}
 
 
-def _agent(trial: Trial) -> Agent:
-    agent = load(trial.path)
+def _agent(trial: Trial, network: Any) -> Agent:
+    agent = load(trial.path, network=own_network(trial.config, network))
     agent.name = trial.name
     return agent
 
