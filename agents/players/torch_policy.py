@@ -45,7 +45,9 @@ class NeedsNetwork(CheckpointError):
 def name_of(thing: Any) -> str:
     """Return `module:name` for a class or function, or for the class of another object."""
     named = thing if hasattr(thing, "__qualname__") else type(thing)
-    return f"{getattr(named, '__module__', None) or 'builtins'}:{named.__qualname__}"
+    module = getattr(named, "__module__", None) or "builtins"
+    # A worker process knows its parent's script by another name.
+    return f"{'__main__' if module == '__mp_main__' else module}:{named.__qualname__}"
 
 
 def _require_module_class(found: Any, kind: str) -> None:
