@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 from typer.core import TyperCommand
 
-AGENTS = "random, greedy, ppo, champion, a checkpoint, module:attribute or sb3:model.zip."
+AGENTS = "random, greedy, ppo, champion, a run, module:attribute, torch:run or sb3:model.zip."
 
 Games = Annotated[
     int | None,

@@ -161,6 +161,8 @@ def tournament(
 
 
 def _checkpoints(folder: Path, most: int) -> list[Agent]:
+    prefix = "torch:" * str(folder).startswith("torch:")
+    folder = Path(str(folder).removeprefix(prefix)).expanduser()
     paths = list(run_checkpoints(folder).values())
     if len(paths) < 2:
         raise ValueError(
@@ -168,7 +170,7 @@ def _checkpoints(folder: Path, most: int) -> list[Agent]:
             f"more; {str(folder)!r} has {len(paths)}"
         )
     chosen = np.unique(np.linspace(0, len(paths) - 1, most).round().astype(int))
-    players = [load(paths[number]) for number in chosen]
+    players = [load(f"torch:{paths[number]}" if prefix else paths[number]) for number in chosen]
     for agent in players:
         agent.name = Path(agent.name).stem
     return players

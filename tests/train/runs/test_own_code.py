@@ -6,7 +6,7 @@ import torch
 from command_line import golf
 from tiny_runs import contents, history, tiny_config, tiny_run
 
-from golf_agents import CheckpointError, evaluate, load
+from golf_agents import CheckpointError, evaluate, load, tournament
 from golf_env import Rules, golf_v0
 from golf_train.ppo.networks import torch_module
 
@@ -101,6 +101,7 @@ def test_a_config_names_own_code_and_only_the_prefix_imports_it(hooks, tmp_path,
     assert golf(capfd, "eval", "run", "greedy").code == 2
     assert "my_hooks" not in sys.modules
     assert load("torch:run:sample=true").name == "torch:run:sample=true"
+    assert len(tournament("torch:run", 2, num_rounds=1).names) == 2
     tiny_run("next", SHORT | {"init": "torch:run"})
     with pytest.raises(ValueError, match=r"do not fit the class .*Mine"):
         load("run", network=Mine)
