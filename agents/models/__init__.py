@@ -9,7 +9,7 @@ from golf_agents.models.checkpoints import (
     check_fit,
 )
 from golf_agents.models.policy_network import apply_layers, forward, inputs_of, layer_sizes
-from golf_agents.models.successors import evaluate_successors
+from golf_agents.models.successors import evaluate_successors, successors_of
 from golf_agents.models.value_network import (
     ValueNetwork,
     margins_of,

@@ -2,6 +2,7 @@
 
 from golf_agents.play.exhibition import PERSON, Exhibition
 from golf_agents.play.luck import (
+    ValueFunction,
     best_value_function,
     expected_margins,
     margins,
@@ -9,3 +10,4 @@ from golf_agents.play.luck import (
     value_function_name,
 )
 from golf_agents.play.review import Analyst, Move, analyst_for, load_analyst, review_game
+from golf_agents.play.turns import gather_actions, play_actions

@@ -16,6 +16,7 @@ from typing import Self
 import numpy as np
 
 from golf_agents import Agent, evaluate, load
+from golf_agents.grading import quick_regret
 from golf_agents.models import Checkpoint
 from golf_agents.players import (
     CHECKPOINT_FOLDER,
@@ -35,6 +36,8 @@ from golf_train.runs.sizes import check_sizes
 from golf_train.runs.state import State
 
 _NOT_A_DISTRIBUTION = "to satisfy the constraint"  # what torch says of logits that are NaN
+_GAMES_PER_GRADED_ROUND = 4  # so that grading costs about as much as the match
+_MOST_GRADED_ROUNDS = 4000
 
 
 class Run:
@@ -74,8 +77,8 @@ class Run:
         folder.check(path, config, resume, overwrite)
         check_sizes(config)
         self.device = _device(config)
-        self.bots = {name: self._agent(name) for name in config.opponents.bots}
-        self._yardstick = self._agent(config.eval.against)
+        self.bots = {name: self.named_agent(name) for name in config.opponents.bots}
+        self._yardstick = self.named_agent(config.eval.against)
         resuming = resume and self._state_file.exists()
         if config.init and not resuming:
             self.weights = self._initial_weights()
@@ -224,15 +227,20 @@ class Run:
             threads=config.threads,
         )
         learner = match.agents[0]
-        return {
+        row = {
             "eval/margin": learner.margin.value,
             "eval/margin_low": learner.margin.low,
             "eval/margin_high": learner.margin.high,
             "eval/win_rate": learner.win_rate.value,
             "eval/score": learner.score.value,
         }
+        rounds = math.ceil(min(config.eval.games / _GAMES_PER_GRADED_ROUND, _MOST_GRADED_ROUNDS))
+        if regret := quick_regret(players[0], game_rules, rounds, config.eval.seed):
+            row |= zip(("eval/regret", "eval/regret_low", "eval/regret_high"), regret, strict=True)
+        return row
 
-    def _agent(self, name: str) -> Agent:
+    def named_agent(self, name: str) -> Agent:
+        """Load an agent that the config names, if it fits the rules."""
         try:
             agent = load(self._agents.get(name, name))
         except NeedsNetwork as refusal:
@@ -244,7 +252,7 @@ class Run:
 
     def _initial_weights(self) -> dict[str, Array]:
         config = self.config
-        agent = self._agent(config.init)
+        agent = self.named_agent(config.init)
         start = agent.checkpoint_for(config.game_rules)
         if start is None:
             raise ValueError(f"init must be a trained agent, but {config.init} has no weights")
