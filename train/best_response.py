@@ -3,20 +3,48 @@
 import math
 import tempfile
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from golf_agents import Estimate, Interrupted, Match, evaluate, load
-from golf_agents.evaluation import Options, Progress, figures, rules_for
+from golf_agents import Agent, Estimate, Interrupted, Match, compare, evaluate, load
+from golf_agents.evaluation import Options, Progress, Standing, figures, rules_for
+from golf_agents.grading import load_judge, ready_judge
+from golf_agents.play import Analyst
 from golf_agents.players import AgentLike, TorchAgent
 from golf_agents.reports import Section
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import StrPath
+from golf_env.support import StrPath, one_of
 from golf_train.config import Overrides, load_config, parse_overrides, shipped_config
 from golf_train.runs.folder import check_inputs, saved_config
 from golf_train.trainers import train
+
+_CONFIGS = {"ppo": "exploit", "search": "exploit_search"}
+_MOST_TRIAL_GAMES = 5000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The margins of a search's best response and of the champion that it started from.
+
+    They decide which of the two plays the final match, and come from other deals than that match.
+    """
+
+    games: int
+    seed: int
+    trained: Estimate
+    unchanged: Estimate
+
+    @property
+    def improved(self) -> bool:
+        """Whether the best response did better, and so is the one that is reported."""
+        return self.trained.value > self.unchanged.value
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the trial as plain values."""
+        margins = figures(trained=self.trained, unchanged=self.unchanged)
+        return {"games": self.games, "seed": self.seed, **margins, "improved": self.improved}
 
 
 @dataclass(frozen=True)
@@ -25,28 +53,41 @@ class Exploitation(Match):
 
     Attributes:
         training: The config that the best response was trained with.
+        trial: For the method `"search"`, why the first agent is the trained or the unchanged one.
     """
 
     training: dict[str, Any]
+    trial: Trial | None = None
 
     @property
     def gain(self) -> Estimate:
         """The best response's margin in points a round, luck-adjusted if that was measured."""
-        return self.agents[0].adjusted_margin or self.agents[0].margin
+        return _gain(self.agents[0])
 
     def _fields(self) -> dict[str, Any]:
         bound = self.gain.low if math.isfinite(self.gain.low) else None
         extra = {**figures(gain=self.gain), "lower_bound": bound, "training": self.training}
-        return super()._fields() | extra
+        return super()._fields() | extra | ({"trial": self.trial.to_dict()} if self.trial else {})
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         title, remarks, sections = super()._contents()
         start = self.training["init"] or "scratch"
-        verdict = (
+        training = (
             f"Trained from {start} for {self.training['steps']:,} steps with seed "
-            f"{self.training['seed']}, the best response gains {self.gain.value:.2f} points a "
-            f"round on fresh deals. So {self.agents[1].name} can be beaten by at least "
-            f"{max(self.gain.low, 0):.2f}: a lower bound, which more training may raise."
+            f"{self.training['seed']}, the best response"
+        )
+        if trial := self.trial:
+            remarks = [
+                f"The choice was made in {trial.games:,} games each on other deals, where the "
+                f"best response gained {trial.trained.value:z.2f} and the unchanged champion "
+                f"{trial.unchanged.value:z.2f}. Both play for margin.",
+                *remarks,
+            ]
+            training += "" if trial.improved else " did no better than its start, which"
+        verdict = (
+            f"{training} gains {self.gain.value:.2f} points a round on fresh deals. So "
+            f"{self.agents[1].name} can be beaten by at least {max(self.gain.low, 0):.2f}: a lower "
+            "bound, which more training may raise."
         )
         return title, [verdict, *remarks], sections
 
@@ -56,6 +97,7 @@ def exploit(
     out: StrPath | None = None,
     overrides: Overrides = (),
     *,
+    method: str = "ppo",
     init: AgentLike | None = None,
     games: int | None = None,
     seed: int = 0,
@@ -72,13 +114,16 @@ def exploit(
     progress: Progress | None = None,
     **rule_fields: Unpack[RuleFields],
 ) -> Exploitation:
-    """Train PPO against a table of `agent`, and measure the last policy on deals it never saw.
+    """Train against a table of the frozen `agent`, and measure the result on deals it never saw.
 
     Args:
         agent: Anything that `load` takes.
         out: The training run's folder. By default a temporary one, which is removed.
-        overrides: Changes to the shipped config `exploit`, as for `train`.
-        init: A trained policy to start from, instead of from scratch.
+        overrides: Changes to the shipped config `exploit` or `exploit_search`, as for `train`.
+        method: `"ppo"` trains a policy. `"search"` trains a champion, which finds more; the
+            better of it and the champion that it started from is reported.
+        init: What to start from. For `"ppo"` a trained policy, by default none; for `"search"` a
+            champion, by default the shipped one.
         seed: For the training and for the final match, which never share deals.
         show_training: Show the training's progress on standard error.
 
@@ -87,10 +132,15 @@ def exploit(
     options = Options(
         games, seed, precision, precision_of, luck, workers, threads, record, progress
     )
-    changes = parse_overrides(overrides)
+    method, changes = one_of("method", method, _CONFIGS), parse_overrides(overrides)
     house = {key[6:]: changes.pop(key) for key in list(changes) if key.startswith("rules.")}
     if init is not None and "init" in changes:
         raise ValueError("init is given twice: as an option and as a setting; leave one out")
+    if method == "search":
+        init = changes.pop("init", init)
+        for key in changes:
+            if key.partition(".")[0] in ("ppo", "rllib"):
+                raise ValueError(f"the method search has no use for {key}; its table is champion")
     if out is not None:  # A loaded agent no longer says which files its options named.
         check_inputs(Path(out), None, [agent, init], resume)
         if resume and (saved := saved_config(Path(out))) and saved.ppo.restart_tables:
@@ -107,18 +157,14 @@ def exploit(
         "eval.against": target.name,
         "eval.seed": (options.seed + 1) % 2**63,
     }
+    if method == "search":
+        start = _champion(start, game_rules)
+        settings["episode_rounds"] = game_rules.num_rounds  # The target may mind the totals.
     if start is not None:
-        start.check(game_rules)
-        weights = start.checkpoint_for(game_rules)
-        if weights is None or weights.header.network.kind == "afterstates":
-            raise ValueError(f"init must be a trained policy, and {start.name} is not one")
         name = start.name if start.name != target.name else f"a copy of {start.name}"
-        agents[name], header = start, weights.header
-        settings |= {"init": name, "observation": header.observation}
-        settings |= {"network": header.network.model_dump()}
-        # A trained policy only needs nudging: the rates for starting afresh would undo it.
-        settings |= {"ppo.learning_rate": 3e-4, "ppo.entropy": 0.003}
-    config = load_config(shipped_config("exploit"), settings | changes)
+        agents[name] = start
+        settings |= {"init": name} | _start_settings(start, game_rules, method)
+    config = load_config(shipped_config(_CONFIGS[method]), settings | changes)
 
     own = type(start.module) if isinstance(start, TorchAgent) else None
     with ExitStack() as stack:
@@ -137,12 +183,60 @@ def exploit(
             raise KeyboardInterrupt from None
         config = saved_config(Path(folder)) or config  # with what resuming and `init` settled
         response = load(f"torch:{path}", network=own)
-    response.name = "best response"
+    response.name, trial = "best response", None
+    if method == "search":
+        response, trial = _better_of(response, start, target, game_rules, options)
     lineup = [response, *[target] * (game_rules.num_players - 1)]
     try:
         match = evaluate(lineup, rules=game_rules, **vars(options))
     except Interrupted as stop:
         if stop.result is not None:
-            stop.result = Exploitation(**vars(stop.result), training=config.model_dump())
+            stop.result = Exploitation(
+                **vars(stop.result), training=config.model_dump(), trial=trial
+            )
         raise
-    return Exploitation(**vars(match), training=config.model_dump())
+    return Exploitation(**vars(match), training=config.model_dump(), trial=trial)
+
+
+def _champion(start: Agent | None, rules: Rules) -> Agent:
+    """Return the champion that a search starts from."""
+    if not isinstance(start, Analyst | None):
+        raise ValueError(f"for the method search, init must be a champion, and {start.name} is not")
+    return ready_judge(load_judge(start), rules, "--init")
+
+
+def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
+    start.check(rules)
+    weights = start.checkpoint_for(rules)
+    if weights is None or (method == "ppo" and isinstance(start, Analyst)):
+        hint = "; a champion is the start of --method search" * isinstance(start, Analyst)
+        raise ValueError(f"init must be a trained policy, and {start.name} is not one{hint}")
+    shape = {
+        "observation": weights.header.observation,
+        "network": weights.header.network.model_dump(),
+    }
+    # A trained policy only needs nudging: the rates for starting afresh would undo it.
+    return shape | ({"ppo.learning_rate": 3e-4, "ppo.entropy": 0.003} if method == "ppo" else {})
+
+
+def _better_of(
+    response: Agent, start: Agent | None, target: Agent, rules: Rules, options: Options
+) -> tuple[Agent, Trial]:
+    """Choose between two champions, on deals that neither training nor the final match has."""
+    trained, unchanged = (load_judge(agent).for_margin(rules) for agent in (response, start))
+    unchanged.name = f"unchanged {unchanged.name}"
+    games, seed = (
+        min(math.ceil(options.game_limit / 4), _MOST_TRIAL_GAMES),
+        (options.seed + 2) % 2**63,
+    )
+    options = replace(options, games=games, seed=seed, precision=None, record=None)
+    try:
+        match = compare([trained, unchanged], target, rules=rules, **vars(options))
+    except Interrupted:  # The deals that choose the better one give no bound.
+        raise KeyboardInterrupt from None
+    trial = Trial(match.games, seed, _gain(match.agents[0]), _gain(match.agents[1]))
+    return trained if trial.improved else unchanged, trial
+
+
+def _gain(standing: Standing) -> Estimate:
+    return standing.adjusted_margin or standing.margin

@@ -132,7 +132,7 @@ class Grading(Result):
             f"The judge is not perfect: below a regret of about {JUDGES_ERROR}, only a match can "
             "rank agents.",
         ]
-        overall = [
+        overall: list[tuple[str, dict[str, Cell]]] = [
             (agent.name, {"regret": agent.regret, "best_move_rate": agent.best_move_rate})
             for agent in self.agents
         ]

@@ -27,11 +27,8 @@ def grade(
     """Let the champion rate an agent's moves, and show where it loses points."""
     import golf_agents
 
-    settings = shared.rule_fields(changes) | {
-        "worst": worst,
-        "workers": workers,
-        "threads": threads,
-    }
+    settings: dict[str, Any] = shared.rule_fields(changes)
+    settings |= {"worst": worst, "workers": workers, "threads": threads}
     check_files(agents=[*agents, judge or "champion"], writes=[csv, html])
 
     def work(progress: Any) -> Any:
