@@ -12,6 +12,7 @@ from golf_env.engine.real_table import view_of_table
 from golf_env.kernel.state import DOWN
 from golf_env.moved import link_old_paths
 from golf_env.recording.records import Record, RecordError
+from golf_env.rendering.notebook import view_html
 from golf_env.rendering.text import render_ansi
 
 __all__ = [
@@ -30,6 +31,8 @@ __all__ = [
     "score",
     "view_of_table",
 ]
+
+View._repr_html_ = view_html  # type: ignore[attr-defined]  # Drawing comes after `View` in the layout.
 
 if hasattr(pettingzoo, "register"):  # The registry is new in PettingZoo 1.27.
     pettingzoo.register("aec", "golf/golf-v0", "golf_env.golf_v0:env")

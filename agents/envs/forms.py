@@ -4,6 +4,7 @@ from golf_agents.envs.one_seat import OneSeatTables
 from golf_agents.players.pool import Opponents
 from golf_env import Record, View
 from golf_env.recording import required
+from golf_env.rendering import tables_html
 from golf_env.support import Array, TakesTurns, in_turn
 
 
@@ -31,3 +32,7 @@ class OneSeatForm(TakesTurns):
     def take_records(self) -> list[Record]:
         """Return the games finished since the last call. Needs `record=True`."""
         return required(self._core.recorder).take()
+
+    @in_turn
+    def _repr_html_(self) -> str:
+        return tables_html(self._core.tables if self._core._ready else None)

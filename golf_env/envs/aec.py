@@ -20,6 +20,7 @@ from golf_env.kernel import loops
 from golf_env.kernel.state import GAME_ENDED, REFUSED, ROUND_ENDED
 from golf_env.recording.records import Record, record_game
 from golf_env.rendering.modes import RENDER_METADATA, Renderer
+from golf_env.rendering.notebook import tables_html
 from golf_env.support import Array, TakesTurns, brief, in_turn, one_of, seed_or_random, whole_number
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # NumPy takes these in faster.
@@ -222,6 +223,10 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
 
     def close(self) -> None:
         """Do nothing: the environment holds no resources."""
+
+    @in_turn
+    def _repr_html_(self) -> str:
+        return tables_html(self._game.tables if self._game else None)
 
     def _playing(self) -> Game:
         if self._game is None:

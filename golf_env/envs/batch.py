@@ -19,6 +19,7 @@ from golf_env.envs.settings import REWARDS, Settings
 from golf_env.kernel import POINTS_PER_REWARD, loops
 from golf_env.recording.recorder import RECORDER_BYTES_PER_ROUND, Recorder, required
 from golf_env.recording.records import Record
+from golf_env.rendering.notebook import tables_html
 from golf_env.support import (
     MAX_THREADS,
     Array,
@@ -202,6 +203,10 @@ class BatchEnv(TakesTurns):
     def take_records(self) -> list[Record]:
         """Return the games finished since the last call. Needs `record=True`."""
         return required(self._recorder).take()
+
+    @in_turn
+    def _repr_html_(self) -> str:
+        return tables_html(self._tables if self._begun else None)
 
     def _leave_lent_decisions(self) -> None:
         """Never change tables under an agent that may be reading them on another thread."""

@@ -7,5 +7,6 @@ from golf_env.rendering.narration import (
     describe_move,
     describe_position,
 )
+from golf_env.rendering.notebook import tables_html
 from golf_env.rendering.scene import Scene, Secrets, round_end_scene, scene_of
 from golf_env.rendering.text import WIDTH, draw_text

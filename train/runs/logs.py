@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.progress import MofNCompleteColumn
 
 from golf_env.support import printable, write_atomically
+from golf_train.runs.bar import ProgressBar
 from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 
 # `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
@@ -26,14 +26,7 @@ class Logs:
         self._folder, self._start, self._against = folder, steps, printable(against)
         self._events: Any = None
         self._failed: set[str] = set()
-        self._bar = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            console=Console(stderr=True, quiet=not shown, markup=False, highlight=False),
-            refresh_per_second=2,
-            redirect_stdout=False,
-        )
+        self._bar = ProgressBar(shown, MofNCompleteColumn(), refresh_per_second=2)
         self._task = self._bar.add_task("training", total=total, completed=steps)
         self._bar.start()
         self._excepthook, threading.excepthook = threading.excepthook, self._thread_failed
@@ -57,10 +50,9 @@ class Logs:
             events.flush()
             self._events, self._start = events, int(row["steps"])
         if "eval/margin" in row:
-            self._bar.console.print(
+            self._bar.say(
                 f"{row['steps']:>13,} steps {row['seconds']:6.0f} s   against {self._against}: "
-                f"margin {row['eval/margin']:+.2f}, wins {row['eval/win_rate']:.0%}",
-                soft_wrap=True,
+                f"margin {row['eval/margin']:+.2f}, wins {row['eval/win_rate']:.0%}"
             )
 
     def write(self, history: list[Row], draw: bool) -> None:

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
 
 from golf_env.support import Array, printable
+from golf_train.runs.bar import ProgressBar
 from golf_train.runs.folder import HISTORY_FILE
 from golf_train.sweeps.plan import Trial
 
@@ -40,13 +39,7 @@ class Bar:
         self._steps = total - sum(trial.config.steps for trial in left)
         self._active: dict[str, Trial] = {}
         self._lock, self._closed = threading.Lock(), threading.Event()
-        self._bar = Progress(
-            *Progress.get_default_columns(),
-            TimeElapsedColumn(),
-            console=Console(stderr=True, quiet=not shown, markup=False, highlight=False),
-            auto_refresh=False,
-            redirect_stdout=False,
-        )
+        self._bar = ProgressBar(shown, auto_refresh=False)
         self._task = self._bar.add_task("", total=total, completed=self._steps)
 
     def __enter__(self) -> Self:
@@ -73,7 +66,7 @@ class Bar:
         news = "finished" if error is None else f"failed: {error}"
         line = printable(f"{self._ended} of {self._runs}: {trial.name} {news}")
         with suppress(OSError):
-            self._bar.console.print(line, soft_wrap=True, emoji=False)
+            self._bar.say(line)
         self._refresh()
 
     def _follow(self) -> None:
