@@ -3,6 +3,7 @@
 from golf_agents.models.backend import NUMPY, Backend
 from golf_agents.models.checkpoints import (
     FORMAT_VERSION,
+    HEADER_KEY,
     MAX_CHECKPOINT_BYTES,
     Checkpoint,
     Network,

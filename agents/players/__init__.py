@@ -12,6 +12,7 @@ from golf_agents.players.loading import (
     load_all,
     run_checkpoints,
 )
+from golf_agents.players.policy import TIE
 from golf_agents.players.pool import Opponents
 from golf_agents.players.shipped import has_weights
 from golf_agents.players.torch_policy import (

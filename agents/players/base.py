@@ -104,6 +104,26 @@ class CheckedAgent(Agent):
     def _choose(self, decisions: Decisions) -> Array:
         """Decide at tables that fit this agent, each seen from its mover's seat."""
 
+    def probabilities(self, decisions: Decisions) -> Array:
+        """Return a trained policy's chance of each action, as (N, A): 0 where it is illegal."""
+        from scipy.special import softmax
+
+        logits = self._logits_of(_admit(self, decisions)).astype(np.float64)
+        logits[~decisions.action_masks()] = -np.inf
+        refuse_unless_finite(self.name, logits.max(axis=1))
+        return np.asarray(softmax(logits, axis=1))
+
+    def values(self, decisions: Decisions) -> Array:
+        """Return a trained policy's guess of each mover's return, as (N,)."""
+        values = self._values_of(_admit(self, decisions))
+        refuse_unless_finite(self.name, values)
+        return values
+
+    def _logits_of(self, decisions: Decisions) -> Array:
+        raise ValueError(f"only a trained policy has probabilities and values, not {self.name}")
+
+    _values_of = _logits_of
+
 
 def _admit(agent: Agent, decisions: Decisions) -> Decisions:
     """Return the decisions if the agent can make them. Every question to an agent passes here."""

@@ -20,6 +20,7 @@ from golf_agents.players.base import Agent
 from golf_agents.players.bots import GreedyBot, RandomBot
 from golf_agents.players.champion import Champion
 from golf_agents.players.memory import RememberingAgent
+from golf_agents.players.onnx_policy import OnnxAgent
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.sb3_models import SB3Agent, load_sb3
 from golf_agents.players.shipped import CHAMPION, SHIPPED, Shipped, ShippedChampion
@@ -49,7 +50,7 @@ _OPTIONS = {
 }
 _OPTION = r"(?:vec_normalize=[^,]*|\w+=\w*)"
 _WITH_OPTIONS = re.compile(rf"(.+):({_OPTION}(?:,{_OPTION})*)")
-_Trained = Champion | PolicyAgent | Shipped | SB3Agent
+_Trained = Champion | PolicyAgent | Shipped | SB3Agent | OnnxAgent
 
 
 def load(
@@ -67,7 +68,8 @@ def load(
 
     Args:
         agent: A built-in name, the path of a checkpoint or a run's folder, `"my_module:my_agent"`,
-            `"sb3:model.zip"`, an object with `act(view)`, or a class or function that makes one.
+            `"sb3:model.zip"`, `"policy.onnx"`, an object with `act(view)`, or a class or function
+            that makes one.
             `"torch:run"` imports the class that a checkpoint of your own network names.
             A name or path may end in the options below: `"champion:depth=2,objective=margin"`.
         seed: For agents that use randomness. `None` takes one from the operating system.
@@ -75,7 +77,7 @@ def load(
         depth: For a champion, the turns to search: 1 or 2.
         objective: For a champion, what to play for: `"win"` or `"margin"`.
         vec_normalize: For `sb3:`, as `from_sb3` takes it.
-        single_round: For `sb3:`, as `from_sb3` takes it.
+        single_round: For `sb3:` and ONNX models, as `from_sb3` takes it.
         network: For a checkpoint of your own network, its class. Then nothing is imported.
 
     An option that the agent has no use for is refused.
@@ -95,6 +97,9 @@ def load(
     elif prefix == "sb3" and network is None:
         loaded = load_sb3(Path(agent[4:]).expanduser(), agent, **inputs)
         loaded = loaded.seeded(seed_or_random(seed))
+    elif _is_onnx(agent) and network is None and "vec_normalize" not in inputs:
+        name = agent if isinstance(agent, str) else _path_name(agent)
+        loaded = OnnxAgent(Path(agent).expanduser(), name, seed_or_random(seed), **inputs)
     elif inputs:
         raise ValueError(f"{min(inputs)} is for sb3:model.zip, not for {brief(agent)}")
     elif isinstance(agent, Agent):
@@ -130,6 +135,10 @@ def _own_network(agent: AgentLike, network: Any, seed: int) -> Agent:
             )
         network = import_attribute(kind)
     return from_checkpoint(checkpoint, name, seed=seed, network=network)
+
+
+def _is_onnx(agent: AgentLike) -> bool:
+    return isinstance(agent, str | os.PathLike) and Path(agent).suffix.lower() == ".onnx"
 
 
 def _samples(agent: Agent) -> bool:

@@ -5,14 +5,24 @@ import numpy as np
 from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
 from golf_agents.models.policy_network import NUMPY, forward, layer_sizes
 from golf_agents.players.adapters import policy_inputs
-from golf_agents.players.base import CheckedAgent, refuse_unless_finite
+from golf_agents.players.base import Agent, CheckedAgent, refuse_unless_finite
 from golf_env import Decisions, Rules
 from golf_env.core import observation_size
 from golf_env.support import Array
 
 # Logits this close count as tied, and the lower action wins. Symmetric slots tie exactly, and
 # the rounding of a matrix product, which depends on the batch's size, must not pick among them.
-_TIE = 1e-3
+TIE = 1e-3
+_STOCK_HEAD = "critic.value_net"
+
+
+def pick_actions(agent: Agent, logits: Array, masks: Array, sample: bool, tie: float) -> Array:
+    """Return the best legal actions, or samples from the logits' softmax."""
+    if sample:
+        logits = logits + agent.rng.gumbel(size=logits.shape)
+    logits = np.where(masks, logits, -np.inf)
+    refuse_unless_finite(agent.name, best := logits.max(axis=1, keepdims=True))
+    return np.asarray((logits >= best - tie).argmax(axis=1))
 
 
 class PolicyAgent(CheckedAgent):
@@ -64,11 +74,30 @@ class PolicyAgent(CheckedAgent):
 
     def _choose(self, decisions: Decisions) -> Array:
         """Return an action for each table."""
+        logits = self._logits_of(decisions)
+        return pick_actions(self, logits, decisions.action_masks(), self.sample, TIE)
+
+    def _inputs(self, decisions: Decisions) -> Array:
         header = self.checkpoint.header
-        inputs = policy_inputs(decisions, header.observation, header.episode_rounds == 1)
-        logits = self.logits(inputs)
-        refuse_unless_finite(self.name, logits)
-        if self.sample:
-            logits = logits + self.rng.gumbel(size=logits.shape)
-        logits[~decisions.action_masks()] = -np.inf
-        return np.asarray((logits >= logits.max(axis=1, keepdims=True) - _TIE).argmax(axis=1))
+        return policy_inputs(decisions, header.observation, header.episode_rounds == 1)
+
+    def _logits_of(self, decisions: Decisions) -> Array:
+        refuse_unless_finite(self.name, logits := self.logits(self._inputs(decisions)))
+        return logits
+
+    def _values_of(self, decisions: Decisions) -> Array:
+        header, weights, head = self.checkpoint.header, self._weights, "value"
+        if _STOCK_HEAD + ".weight" in weights:  # SB3's own policy has a trunk for its critic.
+            head, weights = (
+                _STOCK_HEAD,
+                weights
+                | {
+                    f"hidden{n}.{part}": weights[f"critic.mlp_extractor.value_net.{2 * n}.{part}"]
+                    for n in range(len(header.network.hidden))
+                    for part in ("weight", "bias")
+                },
+            )
+        check_shapes(self.name, weights, {head: (1, header.network.hidden[-1])})
+        shape = header.network, self.rules, header.observation
+        _, features = forward(NUMPY, *shape, weights, self._inputs(decisions))
+        return np.asarray(features @ weights[f"{head}.weight"][0] + weights[f"{head}.bias"])

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from golf_agents.players.adapters import policy_inputs
-from golf_agents.players.base import Agent, refuse_unless_finite
+from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent
+from golf_agents.players.policy import pick_actions
 from golf_agents.players.sb3_inputs import (
     Normaliser,
     model_inputs,
@@ -81,11 +82,13 @@ class SB3Agent(RememberingAgent):
         return not latest[:, game_features(rules)].any()
 
     def _choose(self, decisions: Decisions) -> Array:
+        ratings = self._ratings(decisions)
+        return pick_actions(self, ratings, decisions.action_masks(), self.sample, tie=0.0)
+
+    def _ratings(self, decisions: Decisions) -> Array:
         import torch
 
-        rules = decisions.rules
-        single_round = self._knows_one_round(rules)
-        inputs = self._normalised(policy_inputs(decisions, self._observation(rules), single_round))
+        inputs, single_round = self._inputs(decisions), self._knows_one_round(decisions.rules)
         memories = self._recall(decisions, dict, single_round) if self.remembers else []
         if self.frames > 1:  # The newest comes last, and a game begins with zeros before it.
             blank = np.zeros(inputs.shape[1] * self.frames, np.float32)
@@ -96,14 +99,36 @@ class SB3Agent(RememberingAgent):
             inputs = self._normalised(inputs)
         with torch.no_grad():
             tensor = torch.as_tensor(inputs, device=self.policy.device)
-            ratings = self._evaluate(tensor, memories).cpu().numpy()
+            ratings: Array = self._evaluate(tensor, memories).cpu().numpy()
         if memories:
             self._keep(decisions, memories)
-        ratings = np.where(decisions.action_masks(), ratings, -np.inf)
-        refuse_unless_finite(self.name, ratings.max(axis=1))
-        if self.sample:
-            ratings = ratings + self.rng.gumbel(size=ratings.shape)
-        return np.asarray(ratings.argmax(axis=1))
+        return ratings
+
+    def _logits_of(self, decisions: Decisions) -> Array:
+        self._require_actor_critic()
+        return self._ratings(decisions)
+
+    def _values_of(self, decisions: Decisions) -> Array:
+        import torch
+
+        self._require_actor_critic()
+        with torch.no_grad():
+            values = self.policy.predict_values(torch.as_tensor(self._inputs(decisions)))
+        return np.asarray(values[:, 0].numpy())
+
+    def _require_actor_critic(self) -> None:
+        if not self.can_sample or self.remembers:  # To ask one with memory would move that on.
+            raise ValueError(
+                f"only a trained policy has probabilities and values, and only without memory; "
+                f"{self.name} is another kind of model"
+            )
+
+    def _inputs(self, decisions: Decisions) -> Array:
+        kind, single_round = (
+            self._observation(decisions.rules),
+            self._knows_one_round(decisions.rules),
+        )
+        return self._normalised(policy_inputs(decisions, kind, single_round))
 
     def _normalised(self, inputs: Array) -> Array:
         """Apply the statistics that are for this width: a stack's, or one observation's."""

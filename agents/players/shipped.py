@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from golf_agents.models.checkpoints import Checkpoint, differences
 from golf_agents.models.value_network import ValueNetwork
 from golf_agents.players.base import CheckedAgent, _admit
@@ -87,6 +89,12 @@ class Shipped(CheckedAgent):
         player.rng = self.rng
         actions: Array = player._choose(decisions)
         return actions
+
+    def _logits_of(self, decisions: Decisions) -> Array:
+        return np.asarray(self._at(decisions.rules)._logits_of(decisions))
+
+    def _values_of(self, decisions: Decisions) -> Array:
+        return np.asarray(self._at(decisions.rules)._values_of(decisions))
 
     def _at(self, rules: Rules) -> Any:
         if rules.num_players not in self._players:

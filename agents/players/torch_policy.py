@@ -11,7 +11,7 @@ import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint, CheckpointError, Network
 from golf_agents.players.policy import PolicyAgent
-from golf_env import Rules
+from golf_env import Decisions, Rules
 from golf_env.core import observation_layout, observation_size
 from golf_env.support import Array, brief, require_extra
 
@@ -164,10 +164,16 @@ class TorchAgent(PolicyAgent):
         """Leave them to `module`."""
 
     def _logits(self, observations: Array) -> Array:
+        return self._outputs(observations)[0]
+
+    def _values_of(self, decisions: Decisions) -> Array:
+        return self._outputs(self._inputs(decisions))[1]
+
+    def _outputs(self, observations: Array) -> list[Array]:
         import torch
 
         kind, actions = self.checkpoint.header.network.kind, self.rules.num_actions
         with torch.no_grad():
             inputs = torch.from_numpy(np.array(observations, np.float32))
-            logits, _ = call_network(self.module, kind, inputs, actions)
-        return logits.detach().numpy().copy()
+            outputs = call_network(self.module, kind, inputs, actions)
+        return [output.detach().numpy().copy() for output in outputs]

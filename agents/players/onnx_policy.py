@@ -1,0 +1,143 @@
+"""Any ONNX model as an agent, through ONNX Runtime."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from golf_agents.models.checkpoints import HEADER_KEY, check_fit
+from golf_agents.players.adapters import policy_inputs
+from golf_agents.players.base import CheckedAgent
+from golf_agents.players.policy import TIE, pick_actions
+from golf_env import Decisions, Rules
+from golf_env.core import OBSERVATION_VERSION, OBSERVATIONS, observation_size, resolve_rules
+from golf_env.support import Array, flag, require_extra
+
+_TYPES = {"float": "float32", "double": "float64"}  # The others have NumPy's names.
+
+
+class OnnxAgent(CheckedAgent):
+    """Plays the legal action that a model rates highest, or samples from their softmax."""
+
+    thread_safe = True
+    sample = False
+
+    def __init__(self, path: Path, name: str, seed: int, single_round: bool = False) -> None:
+        require_extra("onnx", "an ONNX model")
+        super().__init__(seed)
+        self.path, self.name = path.absolute(), name
+        self.single_round = flag("single_round", single_round)
+        self._open()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_session"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open()
+        if self.sha256 != state["sha256"]:
+            raise ValueError(f"{self.name} has changed since it was loaded")
+
+    def __copy__(self) -> "OnnxAgent":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def check(self, rules: Rules) -> None:
+        """Raise unless the model's rules, if it names any, and its sizes fit these rules."""
+        if self.rules:
+            check_fit(self.name, self.rules, rules)
+        self._observation(rules)
+
+    def _choose(self, decisions: Decisions) -> Array:
+        # Only our own exports have slots that tie but for rounding.
+        logits, tie = self._logits_of(decisions), TIE if self.rules else 0.0
+        return pick_actions(self, logits, decisions.action_masks(), self.sample, tie)
+
+    def _logits_of(self, decisions: Decisions) -> Array:
+        logits, shape = (
+            self._run(decisions, self._logits),
+            (len(decisions), decisions.rules.num_actions),
+        )
+        if logits.shape != shape:
+            raise ValueError(f"{self.name} must give logits of shape {shape}, not {logits.shape}")
+        if np.isnan(logits).any():
+            raise ValueError(f"{self.name} must give a number for each action, but gave NaN")
+        return logits
+
+    def _values_of(self, decisions: Decisions) -> Array:
+        if "value" not in (output.name for output in self._session.get_outputs()):
+            raise ValueError(f"{self.name} has no output named value")
+        if (values := self._run(decisions, "value")).size != len(decisions):
+            raise ValueError(f"{self.name} must give a value for each table, not {values.shape}")
+        return values.ravel()
+
+    def _open(self) -> None:
+        import onnxruntime
+
+        if not self.path.is_file():
+            raise ValueError(f"there is no ONNX model at {self.name!r}")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        try:  # ONNX Runtime refuses weights that lie outside the model's folder.
+            session = onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
+        except Exception as error:
+            raise ValueError(f"{self.name}: not a usable ONNX model: {error}") from None
+        with self.path.open("rb") as file:
+            self._session, self.sha256 = session, hashlib.file_digest(file, "sha256").hexdigest()
+        self._inputs = {each.name: (each.shape, each.type) for each in session.get_inputs()}
+        outputs = [each.name for each in session.get_outputs()]
+        others = [name for name in self._inputs if name != "action_mask"]
+        if len(others) != 1 or ("logits" not in outputs and len(outputs) > 1):
+            raise ValueError(
+                f"{self.name} must take observation, and perhaps action_mask, and give logits; "
+                f"but it takes {list(self._inputs)} and gives {outputs}"
+            )
+        self._input, self._logits = others[0], "logits" if "logits" in outputs else outputs[0]
+        if header := session.get_modelmeta().custom_metadata_map.get(HEADER_KEY):
+            self.rules = self._rules_in(header)
+
+    def _rules_in(self, header: str) -> Rules:
+        try:
+            fields = json.loads(header)
+            if fields.get("observation_version", 0) > OBSERVATION_VERSION:
+                raise ValueError("its observations are newer than this release; upgrade")
+            return resolve_rules(None, fields["rules"])
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"{self.name}: cannot read the rules in its metadata: {error}"
+            ) from None
+
+    def _observation(self, rules: Rules) -> str:
+        """Return the kind of observation that has the model's size. An open size means `full`."""
+        shape, sizes = (
+            self._inputs[self._input][0],
+            {observation_size(rules, o): o for o in OBSERVATIONS},
+        )
+        if len(shape) == 2 and (shape[1] in sizes or not isinstance(shape[1], int)):
+            return sizes.get(shape[1], "full")
+        raise ValueError(
+            f"{self.name} takes observations of shape ({', '.join(map(str, shape))}), but "
+            f"{rules.num_players} players under these rules have "
+            + " or ".join(f"(N, {size}) ({kind})" for size, kind in sizes.items())
+        )
+
+    def _run(self, decisions: Decisions, output: str) -> Array:
+        seen = policy_inputs(decisions, self._observation(decisions.rules), self.single_round)
+        given, count = {"action_mask": decisions.action_masks(), self._input: seen}, len(decisions)
+        # Many exporters fix the batch's size, most often at 1. The last batch is filled up.
+        fixed = self._inputs[self._input][0][0]
+        size = fixed if isinstance(fixed, int) and fixed > 0 else max(count, 1)
+        batches = np.arange(-(-count // size) * size).clip(max=count - 1).reshape(-1, size)
+        try:
+            kinds = {name: kind[len("tensor(") : -1] for name, (_, kind) in self._inputs.items()}
+            given = {name: given[name].astype(_TYPES.get(k, k)) for name, k in kinds.items()}
+            feeds = ({name: array[rows] for name, array in given.items()} for rows in batches)
+            parts = [self._session.run([output], feed)[0] for feed in feeds]
+            return np.concatenate(parts, dtype=np.float64)[:count]
+        except Exception as error:
+            raise ValueError(
+                f"{self.name} failed on observations of shape {seen.shape}: {error}"
+            ) from None

@@ -1,0 +1,117 @@
+"""A model from any framework plays, or is refused with what was expected and what was found."""
+
+import json
+import pickle
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from command_line import golf
+from onnx import TensorProto, helper, numpy_helper
+
+from golf_agents import AgentError, evaluate, from_policy, load
+from golf_env import golf_v0
+
+WEIGHTS = np.random.default_rng(0).normal(size=(324, 9)) * 1e-3
+SHORT = {"luck": False, "num_rounds": 2, "max_turns": 5}
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def linear(path="m.onnx", weights=WEIGHTS, batch="n", names=("x", "y"), header=None, outside=None):
+    """Write a model of one matrix, as another framework would."""
+    matrix, kind = (
+        numpy_helper.from_array(weights, "w"),
+        helper.np_dtype_to_tensor_dtype(weights.dtype),
+    )
+    if outside:
+        matrix.ClearField("raw_data")
+        matrix.data_location = TensorProto.EXTERNAL
+        matrix.external_data.add(key="location", value=outside)
+    ends = [
+        [helper.make_tensor_value_info(name, kind, [batch, size])]
+        for name, size in zip(names, weights.shape, strict=True)
+    ]
+    node = helper.make_node("MatMul", [names[0], "w"], [names[1]])
+    graph = helper.make_graph([node], "linear", *ends, [matrix])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    helper.set_model_props(model, {"six-card-golf": header} if header else {})
+    Path(path).write_bytes(model.SerializeToString())
+    return path
+
+
+def in_numpy(weights=WEIGHTS, **options):
+    def best(observations, masks):
+        return np.where(masks, observations @ weights, -np.inf).argmax(axis=1)
+
+    return from_policy(best, **options)
+
+
+@pytest.mark.parametrize("batch", ["n", 1, 7])
+@pytest.mark.parametrize("names", [("x", "y"), ("observation", "logits")])
+def test_a_model_takes_its_best_legal_action(batch, names):
+    match = evaluate([linear(batch=batch, names=names), in_numpy()], 20, **SHORT)
+    assert match.agents[0].margin == (0, 0, 0) and match.setup.checkpoints.keys() == {"m.onnx"}
+
+
+def test_its_size_decides_the_observation_and_an_option_hides_the_game():
+    size = golf_v0.observation_layout(observation="raw")["turns_left"].stop
+    twin = in_numpy(WEIGHTS[:size], observation="raw", single_round=True)
+    match = evaluate([f"{linear(weights=WEIGHTS[:size])}:single_round=true", twin], 20, **SHORT)
+    assert match.agents[0].margin == (0, 0, 0)
+
+
+def test_it_plays_wherever_an_agent_is_taken(capfd):
+    linear(weights=WEIGHTS.astype(np.float32))
+    alone, shared = (evaluate([Path("m.onnx"), "greedy"], 4, workers=n, **SHORT) for n in (1, 2))
+    assert alone.agents == shared.agents
+    assert gymnasium.make("Golf-v0", opponents="m.onnx:sample=true").reset(seed=0)[0].any()
+    assert golf(capfd, "eval", "m.onnx", "greedy", "--games", "2", "--no-luck").code == 0
+    assert "input m.onnx" in golf(capfd, "eval", "m.onnx", "greedy", "--csv", "m.onnx").error
+
+
+def test_a_pickle_does_not_follow_a_file_that_has_changed():
+    pickled = pickle.dumps(load(linear()))
+    linear(weights=-WEIGHTS)
+    with pytest.raises(ValueError, match="has changed since it was loaded"):
+        pickle.loads(pickled)
+
+
+@pytest.mark.parametrize(
+    ("model", "problem"),
+    [
+        ({"weights": WEIGHTS[:100]}, r"shape \(n, 100\), but .* \(N, 324\)"),
+        ({"weights": WEIGHTS[:, :4]}, r"logits of shape \(\d+, 9\), not \(\d+, 4\)"),
+        ({"weights": WEIGHTS * np.nan}, "must give a number for each action, but gave NaN"),
+        ({"header": json.dumps({"rules": {"final_turn": True}})}, "final_turn=True, but .*=False"),
+        ({"header": "[]"}, "cannot read the rules in its metadata"),
+        ({"header": json.dumps({"observation_version": 1})}, "newer than this release"),
+    ],
+)
+def test_a_model_that_does_not_fit_is_refused(model, problem, tmp_path):
+    with pytest.raises((ValueError, AgentError), match=problem):
+        evaluate([linear(**model), "greedy"], 2, record=tmp_path / "games", final_turn=False)
+
+
+def test_a_damaged_or_missing_file_is_named():
+    Path("cut.onnx").write_bytes(Path(linear()).read_bytes()[:99])
+    with pytest.raises(ValueError, match=r"cut\.onnx: not a usable ONNX model"):
+        load("cut.onnx")
+    with pytest.raises(ValueError, match=r"no ONNX model at 'none\.onnx'"):
+        load("none.onnx")
+
+
+def test_weights_may_lie_in_the_models_folder_and_nowhere_else(tmp_path):
+    Path("own").mkdir()
+    for name in ("own/near.bin", "far.bin"):
+        WEIGHTS.tofile(name)
+    Path("own/link.bin").symlink_to("../far.bin")
+    match = evaluate([linear("own/m.onnx", outside="near.bin"), in_numpy()], 4, **SHORT)
+    assert match.agents[0].margin == (0, 0, 0)
+    for place in ("../far.bin", str(tmp_path / "far.bin"), "link.bin"):
+        with pytest.raises(ValueError, match="External data path"):
+            load(linear("own/m.onnx", outside=place))
