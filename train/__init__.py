@@ -4,6 +4,7 @@ from golf_agents.players import NetworkSpec
 from golf_env.moved import link_old_paths
 from golf_train.best_response import Exploitation, exploit
 from golf_train.config import Config, load_config
+from golf_train.exporting.policies import export, to_sb3, to_torch
 from golf_train.sweeps import Sweep, sweep
 from golf_train.trainers import train
 
@@ -13,8 +14,11 @@ __all__ = [
     "NetworkSpec",
     "Sweep",
     "exploit",
+    "export",
     "load_config",
     "sweep",
+    "to_sb3",
+    "to_torch",
     "train",
 ]
 link_old_paths(__name__)
