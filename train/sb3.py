@@ -25,6 +25,12 @@ except ImportError:
 __all__ = ["GolfVecEnv"]
 
 _INFO_BYTES = 600  # a table's `info`, with its small arrays
+_USUAL_INFO: dict[str, Any] = {
+    "illegal": False,
+    "round_ended": False,
+    **dict.fromkeys(("round_scores", "totals", "seat", "action_mask")),
+    "TimeLimit.truncated": False,
+}
 
 
 class GolfVecEnv(OneSeatForm, VecEnv):
@@ -151,20 +157,13 @@ class GolfVecEnv(OneSeatForm, VecEnv):
     def _infos(self, step: SeatStep) -> list[dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        masks = self.action_masks().view(np.int8)
-        flags = step.illegal.tolist(), step.round_ended.tolist(), step.seat.tolist()
-        # These dicts are most of a step's time, and Python builds a literal fastest.
-        return [
-            {
-                "illegal": illegal,
-                "round_ended": round_ended,
-                "round_scores": round_scores,
-                "totals": totals,
-                "seat": seat,
-                "action_mask": mask,
-                "TimeLimit.truncated": False,
-            }
-            for illegal, round_ended, seat, round_scores, totals, mask in zip(
-                *flags, step.round_scores, step.totals, masks, strict=True
-            )
-        ]
+        # These dicts are much of a step's time, and copying one is quicker than building it.
+        by_seat = [_USUAL_INFO | {"seat": seat} for seat in range(self.rules.num_players)]
+        infos = list(map(dict.copy, map(by_seat.__getitem__, step.seat.tolist())))
+        arrays = step.round_scores, step.totals, self.action_masks().view(np.int8)
+        for info, round_scores, totals, mask in zip(infos, *arrays, strict=True):
+            info["round_scores"], info["totals"], info["action_mask"] = round_scores, totals, mask
+        for key, flags in ("illegal", step.illegal), ("round_ended", step.round_ended):
+            for table in flags.nonzero()[0].tolist():
+                infos[table][key] = True
+        return infos

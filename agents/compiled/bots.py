@@ -60,13 +60,16 @@ def _choose_pile(rules: Struct, public: Struct, odds: Struct) -> int:
         return DRAW_STOCK
     drawing, cards = 0.0, 0
     for rank in range(rules.ranks):
+        cards += drawable(public, rank)
+    for rank in range(rules.ranks):
         copies = drawable(public, rank)
         if copies:
             weigh(rules, public, NO_CARD if public.reshuffled else rank, odds)
             _, gain = best_placement(rules, public, rank, odds)
             drawing += copies * max(gain, 0.0)
-            cards += copies
-    return TAKE_DISCARD if taking > drawing / cards + TIE else DRAW_STOCK
+            if taking <= drawing / cards + TIE:  # The other ranks can only add to it.
+                return DRAW_STOCK
+    return TAKE_DISCARD
 
 
 @compiled

@@ -68,24 +68,17 @@ def reply_many(
     game = rules[0]
     for row in range(index.size):
         table = index[row]
-        position, cards, scores = public[table], hidden[table], score_cards[table]
+        position, cards, scores = public[table], hidden[table], round_scores[table]
+        seat, action = seats[table], actions[row]
         events, reward, played[row] = _play_until_turn(
-            game,
-            position,
-            cards,
-            scores,
-            seats[table],
-            actions[row],
-            reward_kind,
-            odds[0],
-            round_scores[table],
+            game, position, cards, score_cards[table], seat, action, reward_kind, odds[0], scores
         )
         hands[table] = held_card(game, position, cards)
         if events & ROUND_ENDED:
             rewards[table], round_ended[table] = reward, True
             terminated[table] = events & GAME_ENDED
-            for seat in range(game.players):
-                totals[table, seat] = position.totals[seat]
+            for other in range(game.players):
+                totals[table, other] = position.totals[other]
 
 
 @entry

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +15,15 @@ from golf_agents.compiled.afterstates import (
     describe_many,
     most_features,
 )
-from golf_agents.compiled.layers import BLOCK, Layers
-from golf_agents.compiled.search import SCORE, SQUARE, VALUE_SIZE, Search
+from golf_agents.compiled.layers import BATCH, BLOCK, Layers
+from golf_agents.compiled.search import BRANCHES, MOST_LEAVES, Search
+from golf_agents.compiled.values import SCORE, SQUARE, VALUE_SIZE, Aims
 from golf_agents.models.checkpoints import Network
 from golf_env import Rules
 from golf_env.core import new_odds, pack_rules
-from golf_env.engine import Tables
+from golf_env.engine import Tables, successor_buffers
 from golf_env.kernel import ANY, MIXED, PUBLIC, RANKS, SYMBOLS, margin
-from golf_env.support import Array
+from golf_env.support import Array, aligned_empty
 
 # A card that may be drawn is tried in the slots whose immediate gain is within this many points of
 # the best, and wherever it ends the round. A card in hand is tried everywhere.
@@ -69,15 +71,6 @@ def _in_blocks(weight: Array, bias: Array) -> Array:
     return neurons.reshape(-1, BLOCK, neurons.shape[1]).transpose(0, 2, 1).reshape(-1, BLOCK)
 
 
-def _aligned(array: Array) -> Array:
-    """Copy to float32 at an address that vector loads like."""
-    buffer = np.empty(array.size + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // 4
-    aligned = buffer[start : start + array.size].reshape(array.shape)
-    aligned[...] = array
-    return aligned
-
-
 def margins_of(values: Array, players: int) -> Array:
     """Return each seat's margin in points, from the search's values."""
     margins: Array = values[..., SCORE : SCORE + players] * margin(1, 0, players)
@@ -100,7 +93,13 @@ class ValueNetwork:
         widths, self._fan_ins = np.array(list(sizes.values()), np.int64).T.copy()
         self._blocks = -(-widths // BLOCK)
         layers = [_in_blocks(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in sizes]
-        self._weights = _aligned(np.concatenate(layers))
+        self._weights = aligned_empty((sum(map(len, layers)), BLOCK), np.float32)
+        np.concatenate(layers, out=self._weights)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        weights = aligned_empty(state["_weights"].shape, np.float32)
+        weights[...] = state["_weights"]
+        vars(self).update(state, _weights=weights)
 
     @cached_property
     def _round_variance(self) -> float:
@@ -108,7 +107,7 @@ class ValueNetwork:
         tables = Tables(self.rules, np.arange(4 * RANKS), 0)
         tables.begin(tables.everyone)
         values = np.empty((len(tables.public), VALUE_SIZE))
-        search = self._search(0.0, 0.0, 0.0)
+        search = self._search(Aims(False, 0.0, 0.0), 0.0)
         compiled.evaluate_positions(
             tables.packed_rules, tables.public, tables.hands, search, values
         )
@@ -119,7 +118,7 @@ class ValueNetwork:
     ) -> Array:
         """Return a value for each position and action: NaN where the action is illegal."""
         values = np.full((len(positions), rules.num_actions, VALUE_SIZE), np.nan)
-        search = self._search(points_per_win, self._round_variance, DRAW_WINDOW)
+        search = self._search(Aims(False, points_per_win, self._round_variance), DRAW_WINDOW)
         compiled.evaluate_actions(pack_rules(rules), positions, hands, search, values)
         return values
 
@@ -128,9 +127,19 @@ class ValueNetwork:
     ) -> Array:
         """Return a quick value for each position."""
         values = np.empty((len(positions), VALUE_SIZE))
-        search = self._search(points_per_win, self._round_variance, _QUICK_WINDOW)
+        search = self._search(Aims(False, points_per_win, self._round_variance), _QUICK_WINDOW)
         compiled.evaluate_positions(pack_rules(rules), positions, hands, search, values)
         return values
+
+    def evaluate_cards(
+        self, rules: Rules, public: Array, hands: Array, index: Array, actions: Array
+    ) -> tuple[Array, Array]:
+        """Do as `evaluate_successors` with the margins of `evaluate_positions`, in one call."""
+        count, players = index.size, rules.num_players
+        out = np.zeros((count, RANKS, players)), np.zeros((count, players))
+        scratch = self._search(Aims(True, 0.0, 0.0), _QUICK_WINDOW), successor_buffers(RANKS)
+        compiled.evaluate_cards(pack_rules(rules), public, hands, index, actions, *scratch, *out)
+        return out
 
     def describe(self, positions: Array) -> tuple[Array, Array, Array]:
         """Return the inputs that are not 0, their amounts, and the expected scores."""
@@ -141,30 +150,29 @@ class ValueNetwork:
         return out
 
     def _workspace(self) -> Workspace:
-        rules = self.rules
-        # A row has room for the bias, and starts where vector loads like it to.
-        width = (max(self._blocks.max(), self._fan_ins[0] // BLOCK) + 1) * BLOCK
-        capacity = max(most_features(rules.num_players, rules.cards) + 1, width)
-        scratch = np.zeros(capacity, np.int32), _aligned(np.zeros((len(self._blocks) + 1, width)))
+        rules, neurons = self.rules, int(self._blocks.max()) * BLOCK
+        # Inputs are listed several at a time, and the bias comes after them.
+        shape = BATCH, max(most_features(rules.num_players, rules.cards), neurons) + BLOCK
+        inputs = np.empty(BATCH, np.int64), np.empty(shape, np.int32), np.empty(shape, np.float32)
+        outputs = aligned_empty((BATCH, neurons), np.float32)
+        extreme = rules.cards * max(map(abs, rules.points[: rules.num_ranks]))
         return Workspace(
-            Layers(self._weights, self._fan_ins, self._blocks, *scratch),
+            Layers(self._weights, self._fan_ins, self._blocks, *inputs, outputs),
             column_types=_column_types(rules.num_rows, rules.num_ranks),
             seat_inputs=_seat_inputs(rules),
-            scores=np.zeros(rules.num_players),
-            odds=new_odds(rules),
+            rows=np.empty(BATCH, np.int64),
+            scores=np.empty((BATCH, rules.num_players)),
+            odds=new_odds(rules, BATCH + 1),
+            distributions=np.empty((rules.num_players + 1, 2 * extreme + 3)),
         )
 
-    def _search(self, points_per_win: float, round_variance: float, window: float) -> Search:
-        rules, actions = self.rules, self.rules.num_actions
-        extreme = rules.cards * max(map(abs, rules.points[: rules.num_ranks]))
+    def _search(self, aims: Aims, window: float) -> Search:
         return Search(
             self._workspace(),
-            points_per_win,
-            round_variance,
+            aims,
             window,
-            positions=np.empty(2, PUBLIC),
-            gains=np.empty(actions),
-            leaf=np.empty(VALUE_SIZE),
-            placings=np.empty((actions, VALUE_SIZE)),
-            distributions=np.empty((rules.num_players + 1, 2 * extreme + 3)),
+            holding=np.empty(1, PUBLIC),
+            leaves=np.empty(MOST_LEAVES, PUBLIC),
+            values=np.empty((MOST_LEAVES, VALUE_SIZE)),
+            leaf_of=np.empty((BRANCHES, self.rules.num_actions), np.int64),
         )

@@ -47,7 +47,10 @@ def play_with_luck(
         return play_with_expected_luck(tables, index, actions, reward_kind, result)
     rules, count = tables.rules, index.size
     state = (tables.public, tables.hands, index, actions)
-    values, expected = evaluate_successors(rules, *state, value)
+    if value is champion_margins:
+        values, expected = shipped_network(rules.num_players).evaluate_cards(rules, *state)
+    else:
+        values, expected = evaluate_successors(rules, *state, value)
 
     phases = tables.public["phase"][index]
     flipping = (phases == OPENING) | (phases == FLIP)

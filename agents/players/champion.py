@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.compiled.search import SCORE, VALUE_SIZE, WIN
+from golf_agents.compiled.values import SCORE, VALUE_SIZE, WIN
 from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
 from golf_agents.models.successors import successors_of
 from golf_agents.models.value_network import (

@@ -7,9 +7,9 @@ import numpy as np
 
 from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, pack_rules, resolve_rules
 from golf_env.kernel.features import PER_POINT, PER_TOTAL
-from golf_env.kernel.odds import blank_odds
+from golf_env.kernel.odds import ODDS, blank_odds
 from golf_env.kernel.state import OVER
-from golf_env.support import Array, one_of
+from golf_env.support import Array, aligned_empty, one_of
 
 OBSERVATION_VERSION = 0
 OBSERVATIONS = ("full", "raw")
@@ -136,11 +136,13 @@ def pack_layout(rules: Rules, observation: str) -> tuple[Array, int]:
     return offsets, observation_size(rules, observation)
 
 
-def new_odds(rules: Rules) -> Array:
+def new_odds(rules: Rules, count: int = 1) -> Array:
     """Return scratch space for the kernel to work out odds in. Each thread needs its own."""
-    return _blank_odds(rules).copy()
+    odds = aligned_empty((count, ODDS.itemsize), np.uint8)
+    odds[:] = _blank_odds(rules)  # Bytes copy faster than structs.
+    return odds.view(ODDS)[:, 0]
 
 
 @lru_cache(maxsize=256)
 def _blank_odds(rules: Rules) -> Array:
-    return blank_odds(pack_rules(rules).view(np.recarray)[0])
+    return blank_odds(pack_rules(rules).view(np.recarray)[0]).view(np.uint8)

@@ -25,8 +25,10 @@ from golf_env.kernel.state import (
     COLUMNS,
     DOWN,
     HOLD_STOCK,
+    JOKER,
     MAX_SLOTS,
     NO_CARD,
+    NOBODY,
     OVER,
     Array,
     Index,
@@ -108,9 +110,17 @@ def _write_progress(rules: Struct, at: Struct, public: Struct, out: Array) -> No
 
 
 @inlined
+def _place(rules: Struct, seat: int, other: int) -> int:
+    """Return how far clockwise from a seat another one is."""
+    return int(where(other < seat, other + rules.players, other) - seat)
+
+
+@inlined
 def _write_seats(
     rules: Struct, rows: int, at: Struct, public: Struct, seat: int, out: Array
 ) -> None:
+    _put(out, at.to_move, _place(rules, seat, widen(public.to_move)), public.to_move != NOBODY)
+    _put(out, at.dealer, _place(rules, seat, widen(public.dealer)), 1.0)
     ranks, one_hot = rules.ranks, widen(at.grids)
     for place in range(rules.players):
         grid = public.grids[Index(seat)]
@@ -118,8 +128,6 @@ def _write_seats(
             card = widen(grid[slot])  # DOWN is -1, and its place is last.
             _put(out, one_hot, card + (card >> 7 & ranks + 1), 1.0)
             one_hot += ranks + 1
-        _put(out, at.to_move, place, seat == public.to_move)
-        _put(out, at.dealer, place, seat == public.dealer)
         _put(out, at.totals, place, public.totals[Index(seat)] * PER_TOTAL)
         seat = left_of(rules, seat)
 
@@ -191,6 +199,7 @@ def _write_uses(
     length: int,
 ) -> None:
     """Write where a card would match, and what it would gain. An unknown card leaves zeros."""
-    length = where(card < 0, 0, length)
+    # Told that the card is a rank, the compiler leaves out the odds of a face-down one.
+    length, card = where(card < 0, 0, length), min(symbol(card), JOKER)
     store(out, matches, others[2] == card, length)
     store(out, gains, (now - expected_with(odds, others, card)) * PER_POINT, length)

@@ -78,7 +78,8 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(Exception):  # Unpickling a damaged file can raise anything.
-            found = super().load_overload(sig, target_context)
+            # Numba would first import all that it can compile, SciPy too, which loading can spare.
+            found = self._load_overload(sig, target_context)
             # The index is written first, so it can name a file that still has other types' code.
             if found is not None and found.signature.args == sig:
                 return found

@@ -65,6 +65,8 @@ def _cast(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any
 
 def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int = 0) -> Any:
     """Return the address of an element, or of `count` of them as a vector."""
+    if kind.layout != "C":
+        raise TypeError(f"lanes need a C-contiguous array, not {kind}")
     address = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
     vector = ir.VectorType(context.get_data_type(kind.dtype), count)
     return builder.bitcast(address, vector.as_pointer()) if count else address
@@ -219,14 +221,15 @@ def add_product(_: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
 @_instruction
 def add_up(_: Any, lanes: Any, count: Any) -> Any:
-    """Return the sum of the first `count` lanes. Floats are added one by one, to 0."""
+    """Return the sum of the first `count` lanes, added one by one to 0."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        total = context.get_constant(lanes.dtype, 0)
-        add = builder.fadd if lanes.dtype in types.real_domain else builder.add
-        for lane in map(_INT32, range(count.literal_value)):
-            total = add(total, builder.extract_element(values[0], lane))
-        return total
+        total, length = context.get_constant(lanes.dtype, 0), count.literal_value
+        places = ir.VectorType(_INT32, length)(list(range(length)))
+        first = builder.shuffle_vector(values[0], values[0], places)
+        if lanes.dtype in types.real_domain:
+            return _call(builder, f"llvm.vector.reduce.fadd.v{length}f64", total.type, total, first)
+        return _call(builder, f"llvm.vector.reduce.add.v{length}i64", total.type, first)
 
     return lanes.dtype(lanes, count), generate
 

@@ -38,8 +38,10 @@ ODDS = np.dtype(
         ("unseen", "f8", (SYMBOLS,)),
         ("points", "f8", (SYMBOLS,)),  # for ANY, the mean of the unseen cards
         ("saved", "f8", (4, SYMBOLS)),  # expected points that cancel, by `downs` and `rank`
-        ("gains", "f8", (SYMBOLS,)),  # by slot, of the card that was last tried in a grid
+        ("printed", "f8", (SYMBOLS,)),  # `points`, with nothing for ANY
+        ("gains", "f8", (SYMBOLS,)),  # by slot, see `weigh_placings`
         ("total", "i8"),
+        ("padding", "i8", (7,)),  # to a whole number of cache lines
     ],
     align=True,
 )
@@ -54,7 +56,7 @@ TIE = 1e-9
 def blank_odds(rules: Struct) -> Array:
     """Return a table of odds with the entries that the rules alone decide."""
     odds = np.zeros(1, ODDS)
-    odds["points"][0, :RANKS] = rules.points
+    odds["printed"][0, :RANKS] = rules.points
     for rank in range(RANKS):
         odds["saved"][0, 0, rank] = rules.points[rank] * rules.rows - matched_score(rules, rank)
     return odds
@@ -81,11 +83,11 @@ def privately_seen(public: Struct, held: int) -> int:
 @inlined
 def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
     """Work out the odds for a seat that has also `seen` this card. Draws have no replacement."""
-    odds.total = total = add_up(load(public.unseen, 0, RANKS) + 0, RANKS) - (seen >= 0)
-    first, second = pick(ONE_IN, total), pick(ONE_IN, max(total - 1, 0))
-    # Whole rows are written, so that they can be read at once. The two last lanes count no cards.
+    # Rows are written whole, or reading them whole would stall. The two last lanes count no cards.
     ranks = counting(SYMBOLS)
-    counts = where(ranks < RANKS, load(public.unseen, 0, SYMBOLS) - (ranks == seen), 0.0)
+    counts = where(ranks < RANKS, load(public.unseen, 0, SYMBOLS) - (ranks == seen), 0)
+    odds.total = total = add_up(counts, SYMBOLS)
+    first, second = pick(ONE_IN, total), pick(ONE_IN, max(total - 1, 0))
     store(odds.unseen, 0, counts, SYMBOLS)
     saved = load(odds.saved, 0, SYMBOLS) * counts * first
     store(odds.saved, SYMBOLS, saved, SYMBOLS)
@@ -93,10 +95,11 @@ def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
     if rows == 3:
         store(odds.saved, 2 * SYMBOLS, saved * second, SYMBOLS)
         saved = saved * ((counts - 2.0) * pick(ONE_IN, max(total - 2, 0)))
-    odds.points[ANY] = add_up(load(odds.points, 0, SYMBOLS) * rows * counts * first, RANKS) * (
-        1 / rows
-    )
-    odds.saved[rows, ANY] = add_up(saved, RANKS) * second
+    printed = load(odds.printed, 0, SYMBOLS)
+    mean = add_up(printed * rows * counts * first, RANKS) * (1 / rows)
+    store(odds.points, 0, where(ranks == ANY, mean, printed), SYMBOLS)
+    blind = add_up(saved, RANKS) * second
+    store(odds.saved, rows * SYMBOLS, where(ranks == ANY, blind, 0.0), SYMBOLS)
 
 
 @inlined
@@ -162,17 +165,20 @@ def slots_from(rows: int, first: int) -> Lanes:
 
 
 @compiled
-def best_placement(rules: Struct, public: Struct, card: int, odds: Struct) -> tuple[int, float]:
-    """Return the slot where a card lowers the mover's expected score most, and by how much.
-
-    It leaves that gain for every slot in `odds.gains`.
-    """
+def weigh_placings(rules: Struct, public: Struct, card: int, odds: Struct) -> None:
+    """Write to `odds.gains` how far a card in each slot would lower the mover's expected score."""
     grid = load(public.grids[public.to_move], 0, MAX_SLOTS)
     if rules.rows == 2:
         _write_gains(2, 0, grid, card, odds)
     else:
         _write_gains(3, 0, grid, card, odds)
         _write_gains(3, SLOT_LANES, grid, card, odds)
+
+
+@compiled
+def best_placement(rules: Struct, public: Struct, card: int, odds: Struct) -> tuple[int, float]:
+    """Return the slot where a card lowers the mover's expected score most, and by how much."""
+    weigh_placings(rules, public, card, odds)
     allowed, best_slot, best_gain = open_slots(rules, public, public.to_move), 0, -1e9
     for slot in range(rules.slots):
         gain = pick(odds.gains, slot)

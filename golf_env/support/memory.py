@@ -1,9 +1,14 @@
-"""Refuses a size that cannot fit in memory, before the system kills the process for it."""
+"""Aligned arrays, and refusing a size that cannot fit before the system kills the process."""
 
+import math
 import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 _GROUPS = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
@@ -45,3 +50,9 @@ def _limit_files() -> list[Path]:
                 file = "memory.limit_in_bytes" if controllers else "memory.max"
                 files += [_GROUPS / controllers / up / file for up in (group, *group.parents)]
     return files
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
+    """Return an empty array that starts on a cache line, where vector instructions are fastest."""
+    buffer = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % 64)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from golf_agents import evaluate, load
-from golf_agents.compiled.search import SCORE
+from golf_agents.compiled import SCORE
 from golf_agents.models.value_network import ValueNetwork
 from golf_env import Phase
 from golf_env.engine.tables import StepResult, Tables

@@ -8,7 +8,7 @@ from positions import legal_choices
 from referee import random_rules
 
 from golf_agents import evaluate
-from golf_agents.play.luck import expected_margins, play_with_luck
+from golf_agents.play.luck import champion_margins, expected_margins, play_with_luck
 from golf_env import Phase, Rules
 from golf_env.engine.tables import StepResult, Tables
 
@@ -59,16 +59,20 @@ def test_the_adjusted_margin_agrees_with_the_raw_one_and_is_narrower():
     assert np.allclose(match.per_deal["adjusted_margin"].sum(axis=1), 0, atol=1e-4)
 
 
-@pytest.mark.parametrize("rules", [*HOUSE_RULES, RESHUFFLING])
-def test_the_fused_call_finds_the_luck_that_any_value_function_would(rules):
+@pytest.mark.parametrize(
+    ("rules", "judge", "rounding"),
+    [(rules, expected_margins, 0) for rules in [*HOUSE_RULES, RESHUFFLING]]
+    + [(Rules(num_players=n, num_rounds=1, max_turns=7), champion_margins, 1e-12) for n in (2, 4)],
+)
+def test_a_fused_call_finds_the_luck_that_the_general_path_does(rules, judge, rounding):
     fused, general = (Tables(rules, np.arange(30), 0) for _ in range(2))
     index, rng = fused.everyone, np.random.default_rng(0)
     fused.begin(index), general.begin(index)
     while index.size:
         actions = legal_choices(fused.decisions(index).action_masks(), rng)
         found = []
-        for tables, value in (fused, expected_margins), (general, partial(expected_margins)):
+        for tables, value in (fused, judge), (general, partial(judge)):
             result = StepResult.empty(index.size, rules.num_players)
             found.append((play_with_luck(tables, index, actions, 0, result, value), *result))
-        assert all(map(np.array_equal, *found))
+        assert all(map(partial(np.allclose, rtol=0, atol=rounding), *found))
         index = index[~result.terminated]
