@@ -1,0 +1,84 @@
+"""The transitions of whole games, with what is needed to make sense of them."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from golf_agents.datasets.minari_form import write_minari
+from golf_agents.datasets.sizes import require_disk
+from golf_agents.evaluation.result import versions
+from golf_env import Rules
+from golf_env.envs import Settings
+from golf_env.golf_v0 import Transitions
+from golf_env.support import Array, StrPath, open_atomically
+
+FORMAT, VERSION = "six-card-golf dataset", 1
+_MORE_ARRAYS = ("action_values", "intended_action", "round_scores")
+
+
+class Dataset(Transitions):
+    """The `Transitions` of whole games: a row for every decision. `table` is the game's number.
+
+    Attributes:
+        action_values: (N, A), the judge's expected margin of the round after each action, in
+            points, and NaN where it is illegal. `None` unless values were asked for.
+        intended_action: (N,), what the agent chose; `action` is what was played. `None` without
+            exploration.
+        round_scores: (games, rounds, seats), the score cards.
+        rules: The rules of the games.
+        settings: The kinds of reward and of observation.
+        agents: The name of the agent in each seat.
+        judge: The name of the champion that gave the values, if one did.
+        seed: The seed.
+        explore: The chance with which an agent's action was replaced by a random legal one.
+    """
+
+    action_values: Array | None
+    intended_action: Array | None
+    round_scores: Array
+    rules: Rules
+    settings: Settings
+    agents: tuple[str, ...]
+    judge: str | None
+    seed: int
+    explore: float
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {self.action.size:,} transitions, {len(self.round_scores):,} games>"
+
+    def arrays(self) -> dict[str, Array]:
+        """Return every array by its name."""
+        more = {name: getattr(self, name) for name in _MORE_ARRAYS}
+        return self._asdict() | {name: array for name, array in more.items() if array is not None}
+
+    def metadata(self) -> dict[str, Any]:
+        """Return how the data was made, as plain values."""
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "environment": "golf_v0",
+            "rules": asdict(self.rules),
+            "reward": self.settings.reward,
+            "observation": self.settings.observation,
+            "agents": list(self.agents),
+            "judge": self.judge,
+            "seed": self.seed,
+            "explore": self.explore,
+            "games": len(self.round_scores),
+            "transitions": self.action.size,
+            "versions": versions(),
+        }
+
+    def save(self, path: StrPath) -> None:
+        """Write the arrays, and the metadata as JSON text, to an `.npz` file, atomically."""
+        arrays: dict[str, Any] = self.arrays() | {"metadata": np.array(json.dumps(self.metadata()))}
+        size = sum(array.nbytes for array in arrays.values())
+        require_disk(f"{self.action.size:,} transitions", {path: size})
+        with open_atomically(path) as file:
+            np.savez(file, **arrays)
+
+    def save_minari(self, dataset_id: str) -> None:
+        """Write a new local Minari dataset, such as `"golf/champion-v0"`. Needs that extra."""
+        write_minari(dataset_id, self.arrays(), self.metadata())

@@ -1,0 +1,121 @@
+"""A dataset as Minari stores it, with an episode for each seat of each game."""
+
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from golf_agents.datasets.sizes import Size, require_disk
+from golf_env import Rules
+from golf_env.core import observation_bounds
+from golf_env.support import Array, brief, require_extra
+
+_ID = re.compile(r"(?:[-\w]{2,100}/)*[-\w]{1,100}-v[0-9]{1,9}")
+
+
+def minari_folder(dataset_id: str) -> Path:
+    """Return the folder that a new Minari dataset would have, or raise if it cannot be made."""
+    require_extra("minari", "a Minari dataset")
+    from minari.storage import get_dataset_path
+
+    if not isinstance(dataset_id, str) or not _ID.fullmatch(dataset_id):
+        raise ValueError(
+            "a Minari ID is a name and a version, such as golf/champion-v0, "
+            f"not {brief(dataset_id)}"
+        )
+    folder, namespaces = Path(get_dataset_path(dataset_id)), dataset_id.split("/")[:-1]
+    if os.path.lexists(folder):
+        raise ValueError(
+            f"the Minari dataset {dataset_id} exists in {folder}; choose another name or version"
+        )
+    # Minari takes any folder that has `data` in it for a dataset, and looks no further.
+    above = folder.parents[: len(namespaces)]
+    if "data" in namespaces or any((up / "data").exists() for up in above):
+        raise ValueError(
+            f"Minari could not list {dataset_id}: a namespace cannot be a dataset, or be named data"
+        )
+    home = next(up for up in folder.parents if up.exists())
+    if not (home.is_dir() and os.access(home, os.W_OK)):
+        raise ValueError(f"cannot write {folder}: {home} must be a folder that is writable")
+    return folder
+
+
+def write_minari(dataset_id: str, arrays: Mapping[str, Array], about: Mapping[str, Any]) -> None:
+    """Write a dataset beside its place, and move it there once it is whole."""
+    folder, rules = minari_folder(dataset_id), Rules(**about["rules"])
+    from minari.namespace import create_namespace, list_local_namespaces
+
+    counts = about["games"], about["transitions"]
+    size = Size.of(rules, about["observation"], "action_values" in arrays, *counts, "their")
+    require_disk(size.what, {folder: size.minari})
+    # Minari passes over a hidden folder.
+    partial = next(up for up in folder.parents if up.exists()) / f".{secrets.token_hex(8)}.partial"
+    try:
+        partial.mkdir()
+        _fill(partial / "data", dataset_id, rules, arrays, about)
+        namespace = dataset_id.rpartition("/")[0]
+        if namespace and namespace not in list_local_namespaces():
+            create_namespace(namespace)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _fill(
+    path: Path, dataset_id: str, rules: Rules, arrays: Mapping[str, Array], about: Mapping[str, Any]
+) -> None:
+    import minari
+    from minari.dataset.minari_storage import MinariStorage
+
+    keywords = about["rules"] | {name: about[name] for name in ("reward", "observation")}
+    storage = MinariStorage.new(
+        path,
+        observation_space=gymnasium.spaces.Box(*observation_bounds(rules, about["observation"])),
+        action_space=gymnasium.spaces.Discrete(rules.num_actions),
+        env_spec=replace(gymnasium.spec("Golf-v0"), kwargs=keywords),
+        data_format="hdf5",
+    )
+    storage.update_metadata(
+        {
+            "dataset_id": dataset_id,
+            "minari_version": minari.__version__,
+            "algorithm_name": " vs ".join(about["agents"]),
+            "description": "The card game Golf. An episode is one seat's decisions in one game.",
+            "golf": dict(about),
+        }
+    )
+    storage.update_episodes(_episodes(arrays, rules.num_players))
+    storage.update_episode_metadata(
+        {"game": game, "seat": seat, "agent": about["agents"][seat], "score": int(total)}
+        for (game, seat), total in np.ndenumerate(arrays["round_scores"].sum(axis=1))
+    )
+
+
+def _episodes(arrays: Mapping[str, Array], players: int) -> Iterator[Any]:
+    from minari.data_collector import EpisodeBuffer
+
+    def with_end(name: str, rows: Array, filler: float = 0) -> Array:
+        """Minari wants one observation and one info more than there are steps."""
+        array = arrays[name]
+        return np.concatenate([array[rows], np.full((1, *array.shape[1:]), filler, array.dtype)])
+
+    episode = arrays["table"] * players + arrays["seat"]
+    ends = np.bincount(episode).cumsum()
+    fillers = {"action_mask": False, "action_values": np.nan, "intended_action": -1}
+    for number, rows in enumerate(np.split(episode.argsort(kind="stable"), ends[:-1])):
+        yield EpisodeBuffer(
+            id=number,
+            observations=with_end("observation", rows),
+            actions=arrays["action"][rows],
+            rewards=arrays["reward"][rows],
+            terminations=arrays["terminated"][rows],
+            truncations=np.zeros(rows.size, np.bool_),
+            infos={n: with_end(n, rows, filler) for n, filler in fillers.items() if n in arrays},
+        )

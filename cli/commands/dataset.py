@@ -1,0 +1,63 @@
+"""`golf dataset`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from golf_cli import options as shared
+from golf_cli.files import check_files, write_all
+from golf_cli.output import announce_compiling, deal_counter, stdout_to_stderr
+
+
+def dataset(
+    agents: Annotated[
+        list[str], Argument(help=f"One for each seat, or one for all: {shared.AGENTS}")
+    ],
+    games: Annotated[int, Option(help="Whole games to play. Each takes about 0.6 MB or more.")],
+    out: Annotated[Path | None, Option(metavar="FILE.npz", help="Write NumPy arrays.")] = None,
+    minari: Annotated[
+        str | None, Option(metavar="ID", help="Write a Minari dataset, such as golf/mine-v0.")
+    ] = None,
+    seed: shared.Seed = 0,
+    changes: shared.RuleChanges = None,
+    values: Annotated[
+        bool, Option("--values", help="Add the champion's value of every action.")
+    ] = False,
+    judge: Annotated[
+        str | None, Option(metavar="AGENT", help="Take those values from a champion of your own.")
+    ] = None,
+    explore: Annotated[
+        float, Option(metavar="X", help="The chance that a random legal action is played instead.")
+    ] = 0.0,
+    reward: Annotated[str, Option(metavar="KIND", help="margin, score or win.")] = "margin",
+    observation: Annotated[str, Option(metavar="KIND", help="full or raw.")] = "full",
+    as_json: Annotated[bool, Option("--json", help="Print how it was made, as JSON.")] = False,
+) -> None:
+    """Save agents' games as transitions, for imitation and offline learning."""
+    from golf_agents.datasets import Size, collect, minari_folder, require_disk
+    from golf_env.support import printable
+
+    if out is None and minari is None:
+        raise ValueError("say where the data is to go: --out FILE.npz, --minari ID, or both")
+    if out is not None and out.suffix.lower() != ".npz":
+        raise ValueError(f"--out must end in .npz, which {out} does not")
+    folder = None if minari is None else minari_folder(minari)
+    check_files(agents=[*agents, judge], writes=[out])
+
+    def check_size(size: Size) -> None:
+        sizes = {out: size.arrays, folder: size.minari}
+        require_disk(size.what, {path: needed for path, needed in sizes.items() if path})
+
+    settings: dict[str, Any] = shared.rule_fields(changes) | {"judge": judge, "explore": explore}
+    settings |= {"reward": reward, "observation": observation, "check_size": check_size}
+    announce_compiling()
+    with stdout_to_stderr(), deal_counter() as progress:
+        data = collect(agents, games, seed, values, progress=progress, **settings)
+    write_all({out: data.save, folder: lambda _: data.save_minari(str(minari))})
+    if as_json:
+        print(json.dumps(data.metadata() | {"out": out and str(out), "minari": minari}, indent=2))
+    else:
+        places = " and ".join(printable(path) for path in (out, folder) if path)
+        print(f"Wrote {data.action.size:,} transitions from {games:,} games to {places}")
