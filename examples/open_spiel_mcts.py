@@ -29,7 +29,7 @@ class TreeSearch:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=200, help="simulations a decision, 2 or more")
+    parser.add_argument("--steps", type=int, default=100, help="simulations a decision, 2 or more")
     parser.add_argument("--games", type=int, default=20, help="of one round")
     args = parser.parse_args()
 
