@@ -2,6 +2,8 @@
 
 import gymnasium
 
+from golf_agents.datasets.collecting import collect
+from golf_agents.datasets.dataset import Dataset
 from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.groups import GroupComparison, compare_groups
 from golf_agents.evaluation.match import Match, evaluate
@@ -24,6 +26,7 @@ __all__ = [
     "AgentError",
     "CheckpointError",
     "Comparison",
+    "Dataset",
     "Estimate",
     "Grading",
     "GroupComparison",
@@ -31,6 +34,7 @@ __all__ = [
     "Match",
     "Pool",
     "Tournament",
+    "collect",
     "compare",
     "compare_groups",
     "evaluate",

@@ -16,6 +16,7 @@ try:
 
     from golf_cli.commands import (
         advise,
+        dataset,
         eval,
         exploit,
         export,
@@ -47,6 +48,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "grade": grade.grade,
     "exploit": exploit.exploit,
     "export": export.export,
+    "dataset": dataset.dataset,
     "play": play.play,
     "watch": watch.watch,
     "advise": advise.advise,

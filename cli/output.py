@@ -64,7 +64,7 @@ def deal_counter() -> Iterator[Callable[[int, int], None]]:
 
 
 @contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
+def stdout_to_stderr() -> Iterator[None]:
     """Keep what agents print, in this process or in workers, out of the result."""
     sys.stdout.flush()
     saved = os.dup(1)
@@ -93,7 +93,7 @@ def report(
 
     announce_compiling()
     try:
-        with _stdout_to_stderr(), deal_counter() as progress:
+        with stdout_to_stderr(), deal_counter() as progress:
             result = work(progress)
     except KeyboardInterrupt as stop:
         if not isinstance(stop, Interrupted) or stop.result is None:

@@ -87,7 +87,14 @@ class Champion(CheckedAgent):
 
     def _choose(self, decisions: Decisions) -> Array:
         """Return the best action at each table."""
-        values, appeal = self._search(decisions)
+        return self._pick(decisions, *self._search(decisions))
+
+    def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
+        """Return what `choose` and `action_values` do, from one search."""
+        values, appeal = self._search(_admit(self, decisions))
+        return self._pick(decisions, values, appeal), self._movers_margins(values, decisions)
+
+    def _pick(self, decisions: Decisions, values: Array, appeal: Array) -> Array:
         if self.sample:
             appeal = np.nan_to_num(self._movers_margins(values, decisions), nan=-np.inf)
             appeal += self.rng.gumbel(scale=_TEMPERATURE, size=appeal.shape)

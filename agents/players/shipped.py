@@ -119,6 +119,12 @@ class ShippedChampion(Shipped):
         values: Array = self._at(_admit(self, decisions).rules).action_values(decisions)
         return values
 
+    def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
+        """Return what `choose` and `action_values` do, from one search."""
+        player: Champion = copy.copy(self._at(_admit(self, decisions).rules))
+        player.rng = self.rng
+        return player.choose_with_values(decisions)
+
     def for_margin(self, rules: Rules) -> Champion:
         """Return this champion as it plays each round for its margin under these rules."""
         self.check(rules)

@@ -20,6 +20,8 @@ STEPS = {
     "sb3_batched": 1,
     "sb3_self_play": 10_000,
     "sb3_plain_ppo": 1,
+    "clone_champion": 500,
+    "open_spiel_mcts": 2,
 }
 
 
