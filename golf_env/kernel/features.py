@@ -1,6 +1,9 @@
 """Writes one seat's observation, from the public state and the card that the seat holds.
 
 `at` has the offset of each block. `golf_env.core.observation` says what the blocks mean.
+
+Offsets and cards are read several at a time, before the writes that they place. A processor may
+hold up each read until it knows where all earlier writes go, and taking turns would be slow.
 """
 
 from golf_env.kernel.jit import inlined
@@ -84,29 +87,29 @@ def _put(out: Array, start: int, offset: int, value: float) -> None:
 def _write_piles(
     rules: Struct, at: Struct, public: Struct, held: int, odds: Struct, out: Array
 ) -> None:
-    top = top_discard(public)
-    _put(out, at.held, min(symbol(held), rules.ranks), held != NO_CARD)
-    _put(out, at.top_discard, max(top, 0), top != NO_CARD)
-    _put(out, at.stock_size, 0, public.stock_size / rules.deck_size)
-    per_copy = pick(ONE_IN, rules.copies[0])
-    per_unseen = (public.stock_size > 0) * pick(ONE_IN, odds.total)
+    top, held_at, top_at, size_at = top_discard(public), at.held, at.top_discard, at.stock_size
+    unseen_at, odds_at, ranks = at.unseen, at.stock_odds, rules.ranks
+    _put(out, held_at, min(symbol(held), ranks), held != NO_CARD)
+    _put(out, top_at, max(top, 0), top != NO_CARD)
+    _put(out, size_at, 0, public.stock_size / rules.deck_size)
     unseen = load(odds.unseen, 0, SYMBOLS)
-    store(out, at.unseen, unseen * per_copy, rules.ranks)
-    store(out, at.stock_odds, unseen * per_unseen, rules.ranks)
+    store(out, unseen_at, unseen * pick(ONE_IN, rules.copies[0]), ranks)
+    store(out, odds_at, unseen * ((public.stock_size > 0) * pick(ONE_IN, odds.total)), ranks)
     if public.reshuffled and public.stock_size > 0:
         drawn = held if public.phase == HOLD_STOCK else NO_CARD
         pool = public.stock_size + (drawn == DOWN)
         for rank in range(rules.ranks):
-            _put(out, at.stock_odds, rank, (public.recycled[rank] - (rank == drawn)) / pool)
+            _put(out, odds_at, rank, (public.recycled[rank] - (rank == drawn)) / pool)
 
 
 @inlined
 def _write_progress(rules: Struct, at: Struct, public: Struct, out: Array) -> None:
+    rounds_at, turns_at = at.rounds_left, at.turns_left
     _put(out, at.phase, public.phase, 1.0)
     rounds_left = max(rules.rounds - public.round - 1, 0)
-    _put(out, at.rounds_left, 0, rounds_left / (rounds_left + ROUNDS_AT_HALF))
+    _put(out, rounds_at, 0, rounds_left / (rounds_left + ROUNDS_AT_HALF))
     turns_left = (rules.max_turns * rules.players - public.turns) * (public.phase != OVER)
-    _put(out, at.turns_left, 0, rules.players / (rules.players + turns_left))
+    _put(out, turns_at, 0, rules.players / (rules.players + turns_left))
 
 
 @inlined
@@ -119,17 +122,18 @@ def _place(rules: Struct, seat: int, other: int) -> int:
 def _write_seats(
     rules: Struct, rows: int, at: Struct, public: Struct, seat: int, out: Array
 ) -> None:
-    _put(out, at.to_move, _place(rules, seat, widen(public.to_move)), public.to_move != NOBODY)
-    _put(out, at.dealer, _place(rules, seat, widen(public.dealer)), 1.0)
-    ranks, one_hot = rules.ranks, widen(at.grids)
+    mover, dealer = widen(public.to_move), widen(public.dealer)
+    mover_at, dealer_at, totals_at, one_hot = at.to_move, at.dealer, at.totals, widen(at.grids)
+    _put(out, mover_at, _place(rules, seat, mover), mover != NOBODY)
+    _put(out, dealer_at, _place(rules, seat, dealer), 1.0)
     for place in range(rules.players):
-        grid = public.grids[Index(seat)]
-        for slot in range(rows * COLUMNS):
-            card = widen(grid[slot])  # DOWN is -1, and its place is last.
-            _put(out, one_hot, card + (card >> 7 & ranks + 1), 1.0)
-            one_hot += ranks + 1
-        _put(out, at.totals, place, public.totals[Index(seat)] * PER_TOTAL)
+        cards, symbols = load(public.grids[Index(seat)], 0, MAX_SLOTS), rules.ranks + 1
+        _put(out, totals_at, place, public.totals[Index(seat)] * PER_TOTAL)
         seat = left_of(rules, seat)
+        for slot in range(rows * COLUMNS):
+            card = widen(pick(cards, slot))  # DOWN is -1, and its place is last.
+            _put(out, one_hot, card + (card >> 7 & symbols), 1.0)
+            one_hot += symbols
 
 
 @inlined
@@ -153,8 +157,9 @@ def _write_relations(
         columns = _write_slots(rows, 0, at, start, grid, in_play, per_copy, odds, out)
         if size > SLOT_LANES:
             _write_slots(rows, SLOT_LANES, at, start, grid, in_play, per_copy, odds, out)
-        _put(out, at.expected_score, place, add_up(columns, COLUMNS) * PER_POINT)
-        _put(out, at.face_down, place, count_bits(public.face_down[Index(seat)]) * (1 / size))
+        score_at, down_at = at.expected_score, at.face_down
+        _put(out, score_at, place, add_up(columns, COLUMNS) * PER_POINT)
+        _put(out, down_at, place, count_bits(public.face_down[Index(seat)]) * (1 / size))
         seat = left_of(rules, seat)
 
 
@@ -175,15 +180,17 @@ def _write_slots(
     Return the expected score of each slot's column.
     """
     slots, start, length = slots_from(rows, first), start + first, rows * COLUMNS - first
+    values_at, pairs_at, outs_at = at.slot_value, at.slot_paired, at.slot_outs
+    held_at, top_at = (at.held_matches, at.held_gain), (at.top_matches, at.top_gain)
     cards, whole = symbol(pick(grid, slots)), whole_column(odds, rows, grid, slots)
     now, paired = expected_column(odds, whole), (whole[1] == 0) & (whole[2] != MIXED)
     outs = where(paired, 0.0, pick(odds.unseen, cards) * per_copy)
-    store(out, at.slot_value + start, pick(odds.points, cards) * PER_POINT, length)
-    store(out, at.slot_paired + start, paired, length)
-    store(out, at.slot_outs + start, outs, length)
+    store(out, values_at + start, pick(odds.points, cards) * PER_POINT, length)
+    store(out, pairs_at + start, paired, length)
+    store(out, outs_at + start, outs, length)
     others, (held, top) = partners(odds, rows, grid, slots), in_play
-    _write_uses(odds, now, others, held, out, at.held_matches + start, at.held_gain + start, length)
-    _write_uses(odds, now, others, top, out, at.top_matches + start, at.top_gain + start, length)
+    _write_uses(odds, now, others, held, out, held_at, start, length)
+    _write_uses(odds, now, others, top, out, top_at, start, length)
     return now
 
 
@@ -194,12 +201,12 @@ def _write_uses(
     others: Column,
     card: int,
     out: Array,
-    matches: int,
-    gains: int,
+    blocks: tuple[int, int],
+    start: int,
     length: int,
 ) -> None:
     """Write where a card would match, and what it would gain. An unknown card leaves zeros."""
     # Told that the card is a rank, the compiler leaves out the odds of a face-down one.
     length, card = where(card < 0, 0, length), min(symbol(card), JOKER)
-    store(out, matches, others[2] == card, length)
-    store(out, gains, (now - expected_with(odds, others, card)) * PER_POINT, length)
+    store(out, blocks[0] + start, others[2] == card, length)
+    store(out, blocks[1] + start, (now - expected_with(odds, others, card)) * PER_POINT, length)
