@@ -10,8 +10,8 @@ from golf_agents.reports.document import Cell, Column, Document, Section
 from golf_agents.statistics import Estimate
 from golf_env.support import Array
 
-# A player that is level with the judge gets about this regret, from the judge's own errors.
-JUDGES_ERROR = 0.15
+# The judge's own errors can add about this much to a regret.
+JUDGES_ERROR = 0.1
 
 _REGRET = Column("regret", "regret", digits=3)
 _SHARE = Column("share", "of its regret", percent=True)
