@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -190,8 +189,7 @@ def _train_all(
 ) -> dict[str, str]:
     """Train the runs that are not done, and return the errors of those that failed."""
     left, errors = [trial for trial in trials if not trial.done], {}
-    warn_once = cache(lambda message: warnings.warn(message, stacklevel=4))
-    bar = Bar(trials, left, shown)
+    bar, warned = Bar(trials, left, shown), set[str]()
     if ray and left:
         from golf_train.sweeps.on_ray import train_on_ray
 
@@ -206,9 +204,12 @@ def _train_all(
                 errors[trial.name] = outcome.error
             bar.ended(trial, outcome.error)
             for message in outcome.warnings:
-                warn_once(message)
+                if message not in warned:  # What holds of the config would come from every run.
+                    warned.add(message)
+                    warnings.warn(printable(f"{trial.name}: {message}"), stacklevel=3)
     if errors and not shown and len(errors) < len(trials):
-        warn_once(printable(f"{len(errors)} of {len(trials)} runs failed: {', '.join(errors)}"))
+        message = f"{len(errors)} of {len(trials)} runs failed: {', '.join(errors)}"
+        warnings.warn(printable(message), stacklevel=3)
     return {trial.name: errors[trial.name] for trial in trials if trial.name in errors}
 
 
