@@ -114,7 +114,7 @@ class Runs(NamedTuple):
     that all runs share, because they had the same cards, so that is measured apart.
     """
 
-    count: int
+    seeds: int
     value: float
     variance: float  # of `value`, as far as the spread between runs shows it
     freedom: float  # the degrees of freedom of `variance`
@@ -169,7 +169,7 @@ def chance_estimate(first: Runs, second: Runs) -> Estimate:
     variances, freedoms = _sources(first, second)
     if not variances.any():
         return Estimate(*[float(np.sign(gap) + 1) / 2] * 3)
-    single = variances * [first.count, second.count, 1]  # those of one run's lead over another
+    single = variances * [first.seeds, second.seeds, 1]  # those of one run's lead over another
 
     # The chance is that of a normal variable to be under the true gap over the true spread. So this
     # inverts a noncentral t test, where the error and the spread each have their own freedom.
@@ -187,7 +187,8 @@ def _true_spreads(variances: Array, freedoms: Array) -> Array:
     """Return equally likely roots of a true sum of variances, by Graybill and Wang's bounds."""
     factors = np.array([1 / _scaled_chi_squares(freedom, _LEVELS) - 1 for freedom in freedoms])
     gaps = variances[:, None] * factors
-    return np.sqrt(variances.sum() + np.sign(gaps.sum(axis=0)) * np.linalg.norm(gaps, axis=0))
+    totals = variances.sum() + np.sign(gaps.sum(axis=0)) * np.linalg.norm(gaps, axis=0)
+    return np.asarray(totals**0.5)
 
 
 def _true_errors(variances: Array, freedoms: Array) -> Array:
@@ -196,8 +197,8 @@ def _true_errors(variances: Array, freedoms: Array) -> Array:
 
     quantile, freedom = _quantile(variances, freedoms), _MOST_FREEDOM
     if quantile > stdtrit(freedom, 1 - _TAIL):
-        freedom = stdtridf(1 - _TAIL, quantile)
-    return np.sqrt(variances.sum() / _scaled_chi_squares(freedom, _LEVELS))
+        freedom = float(stdtridf(1 - _TAIL, quantile))
+    return np.asarray((variances.sum() / _scaled_chi_squares(freedom, _LEVELS)) ** 0.5)
 
 
 def _sources(first: Runs, second: Runs | None) -> tuple[Array, Array]:

@@ -55,7 +55,8 @@ def evaluate(
             "--precision and --adjusted do not go with --group, where more games cannot make up "
             "for too few seeds; give --games"
         )
-    settings = shared.rule_fields(changes) | {"luck": luck, "games": games, "seed": seed}
+    settings = shared.rule_fields(changes)
+    settings |= {"luck": luck, "games": games, "seed": seed}
     settings |= {"workers": workers, "threads": threads, "record": record}
     if agents:
         settings |= shared.margin_options(adjusted, luck) | {"precision": precision}

@@ -232,7 +232,7 @@ def _result(comparison: GroupComparison, trials: Sequence[Trial], errors: dict[s
         steps = Checkpoint.load(trial.path / POLICY_FILE).header.steps
         if steps < trial.config.steps:
             notes.append(f"{trial.name} was ended by a callback, after {steps:,} steps.")
-    parts = vars(comparison) | {"notes": (*notes, *comparison.notes)}
+    parts: dict[str, Any] = vars(comparison) | {"notes": (*notes, *comparison.notes)}
     return Sweep(
         **parts, failures=errors, curves=curves, curves_against=trials[0].config.eval.against
     )
