@@ -1,4 +1,4 @@
-"""Opponents that upset a run of a sweep. Worker processes import them from here."""
+"""An opponent and a callback that upset a run. Worker processes import them from here."""
 
 import os
 import time
@@ -12,9 +12,8 @@ class Greedy(golf_agents.Agent):
         return golf_agents.load("greedy", 0).choose(decisions)
 
 
-class Dying(Greedy):
-    def choose(self, decisions):
-        os._exit(1)
+def die(row):
+    os._exit(1)
 
 
 class Hanging(Greedy):

@@ -150,10 +150,10 @@ def test_a_sweep_in_which_every_run_fails_says_why(tmp_path):
 
 
 def test_a_worker_that_dies_costs_one_run_and_workers_change_no_result(unbroken, tmp_path):
-    vary = {"opponents.bots": [{"sweep_opponents:Dying": 1e6}, {}]}
+    vary = {"callbacks": [["sweep_opponents:die"], []]}
     with pytest.warns(UserWarning, match="2 of 4 runs failed"):
         result = small_sweep(tmp_path, {"ppo.entropy": 0.5}, vary=vary, workers=2)
     assert all("its process died" in error for error in result.failures.values())
-    policies = sorted(tmp_path.glob("*/*/policy.safetensors"))
+    policies = [tmp_path / run.name / "policy.safetensors" for run in result.groups[0].runs]
     theirs = sorted(unbroken[0].glob("ppo.entropy=0.5/*/policy.safetensors"))
     assert list(map(Path.read_bytes, policies)) == list(map(Path.read_bytes, theirs))
