@@ -103,6 +103,12 @@ class Shipped(CheckedAgent):
         return self._players[rules.num_players]
 
 
+class ShippedV1(Shipped):
+    """`ppo-v1`. Pickles of `ppo-v0` name the base class, which so stays that version."""
+
+    _model = "ppo-v1"
+
+
 class ShippedChampion(Shipped):
     """The shipped champion. It takes the options of `Champion`."""
 
@@ -133,4 +139,4 @@ class ShippedChampion(Shipped):
 
 
 # A released version never changes. Each model's latest comes last.
-SHIPPED: dict[str, type[Shipped]] = {PPO: Shipped, CHAMPION: ShippedChampion}
+SHIPPED: dict[str, type[Shipped]] = {PPO: Shipped, "ppo-v1": ShippedV1, CHAMPION: ShippedChampion}

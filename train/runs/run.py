@@ -17,7 +17,7 @@ import numpy as np
 
 from golf_agents import Agent, evaluate, load
 from golf_agents.grading import quick_regret
-from golf_agents.models import Checkpoint
+from golf_agents.models import Checkpoint, Network
 from golf_agents.players import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,
@@ -256,6 +256,10 @@ class Run:
         start = agent.checkpoint_for(config.game_rules)
         if start is None:
             raise ValueError(f"init must be a trained agent, but {config.init} has no weights")
+        if config.init == "ppo" and not _agrees(config.network, start):
+            # A config from when the bare name meant the older version may describe its network.
+            older = load("ppo-v0").checkpoint_for(config.game_rules)
+            start = older if older and _agrees(config.network, older) else start
         theirs = start.header.network
         if theirs.is_own and config.network.is_own:  # The weights say whether the classes agree.
             theirs = theirs.model_copy(update={"kind": config.network.kind})
@@ -281,6 +285,11 @@ class Run:
         for steps, later in run_checkpoints(self.path).items():
             if steps > self.steps:  # from a save that was cut short, and will be made again
                 later.unlink()
+
+
+def _agrees(network: Network, start: Checkpoint) -> bool:
+    theirs = start.header.network
+    return all(getattr(network, key) == getattr(theirs, key) for key in network.model_fields_set)
 
 
 def _device(config: Config) -> str:

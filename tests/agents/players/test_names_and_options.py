@@ -23,8 +23,8 @@ def here(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("spec", ["ppo", "ppo:sample=true"])
 def test_a_built_in_name_that_hides_a_path_warns(here, spec):
-    with pytest.warns(UserWarning, match=r"built-in agent ppo-v0.*write \./ppo$"):
-        assert load(spec).name.startswith("ppo-v0")
+    with pytest.warns(UserWarning, match=r"built-in agent ppo-v1.*write \./ppo$"):
+        assert load(spec).name.startswith("ppo-v1")
     with warnings.catch_warnings(action="error"):
         assert load("./ppo").sha256 == load(Path("ppo")).sha256 == load(STORED_POLICY).sha256
         load("greedy")
@@ -34,7 +34,7 @@ def test_a_built_in_name_that_hides_a_path_warns(here, spec):
 @pytest.mark.parametrize("name", ["ppo", "ppo-v0"])
 def test_a_path_and_a_name_that_read_alike_are_two_agents(here, name):
     match = evaluate([Path(name), name], **QUICK)
-    assert [agent.name for agent in match.agents] == [f"./{name}", "ppo-v0"]
+    assert [agent.name for agent in match.agents] == [f"./{name}", load(name).name]
     assert match.agents[0].margin.value < 0
     assert len(set(match.setup.checkpoints.values())) == 2
 

@@ -153,6 +153,12 @@ def test_a_reward_that_is_known_not_to_learn_gets_a_warning(reward, advice, tmp_
         tiny_run(tmp_path, SHORT | {"reward": reward})
 
 
+@pytest.mark.parametrize(("network", "kind"), [({}, "relations"), ({"kind": "slots"}, "slots")])
+def test_init_by_the_bare_name_is_the_version_that_has_the_configs_network(network, kind, tmp_path):
+    policy = tiny_run(tmp_path, SHORT | {"init": "ppo", "network": network})
+    assert Checkpoint.load(policy).header.network.kind == kind
+
+
 def test_a_network_takes_the_keys_that_it_lacks_from_init(tmp_path):
     config = {key: value for key, value in TINY.items() if key != "network"} | {"init": "ppo-v0"}
     train(config, tmp_path, SHORT, progress=False)
