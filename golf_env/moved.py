@@ -47,4 +47,4 @@ def link_old_paths(package: str) -> None:
             vars(sys.modules[package]).setdefault(old.rpartition(".")[2], sys.modules[new])
 
 
-sys.meta_path.append(_Redirect())  # type: ignore[arg-type]
+sys.meta_path.append(_Redirect())

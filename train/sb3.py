@@ -45,7 +45,7 @@ class GolfVecEnv(OneSeatForm, VecEnv):
 
     render_mode: str | None = None
     _renderer = Renderer(None)
-    _core = property(lambda self: self.core)  # type: ignore[assignment]
+    _core = property(lambda self: self.core)
 
     def __init__(
         self,

@@ -89,7 +89,7 @@ class TrainedPolicy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"module": self._start[0]}
 
-    def _predict(  # type: ignore[override]
+    def _predict(
         self, observation: Any, deterministic: bool = False, action_masks: Any = None
     ) -> torch.Tensor:
         distribution: Any = self.get_distribution(observation, action_masks)
