@@ -87,7 +87,9 @@ def test_a_loaded_agent_samples_when_asked(spec):
 
 
 @pytest.mark.parametrize(
-    "agent", ["greedy", "players:Hasty", Hasty(), load("greedy"), from_policy(max)], ids=repr
+    "agent",
+    ["greedy", "players:Hasty", Hasty(), load("greedy"), from_policy(max)],
+    ids=lambda agent: type(agent).__name__,
 )
 def test_an_agent_that_cannot_sample_refuses_to(agent):
     with pytest.raises(ValueError, match="no probabilities to sample from"):
