@@ -12,14 +12,13 @@ from command_line import golf
 from tiny_runs import tiny_run
 
 ROOT = Path(__file__).parents[1]
-TRAINING = (
-    "--set steps=64 --set eval.games=2 --set ppo.tables=16 --set ppo.rollout_steps=4 "
-    "--set champion.tables=4 --set champion.updates=1 --set rules.max_turns=3"
-)
+SHORT = "--set steps=64 --set eval.games=2 --set rules.max_turns=3"
+SEARCH = "--set champion.tables=4 --set champion.updates=1"
+TRAINING = f"{SHORT} {SEARCH} --set ppo.tables=16 --set ppo.rollout_steps=4"
 # Of two values for an option, the last counts.
 BUDGETS = {
     "train": TRAINING,
-    "exploit": f"{TRAINING} --games 2",
+    "exploit": f"{SHORT} {SEARCH} --games 2",
     "sweep": f"{TRAINING} --games 2 --seeds 2 --workers 1",
     "eval": "--games 2",
     "tournament": "--games 2",
