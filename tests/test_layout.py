@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 
 def test_no_folder_of_source_has_more_than_14_files():
     sources = [p for top in ("golf_env", "agents", "train", "cli") for p in (ROOT / top).rglob("*")]
-    counts = Counter(p.parent for p in sources if p.is_file() and p.suffix != ".pyc")
+    counts = Counter(p.parent for p in sources if p.is_file() and "__pycache__" not in p.parts)
     assert len(counts) > 20 and {str(f): n for f, n in counts.items() if n > 14} == {}
 
 
