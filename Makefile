@@ -14,8 +14,8 @@ OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
 	$(BIN)/golf train demo --out $(DEMO) $(if $(wildcard $(DEMO)/config.toml),--resume)
-	$(BIN)/golf eval $(DEMO)/policy.safetensors greedy --games 2000 --no-luck
-	$(BIN)/golf grade $(DEMO)/policy.safetensors --rounds 2000 --worst 0
+	$(BIN)/golf eval $(DEMO) greedy --games 2000 --no-luck
+	$(BIN)/golf grade $(DEMO) --rounds 2000 --worst 0
 
 install: .venv/.train
 
