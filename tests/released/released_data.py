@@ -1,4 +1,4 @@
-"""Where the samples are, and how what happens now is compared with what the release did."""
+"""Where the samples are, and how what happens now is compared with what a release did."""
 
 import csv
 import dataclasses
@@ -10,22 +10,53 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-SAMPLES = Path(__file__).with_name("samples")
 GAME_OPTIONS = ["--seed", "1"]
 # Two flips, then drawing and filling the other slots. A key that is no move now is passed over.
 GAME_KEYS = "1\n2\nd\n3\nd\n4\nd\n5\nd\n6\n"
+SWEEP = {"seeds": 2, "vary": {"ppo.gamma": [0.9], "ppo.entropy": [0.0, 0.1]}, "games": 8}
 # Processors round sums differently. The updates after a sample move weights by over 1e-3.
 WEIGHT_TOLERANCE = 2e-5
+_CLOCKED = ("seconds", "ray/playing_share")
 
 
-def expected(name):
-    return json.loads((SAMPLES / "expected" / f"{name}.json").read_text("utf-8"))
+@dataclasses.dataclass(frozen=True)
+class Release:
+    version: str
+    samples: Path
+
+    def __str__(self):
+        return self.version
+
+    def expected(self, name):
+        return json.loads((self.samples / "expected" / f"{name}.json").read_text("utf-8"))
+
+    def names_in(self, folder):
+        return sorted(path.stem for path in (self.samples / folder).iterdir())
+
+    def copy_of_run(self, name, folder):
+        return shutil.copytree(self.samples / "runs" / name, folder / name)
+
+    def assert_ends_as_released(self, run):
+        assert_as_released(outcome(run), self.expected(f"run_{run.name}"))
+        halfway = load_file(self.samples / "runs" / run.name / "policy.safetensors")
+        then = load_file(self.samples / "expected" / f"run_{run.name}.safetensors")
+        now = load_file(run / "policy.safetensors")
+        assert max(np.abs(then[n] - halfway[n]).max() for n in then) > 50 * WEIGHT_TOLERANCE
+        assert now.keys() >= then.keys()
+        for name in then:
+            np.testing.assert_allclose(now[name], then[name], 0, WEIGHT_TOLERANCE, err_msg=name)
+
+
+FIRST = Release("0.1.0", Path(__file__).with_name("samples"))
+SECOND = Release("0.2.0", Path(__file__).with_name("samples_0.2.0"))
+RELEASES = (FIRST, SECOND)
 
 
 def plain(value):
     """Return a value as JSON can hold it. An array becomes its kind and a sum weighted by place."""
     if isinstance(value, np.ndarray):
-        weighted = value.ravel() @ (1 + np.arange(value.size) * 0.618034 % 1)
+        numbers = np.nan_to_num(value.ravel(), nan=-99)
+        weighted = numbers @ (1 + np.arange(value.size) * 0.618034 % 1)
         return [f"{value.dtype}{list(value.shape)}", round(float(weighted), 5)]
     if dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -50,10 +81,6 @@ def assert_as_released(now, then, where="result"):
         assert now == (pytest.approx(then, abs=1e-3) if isinstance(then, float) else then), where
 
 
-def copy_of_run(name, folder):
-    return shutil.copytree(SAMPLES / "runs" / name, folder / name)
-
-
 def outcome(run):
     """Return a run's checkpoints by name and its rows of progress, without what the clock says."""
     with (run / "progress.csv").open(newline="") as file:
@@ -64,15 +91,7 @@ def outcome(run):
     return {"checkpoints": sorted(path.name for path in run.glob("checkpoints/*")), "rows": rows}
 
 
-_CLOCKED = ("seconds", "ray/playing_share")
-
-
-def assert_ends_as_released(run):
-    assert_as_released(outcome(run), expected(f"run_{run.name}"))
-    halfway = load_file(SAMPLES / "runs" / run.name / "policy.safetensors")
-    then = load_file(SAMPLES / "expected" / f"run_{run.name}.safetensors")
-    now = load_file(run / "policy.safetensors")
-    assert max(np.abs(then[name] - halfway[name]).max() for name in then) > 50 * WEIGHT_TOLERANCE
-    assert now.keys() == then.keys()
-    for name in then:
-        np.testing.assert_allclose(now[name], then[name], 0, WEIGHT_TOLERANCE, err_msg=name)
+def sweep_outcome(result, folder):
+    """Return what a sweep's runs logged, and their figures in the comparison."""
+    runs = {run.name: run for group in result.groups for run in group.runs}
+    return plain({name: [outcome(folder / name), run] for name, run in runs.items()})

@@ -1,12 +1,18 @@
 """The objects that are kept as pickles: how each was made, and how a test goes on from it.
 
-The release ran this file too, so it uses public names only. Pickles name the two players below.
+The releases ran this file too, so it uses public names only. Pickles name the players below.
 """
+
+import tempfile
+from functools import cache
+from pathlib import Path
 
 import gymnasium
 import numpy as np
-from released_data import SAMPLES, plain
+import pytest
+from released_data import FIRST, SECOND, SWEEP, plain
 
+import golf_agents
 import golf_train
 from golf_agents import Pool, compare, evaluate, from_policy, from_sb3, load, tournament
 from golf_env import Rules, golf_v0, render_ansi
@@ -19,6 +25,18 @@ def last_legal(observations, masks):
 class FirstLegal:
     def act(self, view):
         return view.legal_actions[0]
+
+
+class Counter:
+    remembers, moves = True, 0
+
+    def act(self, view):
+        self.moves += 1
+        return view.legal_actions[self.moves % len(view.legal_actions)]
+
+
+def counting(observations, masks, states):
+    return np.where(states[:, 0] % 3, masks.argmax(axis=1), last_legal(None, masks)), states + 1
 
 
 def legal(masks, turn):
@@ -71,17 +89,17 @@ def pool():
     return Pool(["greedy-v0", load("random-v0", seed=3)], [1, 3])
 
 
-def seat():
+def seat(**changes):
     settings = {"num_rounds": 2, "max_turns": 5, "record": True, "render_mode": "ansi"}
-    env = gymnasium.make("golf_agents:Golf-v0", opponents=pool(), **settings)
+    env = gymnasium.make("golf_agents:Golf-v0", **{"opponents": pool()} | settings | changes)
     env.reset(seed=4)
     play_seat(env, 15)
     return env
 
 
-def vector():
+def vector(**changes):
     settings = {"num_rounds": 2, "max_turns": 5, "record": True, "render_mode": "ansi"}
-    env = gymnasium.make_vec("golf_agents:Golf-v0", 3, opponents=pool(), **settings)
+    env = gymnasium.make_vec("golf_agents:Golf-v0", 3, **{"opponents": pool()} | settings | changes)
     env.reset(seed=5)
     play_seats(env, 15)
     return env
@@ -228,7 +246,7 @@ OBJECTS = {
     "transitions": (transitions, plain),
     "record": (lambda: aec().record(), on_from_record),
     "rules": (lambda: Rules(num_players=4, cards=9, jokers=3, final_turn=True), on_from_rules),
-    "config": (lambda: golf_train.load_config(SAMPLES / "ppo_fast.toml"), on_from_config),
+    "config": (lambda: golf_train.load_config(FIRST.samples / "ppo_fast.toml"), on_from_config),
     "pool": (pool, on_from_pool),
     "match": (lambda: evaluate(_BOTS, 8, num_rounds=1), on_from_result),
     "comparison": (lambda: compare(_BOTS, "greedy-v0", 8, num_rounds=1), on_from_result),
@@ -249,6 +267,118 @@ OBJECTS = {
 
 
 def trained(run, **options):
-    agent = load(SAMPLES / "runs" / run, seed=15, **options)
+    release = FIRST if run in FIRST.names_in("runs") else SECOND
+    agent = load(release.samples / "runs" / run, seed=15, **options)
     agent.name = run
     return agent
+
+
+def own_network():
+    from released_networks import Counting
+
+    return trained("own_network", network=Counting)
+
+
+def onnx_agent():
+    """Its pickle names the model's file, so it goes on only in the folder of the exports."""
+    pytest.importorskip("onnxruntime")
+    agent = load(SECOND.samples / "exports" / "policy.onnx", seed=15)
+    agent.name, agent.path = "policy.onnx", Path("policy.onnx")
+    return agent
+
+
+def search_exploitation():
+    tiny = {"steps": 64, "champion.tables": 4, "champion.updates": 1, "eval.games": 2}
+    keywords = {"games": 8, "num_rounds": 1, "luck": False, "show_training": False}
+    return golf_train.exploit("greedy-v0", overrides=tiny, method="search", **keywords)
+
+
+def sweep():
+    with tempfile.TemporaryDirectory() as folder:
+        config = SECOND.samples / "sweep.toml"
+        return golf_train.sweep(config, folder, {"steps": 256}, progress=False, **SWEEP)
+
+
+def groups():
+    methods = {"bots": _BOTS, "trained": ["ppo-v0", "ppo-v1"]}
+    return golf_agents.compare_groups(methods, "greedy-v0", 8, num_rounds=1)
+
+
+def dataset():
+    agents = ["champion-v0:objective=margin", "greedy-v0"]
+    settings = {"judge": agents[0], "explore": 0.2, "observation": "raw"}
+    return golf_agents.collect(agents, 1, 16, **settings, num_rounds=1, max_turns=2)
+
+
+def spiel_state():
+    pyspiel = pytest.importorskip("pyspiel")
+    pytest.importorskip("golf_env.open_spiel")
+    state = pyspiel.load_game("python_six_card_golf", {"num_rounds": 2}).new_initial_state()
+    on_from_state(state)
+    return state
+
+
+def on_from_state(state):
+    for turn in range(30):
+        state.apply_action(state.legal_actions()[turn % 2])
+    return [str(state), state.information_state_string(0), np.array(state.observation_tensor(1))]
+
+
+def on_from_policy(agent):
+    decisions = batch().decisions()
+    return [on_from_agent(agent), agent.probabilities(decisions), agent.values(decisions)]
+
+
+def on_from_module(module):
+    import torch
+
+    decisions = batch().decisions()
+    masks = decisions.action_masks()
+    logits, values = module(torch.tensor(decisions.observe()), torch.tensor(masks))
+    return [logits.detach().numpy()[masks], values.detach().numpy()]
+
+
+def on_from_dataset(data):
+    return [data.arrays(), {k: v for k, v in data.metadata().items() if k != "versions"}]
+
+
+def on_from_steps(env):
+    return play_seats(env, 40) if hasattr(env, "num_envs") else play_seat(env, 40)
+
+
+def on_from_new_config(config):
+    return [
+        on_from_config(config),
+        golf_train.load_config(config, ["observation=raw"]).network.kind,
+    ]
+
+
+_SHORT = {"record": False, "opponents": "greedy-v0"}
+
+# What came with 0.2.0.
+OBJECTS |= {
+    "luckless_batch": (lambda: batch(remove_luck=True), on_from_batch),
+    "luckless_vector": (lambda: vector(remove_luck=True, max_episode_steps=9), on_from_steps),
+    "greedy_seat": (lambda: seat(**_SHORT), on_from_steps),
+    "greedy_vector": (lambda: vector(**_SHORT), on_from_steps),
+    "remembering_seat": (lambda: seat(opponents=Counter()), on_from_steps),
+    "recurrent_vector": (lambda: vector(opponents=from_policy(counting, state=[0])), on_from_steps),
+    "new_config": (lambda: golf_train.load_config("demo"), on_from_new_config),
+    "shipped_ppo_v1": (lambda: load("ppo-v1", seed=15), on_from_policy),
+    "relations_policy": (lambda: trained("all_seats", sample=True), on_from_policy),
+    "own_network": (own_network, on_from_policy),
+    "onnx_agent": (onnx_agent, on_from_policy),
+    "module": (lambda: golf_train.to_torch(trained("all_seats")), on_from_module),
+    "grading": (lambda: golf_agents.grade(_BOTS, 8, worst=1), on_from_result),
+    "groups": (groups, on_from_result),
+    "sweep": (sweep, on_from_result),
+    "search_exploitation": (search_exploitation, on_from_result),
+    "dataset": (dataset, on_from_dataset),
+    "spiel_state": (spiel_state, on_from_state),
+}
+
+
+@cache
+def new_object(name):
+    """Return an object of a kind, to look at and not to play with."""
+    return OBJECTS[name][0]()

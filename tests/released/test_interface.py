@@ -7,9 +7,9 @@ import sys
 import gymnasium
 import pytest
 from command_line import golf
-from released_data import expected
+from released_data import RELEASES, SECOND
 from released_interface import assert_keeps, losses
-from released_objects import OBJECTS, aec, view
+from released_objects import aec, new_object, view
 
 import golf_train
 from golf_agents import compare, evaluate, load, tournament
@@ -35,14 +35,24 @@ SEAT = {"opponents": "random-v0", "seat": 1, "record": True}
 OPTIONS = {"precision": 99.0, "precision_of": "adjusted_margin", "luck": True, "workers": 1}
 
 
-@pytest.mark.parametrize(("path", "released"), expected("names").items(), ids=expected("names"))
+def entries(listing):
+    return [
+        pytest.param(name, released, id=f"{release} {name}")
+        for release in RELEASES
+        for name, released in release.expected(listing).items()
+    ]
+
+
+@pytest.mark.parametrize(("path", "released"), entries("names"))
 def test_a_module_or_class_keeps_its_names_and_their_parameters(path, released):
+    if "open_spiel" in path:
+        pytest.importorskip("pyspiel")
     assert_keeps(pkgutil.resolve_name(path), released)
 
 
-@pytest.mark.parametrize(("name", "released"), expected("members").items(), ids=expected("members"))
+@pytest.mark.parametrize(("name", "released"), entries("members"))
 def test_an_object_keeps_its_attributes_and_methods(name, released):
-    assert_keeps(OBJECTS[name][0](), released)
+    assert_keeps(new_object(name), released)
 
 
 @pytest.mark.parametrize(
@@ -116,14 +126,12 @@ def test_a_built_in_agent_keeps_its_names(name):
     assert load(name).name.startswith(name) and load(f"{name}-v0").name == f"{name}-v0"
 
 
-@pytest.mark.parametrize("name", expected("configs"))
+@pytest.mark.parametrize("name", sorted({name for r in RELEASES for name in r.expected("configs")}))
 def test_a_shipped_config_keeps_its_name(name):
     assert isinstance(golf_train.load_config(name), golf_train.Config)
 
 
-@pytest.mark.parametrize(
-    ("command", "flags"), expected("commands").items(), ids=expected("commands")
-)
+@pytest.mark.parametrize(("command", "flags"), entries("commands"))
 def test_a_command_keeps_its_flags(command, flags, capfd):
     def parses(*words):  # Help is shown once all the flags are known, and before values are read.
         return golf(capfd, command, "-h", *words).code == 0
@@ -133,6 +141,6 @@ def test_a_command_keeps_its_flags(command, flags, capfd):
 
 
 def test_the_training_script_keeps_its_flags(tmp_path):
-    flags = [flag + "1" * flag.endswith("=") for flag in expected("commands")["train"]]
+    flags = [flag + "1" * flag.endswith("=") for flag in SECOND.expected("commands")["train"]]
     command = [sys.executable, "-m", "golf_train.ppo", "--help", *flags]
     assert "--resume" in subprocess.check_output(command, text=True, cwd=tmp_path)

@@ -1,77 +1,150 @@
-"""What the release stored opens, and goes on as it did there."""
+"""What each release stored opens, and goes on as it did there."""
 
 import io
+import json
 import pickle
+import shutil
 
+import numpy as np
 import pytest
 from command_line import golf
 from released_data import (
+    FIRST,
     GAME_KEYS,
     GAME_OPTIONS,
-    SAMPLES,
+    RELEASES,
+    SECOND,
+    SWEEP,
     assert_as_released,
-    assert_ends_as_released,
-    copy_of_run,
-    expected,
     plain,
+    sweep_outcome,
 )
-from released_objects import OBJECTS, on_from_record
+from released_objects import (
+    OBJECTS,
+    batch,
+    new_object,
+    on_from_module,
+    on_from_policy,
+    on_from_record,
+    trained,
+)
 
+from golf_agents import load
 from golf_env import Record
-from golf_train import train
+from golf_train import sweep, to_torch, train
+
+EXPORTS = SECOND.samples / "exports"
+PICKLES = [(release, name) for release in RELEASES for name in release.names_in("pickles")]
+RUNS = [(r, name) for r in RELEASES for name in r.names_in("runs") if name != "rllib"]
 
 
-def unpickled(name):
-    return pickle.loads((SAMPLES / "pickles" / f"{name}.pickle").read_bytes())
+def unpickled(release, name):
+    return pickle.loads((release.samples / "pickles" / f"{name}.pickle").read_bytes())
 
 
-@pytest.mark.parametrize("name", OBJECTS)
-def test_a_pickle_goes_on_as_it_did_and_so_does_a_new_pickle_of_it(name):
-    _, go_on = OBJECTS[name]
-    for sample in (unpickled(name), pickle.loads(pickle.dumps(unpickled(name)))):
-        assert_as_released(plain(go_on(sample)), expected(name))
+@pytest.fixture
+def among_the_exports(monkeypatch):
+    monkeypatch.chdir(EXPORTS)
 
 
-@pytest.mark.parametrize("name", OBJECTS)
-def test_a_pickle_has_every_public_attribute_of_a_new_object(name):
-    new, old = OBJECTS[name][0](), unpickled(name)
+@pytest.mark.parametrize(("release", "name"), PICKLES, ids=str)
+def test_a_pickle_has_a_new_objects_attributes_and_goes_on_as_it_did(
+    release, name, among_the_exports
+):
+    new, old = new_object(name), unpickled(release, name)
     public = [key for key in getattr(new, "__dict__", ()) if not key.startswith("_")]
     assert isinstance(old, type(new))
     assert [key for key in public if not hasattr(old, key)] == []
+    for sample in (pickle.loads(pickle.dumps(old)), old):
+        assert_as_released(plain(OBJECTS[name][1](sample)), release.expected(name))
 
 
-@pytest.mark.parametrize("name", ["ppo_fast", "ppo_stock", "champion"])
-def test_a_half_finished_run_ends_as_it_did(name, tmp_path):
-    run = copy_of_run(name, tmp_path)
+@pytest.mark.parametrize(("release", "name"), RUNS, ids=str)
+def test_a_half_finished_run_ends_as_it_did(release, name, tmp_path):
+    run = release.copy_of_run(name, tmp_path)
     train(run / "config.toml", run, resume=True, progress=False)
-    assert_ends_as_released(run)
+    release.assert_ends_as_released(run)
 
 
+@pytest.mark.parametrize(("release", "name"), [(FIRST, "ppo_fast"), (SECOND, "one_seat")], ids=str)
 def test_a_run_resumes_with_the_command_that_began_it_whose_config_relies_on_defaults(
-    tmp_path, capfd
+    release, name, tmp_path, capfd
 ):
-    run = copy_of_run("ppo_fast", tmp_path)
-    ran = golf(capfd, "train", str(SAMPLES / "ppo_fast.toml"), "--out", str(run), "--resume")
+    run = release.copy_of_run(name, tmp_path)
+    ran = golf(capfd, "train", str(release.samples / f"{name}.toml"), "--out", str(run), "--resume")
     assert ran.code == 0, ran.errors
-    assert_ends_as_released(run)
+    release.assert_ends_as_released(run)
 
 
 def test_a_run_resumes_with_its_pickled_config(tmp_path):
-    run = copy_of_run("ppo_fast", tmp_path)
-    train(unpickled("config"), run, resume=True, progress=False)
-    assert_ends_as_released(run)
+    run = FIRST.copy_of_run("ppo_fast", tmp_path)
+    train(unpickled(FIRST, "config"), run, resume=True, progress=False)
+    FIRST.assert_ends_as_released(run)
 
 
-def test_a_saved_game_ends_as_it_did(tmp_path, capfd, monkeypatch):
+def test_a_half_finished_sweep_ends_as_it_did(tmp_path):
+    folder = shutil.copytree(SECOND.samples / "sweep", tmp_path / "sweep")
+    (done,) = [path.with_name("policy.safetensors") for path in folder.rglob(".done")]
+    written = done.stat().st_mtime_ns
+    result = sweep(SECOND.samples / "sweep.toml", folder, resume=True, progress=False, **SWEEP)
+    assert_as_released(sweep_outcome(result, folder), SECOND.expected("sweep_folder"))
+    assert done.stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=str)
+def test_a_saved_game_ends_as_it_did(release, tmp_path, capfd, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO(GAME_KEYS * 3))
     monkeypatch.setattr("signal.signal", lambda *_: None)  # The test runner keeps its handlers.
     game = tmp_path / "game.json"
-    game.write_bytes((SAMPLES / "game.json").read_bytes())
+    game.write_bytes((release.samples / "game.json").read_bytes())
     ran = golf(capfd, "play", "--resume", str(game), *GAME_OPTIONS)
     assert ran.code == 0 and "You finished" in ran.out
-    assert Record.load(game) == Record.load(SAMPLES / "expected" / "game.json")
+    assert Record.load(game) == Record.load(release.samples / "expected" / "game.json")
 
 
-def test_a_record_replays_and_goes_on_as_it_did():
-    record = Record.load(SAMPLES / "record.json")
-    assert_as_released(plain(on_from_record(record)), expected("record_file"))
+@pytest.mark.parametrize("release", RELEASES, ids=str)
+def test_a_record_replays_and_goes_on_as_it_did(release):
+    record = Record.load(release.samples / "record.json")
+    assert_as_released(plain(on_from_record(record)), release.expected("record_file"))
+
+
+def test_a_dataset_is_what_the_same_call_collects_now():
+    now = new_object("dataset")
+    with np.load(SECOND.samples / "dataset.npz") as file:
+        then = dict(file)
+    about = json.loads(then.pop("metadata").item())
+    assert_as_released(now.metadata(), about | {"versions": {}})
+    for name, array in then.items():
+        assert now.arrays()[name].dtype == array.dtype
+        np.testing.assert_allclose(now.arrays()[name], array, atol=1e-4, err_msg=name)
+
+
+def test_a_minari_dataset_opens_and_recovers_its_environment(monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(SECOND.samples / "minari"))
+    stored, now = minari.load_dataset("sample-v0"), new_object("dataset")
+    assert stored[1].actions.tolist() == now.action[now.seat == 1].tolist()
+    assert stored.recover_environment().rules == now.rules
+
+
+@pytest.mark.parametrize(("number", "name"), enumerate(["policy.onnx", "sb3:model.zip"]))
+def test_an_exported_policy_plays_as_it_did(number, name, among_the_exports):
+    if name.endswith(".onnx"):
+        pytest.importorskip("onnxruntime")
+    assert_as_released(plain(on_from_policy(load(name))), SECOND.expected("exports")[number])
+
+
+def test_an_exported_model_opens_in_stable_baselines():
+    from sb3_contrib import MaskablePPO
+
+    decisions, model = batch().decisions(), MaskablePPO.load(EXPORTS / "model.zip")
+    masks = decisions.action_masks()
+    actions, _ = model.predict(decisions.observe(), action_masks=masks, deterministic=True)
+    assert actions.tolist() == trained("all_seats").choose(decisions).tolist()
+
+
+def test_an_exported_program_gives_its_policys_outputs():
+    torch = pytest.importorskip("torch", "2.13")  # Torch reads no program of a later version.
+    program = torch.export.load(EXPORTS / "policy.pt2").module()
+    wanted = on_from_module(to_torch(trained("ppo_stock")))
+    assert_as_released(plain(on_from_module(program)), plain(wanted))
