@@ -1,6 +1,7 @@
 """`Golf-v0`: one seat against opponents, as a Gymnasium environment and its native vector form."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import gymnasium
@@ -40,7 +41,7 @@ class _Seeded(OneSeatForm):
     def _set_seed(self, seed: int) -> None:
         self._np_random, self._np_random_seed = seeding.np_random(seed)
 
-    def _next_seed(self, seed: int | None, options: dict[str, Any] | None) -> int | None:
+    def _next_seed(self, seed: Any, options: dict[str, Any] | None) -> int | None:
         """Return the seed that a reset starts the tables from, or `None` to play on."""
         if options:
             warnings.warn(f"Golf-v0 has no reset options; ignoring {brief(options)}", stacklevel=4)
@@ -51,7 +52,7 @@ class _Seeded(OneSeatForm):
         elif not self._begun:
             seed = self._np_random_seed
         self._begun = True
-        return seed
+        return None if seed is None else int(seed)
 
 
 class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
@@ -189,14 +190,27 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
 
     @in_turn
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Start a game at every table. One seed gives each table deals of its own."""
+        """Start a game at every table. One seed gives each table deals of its own.
+
+        With a list, each table plays as `Golf-v0` does with its seed, or goes on for `None`.
+        """
         if options and "reset_mask" in options:
             raise ValueError(
                 "options: reset_mask is not supported; finished tables reset themselves"
             )
-        info = self._report(self._core.reset(self._next_seed(seed, options)))
+        if isinstance(seed, list | tuple | range | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise ValueError(f"seed must have {self.num_envs} entries, not {len(seed)}")
+            seeds = {table: seed_or_random(x) for table, x in enumerate(seed) if x is not None}
+            self._core.seed_each(seeds, self._next_seed(None, options))
+            info = self._report(self._core.reset())
+        else:
+            info = self._report(self._core.reset(self._next_seed(seed, options)))
         self._steps = np.zeros(self.num_envs, np.int64)
         return self._core.observe(), info
 

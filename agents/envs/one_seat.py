@@ -1,5 +1,6 @@
 """Many tables with a learner in one seat of each: the core of the Gymnasium and SB3 forms."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -45,6 +46,7 @@ class OneSeatTables:
     """
 
     _greedy: GreedyReplies | None = None  # if `greedy` is the only opponent at any table
+    _own_rngs: Mapping[int, np.random.Generator] = {}  # of the tables that were seeded one by one
 
     def __init__(
         self,
@@ -99,6 +101,22 @@ class OneSeatTables:
             self._reseed(seed_or_random(seed))
         return self._advance(self.tables.everyone[:0], None, self.tables.everyone, False)
 
+    def seed_each(self, seeds: Mapping[int, int], others: int | None) -> None:
+        """Make some tables deal and seat as a single one does. The rest may get a common seed."""
+        if others is not None:
+            self._reseed(others)
+        if seeds:
+            self._reseed_opponents(np.random.default_rng(list(seeds.values())))
+        self._own_rngs = {
+            **self._own_rngs,
+            **{t: np.random.default_rng(s) for t, s in seeds.items()},
+        }
+        agents = len({id(agent) for pool in self._pools for agent in pool.agents})
+        for table, seed in seeds.items():
+            hidden = self.tables.hidden[table]
+            hidden["seed"], hidden["stream"], hidden["game"] = seed, 0, 0
+            self._own_rngs[table].integers(2**63, size=agents)  # A single table's seeds its agents.
+
     def step(self, actions: Array, restart_at_once: bool, cut: Array | None = None) -> SeatStep:
         """Play the learner's actions. A game that ends restarts at once, or in the next step.
 
@@ -150,7 +168,11 @@ class OneSeatTables:
 
     def _reseed(self, seed: int) -> None:
         self.tables.reseed(seed)
-        self._rng = np.random.default_rng(seed)
+        self.tables.hidden["stream"], self._own_rngs = self.tables.everyone, {}
+        self._reseed_opponents(np.random.default_rng(seed))
+
+    def _reseed_opponents(self, rng: np.random.Generator) -> None:
+        self._rng = rng
         self._register_agents()
 
     def _register_agents(self) -> None:
@@ -178,6 +200,9 @@ class OneSeatTables:
         if self.recorder:
             self.recorder.clear(index)
         draws = self._rng.random((players, index.size))
+        for column, table in enumerate(index.tolist() if self._own_rngs else ()):
+            if table in self._own_rngs:
+                draws[:, column] = self._own_rngs[table].random(players)
         seats = (draws[0] * players).astype(np.int64) if self._seat is None else self._seat
         self.seats[index] = seats
         self._seated[index, seats] = -1

@@ -13,11 +13,13 @@ from golf_env.core.observation import new_odds, observation_bounds, pack_layout
 from golf_env.core.rules import RuleFields, Rules, check_deck, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.game import Game
+from golf_env.engine.luck import play_with_expected_luck
+from golf_env.engine.tables import StepResult, Tables
 from golf_env.envs.global_state import global_state, state_bounds
 from golf_env.envs.settings import REWARDS, Settings
 from golf_env.envs.spaces import ActionSpace
-from golf_env.kernel import loops
-from golf_env.kernel.state import GAME_ENDED, REFUSED, ROUND_ENDED
+from golf_env.kernel import POINTS_PER_REWARD, loops
+from golf_env.kernel.state import GAME_ENDED, MARGIN_REWARD, REFUSED, ROUND_ENDED
 from golf_env.recording.records import Record, record_game
 from golf_env.rendering.modes import RENDER_METADATA, Renderer
 from golf_env.rendering.notebook import tables_html
@@ -35,6 +37,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         reward: `"margin"`, `"score"` or `"win"`.
         observation: `"full"`, or `"raw"` to leave the relation features out.
         on_illegal: `"raise"`, or `"substitute"` to play a random legal action instead.
+        remove_luck: Take the luck of each card out of the margin reward, as `BatchEnv` can.
         rules: A `Rules`; or give its fields as keywords.
     """
 
@@ -48,6 +51,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         reward: str = "margin",
         observation: str = "full",
         on_illegal: str = "raise",
+        remove_luck: bool = False,
         rules: Rules | None = None,
         max_cycles: None = None,
         **rule_fields: Unpack[RuleFields],
@@ -56,7 +60,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
             raise ValueError("max_cycles does not apply to Golf; limit num_rounds or max_turns")
         super().__init__()
         self.rules = resolve_rules(rules, rule_fields)
-        self.settings = Settings(reward, observation, on_illegal)
+        self.settings = Settings(reward, observation, on_illegal, remove_luck)
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
         self.agents: list[str] = []
@@ -129,12 +133,13 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
             agent = self.agent_selection
             if type(action) is not int:
                 action = as_action(action)
+            before = game.tables.snapshot() if self.settings.remove_luck else None
             events = game.play(action)
             illegal = events == REFUSED
             if illegal:
                 if self.settings.on_illegal == "raise":
                     raise game.refusal(action)
-                events = game.play(game.substitute())
+                events = game.play(action := game.substitute())
 
             self._cumulative_rewards[agent] = 0.0
             self.agent_selection = self.possible_agents[game.to_move if game.to_move > 0 else 0]
@@ -143,6 +148,8 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
             else:
                 self.rewards = dict.fromkeys(self.agents, 0.0)
                 self._scores = self._no_scores
+            if before is not None:
+                self._take_out_luck(before, action)
             self._infos, self._offender = {}, agent if illegal else None
             if self.render_mode == "human":
                 self.render()
@@ -246,6 +253,19 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         self.terminations = dict.fromkeys(self.agents, over)
         self._scores = game.round_scores[-1].astype(np.int32)
         self._totals = self._totals + self._scores
+
+    def _take_out_luck(self, before: Tables, action: int) -> None:
+        move = (
+            before.everyone,
+            np.array([action]),
+            MARGIN_REWARD,
+            StepResult.empty(1, len(self.agents)),
+        )
+        for agent, luck in zip(
+            self.agents, play_with_expected_luck(before, *move)[0].tolist(), strict=True
+        ):
+            self.rewards[agent] -= luck / POINTS_PER_REWARD
+            self._cumulative_rewards[agent] -= luck / POINTS_PER_REWARD
 
     def _info(self, agent: str) -> dict[str, Any]:
         return {

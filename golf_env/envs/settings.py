@@ -38,3 +38,4 @@ class EnvSettings(TypedDict, total=False):
     reward: str
     observation: str
     on_illegal: str
+    remove_luck: bool

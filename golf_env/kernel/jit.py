@@ -37,14 +37,19 @@ def inlined(function: F) -> F:
 
 def entry(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    if numba.config.DISABLE_JIT:
+        return cast(F, _refuse_to_interpret)
     # Numba names cache files after the function, and notices changes in that function's file only.
     function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
     dispatcher: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
-        dispatcher.compile = _signals_between_passes()(dispatcher.compile)
-        with suppress(RuntimeError):  # No folder is writable: compile in every process.
-            dispatcher._cache = _Cache(function)
+    dispatcher.compile = _signals_between_passes()(dispatcher.compile)
+    with suppress(RuntimeError):  # No folder is writable: compile in every process.
+        dispatcher._cache = _Cache(function)
     return cast(F, dispatcher)
+
+
+def _refuse_to_interpret(*_: Any) -> None:
+    raise ValueError("Golf's kernel runs only as compiled code; unset NUMBA_DISABLE_JIT")
 
 
 @cache

@@ -47,6 +47,8 @@ register_model(_PartType)(models.OpaqueModel)
 
 def register_part(function: Callable[..., Any], **options: Any) -> None:
     """Let compiled code call a function. To Python, it stays the plain function."""
+    if numba.config.DISABLE_JIT:
+        return
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     part = numba.njit(pipeline_class=_PartCompiler, **wrappers, **options)(function)
     _PARTS.append(part)

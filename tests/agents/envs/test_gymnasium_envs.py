@@ -314,3 +314,20 @@ def test_tables_or_pictures_that_cannot_fit_are_refused(monkeypatch):
     env.reset()
     with pytest.raises(ValueError, match="pictures of 100 tables would need"):
         env.render()
+
+
+@pytest.mark.parametrize("opponents", ["greedy", "ppo"])
+def test_a_list_of_seeds_gives_each_table_the_games_of_its_seed(opponents):
+    settings = {"opponents": opponents, "num_rounds": 1, "max_turns": 3}
+    ours = gymnasium.make_vec("golf_agents:Golf-v0", 3, **settings)
+    theirs = gymnasium.make_vec("golf_agents:Golf-v0", 3, "sync", **settings)
+    usual = ours.reset(seed=1)[0]
+    for seeds in ([1, 2, 1], [None, 7, None]):
+        steps = [env.reset(seed=seeds) for env in (ours, theirs)]
+        for _ in range(25):
+            assert np.array_equal(steps[0][0], steps[1][0])
+            actions = steps[0][-1]["action_mask"].argmax(axis=1)
+            steps = [env.step(actions) for env in (ours, theirs)]
+    assert np.array_equal(ours.reset(seed=1)[0], usual)
+    with pytest.raises(ValueError, match="seed must have 3 entries, not 2"):
+        ours.reset(seed=[1, 2])

@@ -1,4 +1,4 @@
-"""`remove_luck=True` on `BatchEnv`."""
+"""`remove_luck=True` on `BatchEnv` and the AEC environment."""
 
 import numpy as np
 import pytest
@@ -48,3 +48,20 @@ def test_luck_is_removed_from_the_margin_only(reward):
 def test_remove_luck_is_a_flag():
     with pytest.raises(TypeError, match="remove_luck must be true or false"):
         golf_v0.BatchEnv(1, remove_luck="no")
+
+
+@pytest.mark.parametrize("remove_luck", [False, True])
+def test_the_aec_environment_pays_as_a_batch_does(remove_luck):
+    settings = {"num_rounds": 2, "num_players": 3, "remove_luck": remove_luck}
+    env, batch = golf_v0.env(**settings), golf_v0.BatchEnv(1, 5, **settings)
+    env.reset(seed=5), batch.reset()
+    greedy, paid, received = golf_agents.load("greedy"), np.zeros(3), np.zeros(3)
+    for agent in env.agent_iter():
+        _, reward, over, *_ = env.last()
+        received[env.possible_agents.index(agent)] += reward
+        actions = None if over else greedy.act_batch(batch)
+        env.step(None if over else actions[0])
+        if not over:
+            paid += (rewards := batch.step(actions).rewards[0])
+            assert list(env.rewards.values()) == pytest.approx(rewards, abs=1e-6)
+    assert received == pytest.approx(paid, abs=1e-5)

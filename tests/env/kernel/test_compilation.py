@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -157,3 +158,10 @@ def test_the_tests_run_with_bounds_checks():
         loops.first_illegal(
             tables.packed_rules, tables.public, tables.everyone + 1, tables.everyone
         )
+
+
+def test_without_the_compiler_a_command_says_so_in_one_line(tmp_path):
+    command = [sys.executable, "-m", "golf_cli", "eval", "greedy", "random"]
+    settings = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    ran = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
+    assert ran.returncode == 2 and re.fullmatch(r"golf: .*unset NUMBA_DISABLE_JIT\n", ran.stderr)
