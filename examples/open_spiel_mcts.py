@@ -1,4 +1,4 @@
-"""OpenSpiel's Monte Carlo tree search, with random playouts, plays single rounds against greedy."""
+"""OpenSpiel's Monte Carlo tree search, with random playouts, graded beside the greedy bot."""
 
 import argparse
 
@@ -33,7 +33,9 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=20, help="of one round")
     args = parser.parse_args()
 
-    print(golf_agents.evaluate([TreeSearch(args.steps), "greedy"], games=args.games, num_rounds=1))
+    # Luck would swamp a match of so few rounds. Regret has hardly any.
+    agents = [TreeSearch(args.steps), "greedy"]
+    print(golf_agents.grade(agents, rounds=args.games, worst=0, num_rounds=1))
 
 
 if __name__ == "__main__":

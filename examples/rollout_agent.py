@@ -36,10 +36,11 @@ class Rollouts:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=2000, help="imagined for each decision")
-    parser.add_argument("--games", type=int, default=20, help="of one round, in the final match")
+    parser.add_argument("--games", type=int, default=20, help="of one round, to be graded")
     args = parser.parse_args()
 
-    print(golf_agents.evaluate([Rollouts(args.steps), "greedy"], games=args.games, num_rounds=1))
+    # Luck would swamp a match of so few rounds. Regret has hardly any.
+    print(golf_agents.grade([Rollouts(args.steps), "greedy"], rounds=args.games, worst=0))
 
 
 if __name__ == "__main__":

@@ -32,11 +32,13 @@ def run(monkeypatch, name, *arguments):
 
 
 @pytest.mark.parametrize("name", STEPS)
-def test_an_example_ends_in_a_match_against_greedy(name, monkeypatch, capsys, tmp_path):
+def test_an_example_ends_in_a_comparison_with_greedy(name, monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     save = ["--save", "model.zip"] if name == "sb3_batched" else []
     run(monkeypatch, name, "--steps", STEPS[name], *save)
-    assert re.search(r"vs greedy-v\d+\n2 games", capsys.readouterr().out)
+    slow = name in ("rollout_agent", "open_spiel_mcts")
+    ending = "2 rounds each.* minus greedy" if slow else r"vs greedy-v\d+\n2 games"
+    assert re.search(ending, capsys.readouterr().out, re.DOTALL)
     if save:
         assert golf_agents.load("sb3:model.zip").sha256
 

@@ -2,16 +2,18 @@
 
 import copy
 import pickle
+import re
 import subprocess
 import sys
 from collections import Counter
 from dataclasses import asdict, fields
+from pathlib import Path
 
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import rl_environment
-from open_spiel.python.algorithms import ismcts, mcts
+from open_spiel.python.algorithms import ismcts, mcts, outcome_sampling_mccfr
 from open_spiel.python.observation import make_observation
 
 import golf_agents
@@ -37,6 +39,8 @@ TABLES = [
 ]
 CHANCE = pyspiel.PlayerId.CHANCE
 ACE, FIVE, NINE, KING = 0, 4, 8, 12
+
+MANUAL = (Path(__file__).parents[2] / "docs/openspiel.md").read_text("utf-8")
 
 
 def load(**params):
@@ -318,3 +322,23 @@ def test_without_open_spiel_the_import_says_what_to_install():
     code = "import sys; sys.modules['pyspiel'] = None; import golf_env.open_spiel"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "install the openspiel extra" in done.stderr.splitlines()[-1]
+
+
+def test_a_table_keyed_by_the_observation_string_serves_a_state_from_a_view():
+    state, rng, compared = load(num_rounds=2).new_initial_state(), np.random.default_rng(0), 0
+    while not state.is_terminal():
+        if not state.is_chance_node():
+            twin = state_from_view(state.view())
+            assert twin.observation_string() == state.observation_string()
+            compared += 1
+        state.apply_action(rng.choice(state.legal_actions()))
+    assert compared > 40 and "`observation_string()`" in MANUAL
+
+
+def test_outcome_sampling_works_as_far_as_the_manual_says():
+    np.random.seed(0)
+    rounds = int(re.search(r"Outcome sampling.* up to (\d) rounds", MANUAL)[1])
+    solver = outcome_sampling_mccfr.OutcomeSamplingSolver(load(num_rounds=rounds))
+    with np.errstate(divide="raise", invalid="raise"):
+        for _ in range(5):
+            solver.iteration()
