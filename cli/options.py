@@ -70,7 +70,7 @@ class Command(TyperCommand):
 
 def settings(changes: list[str] | None) -> dict[str, Any]:
     """Read `--set` options, and warn of one that undoes an earlier one."""
-    from golf_train.config import parse_overrides
+    from golf_train.overrides import parse_overrides
 
     found: dict[str, Any] = {}
     for change in changes or []:

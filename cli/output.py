@@ -89,7 +89,6 @@ def report(
 
     from golf_agents import Interrupted
     from golf_agents.reports.terminal import show
-    from golf_env.support import write_atomically
 
     announce_compiling()
     try:
@@ -107,11 +106,6 @@ def report(
         else:
             show(result.document(), Console(highlight=False))
     finally:  # The files are wanted even if the reader has left, as with `| head`.
-        write_all(
-            {
-                csv: lambda path: write_atomically(path, result.to_csv().encode()),
-                html: lambda path: write_atomically(path, result.to_html().encode()),
-            }
-        )
+        write_all({csv: result.to_csv, html: result.to_html})
     if result.setup.stopped == "interrupted":
         raise typer.Exit(INTERRUPTED)

@@ -37,10 +37,23 @@ def test_a_pages_examples_run_in_order_in_an_empty_folder(page, tmp_path, monkey
         exec(compile(code, page, "exec"), names)
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def headings(page):
+    """Return the anchors that GitHub gives a page's headings."""
+    text = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    titles = re.findall(r"^#+ (.*)", text, re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_to_a_heading_that_it_has(page):
+    for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in headings(target)), f"{name}#{anchor}"
+
+
+def test_no_example_has_a_margin_that_is_too_vague_to_mean_anything():
+    margins = [row[-1] for row in table_rows("pipelines.md") if row[0].endswith(".py`")]
+    assert margins and [m for m in margins if float(m.partition("±")[2] or 0) > 1.5] == []
 
 
 def test_the_observation_table_is_the_layout():

@@ -1,6 +1,8 @@
 """Trains a best response to a frozen agent, whose margin bounds the agent's weakness from below."""
 
+import json
 import math
+import shlex
 import tempfile
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
@@ -11,17 +13,20 @@ from golf_agents import Agent, Estimate, Interrupted, Match, compare, evaluate, 
 from golf_agents.evaluation import Options, Progress, Standing, figures, rules_for
 from golf_agents.grading import load_judge, ready_judge
 from golf_agents.play import Analyst
-from golf_agents.players import AgentLike, TorchAgent
+from golf_agents.players import AgentLike, TorchAgent, class_of
 from golf_agents.reports import Section
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import StrPath, one_of
-from golf_train.config import Overrides, load_config, parse_overrides, shipped_config
-from golf_train.runs.folder import check_inputs, saved_config
+from golf_env.support import StrPath, changed_keys, one_of
+from golf_train.config import FIRST_VERSION, Config, load_config, shipped_config
+from golf_train.overrides import Overrides, parse_overrides
+from golf_train.runs.folder import as_begun, begun_by, check_inputs, conflict, saved_config
 from golf_train.trainers import train
 
 _CONFIGS = {"ppo": "exploit", "search": "exploit_search"}
 _MOST_TRIAL_GAMES = 5000
+# A trained policy only needs nudging: the rates for starting afresh would undo it.
+_NUDGING = {"learning_rate": 3e-4, "entropy": 0.003}
 
 
 @dataclass(frozen=True)
@@ -141,9 +146,10 @@ def exploit(
         for key in changes:
             if key.partition(".")[0] in ("ppo", "rllib"):
                 raise ValueError(f"the method search has no use for {key}; its table is champion")
+    saved = saved_config(Path(out)) if resume and out is not None else None
     if out is not None:  # A loaded agent no longer says which files its options named.
         check_inputs(Path(out), None, [agent, init], resume)
-        if resume and (saved := saved_config(Path(out))) and saved.ppo.restart_tables:
+        if saved and begun_by(Path(out)) == FIRST_VERSION:
             # A run of version 0.1.0 goes on with what the bare name meant then.
             agent, init = ("ppo-v0" if given == "ppo" else given for given in (agent, init))
     target, start = load(agent), None if init is None else load(init)
@@ -165,8 +171,10 @@ def exploit(
         agents[name] = start
         settings |= {"init": name} | _start_settings(start, game_rules, method)
     config = load_config(shipped_config(_CONFIGS[method]), settings | changes)
+    if saved and out and (problem := conflict(saved, as_begun(Path(out), config, ()))):
+        raise ValueError(f"{problem}; to go on as it was, run: {_resuming(saved, out)}")
 
-    own = type(start.module) if isinstance(start, TorchAgent) else None
+    own = class_of(start.module) if isinstance(start, TorchAgent) else None
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         try:
@@ -198,6 +206,20 @@ def exploit(
     return Exploitation(**vars(match), training=config.model_dump(), trial=trial)
 
 
+def _resuming(saved: Config, out: StrPath) -> str:
+    """Return the command that goes on with a run."""
+    method = "search" if saved.algorithm == "champion" else "ppo"
+    target = next(iter(saved.opponents.bots), saved.eval.against)
+    words = ["golf", "exploit", target, "--method", method, "--seed", str(saved.seed)]
+    words += ["--init", saved.init.removeprefix("a copy of ")] * bool(saved.init)
+    usual = load_config(shipped_config(_CONFIGS[method])).model_dump()
+    usual["ppo"] |= _NUDGING if saved.init and method == "ppo" else {}
+    for key, (_, value) in changed_keys(usual, saved.model_dump()).items():
+        if key not in ("seed", "init") and not key.startswith("opponents.bots."):
+            words += ["--set", f"{key}={json.dumps(value)}"]
+    return shlex.join([*words, "--out", str(out), "--resume"])
+
+
 def _champion(start: Agent | None, rules: Rules) -> Agent:
     """Return the champion that a search starts from."""
     if not isinstance(start, Analyst | None):
@@ -215,8 +237,7 @@ def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
         "observation": weights.header.observation,
         "network": weights.header.network.model_dump(),
     }
-    # A trained policy only needs nudging: the rates for starting afresh would undo it.
-    return shape | ({"ppo.learning_rate": 3e-4, "ppo.entropy": 0.003} if method == "ppo" else {})
+    return shape | {f"ppo.{key}": rate for key, rate in _NUDGING.items() if method == "ppo"}
 
 
 def _better_of(

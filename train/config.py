@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from importlib import resources
 from pathlib import Path
@@ -14,10 +14,19 @@ from typing import Any, Literal, Self, TypeAlias, TypeVar
 import tomli_w
 from pydantic import Field, field_validator, model_validator
 
-from golf_agents.models import Network
+from golf_agents.models import Checkpoint, Header, Network
 from golf_env import Rules
 from golf_env.core import MAX_ROUNDS, resolve_rules
-from golf_env.support import Schema, StrPath, brief, read_text, suggestion, validated
+from golf_env.support import (
+    VERSION,
+    Schema,
+    StrPath,
+    brief,
+    one_of,
+    read_text,
+    suggestion,
+    validated,
+)
 from golf_train.config_tables import (
     V0_PPO,
     ChampionSettings,
@@ -25,15 +34,17 @@ from golf_train.config_tables import (
     OpponentSettings,
     PPOSettings,
 )
+from golf_train.overrides import Overrides, key_parts, parse_overrides
 from golf_train.rllib_settings import RLlibSettings
 
 MAX_CONFIG_BYTES = 2**20
 WIN_CHANCE = "win_chance"
+FIRST_VERSION = "0.1.0"
+_VERSIONS = (FIRST_VERSION, "0.2.0", VERSION)
 # The defaults of version 0.1.0.
 _V0 = {"threads": 2, "network.kind": "slots"} | {f"ppo.{k}": v for k, v in V0_PPO.items()}
 
 Table = TypeVar("Table", bound=Schema)
-Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
 
 
 class Config(Schema):
@@ -59,6 +70,18 @@ class Config(Schema):
     opponents: OpponentSettings = OpponentSettings()
     eval: EvalSettings = EvalSettings()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_version(cls, data: Any) -> Any:
+        """Take out `version`, which names the release whose defaults fill the missing keys."""
+        if isinstance(data, dict) and "version" in data:
+            data = copy.deepcopy(data)
+            if one_of("version", data.pop("version"), _VERSIONS) == FIRST_VERSION:
+                for key, value in _V0.items():
+                    table, last = _place(data, key)
+                    table.setdefault(last, value)
+        return data
+
     @field_validator("rules")
     @classmethod
     def _resolve_rules(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -75,9 +98,9 @@ class Config(Schema):
         return name
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
+        first_version = "shaping" not in state["__dict__"]
         super().__setstate__(state)
-        if "shaping" not in vars(self):
-            vars(self).update(shaping="", callbacks=[])
+        if first_version:
             self.model_fields_set.update(("threads", "network", "ppo"))
             self.network.model_fields_set.add("kind")
 
@@ -135,6 +158,14 @@ class Config(Schema):
         """The rules of a training episode."""
         return replace(self.game_rules, num_rounds=self.episode_rounds)
 
+    def header(self, **fields: Any) -> Header:
+        """Return the header of this run's checkpoints."""
+        fields |= {"observation": self.observation, "episode_rounds": self.episode_rounds}
+        return Checkpoint.of({}, self.game_rules, self.network, **fields).header
+
+
+Source: TypeAlias = StrPath | Mapping[str, Any] | Config
+
 
 def with_defaults(table: Table, defaults: Mapping[str, Any]) -> Table:
     """Return a copy of a table, with these values for the keys that it was not given."""
@@ -155,21 +186,41 @@ def shipped_configs() -> list[str]:
     return sorted(file.name.removesuffix(".toml") for file in files if file.name.endswith(".toml"))
 
 
-def load_config(source: StrPath | Mapping[str, Any] | Config, overrides: Overrides = ()) -> Config:
+def load_config(source: Source, overrides: Overrides = ()) -> Config:
     """Return a checked config.
 
     Args:
         source: A TOML file, the name of a shipped config, a dict, or a `Config`.
         overrides: Texts like `"rules.num_players=4"`, or a dict from such keys to values.
     """
-    return _load(source, overrides, False)
+    if isinstance(source, Config):
+        data = source.model_dump(exclude_unset=True) | {"rules": dict(source.rules)}
+        for name in ("decks", "initial_flips"):  # Left at their defaults, they follow `cards`.
+            if data["rules"][name] == getattr(Rules(cards=source.game_rules.cards), name):
+                del data["rules"][name]
+    else:
+        data = copy.deepcopy(dict(source)) if isinstance(source, Mapping) else read_config(source)
+        data["version"] = stated_version(data) or VERSION
+    for key, value in parse_overrides(overrides).items():
+        table, last = _place(data, key)
+        table[last] = value
+    return validated(Config, data)
 
 
-def load_v0_config(source: StrPath | Mapping[str, Any] | Config, overrides: Overrides) -> Config:
-    """Read a config as version 0.1.0 did, with its defaults and its shipped configs."""
+def load_as_of(version: str, source: Source, overrides: Overrides) -> Config:
+    """Read a config as a release did, with its defaults and its shipped configs."""
+    if version != FIRST_VERSION:
+        return load_config(source, overrides)
     if isinstance(source, str) and not os.path.isfile(source) and f"v0/{source}" in _v0_configs():
         source = f"v0/{source}"
-    return _load(source, overrides, True)
+    return load_config(source, parse_overrides(overrides) | {"version": version})
+
+
+def stated_version(data: Mapping[str, Any]) -> Any:
+    """Return a config's `version`. A run of 0.1.0 stated none, but wrote every key that it had."""
+    keys, ppo = set(PPOSettings.model_fields) - {*V0_PPO, "muon_factor"}, data.get("ppo")
+    first = "champion" in data and isinstance(ppo, dict) and set(ppo) == keys
+    return data.get("version", FIRST_VERSION if first else None)
 
 
 def _v0_configs() -> list[str]:
@@ -177,52 +228,14 @@ def _v0_configs() -> list[str]:
     return [f"v0/{file.name[:-5]}" for file in files if file.name.endswith(".toml")]
 
 
-def _written_by_v0(data: dict[str, Any]) -> bool:
-    """Tell a run's own config.toml, which has every key, by its lack of the newer ones."""
-    keys = set(PPOSettings.model_fields) - {*V0_PPO, "muon_factor"}
-    return "champion" in data and isinstance(data.get("ppo"), dict) and set(data["ppo"]) == keys
-
-
-def _load(source: StrPath | Mapping[str, Any] | Config, overrides: Overrides, v0: bool) -> Config:
-    if isinstance(source, Config):
-        data = source.model_dump(exclude_unset=True) | {"rules": dict(source.rules)}
-        for name in ("decks", "initial_flips"):  # Left at their defaults, they follow `cards`.
-            if data["rules"][name] == getattr(Rules(cards=source.game_rules.cards), name):
-                del data["rules"][name]
-    else:
-        data = copy.deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source)
-        v0 |= _written_by_v0(data)
-        v0 |= source in _v0_configs() and not os.path.isfile(str(source))
-    changes = parse_overrides(overrides)
-    defaults = {key: value for key, value in _V0.items() if v0 and key not in changes}
-    for key, value in (changes | defaults).items():
-        *parents, last = key.split(".", 2)
-        table = data
-        for parent in parents:
-            table = table.setdefault(parent, {})
-            if not isinstance(table, dict):
-                raise ValueError(f"cannot set {brief(key)}: {parent} is not a table")
-        if key in changes or last not in table:
-            table[last] = value
-    return validated(Config, data)
-
-
-def parse_overrides(overrides: Overrides) -> dict[str, Any]:
-    """Read `key=value` texts. A value is TOML, or else plain text."""
-    if isinstance(overrides, Mapping):
-        return dict(overrides)
-    parsed = {}
-    for override in [overrides] if isinstance(overrides, str) else overrides:
-        key, equals, text = (part.strip() for part in override.partition("="))
-        if not key or not equals:
-            raise ValueError(f"a setting must look like key=value, not {brief(override)}")
-        literal = text.lower() if text in ("True", "False") else text
-        try:
-            value = tomllib.loads(f"value = {literal}")["value"]
-        except (ValueError, RecursionError):
-            value = text
-        parsed[key] = value
-    return parsed
+def _place(data: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:
+    """Return the table that a key is in, made if need be, and the key's name there."""
+    *parents, last = key_parts(key)
+    for parent in parents:
+        data = data.setdefault(parent, {})
+        if not isinstance(data, dict):
+            raise ValueError(f"cannot set {brief(key)}: {parent} is not a table")
+    return data, last
 
 
 def config_file(source: object) -> Path | None:
@@ -239,7 +252,7 @@ def shipped_config(name: str) -> dict[str, Any]:
     )
 
 
-def _read(source: StrPath) -> dict[str, Any]:
+def read_config(source: StrPath) -> dict[str, Any]:
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"config must be a path, a name, a dict or a Config, not {brief(source)}")
     name = os.fspath(source)

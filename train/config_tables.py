@@ -40,9 +40,10 @@ class PPOSettings(Schema):
     restart_tables: bool = False
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
+        first_version = "seats" not in state["__dict__"]
         super().__setstate__(state)
-        if "seats" not in vars(self):
-            vars(self).update(vars(PPOSettings()) | vars(self) | V0_PPO)
+        if first_version:
+            vars(self).update(V0_PPO)
             self.model_fields_set.update(V0_PPO)
 
     @model_validator(mode="after")

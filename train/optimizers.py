@@ -1,72 +1,95 @@
-"""Muon for the hidden layers' matrices and Adam for the rest, as one optimizer."""
+"""Adam and Muon, and their state as arrays."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
 from torch import nn
-from torch.overrides import TorchFunctionMode
 
-from golf_train.config_tables import NARROWEST_HIDDEN
+from golf_env.support import Array
+from golf_train.config_tables import NARROWEST_HIDDEN, PPOSettings
 
-
-def adam(parameters: Any) -> torch.optim.Adam:
-    """Return Adam as SB3 sets it up, but fused."""
-    return torch.optim.Adam(parameters, eps=1e-5, fused=True)
-
-
-class _InFloat32(TorchFunctionMode):
-    """Keeps torch's Muon from turning to bfloat16, which most processors can only emulate."""
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        return args[0].clone() if func is torch.Tensor.bfloat16 else func(*args, **kwargs or {})
+_MOMENTUM, _ITERATIONS = 0.9, 4
+# Keller Jordan's odd polynomial of degree five, which drives singular values towards 1.
+_LINEAR, _CUBIC, _QUINTIC = 3.4445, -4.7750, 2.0315
 
 
-class MuonWithAdam:
-    """Has what SB3 uses of an optimizer. Muon's rate is `factor` times Adam's, which SB3 sets."""
+def adam(parameters: Iterable[nn.Parameter]) -> torch.optim.Adam:
+    """Return Adam as SB3 sets it up. The fused kind is faster, but takes no notice of strides."""
+    parameters = list(parameters)
+    fused = all(parameter.is_contiguous() for parameter in parameters)
+    return torch.optim.Adam([{"params": parameters}], eps=1e-5, fused=fused)
 
-    def __init__(self, network: nn.Module, factor: float) -> None:
-        tables = {id(m.weight) for m in network.modules() if isinstance(m, nn.Embedding)}
+
+def _orthogonal(direction: torch.Tensor) -> torch.Tensor:
+    """Return a matrix with the same singular vectors, and singular values near 1."""
+    tall = direction.shape[0] > direction.shape[1]
+    wide = direction.T if tall else direction
+    wide = wide / wide.norm().clamp(min=1e-7)
+    for _ in range(_ITERATIONS):
+        square = wide @ wide.T
+        higher = torch.addmm(square, square, square, beta=_CUBIC, alpha=_QUINTIC)
+        wide = torch.addmm(wide, higher, wide, beta=_LINEAR)
+    return wide.T if tall else wide
+
+
+class MuonWithAdam(torch.optim.Optimizer):
+    """Muon for the hidden layers' matrices, at `factor` times the rate, and Adam for the rest.
+
+    Torch's own Muon turns to bfloat16, which most processors can only emulate. Modules of the
+    kinds in `lookups` are tables and not layers, so they are left to Adam.
+    """
+
+    def __init__(self, network: nn.Module, factor: float, lookups: tuple[type, ...]) -> None:
+        tables = {p for m in network.modules() if isinstance(m, lookups) for p in m.parameters()}
         hidden: list[nn.Parameter] = []
         rest: list[nn.Parameter] = []
         for p in network.parameters():
-            matrix = p.ndim == 2 and min(p.shape) >= NARROWEST_HIDDEN and id(p) not in tables
+            matrix = p.ndim == 2 and min(p.shape) >= NARROWEST_HIDDEN and p not in tables
             (hidden if matrix else rest).append(p)
-        self._factor, self._first_hidden = factor, len(rest)
-        self._adam = adam([{"params": rest}])
-        self._muon = torch.optim.Muon(
-            [{"params": hidden}], weight_decay=0, momentum=0.9, ns_steps=4
-        )
+        self._adam, self._factor = adam(rest), factor
+        super().__init__([*self._adam.param_groups, {"params": hidden}], {"lr": 1e-3})
 
-    @property
-    def param_groups(self) -> list[dict[str, Any]]:
-        """Adam's."""
-        return self._adam.param_groups
-
-    def zero_grad(self) -> None:
-        """Forget the gradients."""
-        self._adam.zero_grad()
-        self._muon.zero_grad()
-
-    def step(self) -> None:
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
         """Move every parameter."""
-        self._muon.param_groups[0]["lr"] = self._factor * self.param_groups[0]["lr"]
+        self._adam.param_groups, self._adam.state = self.param_groups[:1], self.state
         self._adam.step()
-        with _InFloat32():
-            self._muon.step()  # type: ignore[no-untyped-call]
+        rate = self._factor * self.param_groups[0]["lr"]
+        for matrix in self.param_groups[1]["params"]:
+            if (gradient := matrix.grad) is None:
+                continue
+            if not (state := self.state[matrix]):
+                state["momentum_buffer"] = torch.zeros_like(matrix)
+            ahead = gradient.lerp(
+                state["momentum_buffer"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM
+            )
+            stretch = math.sqrt(max(1, matrix.shape[0] / matrix.shape[1]))
+            matrix.add_(_orthogonal(ahead), alpha=-rate * stretch)
 
-    def state_dict(self) -> dict[str, Any]:
-        """Return each parameter's state by its number, with Muon's after Adam's."""
-        muon = {self._first_hidden + n: x for n, x in self._muon.state_dict()["state"].items()}
-        return {"state": self._adam.state_dict()["state"] | muon}
 
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        """Take what `state_dict` gave."""
-        first, state = self._first_hidden, saved["state"].items()
-        for optimizer, own in (
-            (self._adam, {n: x for n, x in state if n < first}),
-            (self._muon, {n - first: x for n, x in state if n >= first}),
-        ):
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": own})
+def make_optimizer(network: nn.Module, settings: PPOSettings, version: str) -> Any:
+    """Return the optimizer that a config names, for a run that this version began."""
+    if settings.optimizer == "adam":
+        return adam(network.parameters())
+    # The saved state of such a run has Muon's momentum for an `EmbeddingBag`.
+    lookups = (nn.Embedding,) if version == "0.2.0" else (nn.Embedding, nn.EmbeddingBag)
+    return MuonWithAdam(network, settings.muon_factor, lookups)
+
+
+def export_optimizer(optimizer: torch.optim.Optimizer) -> dict[str, Array]:
+    """Copy an optimizer's state to NumPy."""
+    state = optimizer.state_dict()["state"].items()
+    return {f"{n}/{key}": x.cpu().numpy().copy() for n, part in state for key, x in part.items()}
+
+
+def import_optimizer(optimizer: torch.optim.Optimizer, arrays: Mapping[str, Array]) -> None:
+    """Give an optimizer the state that `export_optimizer` took, laid out as its parameters are."""
+    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+    state: dict[int, dict[str, torch.Tensor]] = {}
+    for name, array in arrays.items():
+        number, key = name.split("/")
+        like = torch.empty(()) if key == "step" else torch.empty_like(parameters[int(number)])
+        state.setdefault(int(number), {})[key] = like.copy_(torch.tensor(array).reshape(like.shape))
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

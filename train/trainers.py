@@ -11,7 +11,8 @@ from typing import Any
 from golf_agents import Agent, load
 from golf_agents.players import POLICY_FILE, name_of
 from golf_env.support import StrPath, brief, require_extra
-from golf_train.config import Config, Overrides, config_file, load_config, parse_overrides
+from golf_train.config import FIRST_VERSION, Config, config_file, load_config
+from golf_train.overrides import Overrides, parse_overrides
 from golf_train.runs import folder
 from golf_train.runs.own_code import Callback, OwnCode
 from golf_train.runs.run import Run
@@ -56,13 +57,15 @@ def train(
         changes["network.kind"] = _name("network", network, saved.network.kind if saved else "")
     if shaping is not None:
         changes["shaping"] = _name("shaping", shaping, saved.shaping if saved else "")
-    settings = folder.as_begun(saved, config, changes) if saved else load_config(config, changes)
+    settings = (
+        folder.as_begun(Path(out), config, changes) if saved else load_config(config, changes)
+    )
     require_extra("rllib" if settings.algorithm == "rllib" else "train", "training")
     agents = dict(agents or {})
     names = [settings.init, settings.eval.against, *settings.opponents.bots]
     folder.check_inputs(Path(out), config_file(config), [agents.get(n, n) for n in names], resume)
-    if saved and saved.ppo.restart_tables and "ppo" in names:
-        agents.setdefault("ppo", load("ppo-v0"))  # what the name meant when such runs were made
+    if saved and "ppo" in names and folder.begun_by(Path(out)) == FIRST_VERSION:
+        agents.setdefault("ppo", load("ppo-v0"))  # what the name meant when the run began
     if settings.threads > 1:
         _import_torch_without_spinning()
     given = [None if isinstance(thing, str) else thing for thing in (network, shaping)]

@@ -8,7 +8,7 @@ from golf_agents.datasets.dataset import Dataset
 from golf_agents.datasets.playing import Plan, play_games, replay_games
 from golf_agents.datasets.sizes import Size, fewest_decisions
 from golf_agents.evaluation.options import Progress, agent_list, rules_for
-from golf_agents.play.review import load_analyst
+from golf_agents.play.review import load_analyst, warn_of_cap
 from golf_agents.players.loading import AgentLike, load_all
 from golf_agents.players.shipped import CHAMPION
 from golf_env import Rules
@@ -44,7 +44,8 @@ def collect(
         agents: Anything that `load` takes: one for each seat, in order, or one for all seats.
         games: How many to play. Each has its own deals and its own first dealer.
         seed: With the rules, it decides the deals. It also seeds the agents and the exploration.
-        values: Add `action_values`: the judge's expected margin of the round after each action.
+        values: Add `action_values`: the expected margin of the round after each action, if
+            the judge plays on for margin.
         judge: The champion that gives them, by default the shipped one. It implies `values`.
         explore: The chance that a random legal action is played in place of the agent's.
         reward: As for `golf_v0.env`.
@@ -116,5 +117,7 @@ def _plan(
     rules = rules_for(loaded, len(given) if len(given) > 1 else None, rules, rule_fields)
     for agent in loaded:
         agent.check(rules)
+    if analyst is not None:
+        warn_of_cap(analyst, rules)
     seated = loaded[: len(given)] * (rules.num_players // len(given))
     return Plan(seated, analyst, rules, seed, float(explore))

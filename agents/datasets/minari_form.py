@@ -106,6 +106,7 @@ def _episodes(arrays: Mapping[str, Array], players: int) -> Iterator[Any]:
         array = arrays[name]
         return np.concatenate([array[rows], np.full((1, *array.shape[1:]), filler, array.dtype)])
 
+    arrays = {**arrays, "action_mask": arrays["action_mask"].view(np.int8)}  # as Golf-v0 has them
     episode = arrays["table"] * players + arrays["seat"]
     ends = np.bincount(episode).cumsum()
     fillers = {"action_mask": False, "action_values": np.nan, "intended_action": -1}

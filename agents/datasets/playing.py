@@ -59,13 +59,14 @@ def play_games(plan: Plan, games: range) -> Columns:
         key = identities.index(id(plan.judge))
         agents[key] = _PlayingJudge(plan.judge.seeded(seeds[key]))
 
+    judge = None if plan.judge is None else plan.judge.for_margin(plan.rules)
     steps: list[Columns] = []
     while index.size:
         movers = keys[tables.public["to_move"][index]]
         actions = gather_actions(tables, index, movers, agents, recorder)
         step = {"time": np.full(index.size, len(steps)), "table": index + games.start}
-        if plan.judge is not None:
-            step["action_values"] = _values(plan.judge, tables, index, movers, agents)
+        if judge is not None:
+            step["action_values"] = _values(judge, tables, index, movers, agents)
         if plan.explore:
             step["intended_action"] = actions.copy()
             rows = (rng.random(index.size) < plan.explore).nonzero()[0]

@@ -13,17 +13,25 @@ from typing import Any
 
 from golf_agents.models.checkpoints import differences
 from golf_agents.players.base import Agent
-from golf_agents.players.loading import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, load, tell_apart
+from golf_agents.players.loading import (
+    CHECKPOINT_FOLDER,
+    POLICY_FILE,
+    AgentLike,
+    is_built_in,
+    load,
+    tell_apart,
+)
 from golf_env import Rules
-from golf_env.support import brief, read_text
+from golf_env.support import brief, changed_keys, flatten, read_text
 
 MAX_RUNS = 1000
 
 _CONFIG_FILE = "config.toml"
 # A prefix such as `sb3:`, a path, and options such as `:sample=true`.
 _PARTS = re.compile(r"((?:\w\w+:)?)(.*?)((?::\w+=[^:]*)?)", re.DOTALL)
-# The keys of a config in which the runs of one method may differ.
-_NOT_THE_METHOD = ("seed", "init", "device", "threads", "save_every", "callbacks", "eval", "rllib")
+# The keys of a config in which the runs of one method may differ. `init` is looked at apart.
+_NOT_THE_METHOD = {"version", "seed", "init", "device", "threads", "save_every", "callbacks"}
+_NOT_THE_METHOD |= {"eval", "rllib"}
 
 
 @dataclass(frozen=True)
@@ -121,20 +129,31 @@ def doubts(group: str, members: Sequence[Member], rules: Rules) -> Iterator[str]
     keys = {
         key
         for one, other in itertools.pairwise(member.config for member in known)
-        for key in one.keys() & other.keys()
-        if one[key] != other[key] and key.partition(".")[0] not in _NOT_THE_METHOD
+        for key, values in changed_keys(one, other).items()
+        if any(values) and key.partition(".")[0] not in _NOT_THE_METHOD
     }
+    # The runs of a method all begin afresh, all from one agent, or each from one of its own.
+    starts = [str(member.config.get("init", "")) for member in known]
+    own_starts = len(set(starts)) == len(starts) and all(s and not is_built_in(s) for s in starts)
+    if len(set(starts)) > 1 and not own_starts:
+        keys.add("init")
     if keys:
         yield f"The runs of {group} differ in more than their seed: in {', '.join(sorted(keys))}."
+    for member, start in zip(known, starts, strict=True):
+        for parent in known if start else ():
+            if parent is not member and parent.file and _leads_into(start, parent.file):
+                yield (
+                    f"{member.agent.name} began from {parent.agent.name}, so they are not "
+                    f"independent, and the intervals of {group} may be too narrow."
+                )
 
 
-def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Return a config's values by keys such as `ppo.entropy`."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        nested = isinstance(value, dict) and value
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
-    return flat
+def _leads_into(start: str, file: Path) -> bool:
+    """Tell whether an `init` names a file's run. Nothing says from where its path counted."""
+    path = Path(_split(start)[1])
+    folder = _run_folder(path) if path.suffix == ".safetensors" else path
+    end = folder.resolve().parts if folder.exists() else folder.parts
+    return not is_built_in(start) and _run_folder(file).parts[-len(end) :] == end
 
 
 def _split(run: str | os.PathLike[str]) -> tuple[str, str, str]:

@@ -147,7 +147,8 @@ class GroupComparison(Result):
             sections += [Section("differences", "Differences", _DIFFERENCE_COLUMNS, gaps, charts)]
             remarks += [_CHANCE] * any(d.chance for d in self.differences)
         runs = [(_label(g.name, r.name), _plain(r)) for g in self.groups for r in g.runs]
-        sections.append(Section("runs", "Runs", RESULT_COLUMNS, runs))
+        names = [group.name for group in self.groups for _ in group.runs]
+        sections.append(Section("runs", "Runs", RESULT_COLUMNS, runs, groups=names))
         return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
 
 

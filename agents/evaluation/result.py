@@ -3,12 +3,13 @@
 import html
 import json
 import math
+import os
 import platform
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import metadata
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TextIO, TypeAlias
 
 from golf_agents.evaluation.options import Options
 from golf_agents.play.luck import value_function_name
@@ -17,7 +18,9 @@ from golf_agents.reports.document import Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate
 from golf_env import Rules
-from golf_env.support import printable
+from golf_env.support import VERSION, StrPath, printable, write_atomically
+
+Target: TypeAlias = StrPath | TextIO | None
 
 INTERVALS = "95%, over deals. They do not cover training seeds: another training run may differ."
 _STOPS = {
@@ -30,8 +33,8 @@ _STOPS = {
 
 def versions(packages: Iterable[str] = ()) -> dict[str, str]:
     """Return the versions of Python, of this project, of its numerics and of more packages."""
-    names = ("six-card-golf", "numpy", "numba", "scipy", *packages)
-    return {"python": platform.python_version()} | {name: _version(name) for name in names}
+    found = {name: _version(name) for name in ("numpy", "numba", "scipy", *packages)}
+    return {"python": platform.python_version(), "six-card-golf": VERSION} | found
 
 
 def _version(package: str) -> str:
@@ -106,7 +109,10 @@ class Setup:
 
 
 class Result(ABC):
-    """A finished evaluation. `print` it, or write it as JSON, CSV or HTML."""
+    """A finished evaluation. `print` it, or write it as JSON, CSV or HTML.
+
+    Each of those methods returns the text, or writes it to the path or open file that it is given.
+    """
 
     setup: Setup
     _intervals: ClassVar[str] = INTERVALS
@@ -122,9 +128,9 @@ class Result(ABC):
         """Return the figures and the setup as plain values."""
         return self._fields() | asdict(self.setup) | {"intervals": self._intervals}
 
-    def to_json(self) -> str:
-        """Return one JSON object."""
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+    def to_json(self, path: Target = None) -> Any:
+        """Give one JSON object."""
+        return deliver(json.dumps(self.to_dict(), indent=2, allow_nan=False), path)
 
     def document(self) -> Document:
         """Return the result laid out for people."""
@@ -133,15 +139,15 @@ class Result(ABC):
         facts = self.setup.facts() | {"intervals": self._intervals}
         return Document(title, remarks, sections, facts)
 
-    def to_csv(self) -> str:
-        """Return a row for each figure, and for each fact of the setup."""
-        return to_csv(self.document())
+    def to_csv(self, path: Target = None) -> Any:
+        """Give a row for each figure, and for each fact of the setup."""
+        return deliver(to_csv(self.document()), path)
 
-    def to_html(self) -> str:
-        """Return a page with tables and charts that needs no other file."""
+    def to_html(self, path: Target = None) -> Any:
+        """Give a page with tables and charts that needs no other file."""
         from golf_agents.reports.page import to_html
 
-        return to_html(self.document())
+        return deliver(to_html(self.document()), path)
 
     def __str__(self) -> str:
         from golf_agents.reports.terminal import to_text
@@ -158,6 +164,17 @@ class Result(ABC):
         parts.append(f"<details><summary>How to reproduce this</summary><dl>{facts}</dl></details>")
         # These classes keep a notebook from reading a name with dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def deliver(text: str, target: Target) -> str | None:
+    """Return a text, or write it if there is somewhere to."""
+    if target is None:
+        return text
+    if isinstance(target, str | os.PathLike):
+        write_atomically(os.path.expanduser(target), text.encode())
+    else:
+        target.write(text)
+    return None
 
 
 def _tag(name: str, text: str) -> str:

@@ -1,6 +1,7 @@
 """`grade`: plays the rounds in pieces, and sums up each agent's regret."""
 
 import itertools
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -16,15 +17,16 @@ from golf_agents.evaluation.runner import Interrupted, cut_deals, document_failu
 from golf_agents.grading.judges import load_judge, ready_judge
 from golf_agents.grading.kinds import KINDS
 from golf_agents.grading.mistakes import Mistake
-from golf_agents.grading.report import Grade, Grading, RegretDifference
+from golf_agents.grading.report import JUDGES_ERROR, Grade, Grading, RegretDifference
 from golf_agents.grading.rounds import MISTAKE, PHASES, GradingJob, costliest
+from golf_agents.play.review import cap_warning, warn_of_cap
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.loading import AgentLike, load, tell_apart
 from golf_agents.players.shipped import has_weights
 from golf_agents.statistics import Estimate, Moments, mean_estimate
 from golf_env import Rules
 from golf_env.core import RULE_NAMES, RuleFields
-from golf_env.support import Array, brief, suggestion, whole_number
+from golf_env.support import Array, brief, printable, suggestion, whole_number
 
 MAX_ROUNDS = 10_000_000
 MAX_WORST = 100
@@ -39,6 +41,7 @@ class _Tally:
     regrets: tuple[Array, ...] = ()
     mistakes: Array = field(default_factory=lambda: np.zeros(len(KINDS)))
     choices: int = 0
+    surplus: Moments = field(default_factory=Moments)  # the margin plus the regret
     worst: Array = field(default_factory=lambda: np.zeros(0, MISTAKE))
 
     def plus(self, figures: dict[str, Array], worst: int) -> "_Tally":
@@ -47,7 +50,19 @@ class _Tally:
             (*self.regrets, figures["by_phase"].sum(axis=1)),
             self.mistakes + figures["mistakes"],
             self.choices + int(figures["choices"]),
+            self.surplus + Moments.of(figures["margin"] + figures["by_phase"].sum(axis=1)),
             costliest(np.concatenate([self.worst, figures["worst"]], dtype=MISTAKE), worst),
+        )
+
+    def disagreement(self, name: str) -> str | None:
+        """Say so if the agent did not lose by its regret, as it would to a judge who is right."""
+        regret, surplus = float(np.concatenate(self.regrets).mean()), mean_estimate(self.surplus)
+        # Twice the interval's width is seldom chance, and large regrets are less exact.
+        if abs(surplus.value) <= 2 * surplus.half_width + JUDGES_ERROR + regret / 10:
+            return None
+        return (
+            f"{name} has a regret of {regret:.2f}, but its margin in those rounds was "
+            f"{surplus.value - regret:+.2f}, so the judge is wrong about it; measure it by a match"
         )
 
     def grade(self, name: str, rules: Rules) -> Grade:
@@ -102,6 +117,7 @@ def grade(
     champion = ready_judge(analyst, game_rules)
     for agent in graded:
         agent.check(game_rules)
+    warn_of_cap(champion, game_rules)
 
     def piece(deals: range) -> Piece:
         lineups = [Lineup((agent, champion)) for agent in graded]
@@ -109,6 +125,9 @@ def grade(
 
     def conclude(stopped: str) -> Grading:
         regrets = np.stack([np.concatenate(tally.regrets) for tally in tallies], axis=1)
+        doubts = [t.disagreement(a.name) for t, a in zip(tallies, graded, strict=True)]
+        for doubt in filter(None, doubts):
+            warnings.warn(printable(doubt), stacklevel=3)
         return Grading(
             len(regrets),
             tuple(t.grade(a.name, game_rules) for t, a in zip(tallies, graded, strict=True)),
@@ -121,6 +140,7 @@ def grade(
             ),
             Setup.of(game_rules, options, [*graded, champion], len(regrets), stopped),
             {"regret": regrets},
+            tuple(filter(None, [cap_warning(champion.name, game_rules), *doubts])),
         )
 
     tallies = [_Tally() for _ in graded]
@@ -146,8 +166,10 @@ def quick_regret(agent: Agent, rules: Rules, rounds: int, seed: int) -> Estimate
     if not has_weights(rules):
         return None
     lineup = Lineup((agent, load_judge(None).for_margin(rules)))
+    if warning := cap_warning(lineup.agents[1].name, rules):
+        warnings.warn(f"eval/regret means little here: {warning}", stacklevel=1)
     with open_cores(lineup.agents, Options()):
-        mistakes, _ = GradingJob(lineup, rules, seed, range(rounds), None).find_mistakes()
+        mistakes, *_ = GradingJob(lineup, rules, seed, range(rounds), None).find_mistakes()
     return _regret(Moments.of(np.bincount(mistakes["deal"], mistakes["cost"], rounds)))
 
 

@@ -99,6 +99,7 @@ class Grading(Result):
         differences: One for each pair of agents.
         setup: The rules, the seed and more.
         per_deal: `regret`, as a (rounds, agents) array.
+        notes: Any reasons not to trust the judge here, in words.
     """
 
     rounds: int
@@ -107,6 +108,7 @@ class Grading(Result):
     differences: tuple[RegretDifference, ...]
     setup: Setup
     per_deal: dict[str, Array] = field(repr=False, compare=False)
+    notes: tuple[str, ...] = ()
 
     def document(self) -> Document:
         """Return the result laid out for people, with the worst positions."""
@@ -118,6 +120,7 @@ class Grading(Result):
             "rounds": self.rounds,
             "agents": [agent.to_dict() for agent in self.agents],
             "judge": self.judge,
+            "notes": list(self.notes),
             "differences": [
                 {"first": d.first, "second": d.second, **figures(regret=d.regret)}
                 for d in self.differences
@@ -131,6 +134,7 @@ class Grading(Result):
             "95% interval.",
             f"The judge is not perfect: below a regret of about {JUDGES_ERROR}, only a match can "
             "rank agents.",
+            *self.notes,
         ]
         overall: list[tuple[str, dict[str, Cell]]] = [
             (agent.name, {"regret": agent.regret, "best_move_rate": agent.best_move_rate})

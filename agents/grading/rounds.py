@@ -7,6 +7,7 @@ import numpy as np
 from golf_agents.evaluation.arena import Job
 from golf_agents.grading.kinds import KINDS, kinds_of
 from golf_agents.grading.second_look import deeper_values
+from golf_agents.play.luck import margins
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.champion import Champion
 from golf_env import Decisions, Phase
@@ -43,7 +44,7 @@ class GradingJob(Job):
 
     def play(self) -> dict[str, Array]:
         """Return the regret by deal and phase and by deal and kind, counts, and the worst moves."""
-        mistakes, choices = self.find_mistakes()
+        mistakes, choices, margin = self.find_mistakes()
         rows, cost = mistakes["deal"] - self.deals.start, mistakes["cost"]
         moves = mistakes["played"].copy(), mistakes["best"].copy()
         mistakes["kind"] = kinds_of(self.judge, self.decisions(mistakes), *moves, cost)
@@ -53,6 +54,7 @@ class GradingJob(Job):
         return {
             "by_phase": by_phase,
             "by_kind": by_kind,
+            "margin": margin,
             "mistakes": np.bincount(mistakes["kind"], minlength=len(KINDS)),
             "choices": np.array(choices),
             "worst": costliest(mistakes, self.worst),
@@ -70,8 +72,8 @@ class GradingJob(Job):
         public, hands = (np.ascontiguousarray(mistakes[name]) for name in ("position", "hand"))
         return Decisions(self.rules, public, hands, np.empty(0), np.arange(len(mistakes)))
 
-    def find_mistakes(self) -> tuple[Array, int]:
-        """Play, and return the agent's mistakes, without kinds, and how often it had a choice."""
+    def find_mistakes(self) -> tuple[Array, int, Array]:
+        """Play. Return the agent's mistakes, without kinds, its count of choices and margins."""
         deals = np.array(self.deals)
         tables = Tables(self.rules, deals, self.seed)
         tables.begin(tables.everyone)
@@ -103,7 +105,7 @@ class GradingJob(Job):
         placing = np.isin(mistakes["position"]["phase"], (HOLD_STOCK, HOLD_DISCARD))
         if placing.any():
             mistakes["cost"][placing] = self._costs_anew(mistakes[placing])
-        return mistakes, choices
+        return mistakes, choices, margins(tables.score_cards[:, 0])[tables.everyone, seats]
 
     def _costs_anew(self, mistakes: Array) -> Array:
         # These draws are spread evenly, and depend on neither the cards nor the piece.

@@ -2,14 +2,15 @@
 
 from golf_agents.models.backend import NUMPY, Backend
 from golf_agents.models.checkpoints import (
-    FORMAT_VERSION,
     HEADER_KEY,
     MAX_CHECKPOINT_BYTES,
     Checkpoint,
+    Header,
     Network,
     check_fit,
 )
 from golf_agents.models.policy_network import apply_layers, forward, inputs_of, layer_sizes
+from golf_agents.models.probes import probe_positions, same_outputs
 from golf_agents.models.successors import evaluate_successors, successors_of
 from golf_agents.models.value_network import (
     ValueNetwork,

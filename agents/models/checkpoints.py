@@ -16,6 +16,7 @@ from pydantic import Field, JsonValue, field_validator, model_serializer
 from golf_env import Rules
 from golf_env.core import OBSERVATION_VERSION, resolve_rules
 from golf_env.support import (
+    VERSION,
     Array,
     Schema,
     StrPath,
@@ -26,9 +27,9 @@ from golf_env.support import (
     write_atomically,
 )
 
-# Version 2 added the network `relations`, users' own networks, and saved tables. A file that has
-# none of them is still written as version 1, which every release reads.
-FORMAT_VERSION = 2
+# Format 2 added the network `relations`, users' own networks and saved tables. Format 3 added
+# the header's `version` and `outputs`.
+FORMAT_VERSION = 3
 BUILT_IN_KINDS = ("relations", "slots", "mlp", "afterstates")
 MAX_CHECKPOINT_BYTES = 2**30
 # One key holds the whole header, because safetensors writes several in no fixed order.
@@ -63,10 +64,6 @@ class Network(Schema):
     def _without_empty_options(self, dump: Any) -> Any:
         return {key: value for key, value in dump(self).items() if value != {}}
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        super().__setstate__(state)
-        vars(self).setdefault("options", {})
-
     @property
     def is_own(self) -> bool:
         """Whether this is a user's own network."""
@@ -81,15 +78,23 @@ class Network(Schema):
 
 
 class Header(Schema):
-    """What a checkpoint says about itself. `training` is set in a trainer's saved state."""
+    """What a checkpoint says about itself.
+
+    Attributes:
+        version: The release that wrote it.
+        outputs: For a user's own network, its logits and value in each of the probe positions.
+        training: Set in a trainer's saved state.
+    """
 
     format_version: int = 1
+    version: str | None = None
     observation_version: int = OBSERVATION_VERSION
     rules: dict[str, Any]
     observation: Literal["full", "raw"] = "full"
     network: Network
     episode_rounds: int = 1  # with 1, the network never saw the totals or the rounds left change
     steps: int = 0
+    outputs: list[list[float]] | None = None
     training: dict[str, Any] | None = None
 
 
@@ -106,8 +111,7 @@ class Checkpoint:
         cls, tensors: dict[str, Array], rules: Rules, network: Network, **header: Any
     ) -> "Checkpoint":
         """Describe weights that were trained under these rules."""
-        if network.is_own or network.kind == "relations":
-            header["format_version"] = FORMAT_VERSION
+        header |= {"format_version": FORMAT_VERSION, "version": VERSION}
         return cls(Header(rules=asdict(rules), network=network, **header), tensors)
 
     @property
@@ -162,7 +166,8 @@ def _read(path: Path) -> Checkpoint:
     if header.network.kind == "relations" and header.observation != "full":
         raise ValueError("the network relations needs the full observation")
     for name, array in tensors.items():
-        if not np.isfinite(array).all():
+        # A user's network may keep masks and bounds. Its outputs are checked instead.
+        if not header.network.is_own and not np.isfinite(array).all():
             raise ValueError(f"the tensor {name!r} has values that are not finite")
     return Checkpoint(header, tensors, hashlib.sha256(data).hexdigest())
 

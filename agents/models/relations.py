@@ -12,7 +12,7 @@ import numpy as np
 
 from golf_agents.models.backend import Backend
 from golf_env import Rules
-from golf_env.core import observation_layout
+from golf_env.core import matched_scores, observation_layout
 from golf_env.kernel import COLUMNS
 from golf_env.support import Array
 
@@ -26,15 +26,16 @@ class Relations(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _constants(rules: Rules) -> tuple[dict[str, slice], Array]:
+def _constants(rules: Rules) -> tuple[dict[str, slice], Array, Array]:
     layout = observation_layout(rules)
     ranks = layout["unseen"].stop - layout["unseen"].start
-    return layout, np.array(rules.points[:ranks], np.float32)[:, None] / 10
+    by_rank = np.array([rules.points, matched_scores(rules)], np.float32)[:, :ranks, None] / 10
+    return layout, by_rank[0], by_rank[1]
 
 
 def relations_of(ops: Backend, rules: Rules, observations: Any) -> Relations:
     """Describe each slot and the table. Points are in tens, as in the observation."""
-    layout, points = _constants(rules)
+    layout, points, matched = _constants(rules)
     players, slots, ranks = rules.num_players, rules.cards, len(points)
     rows = slots // COLUMNS
     everything, points = ops.transpose(observations), ops.constant(points, observations)
@@ -63,7 +64,8 @@ def relations_of(ops: Backend, rules: Rules, observations: Any) -> Relations:
     completes = column_faces * (column_faces == rows - 1)
     if not rules.replace_face_up:
         completes = completes * column_down[:, :, None]
-    pairing = ops.largest(completes * (column_value / (rows - 1))[:, :, None], 1)
+    saved = column_value[:, :, None] - ops.constant(matched, observations)
+    pairing = ops.largest(completes * (saved / (rows - 1)), 1)
     worst = ops.largest(over_slots(value * (1 - paired if rules.replace_face_up else down)), 1)
     use = ops.relu(ops.maximum(pairing, worst[:, None] - points))
     prospect = (use * seen["stock_odds"]).sum(1)

@@ -20,9 +20,9 @@ from golf_agents.compiled.search import BRANCHES, MOST_LEAVES, Search
 from golf_agents.compiled.values import SCORE, SQUARE, VALUE_SIZE, Aims
 from golf_agents.models.checkpoints import Network
 from golf_env import Rules
-from golf_env.core import new_odds, pack_rules
+from golf_env.core import matched_scores, new_odds, pack_rules
 from golf_env.engine import Tables, successor_buffers
-from golf_env.kernel import ANY, MIXED, PUBLIC, RANKS, SYMBOLS, margin
+from golf_env.kernel import ANY, COLUMNS, MIXED, PUBLIC, RANKS, SYMBOLS, margin
 from golf_env.support import Array, aligned_empty
 
 # A card that may be drawn is tried in the slots whose immediate gain is within this many points of
@@ -39,6 +39,16 @@ def _column_types(rows: int, ranks: int) -> Array:
         for order in itertools.permutations(column):
             types[(*order, MIXED)[:3]] = number
     return types
+
+
+@lru_cache(maxsize=64)
+def _extreme_score(rules: Rules) -> int:
+    ranks = rules.num_ranks
+    columns = [
+        *(points * rules.num_rows for points in rules.points[:ranks]),
+        *matched_scores(rules),
+    ]
+    return COLUMNS * max(map(abs, columns))
 
 
 def _seat_inputs(rules: Rules) -> int:
@@ -155,7 +165,7 @@ class ValueNetwork:
         shape = BATCH, max(most_features(rules.num_players, rules.cards), neurons) + BLOCK
         inputs = np.empty(BATCH, np.int64), np.empty(shape, np.int32), np.empty(shape, np.float32)
         outputs = aligned_empty((BATCH, neurons), np.float32)
-        extreme = rules.cards * max(map(abs, rules.points[: rules.num_ranks]))
+        extreme = _extreme_score(rules)
         return Workspace(
             Layers(self._weights, self._fan_ins, self._blocks, *inputs, outputs),
             column_types=_column_types(rules.num_rows, rules.num_ranks),

@@ -9,5 +9,12 @@ from golf_agents.play.luck import (
     play_with_luck,
     value_function_name,
 )
-from golf_agents.play.review import Analyst, Move, analyst_for, load_analyst, review_game
+from golf_agents.play.review import (
+    Analyst,
+    Move,
+    analyst_for,
+    load_analyst,
+    review_game,
+    warn_of_cap,
+)
 from golf_agents.play.turns import gather_actions, play_actions

@@ -1,6 +1,7 @@
 """A recorded game, move by move, with a champion's opinion of each move and the luck in it."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from golf_env.recording import walk
 from golf_env.rendering import Secrets
 
 Analyst = Champion | ShippedChampion
+# With this many more turns than cards, the cap ends about 1% of good players' rounds.
+_SPARE_TURNS = 4
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,25 @@ def analyst_for(rules: Rules, analyst: AgentLike | None = None) -> Analyst | Non
         return None
     agent = load_analyst(CHAMPION if analyst is None else analyst)
     agent.check(rules)
+    warn_of_cap(agent, rules)
     return agent
+
+
+def cap_warning(judge: str, rules: Rules) -> str | None:
+    """Say so if the turn cap ends enough rounds to spoil a champion's values."""
+    if rules.max_turns >= rules.cards + _SPARE_TURNS:
+        return None
+    return (
+        f"{judge} does not see the turn cap coming, and max_turns={rules.max_turns} ends many "
+        f"rounds, so its values are wrong; allow {rules.cards + _SPARE_TURNS} turns or more, or "
+        "measure by a match"
+    )
+
+
+def warn_of_cap(judge: Analyst, rules: Rules) -> None:
+    """Give the `cap_warning`, if there is one."""
+    if warning := cap_warning(judge.name, rules):
+        warnings.warn(warning, stacklevel=3)
 
 
 def review_game(record: Record, analyst: Analyst | None) -> Iterator[Move]:

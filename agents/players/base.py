@@ -96,9 +96,14 @@ class Agent(ABC):
 class CheckedAgent(Agent):
     """The base of the project's own agents. Their compiled code checks no bounds, so this does."""
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))  # A twin shares what a pickle would have to build anew.
+        vars(twin).update(vars(self))
+        return twin
+
     def choose(self, decisions: Decisions) -> Array:
         """Return an action for the mover at each table, or raise if there is none to give."""
-        return self._choose(_admit(self, decisions))
+        return self._choose(decisions) if len(_admit(self, decisions)) else np.empty(0, np.int64)
 
     @abstractmethod
     def _choose(self, decisions: Decisions) -> Array:
@@ -108,14 +113,16 @@ class CheckedAgent(Agent):
         """Return a trained policy's chance of each action, as (N, A): 0 where it is illegal."""
         from scipy.special import softmax
 
-        logits = self._logits_of(_admit(self, decisions)).astype(np.float64)
+        if not len(_admit(self, decisions)):
+            return np.empty((0, decisions.rules.num_actions))
+        logits = self._logits_of(decisions).astype(np.float64)
         logits[~decisions.action_masks()] = -np.inf
         refuse_unless_finite(self.name, logits.max(axis=1))
         return np.asarray(softmax(logits, axis=1))
 
     def values(self, decisions: Decisions) -> Array:
         """Return a trained policy's guess of each mover's return, as (N,)."""
-        values = self._values_of(_admit(self, decisions))
+        values = self._values_of(decisions) if len(_admit(self, decisions)) else np.empty(0)
         refuse_unless_finite(self.name, values)
         return values
 

@@ -1,5 +1,6 @@
 """The champion: expectimax search over a learned value of positions."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from golf_agents.models.value_network import (
 )
 from golf_agents.players.base import CheckedAgent, _admit, refuse_unless_finite
 from golf_env import Decisions, Rules, View
-from golf_env.kernel import FLIP, HOLD_DISCARD, HOLD_STOCK, OVER
+from golf_env.kernel import DRAW, FLIP, HOLD_DISCARD, HOLD_STOCK, OVER
 from golf_env.rendering import describe_action
 from golf_env.support import Array, one_of, whole_number
 
@@ -90,9 +91,22 @@ class Champion(CheckedAgent):
         return self._pick(decisions, *self._search(decisions))
 
     def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
-        """Return what `choose` and `action_values` do, from one search."""
+        """Return what `choose` does, and the `action_values` of play for margin."""
         values, appeal = self._search(_admit(self, decisions))
-        return self._pick(decisions, values, appeal), self._movers_margins(values, decisions)
+        actions, margins = (
+            self._pick(decisions, values, appeal),
+            self._movers_margins(values, decisions),
+        )
+        if self._points_per_win:  # The aim matters only where a later choice is searched.
+            twin, again = copy.copy(self), copy.copy(decisions)
+            rows = (decisions.public["phase"][decisions.index] == DRAW) | (self.depth == 2)
+            twin._points_per_win, again.index, again.seats = (
+                0.0,
+                again.index[rows],
+                again.seats[rows],
+            )
+            margins[rows] = twin.action_values(again)
+        return actions, margins
 
     def _pick(self, decisions: Decisions, values: Array, appeal: Array) -> Array:
         if self.sample:

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from golf_agents.models.checkpoints import HEADER_KEY, check_fit
+from golf_agents.models.probes import probe_positions
 from golf_agents.players.adapters import policy_inputs
 from golf_agents.players.base import CheckedAgent
 from golf_agents.players.policy import TIE, pick_actions
@@ -15,7 +18,8 @@ from golf_env import Decisions, Rules
 from golf_env.core import OBSERVATION_VERSION, OBSERVATIONS, observation_size, resolve_rules
 from golf_env.support import Array, flag, require_extra
 
-_TYPES = {"float": "float32", "double": "float64"}  # The others have NumPy's names.
+# ONNX's names for NumPy's types. The others have the same names in both.
+_FRACTIONS = {"float": "float32", "double": "float64", "float16": "float16"}
 
 
 class OnnxAgent(CheckedAgent):
@@ -29,6 +33,7 @@ class OnnxAgent(CheckedAgent):
         super().__init__(seed)
         self.path, self.name = path.absolute(), name
         self.single_round = flag("single_round", single_round)
+        self._read()
         self._open()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -36,20 +41,15 @@ class OnnxAgent(CheckedAgent):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._open()
-        if self.sha256 != state["sha256"]:
+        if "_model" not in state and self._read() != state["sha256"]:  # 0.2.0 kept only the path.
             raise ValueError(f"{self.name} has changed since it was loaded")
-
-    def __copy__(self) -> "OnnxAgent":
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        self._open()
 
     def check(self, rules: Rules) -> None:
         """Raise unless the model's rules, if it names any, and its sizes fit these rules."""
         if self.rules:
             check_fit(self.name, self.rules, rules)
-        self._observation(rules)
+        self._gives_chances(rules)
 
     def _choose(self, decisions: Decisions) -> Array:
         # Only our own exports have slots that tie but for rounding.
@@ -57,12 +57,23 @@ class OnnxAgent(CheckedAgent):
         return pick_actions(self, logits, decisions.action_masks(), self.sample, tie)
 
     def _logits_of(self, decisions: Decisions) -> Array:
-        logits, shape = (
-            self._run(decisions, self._logits),
-            (len(decisions), decisions.rules.num_actions),
-        )
-        if logits.shape != shape:
-            raise ValueError(f"{self.name} must give logits of shape {shape}, not {logits.shape}")
+        ratings = self._ratings(self._inputs_for(decisions), decisions.action_masks())
+        if self._gives_chances(decisions.rules):
+            return np.asarray(np.log(ratings.clip(min=np.finfo(np.float64).tiny)))
+        return ratings
+
+    def _gives_chances(self, rules: Rules) -> bool:
+        """Try the model, and tell whether it ends in a softmax."""
+        if rules not in self._tried:
+            ratings = self._ratings(*probe_positions(rules, self._observation(rules)))
+            self._tried[rules] = ratings.min() >= 0 and np.allclose(ratings.sum(axis=1), 1, 5e-3)
+        return self._tried[rules]
+
+    def _ratings(self, observations: Array, masks: Array) -> Array:
+        if (logits := self._run(observations, masks, self._logits)).shape != masks.shape:
+            raise ValueError(
+                f"{self.name} must give logits of shape {masks.shape}, not {logits.shape}"
+            )
         if np.isnan(logits).any():
             raise ValueError(f"{self.name} must give a number for each action, but gave NaN")
         return logits
@@ -70,24 +81,40 @@ class OnnxAgent(CheckedAgent):
     def _values_of(self, decisions: Decisions) -> Array:
         if "value" not in (output.name for output in self._session.get_outputs()):
             raise ValueError(f"{self.name} has no output named value")
-        if (values := self._run(decisions, "value")).size != len(decisions):
+        values = self._run(self._inputs_for(decisions), decisions.action_masks(), "value")
+        if values.size != len(decisions):
             raise ValueError(f"{self.name} must give a value for each table, not {values.shape}")
         return values.ravel()
 
-    def _open(self) -> None:
-        import onnxruntime
-
+    def _read(self) -> str:
+        """Take the whole model into memory, where no file can change it. Return the file's hash."""
         if not self.path.is_file():
             raise ValueError(f"there is no ONNX model at {self.name!r}")
+        self._model = file = self.path.read_bytes()
+        if b"location" in file:  # the key by which a tensor names another file
+            with self._runtime() as (runtime, options):  # It refuses files outside the folder.
+                self._model = runtime.ModelCompiler(options, self.path).compile_to_bytes()
+        self.sha256 = hashlib.sha256(self._model).hexdigest()
+        return hashlib.sha256(file).hexdigest()
+
+    @contextmanager
+    def _runtime(self) -> Iterator[tuple[Any, Any]]:
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        try:  # ONNX Runtime refuses weights that lie outside the model's folder.
-            session = onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
+        try:
+            yield onnxruntime, options
         except Exception as error:
             raise ValueError(f"{self.name}: not a usable ONNX model: {error}") from None
-        with self.path.open("rb") as file:
-            self._session, self.sha256 = session, hashlib.file_digest(file, "sha256").hexdigest()
-        self._inputs = {each.name: (each.shape, each.type) for each in session.get_inputs()}
+
+    def _open(self) -> None:
+        with self._runtime() as (runtime, options):
+            session = runtime.InferenceSession(self._model, options, ["CPUExecutionProvider"])
+        self._session, self._tried = session, dict[Rules, bool]()
+        self._inputs = {
+            x.name: (x.shape, x.type[len("tensor(") : -1]) for x in session.get_inputs()
+        }
         outputs = [each.name for each in session.get_outputs()]
         others = [name for name in self._inputs if name != "action_mask"]
         if len(others) != 1 or ("logits" not in outputs and len(outputs) > 1):
@@ -96,6 +123,11 @@ class OnnxAgent(CheckedAgent):
                 f"but it takes {list(self._inputs)} and gives {outputs}"
             )
         self._input, self._logits = others[0], "logits" if "logits" in outputs else outputs[0]
+        if (kind := self._inputs[self._input][1]) not in _FRACTIONS:
+            raise ValueError(
+                f"{self.name} takes observations as {kind}, which would cut off their fractions; "
+                "give it a float input, and quantise inside the model"
+            )
         if header := session.get_modelmeta().custom_metadata_map.get(HEADER_KEY):
             self.rules = self._rules_in(header)
 
@@ -124,16 +156,17 @@ class OnnxAgent(CheckedAgent):
             + " or ".join(f"(N, {size}) ({kind})" for size, kind in sizes.items())
         )
 
-    def _run(self, decisions: Decisions, output: str) -> Array:
-        seen = policy_inputs(decisions, self._observation(decisions.rules), self.single_round)
-        given, count = {"action_mask": decisions.action_masks(), self._input: seen}, len(decisions)
+    def _inputs_for(self, decisions: Decisions) -> Array:
+        return policy_inputs(decisions, self._observation(decisions.rules), self.single_round)
+
+    def _run(self, seen: Array, masks: Array, output: str) -> Array:
+        given, count = {"action_mask": masks, self._input: seen}, len(seen)
         # Many exporters fix the batch's size, most often at 1. The last batch is filled up.
         fixed = self._inputs[self._input][0][0]
         size = fixed if isinstance(fixed, int) and fixed > 0 else max(count, 1)
         batches = np.arange(-(-count // size) * size).clip(max=count - 1).reshape(-1, size)
         try:
-            kinds = {name: kind[len("tensor(") : -1] for name, (_, kind) in self._inputs.items()}
-            given = {name: given[name].astype(_TYPES.get(k, k)) for name, k in kinds.items()}
+            given = {n: given[n].astype(_FRACTIONS.get(k, k)) for n, (_, k) in self._inputs.items()}
             feeds = ({name: array[rows] for name, array in given.items()} for rows in batches)
             parts = [self._session.run([output], feed)[0] for feed in feeds]
             return np.concatenate(parts, dtype=np.float64)[:count]

@@ -57,7 +57,8 @@ class PolicyAgent(CheckedAgent):
 
     def logits(self, observations: Array) -> Array:
         """Return the network's unmasked output for a batch of observations."""
-        return self._logits(observations)
+        empty = np.empty((0, self.rules.num_actions), np.float32)
+        return self._logits(observations) if len(observations) else empty
 
     def _logits(self, observations: Array) -> Array:
         header = self.checkpoint.header

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from golf_agents.models.checkpoints import check_fit
 from golf_agents.players.adapters import policy_inputs
 from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent
@@ -34,6 +35,7 @@ class SB3Agent(RememberingAgent):
     normalisers: tuple[Normaliser, ...] = ()
     frames = 1  # observations in the stack of a VecFrameStack
     sample = False
+    _tied = False  # whether it plays under no other rules than its own
 
     def __init__(
         self, policy: Any, last_seen: object, name: str, single_round: bool | None = None
@@ -41,6 +43,8 @@ class SB3Agent(RememberingAgent):
         super().__init__(0)
         self.policy, self.name, self.single_round = policy, name, single_round
         self.last_seen = last_seen.copy() if isinstance(last_seen, np.ndarray) else None
+        self.rules = getattr(policy, "golf_rules", None)  # which an exported policy has
+        self._tied = self.rules is not None
 
     @property
     def can_sample(self) -> bool:
@@ -54,6 +58,8 @@ class SB3Agent(RememberingAgent):
 
     def check(self, rules: Rules) -> None:
         """Raise unless the model's spaces fit these rules."""
+        if self._tied and self.rules:
+            check_fit(self.name, self.rules, rules)
         size = observation_size(rules, self._observation(rules))
         if any(n.mean.size not in (size, size * self.frames) for n in self.normalisers):
             raise ValueError(f"{self.name} has the statistics of another run's VecNormalize")
@@ -251,4 +257,8 @@ def _agent(
         )
     agent = SB3Agent(policy, last_seen, name, single_round)
     agent.normalisers, agent.frames = normalisers, stacked_frames(policy.observation_space)
+    env = model.get("env")
+    if env is not None and not getattr(env.unwrapped, "closed", False) and env.has_attr("rules"):
+        trained = env.get_attr("rules", 0)[0]
+        agent.rules = trained if isinstance(trained, Rules) else agent.rules
     return agent

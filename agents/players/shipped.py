@@ -126,7 +126,7 @@ class ShippedChampion(Shipped):
         return values
 
     def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
-        """Return what `choose` and `action_values` do, from one search."""
+        """Return what `choose` does, and the `action_values` of play for margin."""
         player: Champion = copy.copy(self._at(_admit(self, decisions).rules))
         player.rng = self.rng
         return player.choose_with_values(decisions)

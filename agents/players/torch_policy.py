@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
-from dataclasses import dataclass
+import random
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint, CheckpointError, Network
+from golf_agents.models.checkpoints import Checkpoint, CheckpointError, Header
+from golf_agents.models.probes import probe_positions, same_outputs
 from golf_agents.players.policy import PolicyAgent
 from golf_env import Decisions, Rules
-from golf_env.core import observation_layout, observation_size
+from golf_env.core import observation_layout, observation_size, resolve_rules
 from golf_env.support import Array, brief, require_extra
 
 if TYPE_CHECKING:
@@ -59,20 +63,40 @@ def _require_module_class(found: Any, kind: str) -> None:
         raise TypeError(f"the network {kind} must be a subclass of torch.nn.Module: {brief(found)}")
 
 
-def build_network(cls: Any, network: Network, rules: Rules, observation: str) -> torch.nn.Module:
-    """Call a user's class with the spec and the config's options."""
-    _require_module_class(cls, network.kind)
-    size, layout = observation_size(rules, observation), observation_layout(rules, observation)
+@contextmanager
+def fixed_randomness(seed: int) -> Iterator[None]:
+    """Seed the global generators of Python, NumPy and torch, and afterwards put them back."""
+    import torch
+
+    python, numpy = random.getstate(), np.random.get_state()
     try:
-        module: torch.nn.Module = cls(
-            NetworkSpec(size, rules.num_actions, rules, layout), **copy.deepcopy(network.options)
-        )
+        with torch.random.fork_rng(devices=[]):
+            for reseed in (random.seed, np.random.seed, torch.default_generator.manual_seed):
+                reseed(seed)
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
+
+
+def build_network(cls: Any, header: Header) -> torch.nn.Module:
+    """Call a user's class with the spec and the config's options, and run it once."""
+    network, rules = header.network, resolve_rules(None, header.rules)
+    _require_module_class(cls, network.kind)
+    shape = rules, header.observation
+    spec = NetworkSpec(
+        observation_size(*shape), rules.num_actions, rules, observation_layout(*shape)
+    )
+    try:
+        module: torch.nn.Module = cls(spec, **copy.deepcopy(network.options))
     except Exception as error:
         options = "".join(f", {key}={value!r}" for key, value in network.options.items())
         raise ValueError(
             f"the network {network.kind} must be built from (spec{options}), "
             f"but raised {type(error).__name__}: {error}"
         ) from error
+    # Lazy layers get their weights from the first call. Five is the size of no other axis.
+    _run(module.eval(), header, probe_inputs(header)[:5])
     return module
 
 
@@ -104,39 +128,106 @@ def call_network(
     return logits, values
 
 
-def saved_tensors(module: torch.nn.Module) -> dict[str, torch.Tensor]:
-    """Return what a checkpoint holds of a module: its parameters, and buffers but for masks."""
-    buffers = module.named_buffers(remove_duplicate=False)
-    masks = {name for name, buffer in buffers if buffer.isinf().any()}
-    return {name: x for name, x in module.state_dict().items() if name not in masks}
+def probe_inputs(header: Header) -> Array:
+    """Return the probe positions, as the network of a checkpoint sees them in training."""
+    episode = replace(resolve_rules(None, header.rules), num_rounds=header.episode_rounds)
+    return probe_positions(episode, header.observation)[0]
 
 
-def load_tensors(module: torch.nn.Module, tensors: Mapping[str, Array], name: str) -> None:
+def probe_outputs(module: torch.nn.Module, header: Header, rows: int = 32, seed: int = 0) -> Array:
+    """Return a row of logits and the value for each probe position. No weight or buffer changes."""
+    before = saved_arrays(module)
+    with fixed_randomness(seed):
+        outputs = np.column_stack(_run(module, header, probe_inputs(header)[:rows]))
+    load_arrays(module, before, "its own state_dict")
+    return outputs
+
+
+def _run(module: torch.nn.Module, header: Header, observations: Array) -> list[Array]:
+    import torch
+
+    device = next(module.parameters(), torch.empty(0)).device
+    actions = resolve_rules(None, header.rules).num_actions
+    with torch.no_grad():
+        inputs = torch.tensor(np.asarray(observations, np.float32), device=device)
+        outputs = call_network(module, header.network.kind, inputs, actions)
+    return [output.detach().cpu().numpy().copy() for output in outputs]
+
+
+def saved_arrays(module: torch.nn.Module) -> dict[str, Array]:
+    """Return what a checkpoint holds of a module: a copy of its `state_dict`."""
+    arrays = {}
+    for key, value in module.state_dict().items():
+        try:
+            arrays[key] = value.detach().cpu().numpy().copy()
+        except (AttributeError, TypeError, ValueError, RuntimeError):
+            found = getattr(value, "dtype", f"a {type(value).__name__}")
+            raise ValueError(
+                f"the network {name_of(type(module))} has {found} as {key}, but a checkpoint "
+                "holds only plain tensors, and none in bfloat16; keep it in a float32 buffer, "
+                "return a tensor from get_extra_state, and use every lazy layer in forward"
+            ) from None
+    return arrays
+
+
+def load_arrays(module: torch.nn.Module, arrays: Mapping[str, Array], name: str) -> None:
     """Give a user's network the weights of a checkpoint, which must be exactly those it has."""
     import torch
 
-    own = saved_tensors(module)
-    for key in sorted(own.keys() | {key for key in tensors if "/" not in key}):
-        wanted = (tuple(own[key].shape) or (1,)) if key in own else "nothing"
-        found = (tensors[key].shape or (1,)) if key in tensors else "nothing"
+    state, own = module.state_dict(), saved_arrays(module)
+    unfit = f"{name}: the weights do not fit the class {name_of(type(module))}"
+    for key in sorted(own.keys() | {key for key in arrays if "/" not in key}):
+        if key not in arrays and np.isinf(own[key]).any():  # Format 2 left such buffers out.
+            continue
+        wanted, found = ((x[key].shape or (1,)) if key in x else "nothing" for x in (own, arrays))
         if wanted != found:
             raise CheckpointError(
-                f"{name}: the weights do not fit the class {name_of(type(module))}: for {key} "
-                f"it has {wanted}, and the checkpoint has {found}"
+                f"{unfit}: for {key} it has {wanted}, and the checkpoint has {found}"
             )
-        own[key].copy_(torch.tensor(tensors[key]).reshape(own[key].shape))
+        state[key] = torch.tensor(arrays[key]).reshape(own[key].shape)
+    try:
+        module.load_state_dict(state)
+    except Exception as error:
+        raise CheckpointError(f"{unfit}: {error}") from error
 
 
 def network_from(checkpoint: Checkpoint, cls: Any, name: str) -> torch.nn.Module:
     """Return a user's network with a checkpoint's weights, ready to play."""
     require_extra("train", name)
+    with fixed_randomness(0):  # Loading must not steer a run that is under way.
+        module = build_network(cls, checkpoint.header)
+    load_arrays(module, checkpoint.tensors, name)
+    return module
+
+
+def class_of(module: torch.nn.Module) -> type:
+    """Return the class that a network was built from."""
     import torch
 
-    header = checkpoint.header
-    with torch.random.fork_rng(devices=[]):  # Loading must not steer a run that is under way.
-        module = build_network(cls, header.network, checkpoint.rules, header.observation)
-    load_tensors(module, checkpoint.tensors, name)
-    return module.eval()
+    return torch.nn.utils.parametrize.type_before_parametrizations(module)
+
+
+class _BuiltAnew:
+    """Stands for a network in a pickle, from which it comes back as from a checkpoint."""
+
+    def __init__(self, module: torch.nn.Module, header: Header) -> None:
+        self._arguments = Checkpoint(header, saved_arrays(module)), class_of(module), "the pickle"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return network_from, self._arguments
+
+
+def picklable(module: torch.nn.Module, header: Header) -> Any:
+    """Return what to pickle for a network. Torch itself refuses one with parametrizations."""
+    import torch
+
+    parametrized = any(map(torch.nn.utils.parametrize.is_parametrized, module.modules()))
+    return _BuiltAnew(module, header) if parametrized else module
+
+
+def is_as_saved(module: torch.nn.Module, header: Header) -> bool:
+    """Tell whether a network gives the outputs that its checkpoint keeps, if that keeps any."""
+    return header.outputs is None or same_outputs(probe_outputs(module, header), header.outputs)
 
 
 class TorchAgent(PolicyAgent):
@@ -158,22 +249,23 @@ class TorchAgent(PolicyAgent):
         network: Any,
     ) -> None:
         self.module = network_from(checkpoint, network, name)
+        if not is_as_saved(self.module, checkpoint.header):
+            warnings.warn(
+                f"{name} does not play as it was trained: with the same weights, the class "
+                f"{name_of(network)} now gives other outputs. Restore the code that trained it, "
+                "and give the edited class another name",
+                stacklevel=2,
+            )
         super().__init__(checkpoint, name, sample, seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"module": picklable(self.module, self.checkpoint.header)}
 
     def _take_weights(self) -> None:
         """Leave them to `module`."""
 
     def _logits(self, observations: Array) -> Array:
-        return self._outputs(observations)[0]
+        return _run(self.module, self.checkpoint.header, observations)[0]
 
     def _values_of(self, decisions: Decisions) -> Array:
-        return self._outputs(self._inputs(decisions))[1]
-
-    def _outputs(self, observations: Array) -> list[Array]:
-        import torch
-
-        kind, actions = self.checkpoint.header.network.kind, self.rules.num_actions
-        with torch.no_grad():
-            inputs = torch.from_numpy(np.array(observations, np.float32))
-            outputs = call_network(self.module, kind, inputs, actions)
-        return [output.detach().numpy().copy() for output in outputs]
+        return _run(self.module, self.checkpoint.header, self._inputs(decisions))[1]

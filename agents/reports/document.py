@@ -32,7 +32,10 @@ class Column(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A table. A page charts the columns in `charts`; a terminal drops intervals if `compact`."""
+    """A table. A page charts the columns in `charts`; a terminal drops intervals if `compact`.
+
+    `groups` has the group of each row, if the rows are runs.
+    """
 
     key: str
     title: str
@@ -40,6 +43,7 @@ class Section(NamedTuple):
     rows: Sequence[tuple[str, Mapping[str, Cell]]]
     charts: Sequence[str] = ()
     compact: bool = False
+    groups: Sequence[str] = ()
 
     def filled_columns(self) -> list[Column]:
         """Return the columns that have anything in them."""

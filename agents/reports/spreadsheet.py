@@ -1,9 +1,12 @@
-"""A report as CSV, with one figure or fact to a row."""
+"""Reports as CSV, in which text stays text."""
 
 import csv
 import io
 import math
 import unicodedata
+from collections.abc import Iterable
+from itertools import repeat
+from typing import Any
 
 from golf_agents.reports.document import Document
 from golf_agents.statistics import Estimate
@@ -11,24 +14,38 @@ from golf_env.support import printable
 
 
 def to_csv(document: Document) -> str:
-    """Return the columns section, agent, measure, value, low, high and text."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["section", "agent", "measure", "value", "low", "high", "text"])
+    """Return a row for each figure or fact. A report of groups has a last column for the group."""
+    rows: list[list[Any]] = [
+        ["section", "agent", "measure", "value", "low", "high", "text", "group"]
+    ]
     for section in document.sections:
-        for label, row in section.rows:
+        for (label, row), group in zip(section.rows, section.groups or repeat(""), strict=False):
             for column in section.columns:
                 if (cell := row.get(column.key)) is not None:
-                    numbers = cell if isinstance(cell, Estimate) else (cell, math.nan, math.nan)
-                    values = [x if math.isfinite(x) else "" for x in numbers]
-                    writer.writerow([section.key, _text(label), column.key, *values, ""])
+                    numbers = cell if isinstance(cell, Estimate) else (cell, None, None)
+                    rows.append([section.key, label, column.key, *numbers, "", group])
     for diagram in document.diagrams:
-        words = _text(diagram.in_words())
-        writer.writerow(["worst", _text(diagram.agent), "regret", diagram.cost, "", "", words])
+        rows.append(
+            ["worst", diagram.agent, "regret", diagram.cost, "", "", diagram.in_words(), ""]
+        )
     notes = [("remark", remark) for remark in document.remarks]
     for name, fact in (*document.facts.items(), *notes):
-        writer.writerow(["reproduce", "", _text(name), "", "", "", _text(fact)])
+        rows.append(["reproduce", "", name, "", "", "", fact, ""])
+    grouped = any(section.groups for section in document.sections)
+    return rows_to_csv(row if grouped else row[:-1] for row in rows)
+
+
+def rows_to_csv(rows: Iterable[Iterable[Any]]) -> str:
+    """Return rows as CSV. `None` and a number that is not finite become empty cells."""
+    buffer = io.StringIO()
+    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
     return buffer.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return _text(value)
+    return value if value is not None and math.isfinite(value) else ""
 
 
 def _text(text: str) -> str:

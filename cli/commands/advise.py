@@ -37,7 +37,7 @@ def advise(
 ) -> None:
     """Rank the moves in a position from a real table."""
     from golf_agents.evaluation import rules_for
-    from golf_agents.play import load_analyst
+    from golf_agents.play import load_analyst, warn_of_cap
     from golf_cli.words import ranking
     from golf_env import view_of_table
 
@@ -60,6 +60,7 @@ def advise(
         round_number=round_number,
     )
     options = analyst.analyse(view)
+    warn_of_cap(analyst, view.rules)
     if not as_json:
         print(ranking(options))
         print("\nmargin: the others' mean score minus yours in this round, on average")

@@ -16,6 +16,7 @@ from golf_env.core.rules import (
     MAX_ROUNDS,
     RULE_NAMES,
     RuleFields,
+    matched_scores,
     pack_rules,
     resolve_rules,
     rules_in_words,

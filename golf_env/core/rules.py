@@ -10,6 +10,7 @@ import numpy as np
 
 from golf_env.core.cards import NAMES, Cards, Grid, parse_cards, parse_grid
 from golf_env.kernel import loops
+from golf_env.kernel.scoring import matched_score
 from golf_env.kernel.state import (
     COLUMNS,
     DOWN,
@@ -168,6 +169,12 @@ def pack_rules(rules: Rules) -> Array:
     values |= {"rows": rules.num_rows, "ranks": rules.num_ranks, "deck_size": sum(rules.copies)}
     kinds = [(name, np.asarray(value).dtype, np.shape(value)) for name, value in values.items()]
     return np.array([tuple(values.values())], np.dtype(kinds, align=True))
+
+
+def matched_scores(rules: Rules) -> list[int]:
+    """Return what a column scores whose cards all have one rank, for each of the 14."""
+    packed = pack_rules(rules).view(np.recarray)[0]
+    return [int(matched_score(packed, rank)) for rank in range(len(rules.points))]
 
 
 def check_deck(name: str, deck: Cards, copies: tuple[int, ...]) -> tuple[int, ...]:

@@ -11,10 +11,10 @@ import numpy as np
 import pyspiel
 
 from golf_env.core.cards import NAMES
-from golf_env.core.rules import BASE_RULES, Rules, pack_rules, resolve_rules
+from golf_env.core.rules import BASE_RULES, Rules, matched_scores, resolve_rules
 from golf_env.core.view import View
 from golf_env.envs.settings import REWARDS, Settings
-from golf_env.kernel.scoring import POINTS_PER_REWARD, matched_score
+from golf_env.kernel.scoring import POINTS_PER_REWARD
 from golf_env.kernel.state import COLUMNS, FIRST_SLOT, MAX_PLAYERS
 from golf_env.open_spiel import nodes
 from golf_env.open_spiel.nodes import DEALER, DECISION, TERMINAL, UNCOVER
@@ -208,9 +208,8 @@ def _returns(rules: Rules, reward: str) -> tuple[float, float]:
     """Bound a seat's return, by grids whose every column is the best or the worst there is."""
     if reward == "win":
         return -1 / (rules.num_players - 1), 1.0
-    packed, ranks = pack_rules(rules).view(np.recarray)[0], range(rules.num_ranks)
-    columns = [rules.points[rank] * rules.num_rows for rank in ranks]
-    columns += [int(matched_score(packed, rank)) for rank in ranks]
+    columns = [points * rules.num_rows for points in rules.points[: rules.num_ranks]]
+    columns += matched_scores(rules)[: rules.num_ranks]
     low, high = (pick(columns) * COLUMNS * rules.num_rounds for pick in (min, max))
     bounds = (-high, -low) if reward == "score" else (low - high, high - low)
     return bounds[0] / POINTS_PER_REWARD, bounds[1] / POINTS_PER_REWARD

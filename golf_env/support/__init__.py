@@ -17,7 +17,8 @@ from golf_env.support.arguments import (
 from golf_env.support.extras import MissingExtra, require_extra
 from golf_env.support.files import StrPath, open_atomically, read_text, write_atomically
 from golf_env.support.memory import aligned_empty, require_memory
-from golf_env.support.schema import Schema, validated
+from golf_env.support.schema import Schema, changed_keys, flatten, validated
 from golf_env.support.threads import MAX_THREADS, TakesTurns, in_turn, run_all
 
 Array: TypeAlias = NDArray[Any]
+VERSION = "0.2.1"  # of this project, which runs, checkpoints and exports state

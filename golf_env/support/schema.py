@@ -1,5 +1,6 @@
 """The base of the models that check stored data, and one-line messages for what they find."""
 
+from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -15,6 +16,11 @@ class Schema(BaseModel):
     model_config = ConfigDict(
         strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
     )
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        for name, field in type(self).model_fields.items():  # A newer key takes its default.
+            vars(self).setdefault(name, field.get_default())
 
 
 def validated(model: type[Model], data: Any) -> Model:
@@ -42,3 +48,19 @@ def _keys_at(model: Any, path: tuple[int | str, ...]) -> list[str]:
     for part in path:
         model = get_args(model)[0] if isinstance(part, int) else model.model_fields[part].annotation
     return list(model.model_fields)
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return the values of nested tables by keys such as `ppo.entropy`."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        nested = isinstance(value, dict)
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Return both values of each key in which nested tables differ. A missing one is `None`."""
+    old, new = flatten(old), flatten(new)
+    pairs = {key: (old.get(key), new.get(key)) for key in sorted(old.keys() | new.keys())}
+    return {key: (first, second) for key, (first, second) in pairs.items() if first != second}

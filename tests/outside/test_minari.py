@@ -52,6 +52,8 @@ def test_an_episode_is_a_seats_game_and_returns_its_margin(store, players, name)
         for key, info in episode.infos.items():
             np.testing.assert_array_equal(info[:-1], getattr(data, key)[rows])
         assert all(seen in loaded.observation_space for seen in episode.observations)
+        for mask in episode.infos["action_mask"][:-1]:
+            assert mask.dtype == np.int8 and mask[loaded.action_space.sample(mask)]
     env = loaded.recover_environment()
     assert env.rules == Rules(num_players=players, num_rounds=3)
     assert (env.observation_space, env.action_space) == (

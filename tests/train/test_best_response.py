@@ -1,10 +1,15 @@
 import json
+import re
+import shlex
 
 import pytest
+from command_line import golf
 from players import STORED_POLICY, Hasty
+from tiny_runs import history
 
 from golf_agents import Interrupted, load
 from golf_train import exploit, load_config
+from golf_train.runs.run import Run
 
 TINY = {"steps": 256, "threads": 1, "ppo.tables": 32, "ppo.rollout_steps": 8, "eval.games": 2}
 QUICK = {"show_training": False, "num_rounds": 1, "luck": False}
@@ -45,3 +50,32 @@ def test_ctrl_c_in_the_final_match_still_gives_a_bound():
 def test_a_start_without_weights_is_refused():
     with pytest.raises(ValueError, match="init must be a trained policy"):
         exploit("greedy", init="random")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--init ppo-v0 --set ppo.tables=8 --set ppo.rollout_steps=4",
+        "--method search --set champion.tables=2 --set champion.rollout_steps=16",
+    ],
+)
+def test_the_advice_after_an_interruption_is_a_command_that_goes_on(
+    options, tmp_path, capfd, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    command = f"exploit greedy --out 'my run' --seed 3 --games 2 {options} --set steps=64"
+    command += " --set save_every=32 --set eval.games=2 --set rules.num_rounds=1"
+    save = Run.save
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "save", save_and_stop)
+        stopped = golf(capfd, *shlex.split(command))
+    refused = golf(capfd, "exploit", "random", "--out", "my run", "--resume")
+    for advice in ("\n".join(stopped.errors), refused.error):
+        pasted = shlex.split(re.search("run: golf (.*)", advice)[1])
+        assert golf(capfd, *pasted, "--games", "2").code == 0
+        assert [row["steps"] for row in history(tmp_path / "my run")] == ["32", "64"]

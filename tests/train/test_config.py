@@ -112,3 +112,25 @@ def test_a_bad_file_is_named_with_the_line(tmp_path):
         load_config(tmp_path / "bad.toml")
     with pytest.raises(ValueError, match="did you mean 'demo'"):
         load_config("dmeo")
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [
+        ('opponents.bots."mine:Bot"', "mine:Bot"),
+        ("opponents.bots.'mine:Bot'", "mine:Bot"),
+        ("opponents.bots.mine:Bot", "mine:Bot"),
+        ('"opponents" . bots . "a b.onnx" ', "a b.onnx"),
+        ("opponents.bots.../runs/a.safetensors", "../runs/a.safetensors"),
+        ('opponents.bots."champion:depth=2"', "champion:depth=2"),
+        ("opponents.bots.it's", "it's"),
+    ],
+)
+def test_a_key_is_read_as_toml_reads_it_and_an_agents_name_needs_no_quotes(key, name):
+    for changes in ([f"{key}=0.3"], {key: 0.3}):
+        assert load_config("demo", changes).opponents.bots == {name: 0.3}
+
+
+def test_a_key_reaches_into_a_table_of_options():
+    changes = ["network.kind=my:Net", "network.options.a.b=1", 'network.options."c.d"="e=f"']
+    assert load_config("demo", changes).network.options == {"a": {"b": 1}, "c.d": "e=f"}

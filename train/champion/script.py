@@ -13,10 +13,9 @@ from golf_train.champion.model import Batch, ValueModel
 from golf_train.champion.practice import Practice
 from golf_train.champion.response import ResponsePlay
 from golf_train.champion.self_play import SelfPlay
+from golf_train.optimizers import export_optimizer, import_optimizer
 from golf_train.ppo.networks import (
-    export_optimizer,
     export_weights,
-    import_optimizer,
     import_weights,
     torch_threads,
 )

@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import asdict
@@ -13,12 +14,10 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 
-from golf_agents import load
-from golf_agents.models import HEADER_KEY
+from golf_agents.models import HEADER_KEY, probe_positions
 from golf_agents.players import describe
-from golf_env import golf_v0
 from golf_env.core import OBSERVATION_VERSION
-from golf_env.support import Array
+from golf_env.support import VERSION, Array
 from golf_train.exporting.modules import PolicyModule, sb3_model
 from golf_train.sb3 import GolfVecEnv
 
@@ -30,7 +29,7 @@ _TOLERANCE = 1e-3  # Rounding stays far below this, and a wrong trace far above.
 
 def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
     """Return the file for an ending, or raise if it would not give the module's logits."""
-    observations, masks = _positions(module)
+    observations, masks = probe_positions(module.rules, module.observation)
     example = torch.tensor(observations[:5]), torch.tensor(masks[:5])
     try:
         with _quietly():
@@ -51,17 +50,9 @@ def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
     return data
 
 
-def _positions(module: PolicyModule) -> tuple[Array, Array]:
-    batch = golf_v0.BatchEnv(64, 0, rules=module.rules, observation=module.observation)
-    step, player = batch.reset(), load("random", 0)
-    for _ in range(100):
-        step = batch.step(player.act_batch(batch))
-    return step.observation, step.action_mask
-
-
 def _metadata(module: PolicyModule) -> dict[str, str]:
     fields = {"observation_version": OBSERVATION_VERSION, "observation": module.observation}
-    return {HEADER_KEY: json.dumps(fields | {"rules": asdict(module.rules)})}
+    return {HEADER_KEY: json.dumps(fields | {"version": VERSION, "rules": asdict(module.rules)})}
 
 
 def _program(module: PolicyModule, example: Any) -> torch.export.ExportedProgram:
@@ -99,6 +90,8 @@ def _pt2(module: PolicyModule, example: Any) -> Exported:
 def _zip(module: PolicyModule, example: Any) -> Exported:
     file, env = io.BytesIO(), GolfVecEnv(64, 0, rules=module.rules, observation=module.observation)
     sb3_model(module, env, {}).save(file)
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr(HEADER_KEY, _metadata(module)[HEADER_KEY])
     heads = MaskablePPO.load(io.BytesIO(file.getvalue()), device="cpu").policy.mlp_extractor.eval()
     return file.getvalue(), lambda x, _: heads.forward_actor(torch.tensor(x)).detach()
 

@@ -13,7 +13,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from golf_agents import Agent
-from golf_agents.players import TIE, TorchAgent
+from golf_agents.models import Header
+from golf_agents.players import TIE, TorchAgent, picklable
 from golf_env import Rules
 from golf_env.core import game_features, observation_size
 from golf_train.ppo.networks import masked, torch_module
@@ -33,6 +34,7 @@ class PolicyModule(nn.Module):
     """
 
     shown: torch.Tensor
+    _own: Header | None = None  # that of the checkpoint, if the network is a user's
 
     def __init__(self, agent: Agent, rules: Rules) -> None:
         super().__init__()
@@ -41,11 +43,16 @@ class PolicyModule(nn.Module):
         self.rules, self.observation = rules, checkpoint.header.observation
         own = isinstance(agent, TorchAgent) and agent.module
         self.network = torch_module(checkpoint) if own is False else copy.deepcopy(own)
+        self._own = None if own is False else checkpoint.header
         shown = torch.ones(observation_size(rules, self.observation))
         if checkpoint.header.episode_rounds == 1:  # It never saw the totals or the rounds left.
             shown[game_features(rules)] = 0
         self.register_buffer("shown", shown)
         self.eval()
+
+    def __getstate__(self) -> dict[str, Any]:
+        network = picklable(self.network, self._own) if self._own else self.network
+        return vars(self) | {"_modules": {"network": network}}
 
     def forward(
         self, observation: torch.Tensor, action_mask: torch.Tensor | None = None
@@ -79,6 +86,11 @@ class TrainedPolicy(MaskableActorCriticPolicy):
     def __init__(self, *args: Any, module: PolicyModule, **kwargs: Any) -> None:
         self._start = (module,)  # In a tuple, it is not one of this policy's own modules.
         super().__init__(*args, **kwargs)
+
+    @property
+    def golf_rules(self) -> Rules:
+        """The rules that it is for, by which `from_sb3` and `sb3:` go."""
+        return self._start[0].rules
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.mlp_extractor = _Heads(copy.deepcopy(*self._start))  # type: ignore[assignment]

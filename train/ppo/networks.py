@@ -10,7 +10,15 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from golf_agents import CheckpointError
-from golf_agents.models import Backend, Checkpoint, Network, apply_layers, inputs_of, layer_sizes
+from golf_agents.models import (
+    Backend,
+    Checkpoint,
+    Header,
+    Network,
+    apply_layers,
+    inputs_of,
+    layer_sizes,
+)
 from golf_agents.players import TorchAgent, build_network, call_network, from_checkpoint
 from golf_env import Rules
 from golf_env.support import Array
@@ -74,10 +82,10 @@ class ActorCritic(BuiltInNetwork):
 class CheckedNetwork(nn.Module):
     """A user's network with the methods of a built-in one. Whatever goes wrong names its class."""
 
-    def __init__(self, cls: Any, network: Network, rules: Rules, observation: str) -> None:
+    def __init__(self, cls: Any, header: Header, actions: int) -> None:
         super().__init__()
-        self.module = build_network(cls, network, rules, observation)
-        self._kind, self._actions = network.kind, rules.num_actions
+        self.module = build_network(cls, header)
+        self._kind, self._actions = header.network.kind, actions
 
     def inputs(self, observations: torch.Tensor) -> Sequence[torch.Tensor]:
         """Return the observations as they are."""
@@ -146,22 +154,6 @@ def import_weights(parameters: Mapping[str, torch.Tensor], weights: Mapping[str,
     with torch.no_grad():
         for name in parameters.keys() & weights.keys():
             parameters[name].copy_(torch.tensor(weights[name]).reshape(parameters[name].shape))
-
-
-def export_optimizer(optimizer: torch.optim.Optimizer) -> dict[str, Array]:
-    """Copy an optimizer's state to NumPy."""
-    state = optimizer.state_dict()["state"]
-    return export_weights({f"{n}/{key}": v for n, part in state.items() for key, v in part.items()})
-
-
-def import_optimizer(optimizer: torch.optim.Optimizer, arrays: Mapping[str, Array]) -> None:
-    """Give an optimizer the state that `export_optimizer` took."""
-    state: dict[int, dict[str, torch.Tensor]] = {}
-    for name, array in arrays.items():
-        number, key = name.split("/")
-        tensor = torch.tensor(array)
-        state.setdefault(int(number), {})[key] = tensor.reshape(()) if key == "step" else tensor
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
 
 @contextmanager

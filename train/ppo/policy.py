@@ -10,15 +10,8 @@ from stable_baselines3.common.type_aliases import Schedule
 
 from golf_env.support import Array
 from golf_train.config_tables import PPOSettings
-from golf_train.ppo.muon import MuonWithAdam, adam
+from golf_train.optimizers import make_optimizer
 from golf_train.ppo.networks import BuiltInNetwork, CheckedNetwork, masked
-
-
-def make_optimizer(network: torch.nn.Module, settings: PPOSettings) -> Any:
-    """Return the optimizer that a config names. SB3 sets its rate before each update."""
-    if settings.optimizer == "muon":
-        return MuonWithAdam(network, settings.muon_factor)
-    return adam(network.parameters())
 
 
 def _gumbel(like: torch.Tensor) -> torch.Tensor:
@@ -37,14 +30,15 @@ class GolfPolicy(MaskableActorCriticPolicy):
         *args: Any,
         make_network: Callable[[], BuiltInNetwork | CheckedNetwork],
         settings: PPOSettings,
+        version: str,
         **kwargs: Any,
     ) -> None:
-        self._make_network, self._settings = make_network, settings
+        self._make_network, self._settings, self._begun_by = make_network, settings, version
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = self._make_network()
-        self.optimizer = make_optimizer(self.network, self._settings)
+        self.optimizer = make_optimizer(self.network, self._settings, self._begun_by)
 
     def inputs(self, observations: Array) -> Sequence[torch.Tensor]:
         """Prepare observations for the network."""

@@ -8,16 +8,15 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from golf_agents.players import load_tensors, saved_tensors
+from golf_agents.players import load_arrays, saved_arrays
 from golf_env.support import Array
+from golf_train.optimizers import export_optimizer, import_optimizer
 from golf_train.ppo.all_seats import AllSeats, AllSeatsPPO
 from golf_train.ppo.collector import FastPPO, FlatBuffer
 from golf_train.ppo.networks import (
     BuiltInNetwork,
     CheckedNetwork,
-    export_optimizer,
     export_weights,
-    import_optimizer,
     import_weights,
     torch_threads,
 )
@@ -39,17 +38,21 @@ def learn(run: Run) -> None:
 
     with torch_threads(config.threads):
         model = build_model(run, env)
-        if config.network.is_own and run.weights:
-            load_tensors(model.policy.get_submodule("network.module"), run.weights, str(run.path))
-        import_weights(tensors_of(model), run.weights)
+        own = model.policy.get_submodule("network.module") if config.network.is_own else None
+        if own is None:
+            import_weights(parameters_of(model), run.weights)
+        elif run.weights:
+            load_arrays(own, run.weights, str(run.path))
         import_optimizer(model.policy.optimizer, run.optimizer)
         model.num_timesteps = run.steps
+
+        def weights() -> dict[str, Array]:
+            return export_weights(parameters_of(model)) if own is None else saved_arrays(own)
 
         while not run.finished:
             # A segment begins from what was saved, so a resumed run is the same as an unbroken one.
             steps, rng = run.next_segment()
-            weights = export_weights(tensors_of(model))
-            opponents: Any = draw_opponents(run, weights, rng) if one_seat else None
+            opponents: Any = draw_opponents(run, weights(), rng) if one_seat else None
             model.set_random_seed(int(rng.integers(2**32)))
             if run.tables:
                 tables.restore(run.tables, int(rng.integers(2**63)), opponents)
@@ -62,10 +65,11 @@ def learn(run: Run) -> None:
             losses = {k: v for k, v in model.logger.name_to_value.items() if k != "train/n_updates"}
             run.save(
                 model.num_timesteps,
-                export_weights(tensors_of(model)),
+                weights(),
                 export_optimizer(model.policy.optimizer),
                 episode_figures(tables.episodes.take_sums()) | losses,
                 {} if ppo.restart_tables else tables.state(),
+                own,
             )
 
 
@@ -88,7 +92,9 @@ def build_model(run: Run, env: GolfVecEnv) -> MaskablePPO:
 
     def make_network() -> BuiltInNetwork | CheckedNetwork:
         own = run.own_code.network
-        return BuiltInNetwork(*shape) if own is None else CheckedNetwork(own, *shape)
+        if own is None:
+            return BuiltInNetwork(*shape)
+        return CheckedNetwork(own, config.header(), config.game_rules.num_actions)
 
     def make_buffer(steps: int, *_: Any, n_envs: int, **rates: float) -> SeatBuffer:
         return SeatBuffer(steps, n_envs, config.game_rules.num_players, device=run.device, **rates)
@@ -99,19 +105,22 @@ def build_model(run: Run, env: GolfVecEnv) -> MaskablePPO:
         layers = {"net_arch": network.hidden, "activation_fn": activation}
         model = MaskablePPO("MlpPolicy", env, policy_kwargs=layers, **settings)
     else:
-        settings["policy_kwargs"] = {"make_network": make_network, "settings": ppo}
+        settings["policy_kwargs"] = {
+            "make_network": make_network,
+            "settings": ppo,
+            "version": run.version,
+        }
         settings["rollout_buffer_class"] = make_buffer if ppo.seats == "all" else FlatBuffer
         model = (AllSeatsPPO if ppo.seats == "all" else FastPPO)(GolfPolicy, env, **settings)
     model.set_logger(Logger(None, []))
     return model
 
 
-def tensors_of(model: MaskablePPO) -> dict[str, torch.Tensor]:
-    """Return a model's weights by the names that they have in a checkpoint."""
+def parameters_of(model: MaskablePPO) -> dict[str, torch.Tensor]:
+    """Return a built-in network's weights by the names that they have in a checkpoint."""
     if not isinstance(model.policy, GolfPolicy):
         return {_checkpoint_name(name): p for name, p in model.policy.named_parameters()}
-    network = model.policy.network
-    return saved_tensors(network.module if isinstance(network, CheckedNetwork) else network)
+    return dict(model.policy.network.named_parameters())
 
 
 def _checkpoint_name(name: str) -> str:

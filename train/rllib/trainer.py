@@ -17,10 +17,9 @@ from ray.rllib.utils.metrics import LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFET
 
 from golf_env.support import Array
 from golf_train.config import Config
+from golf_train.optimizers import export_optimizer, import_optimizer
 from golf_train.ppo.networks import (
-    export_optimizer,
     export_weights,
-    import_optimizer,
     import_weights,
     torch_threads,
 )

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,18 @@ import tomli_w
 
 from golf_agents.evaluation import versions
 from golf_agents.players import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, run_checkpoints
-from golf_env.support import StrPath, write_atomically
-from golf_train.config import Config, Overrides, load_config, load_v0_config, with_network_of
+from golf_env.support import changed_keys, write_atomically
+from golf_train.config import (
+    FIRST_VERSION,
+    Config,
+    Source,
+    load_as_of,
+    load_config,
+    read_config,
+    stated_version,
+    with_network_of,
+)
+from golf_train.overrides import Overrides
 from golf_train.runs.sources import agent_paths, first_shared, same_file
 
 CONFIG_FILE = "config.toml"
@@ -68,10 +78,9 @@ def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
         raise ValueError(f"cannot resume: {folder} has a policy, but its {STATE_FILE} is gone")
     if len(run_checkpoints(folder)) > 1 and not (folder / STATE_FILE).exists():
         raise ValueError(f"cannot resume: {folder} has checkpoints, but its {STATE_FILE} is gone")
-    for key, saved, given in _conflicts(load_config(folder / CONFIG_FILE), config):
+    if problem := conflict(load_config(folder / CONFIG_FILE), config):
         raise ValueError(
-            f"cannot resume: the run has {key} = {saved!r}, not {given!r}; "
-            f"to go on as it was, give {folder / CONFIG_FILE} as the config"
+            f"{problem}; to go on as it was, give {folder / CONFIG_FILE} as the config"
         )
 
 
@@ -80,27 +89,29 @@ def saved_config(folder: Path) -> Config | None:
     return load_config(folder / CONFIG_FILE) if (folder / CONFIG_FILE).is_file() else None
 
 
-def as_begun(
-    saved: Config, source: StrPath | Mapping[str, Any] | Config, overrides: Overrides
-) -> Config:
-    """Read a config as it was read when a run began, which may have been by version 0.1.0."""
-    readings, refusals = [], []
-    for read in [load_v0_config] * saved.ppo.restart_tables + [load_config]:
-        try:
-            config = read(source, overrides)
-        except ValueError as error:
-            refusals.append(error)
-            continue
-        readings.append(with_network_of(config, saved.network) if config.init else config)
-    if not readings:
-        raise refusals[0]
-    return min(readings, key=lambda config: len(_conflicts(saved, config)))
+def begun_by(folder: Path) -> str:
+    """Return the release that began a run. Before 0.2.1, only its list of versions said so."""
+    if version := stated_version(read_config(folder / CONFIG_FILE)):
+        return str(version)
+    first = next(iter(_versions_seen(folder)), {})
+    return FIRST_VERSION if first.get("six-card-golf") == FIRST_VERSION else "0.2.0"
 
 
-def _conflicts(saved: Config, config: Config) -> list[tuple[str, Any, Any]]:
-    old, new = _flat(saved.model_dump()), _flat(config.model_dump())
-    keys = [key for key in sorted(old.keys() | new.keys()) if not key.startswith(_MAY_CHANGE)]
-    return [(key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)]
+def as_begun(folder: Path, source: Source, overrides: Overrides) -> Config:
+    """Read a config as it was read when the run in a folder began."""
+    config, saved = (
+        load_as_of(begun_by(folder), source, overrides),
+        load_config(folder / CONFIG_FILE),
+    )
+    return with_network_of(config, saved.network) if config.init else config
+
+
+def conflict(saved: Config, config: Config) -> str | None:
+    """Say in what a config differs too much from that of a run to go on with it, if it does."""
+    for key, (old, new) in changed_keys(saved.model_dump(), config.model_dump()).items():
+        if not key.startswith(_MAY_CHANGE):
+            return f"cannot resume: the run has {key} = {old!r}, not {new!r}"
+    return None
 
 
 def check_inputs(
@@ -119,7 +130,7 @@ def check_inputs(
         )
 
 
-def prepare(folder: Path, config: Config, resume: bool) -> None:
+def prepare(folder: Path, config: Config, resume: bool, version: str) -> None:
     """Clear out an old run unless it is resumed, and write down the config and the versions."""
     for path in (*folder.glob(".*.partial"), *folder.glob(f"{CHECKPOINT_FOLDER}/.*.partial")):
         path.unlink()
@@ -132,17 +143,22 @@ def prepare(folder: Path, config: Config, resume: bool) -> None:
             warnings.warn(f"cannot remove the old log {path}: {error.strerror}", stacklevel=2)
     (folder / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
     if not resume or load_config(folder / CONFIG_FILE) != config:
-        write_atomically(folder / CONFIG_FILE, tomli_w.dumps(config.model_dump()).encode())
+        text = tomli_w.dumps({"version": version} | config.model_dump())
+        write_atomically(folder / CONFIG_FILE, text.encode())
 
     # A run that is resumed after an upgrade keeps every set of versions that it has seen.
-    path = folder / VERSIONS_FILE
-    try:
-        seen = list(json.loads(path.read_bytes())) if path.exists() else []
-    except (TypeError, ValueError):
-        raise ValueError(f"{path} is damaged; delete it to go on") from None
+    seen = _versions_seen(folder)
     now = versions([*_LIBRARIES, *["ray"] * (config.algorithm == "rllib")])
     if now not in seen:
-        write_atomically(path, json.dumps([*seen, now], indent=2).encode())
+        write_atomically(folder / VERSIONS_FILE, json.dumps([*seen, now], indent=2).encode())
+
+
+def _versions_seen(folder: Path) -> list[dict[str, str]]:
+    path = folder / VERSIONS_FILE
+    try:
+        return list(map(dict, json.loads(path.read_bytes()))) if path.exists() else []
+    except (TypeError, ValueError):
+        raise ValueError(f"{path} is damaged; delete it to go on") from None
 
 
 def own_files(folder: Path) -> list[Path]:
@@ -166,12 +182,3 @@ def agent_files(agent: AgentLike) -> list[Path]:
         for path in agent_paths(agent)
         for file in (own_files(path) if path.is_dir() else [path])
     ]
-
-
-def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from golf_agents.models import Checkpoint, same_outputs
 from golf_agents.players import (
-    build_network,
-    call_network,
     describe,
+    fixed_randomness,
     import_attribute,
-    load_tensors,
+    is_as_saved,
     name_of,
-    saved_tensors,
+    network_from,
+    probe_inputs,
 )
-from golf_env import golf_v0
-from golf_env.support import Array, brief
+from golf_env.support import brief
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.runs.logs import Row
-from golf_train.runs.sizes import check_sizes
 from golf_train.shaping import Potential, checked, win_chance
 
 Callback: TypeAlias = Callable[[Row], Any]
@@ -33,11 +33,13 @@ class OwnCode:
         network: The class, unless the network is a built-in one.
         potential: The user's or the built-in one, if the reward is shaped.
         callbacks: Each with its name.
+        potentials: What a user's potential gives in the probe positions.
     """
 
     network: Any = None
     potential: Potential | None = None
     callbacks: Sequence[tuple[str, Callback]] = ()
+    potentials: list[float] | None = None
 
     @classmethod
     def of(
@@ -50,38 +52,26 @@ class OwnCode:
         named += [(name_of(fn), _function("callback", name_of(fn), fn)) for fn in callbacks]
         if config.network.is_own:
             network = _function("network", config.network.kind, network)
-        if config.shaping == WIN_CHANCE:
-            potential = win_chance(config.episode)
-        elif config.shaping:
-            potential = checked(_function("potential", config.shaping, potential), config.shaping)
-        return cls(network, potential, named)
+        if config.shaping in ("", WIN_CHANCE):
+            return cls(network, win_chance(config.episode) if config.shaping else None, named)
+        potential = checked(_function("potential", config.shaping, potential), config.shaping)
+        with fixed_randomness(0):
+            return cls(network, potential, named, potential(probe_inputs(config.header())).tolist())
 
-    def try_out(self, config: Config, weights: dict[str, Array], source: str) -> None:
-        """Raise unless the potential and the network, with any weights, keep their contracts."""
-        if self.potential is None and self.network is None:
-            return
-        # Five is the size of no other axis, and a batch of one shows up a careless `squeeze`.
-        batch = golf_v0.BatchEnv(5, 0, rules=config.episode, observation=config.observation)
-        observations = batch.reset().observation
-        if self.potential:
-            self.potential(observations)
-        if self.network is None:
-            return
-        import torch
-
-        kind, rules = config.network.kind, config.game_rules
-        module = build_network(self.network, config.network, rules, config.observation).eval()
-        for count in (5, 1):
-            inputs = torch.tensor(observations[:count])
-            logits, _ = call_network(module, kind, inputs, rules.num_actions)
-        if not logits.requires_grad or not list(module.parameters()):
-            raise ValueError(f"the network {kind} must have parameters that its logits depend on")
-        for name, tensor in saved_tensors(module).items():
-            if tensor.dtype == torch.bfloat16:
-                raise ValueError(f"the network {kind} must keep {name} in float32, not bfloat16")
-        check_sizes(config, sum(tensor.nbytes for tensor in saved_tensors(module).values()))
-        if weights:
-            load_tensors(module, weights, source)
+    def check_unchanged(self, state: Checkpoint, path: Path) -> None:
+        """Raise unless the network and the potential give what they gave when a run was saved."""
+        edited, potentials = "", (state.header.training or {}).get("potentials")
+        if potentials and self.potentials and not same_outputs(self.potentials, potentials):
+            edited = "its potential"
+        module = self.network and network_from(state, self.network, str(path))
+        if module is not None and not is_as_saved(module, state.header):
+            edited = f"the class {name_of(self.network)}"
+        if edited:
+            raise ValueError(
+                f"cannot resume {path.parent}: {edited} gives other outputs than when the run was "
+                "saved. Restore that code, or train the edited one in another folder, with this "
+                "run as init if it is to start from these weights"
+            )
 
     def report(self, row: Row) -> bool:
         """Give every callback a saved row. Return whether all let the run go on."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,11 +23,15 @@ from golf_agents.players import (
     POLICY_FILE,
     NeedsNetwork,
     TorchAgent,
+    class_of,
     from_checkpoint,
+    is_as_saved,
+    network_from,
+    probe_outputs,
     run_checkpoints,
 )
 from golf_env import IllegalAction
-from golf_env.support import Array
+from golf_env.support import VERSION, Array
 from golf_train.config import Config, with_network_of
 from golf_train.runs import folder
 from golf_train.runs.logs import Logs, Row
@@ -46,6 +50,7 @@ class Run:
     Attributes:
         config: Its settings.
         path: Its folder.
+        version: The release that began it.
         device: `"cpu"` or `"cuda"`; for remote RLlib learners, the config's, which may be `"auto"`.
         steps: The steps done at the last save.
         weights: The weights to start from: the last saved, those of `init`, or none.
@@ -72,10 +77,12 @@ class Run:
         self.optimizer: dict[str, Array] = {}
         self.tables: dict[str, Array] = {}
         self._history: list[Row] = []
+        self._outputs: list[list[float]] | None = None  # of a user's network, at the last save
 
         # Whatever can be refused is refused before the folder is touched.
         folder.check(path, config, resume, overwrite)
         check_sizes(config)
+        self.version = folder.begun_by(path) if resume else VERSION
         self.device = _device(config)
         self.bots = {name: self.named_agent(name) for name in config.opponents.bots}
         self._yardstick = self.named_agent(config.eval.against)
@@ -83,7 +90,12 @@ class Run:
         if config.init and not resuming:
             self.weights = self._initial_weights()
             config = self.config
-        self.own_code.try_out(config, self.weights, f"init {config.init}")
+        if self.own_code.network is not None:
+            from golf_train.runs.own_network import try_network
+
+            try_network(self.own_code.network, config)
+            if self.weights:
+                self.agent(self.checkpoint(self.weights), f"init {config.init}")
 
         with ExitStack() as stack:
             stack.callback(folder.lock(path).release)
@@ -93,7 +105,7 @@ class Run:
             # An old run stays whole until the new one has something to put in its place.
             self._replacing = overwrite and bool(folder.own_files(path))
             if not self._replacing:
-                folder.prepare(path, config, resume)
+                folder.prepare(path, config, resume, self.version)
                 self._remove_orphans()
             self.logs = Logs(path, self.steps, config.steps, self._yardstick.name, progress)
             stack.callback(self.logs.close)
@@ -146,15 +158,7 @@ class Run:
 
     def checkpoint(self, weights: dict[str, Array]) -> Checkpoint:
         """Describe the learner's weights."""
-        config = self.config
-        return Checkpoint.of(
-            weights,
-            config.game_rules,
-            config.network,
-            observation=config.observation,
-            episode_rounds=config.episode_rounds,
-            steps=self.steps,
-        )
+        return Checkpoint(self.config.header(steps=self.steps, outputs=self._outputs), weights)
 
     def save(
         self,
@@ -163,9 +167,17 @@ class Run:
         optimizer: dict[str, Array],
         figures: Row,
         tables: dict[str, Array] | None = None,
+        own_network: Any = None,
     ) -> None:
-        """End a segment: evaluate and keep a checkpoint if one is due, and save the state."""
-        self.check_finite([*weights.values(), *optimizer.values()])
+        """End a segment: evaluate and keep a checkpoint if one is due, and save the state.
+
+        `own_network` is the user's module that has these weights, if the network is not built in.
+        """
+        self.check_finite(optimizer.values())
+        if own_network is None:
+            self.check_finite(weights.values())
+        else:
+            self._keep_outputs(own_network, weights)
         every, before, self.steps = self.config.eval.every, self.steps, steps
         due = self.finished or steps // every > before // every
         policy = self.checkpoint(weights)
@@ -173,7 +185,7 @@ class Run:
             figures = figures | self._evaluate(policy)
         if self._replacing:
             self._replacing = False
-            folder.prepare(self.path, self.config, resume=False)
+            folder.prepare(self.path, self.config, False, self.version)
         if due:
             policy.save(self.path / CHECKPOINT_FOLDER / f"step_{steps:012}.safetensors")
         row = {"steps": steps, "seconds": round(time.monotonic() - self._clock, 2)}
@@ -181,7 +193,8 @@ class Run:
         self._history.append(row)
 
         self.tables = tables or {}
-        State(steps, weights, optimizer, self.tables, self._history).save(policy, self._state_file)
+        state = State(steps, weights, optimizer, self.tables, self._history)
+        state.save(policy, self._state_file, self.own_code.potentials)
         self._publish(policy, draw=due)
         self.logs.advance(steps)
         self.logs.add(row)
@@ -198,6 +211,15 @@ class Run:
     def agent(self, policy: Checkpoint, name: str, sample: bool = False) -> Agent:
         """Return the agent that plays a checkpoint of this run."""
         return from_checkpoint(policy, name, sample, network=self.own_code.network)
+
+    def _keep_outputs(self, module: Any, weights: dict[str, Array]) -> None:
+        """Note what the network in training gives, and raise unless its checkpoint will too."""
+        from golf_train.runs.own_network import unsaved_state
+
+        self._outputs = probe_outputs(module.eval(), self.config.header()).tolist()
+        policy = self.checkpoint(weights)
+        if not is_as_saved(network_from(policy, class_of(module), "the new save"), policy.header):
+            raise unsaved_state(self.config.network.kind)
 
     def _divergence(self) -> ValueError:
         table = "champion" if self.config.algorithm == "champion" else "ppo"
@@ -273,13 +295,14 @@ class Run:
         if self.config.network != theirs:
             raise ValueError(f"init: the config's network must be that of {config.init}: {theirs}")
         if isinstance(agent, TorchAgent) and self.own_code.network is None:
-            self.own_code = replace(self.own_code, network=type(agent.module))
+            self.own_code = replace(self.own_code, network=class_of(agent.module))
         return {name: array for name, array in start.tensors.items() if "/" not in name}
 
     def _restore(self) -> None:
-        state = State.load(self._state_file, self.config)
+        file = Checkpoint.load(self._state_file)
+        state, self._outputs = State.of(file, self._state_file, self.config), file.header.outputs
         self.steps, self.weights, self.optimizer, self.tables, self._history = state
-        self.own_code.try_out(self.config, self.weights, str(self._state_file))
+        self.own_code.check_unchanged(file, self._state_file)
 
     def _remove_orphans(self) -> None:
         for steps, later in run_checkpoints(self.path).items():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from golf_agents import CheckpointError
-from golf_agents.models import FORMAT_VERSION, Checkpoint, check_fit
+from golf_agents.models import Checkpoint, check_fit
 from golf_env.support import Array
 from golf_train.config import Config
 from golf_train.runs.logs import Row
@@ -23,21 +23,19 @@ class State(NamedTuple):
     tables: dict[str, Array]
     history: list[Row]
 
-    def save(self, policy: Checkpoint, path: Path) -> None:
-        """Write the file, with the header of the policy."""
-        fields: dict[str, Any] = {"training": {"history": self.history}}
+    def save(self, policy: Checkpoint, path: Path, potentials: list[float] | None) -> None:
+        """Write the file, with the header of the policy and the outputs of a user's potential."""
+        fields: dict[str, Any] = {"training": {"history": self.history, "potentials": potentials}}
         if self.tables:
             fields["training"]["tables"] = _checksum(self.tables)
-            fields["format_version"] = FORMAT_VERSION
         tensors = dict(self.weights)
         for prefix, part in ((_OPTIMIZER, self.optimizer), (_TABLES, self.tables)):
             tensors |= {prefix + name: array for name, array in part.items()}
         replace(policy, header=policy.header.model_copy(update=fields), tensors=tensors).save(path)
 
     @classmethod
-    def load(cls, path: Path, config: Config) -> "State":
-        """Read the file, and check that it belongs to a run with this config."""
-        file = Checkpoint.load(path)
+    def of(cls, file: Checkpoint, path: Path, config: Config) -> "State":
+        """Take the file apart, and check that it belongs to a run with this config."""
         check_fit(str(path), file.rules, config.game_rules)
         if not file.header.training or file.header.network != config.network:
             raise CheckpointError(f"{path}: not the saved state of this run")

@@ -14,11 +14,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.evaluation import MAX_RUNS, flatten
+from golf_agents.evaluation import MAX_RUNS
 from golf_agents.players import POLICY_FILE
-from golf_env.support import StrPath, brief, whole_number, write_atomically
-from golf_train.config import Config, Overrides, load_config, parse_overrides
-from golf_train.runs.folder import CONFIG_FILE, own_files
+from golf_env.support import brief, changed_keys, whole_number, write_atomically
+from golf_train.config import Config, Source, load_config
+from golf_train.overrides import (
+    QUOTED,
+    Overrides,
+    parse_overrides,
+    parse_value,
+    plain_key,
+    split_setting,
+)
+from golf_train.runs.folder import CONFIG_FILE, own_files, saved_config
 
 Variations: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[str]
 
@@ -27,7 +35,7 @@ _DONE_FILE = ".done"
 _LONGEST_FOLDER = 100
 # Of what `train` lets change on resuming, these leave the runs of a group alike.
 _MAY_CHANGE = ("device", "threads", "callbacks", "rllib.")
-_QUOTED_OR_ONE = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
+_QUOTED_OR_ONE = re.compile(f"{QUOTED}|.", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Trial:
     """One run of a sweep. Its name is its folder's path inside the sweep's."""
 
     group: str
+    setting: dict[str, Any]  # the value of each varied key
     name: str
     path: Path
     config: Config
@@ -56,7 +65,7 @@ class Trial:
 
 
 def plan(
-    config: StrPath | Mapping[str, Any] | Config,
+    config: Source,
     out: Path,
     overrides: Overrides,
     seeds: int,
@@ -80,11 +89,19 @@ def plan(
     words = [[f"{key}={_text(x)}" for key, x in row.items()] or [BASE] for row in settings]
     groups = [" ".join(parts) for parts in words]
     _refuse_incomparable(groups, configs)
-    folders, first = _folders([",".join(parts) for parts in words]), configs[0].seed
+    folders = _folders([",".join(parts) for parts in words])
+    # A setting keeps the folder that has its runs, under whichever spelling they were made.
+    others = sorted({path.parts[-3] for path in out.glob(f"*/seed_*/{CONFIG_FILE}")} - set(folders))
+    for number, (wanted, setting) in enumerate(zip(configs, settings, strict=True)):
+        for other in () if (out / folders[number]).exists() else others:
+            if _holds_runs_of(out / other, wanted, setting):
+                folders[number] = others.pop(others.index(other))
+                break
+    first = configs[0].seed
     return [
-        Trial(group, name := f"{folder}/seed_{seed}", out / name, read(setting | {"seed": seed}))
+        Trial(group, row, name := f"{folder}/seed_{seed}", out / name, read(row | {"seed": seed}))
         for seed in range(first, first + seeds)
-        for group, folder, setting in zip(groups, folders, settings, strict=True)
+        for group, folder, row in zip(groups, folders, settings, strict=True)
     ]
 
 
@@ -96,17 +113,48 @@ def check_folders(trials: Sequence[Trial], resume: bool) -> None:
                 f"{trial.path} already has a run; use --resume to go on with that sweep, "
                 "or another folder"
             )
-        if not (trial.path / CONFIG_FILE).is_file():
-            continue
-        saved = flatten(load_config(trial.path / CONFIG_FILE).model_dump())
-        given = flatten(trial.config.model_dump())
-        free = (*_MAY_CHANGE, *["network."] * bool(trial.config.init))  # `init` brings its own.
-        for key in sorted(saved.keys() | given.keys()):
-            if saved.get(key) != given.get(key) and not key.startswith(free):
+        if saved := saved_config(trial.path):
+            for key, (old, new) in _conflicts(saved, trial.config, ()).items():
                 raise ValueError(
-                    f"cannot resume: {trial.path} has {key} = {saved.get(key)!r}, not "
-                    f"{given.get(key)!r}; give the sweep's settings as they were, or another folder"
+                    f"cannot resume: {trial.path} has {key} = {old!r}, not {new!r}; "
+                    "give the sweep's settings as they were, or another folder"
                 )
+
+
+def side_effects(trials: Sequence[Trial], source: Source, overrides: Overrides) -> list[str]:
+    """Say what the varied keys change beside themselves, in the runs that have begun or will."""
+    try:
+        base, than = load_config(source, overrides), "the config"
+    except ValueError:  # It may need one of the varied keys.
+        base, than = trials[0].config, trials[0].group
+    notes = []
+    for trial in {trial.group: trial for trial in trials}.values():
+        saved = saved_config(trial.path) if "init" in trial.setting else None
+        config = saved or trial.config  # A saved one has the network that `init` brought.
+        words = [
+            f"{key} = {_text(new)} in place of {_text(old)}"
+            for key, (old, new) in changed_keys(base.model_dump(), config.model_dump()).items()
+            if key != "seed" and not _among(key, trial.setting)
+        ]
+        if words:
+            changes = ", ".join(words)
+            notes.append(f"Beside what is varied, {trial.group} differs from {than}: {changes}.")
+    return notes
+
+
+def _holds_runs_of(folder: Path, config: Config, varied: Iterable[str]) -> bool:
+    saved = load_config(min(folder.glob(f"seed_*/{CONFIG_FILE}")))
+    return not _conflicts(saved, config, varied).keys() - {"seed"}
+
+
+def _conflicts(saved: Config, given: Config, varied: Iterable[str]) -> dict[str, tuple[Any, Any]]:
+    free = (*_MAY_CHANGE, *["network."] * bool(given.init))  # `init` brings its own.
+    changed = changed_keys(saved.model_dump(), given.model_dump()).items()
+    return {key: both for key, both in changed if _among(key, varied) or not key.startswith(free)}
+
+
+def _among(key: str, tables: Iterable[str]) -> bool:
+    return any(f"{key}.".startswith(f"{table}.") for table in tables)
 
 
 def _variations(vary: Variations) -> dict[str, list[Any]]:
@@ -118,7 +166,7 @@ def _variations(vary: Variations) -> dict[str, list[Any]]:
     for key, values in pairs:
         if not isinstance(key, str) or not isinstance(values, list | tuple | range | np.ndarray):
             raise TypeError(f"vary needs a list of values for {brief(key)}, not {brief(values)}")
-        if key in found:
+        if (key := plain_key(key)) in found:
             raise ValueError(f"{key} is varied twice; give all its values at once")
         if not 1 <= len(values) <= MAX_RUNS:
             raise ValueError(f"{key} must have 1 to {MAX_RUNS:,} values, not {len(values):,}")
@@ -128,8 +176,8 @@ def _variations(vary: Variations) -> dict[str, list[Any]]:
 
 def _parse(text: str) -> tuple[str, list[Any]]:
     """Read `key=a,b`. A comma inside brackets, braces or quotes belongs to a value."""
-    key, equals, rest = (part.strip() for part in str(text).partition("="))
-    if not (key and equals and rest):
+    key, rest = split_setting(text) if "=" in str(text)[1:] else ("", "")
+    if not rest:
         raise ValueError(f"what to vary must look like key=value,value, not {brief(text)}")
     values, depth = [""], 0
     for token in _QUOTED_OR_ONE.findall(rest):
@@ -138,7 +186,7 @@ def _parse(text: str) -> tuple[str, list[Any]]:
             values.append("")
         else:
             values[-1] += token
-    return key, [parse_overrides([f"{key}={value}"])[key] for value in values]
+    return key, [parse_value(value.strip()) for value in values]
 
 
 def _plain(value: Any) -> Any:
@@ -158,7 +206,7 @@ def _refuse_overlaps(fixed: list[str], varied: list[str]) -> None:
         raise ValueError("seed cannot be varied; give --seeds, and --set seed=N for the first")
     for number, key in enumerate(varied):
         for earlier in (*fixed, *varied[:number]):
-            if f"{earlier}.".startswith(f"{key}."):
+            if _among(earlier, [key]):
                 raise ValueError(f"varying {key} would undo the setting {earlier}; leave one out")
 
 

@@ -1,5 +1,6 @@
 """`sweep`: trains every run that is not done yet, and compares the groups."""
 
+import json
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent, GroupComparison, Interrupted, compare_groups, load
-from golf_agents.evaluation import Options, Progress, opponents_and_rules
+from golf_agents.evaluation import Options, Progress, Target, deliver, opponents_and_rules
 from golf_agents.models import Checkpoint
 from golf_agents.players import POLICY_FILE, AgentLike, name_of
+from golf_agents.reports.spreadsheet import rows_to_csv
 from golf_env.support import (
     MAX_THREADS,
     Array,
@@ -20,14 +22,15 @@ from golf_env.support import (
     printable,
     require_extra,
     whole_number,
-    write_atomically,
 )
-from golf_train.config import Config, Overrides, parse_overrides
+from golf_train.config import Config
+from golf_train.overrides import Overrides, parse_overrides
 from golf_train.rllib_settings import RLlibSettings
-from golf_train.runs.folder import lock
+from golf_train.runs.folder import STATE_FILE, lock
+from golf_train.runs.own_code import OwnCode
 from golf_train.shaping import Potential
 from golf_train.sweeps.local import check_sendable, own_network, train_locally
-from golf_train.sweeps.plan import Trial, Variations, check_folders, plan
+from golf_train.sweeps.plan import Trial, Variations, check_folders, plan, side_effects
 from golf_train.sweeps.progress import Bar, learning_curve
 
 REPORT_FILE = "report.html"
@@ -44,23 +47,42 @@ class Sweep(GroupComparison):
         failures: The error of each run that failed, by its name.
         curves: For each group, its runs' curves: rows of steps, margin and share of wins.
         curves_against: The opponent in those curves, which is the config's `eval.against`.
+        settings: For each group, the value of each varied key.
     """
 
     failures: dict[str, str]
     curves: dict[str, list[Array]] = field(repr=False, compare=False)
     curves_against: str
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"settings": {}} | state)  # 0.2.0 kept none.
 
     def _fields(self) -> dict[str, Any]:
         failures = [{"name": name, "error": error} for name, error in self.failures.items()]
-        return super()._fields() | {"failures": failures}
+        return super()._fields() | {"failures": failures, "settings": self.settings}
 
-    def to_html(self) -> str:
-        """Return a page with the learning curves and the comparison, which needs no other file."""
+    def to_csv(self, path: Target = None) -> Any:
+        """Give a row for each run that ended: its group, name, seed, varied keys and figures."""
+        rows = [
+            {"group": group.name, "run": run.name, "seed": int(run.name.rpartition("_")[2])}
+            | {
+                key: value if isinstance(value, str | int | float) else json.dumps(value)
+                for key, value in self.settings.get(group.name, {}).items()
+            }
+            | {key: value for key, value in vars(run).items() if key != "name"}
+            for group in self.groups
+            for run in group.runs
+        ]
+        return deliver(rows_to_csv([rows[0], *(row.values() for row in rows)]), path)
+
+    def to_html(self, path: Target = None) -> Any:
+        """Give a page with the learning curves and the comparison, which needs no other file."""
         from golf_agents.reports.curves import curve_pictures
         from golf_agents.reports.page import to_html
 
         pictures = curve_pictures(self.curves, self.curves_against)
-        return to_html(self.document()._replace(pictures=pictures))
+        return deliver(to_html(self.document()._replace(pictures=pictures)), path)
 
 
 def sweep(
@@ -107,7 +129,8 @@ def sweep(
         shaping: Your own potential, as `train` takes it.
     """
     folder, keywords = Path(out), {"network": network, "shaping": shaping}
-    trials = plan(config, folder, {**parse_overrides(overrides), **_named(keywords)}, seeds, vary)
+    fixed = parse_overrides(overrides) | _named(keywords)
+    trials = plan(config, folder, fixed, seeds, vary)
     first = trials[0].config
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
     _check_means(trials, keywords, workers, ray)
@@ -120,6 +143,9 @@ def sweep(
     for name in (REPORT_FILE, RESULT_FILE):
         if not resume and (folder / name).exists():
             raise ValueError(f"{folder} already has {name}; use --resume, or another folder")
+    _check_own_code(trials, keywords)
+    for note in side_effects(trials, config, fixed):
+        warnings.warn(printable(note), stacklevel=2)
 
     with ExitStack() as stack:
         stack.callback(lock(folder).release)
@@ -127,6 +153,7 @@ def sweep(
         finished = [trial for trial in trials if trial.name not in failures]
         if not finished:
             raise ValueError(f"every run failed; {trials[0].name}: {failures[trials[0].name]}")
+        notes = side_effects(finished, config, fixed)
         groups: dict[str, list[Agent]] = {trial.group: [] for trial in trials}
         for trial in finished:
             groups[trial.group].append(_agent(trial, network))
@@ -142,11 +169,11 @@ def sweep(
                 progress=counter,
             )
         except Interrupted as stop:
-            stop.result = stop.result and _result(stop.result, trials, failures)
+            stop.result = stop.result and _result(stop.result, trials, failures, notes)
             raise
-        result = _result(comparison, trials, failures)
-        write_atomically(folder / RESULT_FILE, result.to_json().encode())
-        write_atomically(folder / REPORT_FILE, result.to_html().encode())
+        result = _result(comparison, trials, failures, notes)
+        result.to_json(folder / RESULT_FILE)
+        result.to_html(folder / REPORT_FILE)
     return result
 
 
@@ -178,6 +205,15 @@ def _check_means(
                 "set rllib.address instead of --ray"
             )
     require_extra("rllib" if ray or with_rllib else "train", "this sweep")
+
+
+def _check_own_code(trials: Sequence[Trial], keywords: Mapping[str, Any]) -> None:
+    """Raise if the user's code has changed since any run was saved: a group would mix two kinds."""
+    given = [None if isinstance(thing, str) else thing for thing in keywords.values()]
+    for trial in trials:
+        config, path = trial.config, trial.path / STATE_FILE
+        if (config.network.is_own or config.shaping) and path.exists():
+            OwnCode.of(config, given[0], given[1], ()).check_unchanged(Checkpoint.load(path), path)
 
 
 def _train_all(
@@ -219,9 +255,11 @@ def _agent(trial: Trial, network: Any) -> Agent:
     return agent
 
 
-def _result(comparison: GroupComparison, trials: Sequence[Trial], errors: dict[str, str]) -> Sweep:
+def _result(
+    comparison: GroupComparison, trials: Sequence[Trial], errors: dict[str, str], notes: list[str]
+) -> Sweep:
     curves: dict[str, list[Array]] = {group.name: [] for group in comparison.groups}
-    notes = [f"{name} failed: {error}" for name, error in errors.items()]
+    notes = [*notes, *(f"{name} failed: {error}" for name, error in errors.items())]
     if errors:
         notes.append("The figures leave out the runs that failed, which may flatter their methods.")
     for trial in (trial for trial in trials if trial.name not in errors):
@@ -234,5 +272,9 @@ def _result(comparison: GroupComparison, trials: Sequence[Trial], errors: dict[s
             notes.append(f"{trial.name} was ended by a callback, after {steps:,} steps.")
     parts: dict[str, Any] = vars(comparison) | {"notes": (*notes, *comparison.notes)}
     return Sweep(
-        **parts, failures=errors, curves=curves, curves_against=trials[0].config.eval.against
+        **parts,
+        failures=errors,
+        curves=curves,
+        curves_against=trials[0].config.eval.against,
+        settings={trial.group: trial.setting for trial in trials},
     )

@@ -122,9 +122,9 @@ def test_exploration_plays_each_legal_action_equally_often():
         (["champion", "greedy"], "champion:objective=margin"),
     ],
 )
-def test_values_are_the_judges_and_change_no_move(agents, judge):
+def test_values_are_those_of_play_for_margin_and_change_no_move(agents, judge):
     data = collect(agents, 3, values=True, judge=judge, explore=0.1, num_rounds=2)
-    champion = golf_agents.load(judge or "champion")
+    champion = golf_agents.load("champion:objective=margin")
     for env, rows, _, _ in batch_run(data):
         expected = champion.action_values(env.decisions())[data.table[rows]]
         np.testing.assert_allclose(data.action_values[rows], expected, atol=1e-4)
@@ -133,10 +133,17 @@ def test_values_are_the_judges_and_change_no_move(agents, judge):
     assert plain.action_values is None and same(plain, data)
 
 
-def test_a_champion_that_plays_and_judges_searches_once():
+@pytest.mark.parametrize("judge", ["champion", "champion:objective=margin"])
+def test_a_judge_that_plays_searches_again_only_where_its_aim_matters(judge):
     with mock.patch.object(Champion, "_search", autospec=True, side_effect=Champion._search) as spy:
-        data = collect(["champion", "champion-v0"], 2, values=True, num_rounds=1)
-    assert sum(len(call.args[1]) for call in spy.call_args_list) == data.action.size
+        data = collect([judge, judge], 2, judge=judge, num_rounds=1)
+    piles = data.action_mask[:, 0].sum() * (judge == "champion")
+    assert sum(len(call.args[1]) for call in spy.call_args_list) == data.action.size + piles
+
+
+def test_values_under_a_low_turn_cap_get_a_warning():
+    with pytest.warns(UserWarning, match="does not see the turn cap coming, and max_turns=3"):
+        collect(["greedy"], 1, values=True, num_rounds=1, max_turns=3)
 
 
 def test_a_file_has_plain_arrays_and_says_how_it_was_made(tmp_path):

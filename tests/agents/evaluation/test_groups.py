@@ -103,6 +103,8 @@ def test_groups_that_share_a_run_have_no_interval_between_them():
     [
         ({"done": 40}, "base_3 is unfinished: it has 40 of 100 steps"),
         ({"steps": 50, "done": 50}, "differ in more than their seed: in steps"),
+        ({"opponents": {"bots": {"greedy": 0.5}}}, "their seed: in opponents.bots.greedy"),
+        ({"init": "base_1"}, "differ in more than their seed: in init"),
     ],
 )
 def test_a_run_that_is_unlike_the_others_is_pointed_out(odd, note, tmp_path):
@@ -110,6 +112,31 @@ def test_a_run_that_is_unlike_the_others_is_pointed_out(odd, note, tmp_path):
     with pytest.warns(UserWarning, match=note):
         result = compare_groups({"base": "base_*"}, **QUICK)
     assert note in result.to_dict()["notes"][0] and note in result.to_html()
+
+
+@pytest.mark.parametrize(
+    ("starts", "note"),
+    [
+        (["base_1", "base_2", "base_10"], None),
+        (["ppo", "ppo", "ppo"], None),
+        (["base_1", "base_1", "base_2"], "their seed: in init"),
+        (["ppo-v0", "ppo-v1", "base_1"], "their seed: in init"),
+        (["base_1", "tuned_0/policy.safetensors", "base_2"], "tuned_1 began from tuned_0"),
+    ],
+)
+def test_fine_tuned_runs_are_seeds_if_they_share_one_start_or_have_their_own(
+    starts, note, tmp_path
+):
+    for number, start in enumerate(starts):
+        make_run(tmp_path / f"tuned_{number}", 20 + number, init=start)
+    notes = compare_groups({"tuned": "tuned_*"}, **QUICK).notes
+    assert [note in found for found in notes] == ([] if note is None else [True])
+
+
+def test_the_csv_has_each_runs_group_in_a_cell_of_its_own():
+    result = compare_groups({"a": "base_*", "b": "mine_*"}, **QUICK)
+    rows = [row for row in csv.DictReader(io.StringIO(result.to_csv())) if row["section"] == "runs"]
+    assert [row["group"] for row in rows if row["measure"] == "margin"] == [*"aaabb"]
 
 
 def test_runs_from_one_seed_are_pointed_out(tmp_path):

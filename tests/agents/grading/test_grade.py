@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -239,3 +240,20 @@ def test_a_judge_that_does_not_know_the_rules_names_the_command_that_trains_one(
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         grade(**{"agents": ["greedy"]} | arguments)
+
+
+def test_a_judge_outside_what_it_knows_is_warned_of():
+    with pytest.warns(UserWarning) as warned:
+        result = grade(["greedy"], 1000, max_turns=3)
+    assert result.to_dict()["notes"] == [str(warning.message) for warning in warned]
+    assert "does not see the turn cap coming, and max_turns=3" in result.notes[0]
+    assert re.search(
+        r"regret of 3\.\d+, but its margin in those rounds was \+[01]", result.notes[1]
+    )
+    assert "measure it by a match" in " ".join(str(result).split())
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("rules", [{}, {"max_turns": 10}, {"num_players": 4}])
+def test_a_judge_within_what_it_knows_is_not(rules):
+    assert grade(["greedy", "random", "ppo"], 400, **rules).notes == ()

@@ -47,7 +47,7 @@ def test_a_file_cut_anywhere_is_called_truncated(path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 3, "novelty": 1}, "format_version is 3, newer.*upgrade"),
+        ({"format_version": 4, "novelty": 1}, "format_version is 4, newer.*upgrade"),
         ({"observation_version": 1}, "observation_version is 1, newer"),
         ({"rules": {"cards": 7}}, "cards must be 6 or 9"),
         ({"rules": {"num_players": 3}}, "do not fit"),

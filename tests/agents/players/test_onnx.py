@@ -10,8 +10,8 @@ import pytest
 from command_line import golf
 from onnx import TensorProto, helper, numpy_helper
 
-from golf_agents import AgentError, evaluate, from_policy, load
-from golf_env import golf_v0
+from golf_agents import compare_groups, evaluate, from_policy, load
+from golf_env import Decisions, golf_v0
 
 WEIGHTS = np.random.default_rng(0).normal(size=(324, 9)) * 1e-3
 SHORT = {"luck": False, "num_rounds": 2, "max_turns": 5}
@@ -22,7 +22,16 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def linear(path="m.onnx", weights=WEIGHTS, batch="n", names=("x", "y"), header=None, outside=None):
+def linear(
+    path="m.onnx",
+    weights=WEIGHTS,
+    batch="n",
+    names=("x", "y"),
+    header=None,
+    outside=None,
+    last="Identity",
+    takes=None,
+):
     """Write a model of one matrix, as another framework would."""
     matrix, kind = (
         numpy_helper.from_array(weights, "w"),
@@ -33,11 +42,15 @@ def linear(path="m.onnx", weights=WEIGHTS, batch="n", names=("x", "y"), header=N
         matrix.data_location = TensorProto.EXTERNAL
         matrix.external_data.add(key="location", value=outside)
     ends = [
-        [helper.make_tensor_value_info(name, kind, [batch, size])]
-        for name, size in zip(names, weights.shape, strict=True)
+        [helper.make_tensor_value_info(name, element, [batch, size])]
+        for name, element, size in zip(names, (takes or kind, kind), weights.shape, strict=True)
     ]
-    node = helper.make_node("MatMul", [names[0], "w"], [names[1]])
-    graph = helper.make_graph([node], "linear", *ends, [matrix])
+    nodes = [
+        helper.make_node("Cast", [names[0]], ["seen"], to=kind),
+        helper.make_node("MatMul", ["seen", "w"], ["rated"]),
+        helper.make_node(last, ["rated"], [names[1]]),
+    ]
+    graph = helper.make_graph(nodes, "linear", *ends, [matrix])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
     helper.set_model_props(model, {"six-card-golf": header} if header else {})
     Path(path).write_bytes(model.SerializeToString())
@@ -74,11 +87,41 @@ def test_it_plays_wherever_an_agent_is_taken(capfd):
     assert "input m.onnx" in golf(capfd, "eval", "m.onnx", "greedy", "--csv", "m.onnx").error
 
 
-def test_a_pickle_does_not_follow_a_file_that_has_changed():
-    pickled = pickle.dumps(load(linear()))
-    linear(weights=-WEIGHTS)
-    with pytest.raises(ValueError, match="has changed since it was loaded"):
-        pickle.loads(pickled)
+def beside_its_weights(folder, weights):
+    Path(folder).mkdir(exist_ok=True)
+    weights.tofile(f"{folder}/m.onnx.data")
+    return linear(f"{folder}/m.onnx", outside="m.onnx.data")
+
+
+def some_decisions():
+    batch = golf_v0.BatchEnv(20, 0)
+    batch.reset()
+    return batch.decisions()
+
+
+@pytest.mark.parametrize("write", [beside_its_weights, lambda _, weights: linear(weights=weights)])
+def test_an_agent_and_its_pickle_stay_themselves_when_the_files_change(write):
+    agent, decisions = load(write("a", WEIGHTS)), some_decisions()
+    pickled, before = pickle.dumps(agent), agent.probabilities(decisions)
+    other = load(write("a", -WEIGHTS))
+    assert other.sha256 != agent.sha256 and (other.probabilities(decisions) != before).any()
+    for same in (agent, pickle.loads(pickled)):
+        assert np.array_equal(same.probabilities(decisions), before)
+
+
+def test_two_models_that_differ_only_in_the_weights_beside_them_are_two_seeds():
+    models = [beside_its_weights(*pair) for pair in (("a", WEIGHTS), ("b", -WEIGHTS))]
+    assert len(compare_groups({"both": models}, games=4, **SHORT).groups[0].runs) == 2
+    with pytest.raises(ValueError, match="the same weights"):
+        compare_groups({"twice": [models[0], beside_its_weights("c", WEIGHTS)]}, games=4, **SHORT)
+
+
+@pytest.mark.parametrize("last", ["Softmax", "LogSoftmax"])
+def test_a_model_that_ends_in_a_softmax_keeps_its_probabilities(last):
+    plain, soft = (load(linear(weights=WEIGHTS * 900, last=x)) for x in ("Identity", last))
+    chances = plain.probabilities(some_decisions())
+    assert chances.max() > 0.6
+    np.testing.assert_allclose(soft.probabilities(some_decisions()), chances, atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -88,12 +131,14 @@ def test_a_pickle_does_not_follow_a_file_that_has_changed():
         ({"weights": WEIGHTS[:, :4]}, r"logits of shape \(\d+, 9\), not \(\d+, 4\)"),
         ({"weights": WEIGHTS * np.nan}, "must give a number for each action, but gave NaN"),
         ({"header": json.dumps({"rules": {"final_turn": True}})}, "final_turn=True, but .*=False"),
+        ({"takes": TensorProto.INT8}, "takes observations as int8, which would cut off"),
+        ({"takes": TensorProto.INT64}, "takes observations as int64"),
         ({"header": "[]"}, "cannot read the rules in its metadata"),
         ({"header": json.dumps({"observation_version": 1})}, "newer than this release"),
     ],
 )
 def test_a_model_that_does_not_fit_is_refused(model, problem, tmp_path):
-    with pytest.raises((ValueError, AgentError), match=problem):
+    with pytest.raises(ValueError, match=problem):
         evaluate([linear(**model), "greedy"], 2, record=tmp_path / "games", final_turn=False)
 
 
@@ -115,3 +160,13 @@ def test_weights_may_lie_in_the_models_folder_and_nowhere_else(tmp_path):
     for place in ("../far.bin", str(tmp_path / "far.bin"), "link.bin"):
         with pytest.raises(ValueError, match="External data path"):
             load(linear("own/m.onnx", outside=place))
+
+
+def test_no_decisions_get_empty_answers():
+    one = some_decisions()
+    none = Decisions(one.rules, one.public, one.hands, one.score_cards, one.index[:0])
+    recurrent = from_policy(lambda _, masks, states: (masks.argmax(1), states), state=[0])
+    for agent in map(load, (linear(), "ppo-v0", "ppo-v1", "champion", "greedy", recurrent)):
+        assert (agent.choose(none).shape, agent.choose(none).dtype) == ((0,), np.int64)
+    for agent in map(load, (linear(), "ppo-v0", "ppo-v1")):
+        assert (agent.probabilities(none).shape, agent.values(none).shape) == ((0, 9), (0,))

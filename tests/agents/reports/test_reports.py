@@ -106,3 +106,10 @@ def test_the_browser_would_notice_a_page_that_loads_another_file(browser, tmp_pa
     (tmp_path / "leaky.html").write_text('<!doctype html><img src="missing.png">')
     errors, requests = visit(browser, tmp_path / "leaky.html")
     assert errors and requests == [(tmp_path / "missing.png").as_uri()]
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "html"])
+def test_a_form_goes_to_the_path_or_the_open_file_that_it_is_given(form, tmp_path):
+    write = getattr(evaluate(["greedy", "random"], 4, luck=False, num_rounds=1), f"to_{form}")
+    assert write(tmp_path / "result") is write(file := io.StringIO()) is None
+    assert (tmp_path / "result").read_bytes().decode() == file.getvalue() == write()

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import zipfile
+from importlib import metadata
 
 import gymnasium
 import numpy as np
@@ -10,6 +12,7 @@ import onnxruntime
 import pytest
 import torch
 from command_line import golf
+from released_data import SECOND
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 from tiny_runs import tiny_run
@@ -176,3 +179,36 @@ def test_a_failed_export_names_the_agent_and_leaves_the_old_file(tmp_path):
         export(agent, "own.pt2")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["own.pt2", "run"]
     assert (tmp_path / "own.pt2").read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "m.pt2", "m.zip"])
+def test_every_form_keeps_the_rules_and_states_the_version(name):
+    changes = {"steps": 256, "rules.final_turn": True, "network.kind": "mlp"}
+    export(tiny_run("run", changes), name)
+    if name == "m.onnx":
+        stated = onnxruntime.InferenceSession(name).get_modelmeta().custom_metadata_map
+    elif name == "m.pt2":
+        torch.export.load(name, extra_files=(stated := {"six-card-golf": ""}))
+    else:
+        stated = {"six-card-golf": zipfile.Path(name, "six-card-golf").read_text()}
+    about = json.loads(stated["six-card-golf"])
+    assert about["rules"]["final_turn"] and about["version"] == metadata.version("six-card-golf")
+    if name != "m.pt2":
+        agent = "sb3:" * (name == "m.zip") + name
+        assert evaluate([agent, "greedy"], 2, luck=False, num_rounds=1).setup.rules.final_turn
+        with pytest.raises(ValueError, match="trained with final_turn=True"):
+            evaluate([agent, "greedy"], 2, rules=Rules())
+
+
+def test_a_model_that_the_last_release_exported_has_its_rules():
+    rules = load(f"sb3:{SECOND.samples}/exports/house_rules.zip").rules
+    assert (rules.num_players, rules.final_turn) == (3, True)
+
+
+def test_a_live_model_is_measured_under_the_rules_of_its_environment():
+    model = MaskablePPO("MlpPolicy", GolfVecEnv(2, final_turn=True), n_steps=32)
+    match = evaluate([from_sb3(model), "greedy"], 2, luck=False, num_rounds=1)
+    assert match.setup.rules.final_turn
+    assert not evaluate(
+        [from_sb3(model), "greedy"], 2, 0, Rules(num_rounds=1)
+    ).setup.rules.final_turn

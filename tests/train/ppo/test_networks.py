@@ -10,7 +10,6 @@ from golf_agents.models.relations import relations_of
 from golf_agents.players import from_checkpoint
 from golf_env import Rules, golf_v0
 from golf_env.core import observation_size
-from golf_train.ppo.muon import MuonWithAdam
 from golf_train.ppo.networks import ActorCritic, BuiltInNetwork, export_weights, torch_module
 
 HOUSE = Rules(num_players=4, cards=9, jokers=2, flip_on_discard=True, replace_face_up=False)
@@ -67,21 +66,6 @@ def test_relations_show_which_own_cards_would_complete_a_column_of_the_next_play
                 assert (pairing[slot, row] > 0) == wanted
                 gifts += wanted
     assert gifts > 5
-
-
-def test_muon_takes_the_hidden_matrices_and_stays_in_float32():
-    torch.manual_seed(0)
-    network = torch.nn.Sequential(torch.nn.Linear(20, 16), torch.nn.Linear(16, 10))
-    optimizer = MuonWithAdam(network, 10)
-    network[0].weight.data.zero_()
-    optimizer.param_groups[0]["lr"] = 0.1
-    network(torch.randn(64, 20)).sin().sum().backward()
-    optimizer.step()
-    states = optimizer.state_dict()["state"].values()
-    assert [s["momentum_buffer"].shape for s in states if "exp_avg" not in s] == [(16, 20)]
-    moved = network[0].weight.detach()
-    assert 0.5 < torch.linalg.matrix_norm(moved, 2) < 1.5
-    assert (moved != moved.bfloat16()).any()
 
 
 def exported(module, example):

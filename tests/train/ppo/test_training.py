@@ -135,7 +135,7 @@ def test_games_longer_than_a_segment_finish_and_are_logged(changes, tmp_path):
     short = {"ppo.tables": 16, "ppo.rollout_steps": 2, "save_every": 32, "eval.every": 10**6}
     with pytest.warns(UserWarning, match="100% of the rounds .* turn cap") as warned:
         tiny_run(tmp_path, changes | short | {"steps": 288, "rules.max_turns": 1})
-    assert len([w for w in warned if "turn cap" in str(w.message)]) == 1
+    assert len([w for w in warned if "reached the turn cap" in str(w.message)]) == 1
     length = 4 if changes else 8
     ended = [row for row in history(tmp_path) if float(row["rollout/episodes"])]
     assert [int(row["steps"]) for row in ended] == list(range(16 * length, 289, 16 * length))

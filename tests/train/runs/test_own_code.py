@@ -135,7 +135,7 @@ def test_a_bad_network_is_named_before_the_folder_is_touched(finish, message, tm
         ({}, {"network": torch.nn.ReLU()}, "a class, and not an instance"),
         ({"callbacks": ["nowhere:log"]}, {}, "nowhere:log: cannot import"),
         ({}, {"callbacks": print}, "list of functions"),
-        ({}, {"shaping": np.negative}, r"negative .*shape \(5,\), but returned shape \(5, "),
+        ({}, {"shaping": np.negative}, r"negative .*shape \(32,\), but returned shape \(32, "),
         ({}, {"shaping": lambda seen: seen[:, 0] + np.inf}, "<lambda> must return finite"),
     ],
 )

@@ -1,19 +1,22 @@
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
 import tomllib
+from importlib import metadata
 
 import pytest
 import tomli_w
 from players import STORED_RUN
+from released_data import FIRST
 from tiny_runs import contents, history, tiny_config, tiny_run
 
 from golf_agents import tournament
 from golf_agents.models.checkpoints import Checkpoint
-from golf_train import train
+from golf_train import Config, load_config, train
 
 LONGER = {"steps": 1536}
 
@@ -81,14 +84,45 @@ def test_a_run_of_the_first_release_resumes_by_the_name_of_a_config_that_has_cha
     run = tmp_path / "cut"
     train("v0/two_players", run, changes, progress=False, callbacks=[lambda row: False])
     saved = tomllib.loads((run / "config.toml").read_text())
-    del saved["shaping"], saved["callbacks"]
+    del saved["version"], saved["shaping"], saved["callbacks"]
     for key in ("seats", "optimizer", "muon_factor", "restart_tables"):
         del saved["ppo"][key]
     (run / "config.toml").write_text(tomli_w.dumps(saved))
     for _ in range(2):
         train("two_players", run, changes, resume=True, progress=False, callbacks=[lambda _: False])
     assert outcome(run) == outcome(tmp_path / "whole")
-    assert Checkpoint.load(run / "state.safetensors").header.format_version == 1
+
+
+@pytest.mark.parametrize("begun_by", ["this release", "0.2.0"])
+def test_a_setting_does_not_make_a_run_one_of_the_first_release(begun_by, tmp_path):
+    changes = {"ppo.restart_tables": True, "opponents.bots.ppo": 5.0, "eval.against": "ppo"}
+    tiny_run(tmp_path / "whole", changes)
+    tiny_run(run := tmp_path / "cut", changes, callbacks=[lambda row: False])
+    if begun_by == "0.2.0":
+        text = (run / "config.toml").read_text()
+        (run / "config.toml").write_text(re.sub("^version = .*", "", text))
+        (run / "versions.json").write_text('[{"six-card-golf": "0.2.0"}]')
+    tiny_run(run, changes, resume=True)
+    assert outcome(run) == outcome(tmp_path / "whole")
+
+
+def test_a_run_of_the_first_release_that_a_later_one_extended_is_still_one_of_the_first(tmp_path):
+    run = FIRST.copy_of_run("ppo_fast", tmp_path)
+    extended = load_config(run / "config.toml", {"steps": 1536}).model_dump()
+    (run / "config.toml").write_text(tomli_w.dumps(extended))  # as 0.2.0 left it
+    train(FIRST.samples / "ppo_fast.toml", run, {"steps": 1024}, resume=True, progress=False)
+    assert tomllib.loads((run / "config.toml").read_text())["version"] == "0.1.0"
+
+
+def test_a_run_and_its_checkpoints_state_the_version_and_the_rules(uninterrupted):
+    config = tomllib.loads((uninterrupted / "config.toml").read_text())
+    assert config["version"] == metadata.version("six-card-golf")
+    assert Config(**config) == load_config(uninterrupted / "config.toml")
+    for path in uninterrupted.rglob("*.safetensors"):
+        header = Checkpoint.load(path).header
+        assert (header.version, header.rules) == (config["version"], config["rules"])
+    with pytest.raises(ValueError, match=r"version cannot be '9\.0\.0'"):
+        load_config(config | {"version": "9.0.0"})
 
 
 def test_kill_9_of_the_training_script_then_resume_gives_the_same_run(uninterrupted, tmp_path):
