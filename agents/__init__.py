@@ -4,6 +4,7 @@ import gymnasium
 
 from golf_agents.datasets.collecting import collect
 from golf_agents.datasets.dataset import Dataset
+from golf_agents.envs.pool import Pool
 from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.groups import GroupComparison, compare_groups
 from golf_agents.evaluation.match import Match, evaluate
@@ -15,7 +16,6 @@ from golf_agents.players.adapters import from_policy
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.champion import ActionValue
 from golf_agents.players.loading import load
-from golf_agents.players.pool import Pool
 from golf_agents.players.sb3_models import from_sb3
 from golf_agents.statistics import Estimate
 from golf_env.moved import link_old_paths

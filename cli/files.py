@@ -8,6 +8,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from golf_cli import BadOption
+
 
 def check_files(
     *,
@@ -30,7 +32,8 @@ def check_files(
         updates: Files that are read in order to be written anew, such as a resumed game.
         folders: Folders that the command fills. A run guards its own files against its inputs.
     """
-    from golf_train.runs import agent_files, first_shared, owns, same_file
+    from golf_env.support import first_shared, same_file
+    from golf_train.runs import agent_files, owns
 
     creates, updates = list(creates), list(updates)
     inputs = [*filter(None, reads), *(path for agent in agents for path in agent_files(agent))]
@@ -38,21 +41,21 @@ def check_files(
     places = list(filter(None, folders))
     for first, second in itertools.combinations([*outputs, *places], 2):
         if same_file(first, second):
-            raise ValueError(f"two options name the same file, {second}; give each its own")
+            raise BadOption(f"two options name the same file, {second}; give each its own")
     for path in outputs:
         if source := first_shared(inputs, [path]):
-            raise ValueError(
+            raise BadOption(
                 f"writing {path} would replace this command's input {source}; choose another name"
             )
         if any(owns(folder, path) for folder in places):
-            raise ValueError(f"{path} is the name of a run's own file; choose another name")
+            raise BadOption(f"{path} is the name of a run's own file; choose another name")
         if not _is_writable(path):
-            raise ValueError(f"cannot write {path}: it must be a file in a folder that is writable")
+            raise BadOption(f"cannot write {path}: it must be a file in a folder that is writable")
         if path not in updates and path.is_file() and path.stat().st_size:
             if _is_game(path):
-                raise ValueError(f"{path} holds a saved game; choose another name, or delete it")
+                raise BadOption(f"{path} holds a saved game; choose another name, or delete it")
             if path in creates:
-                raise ValueError(f"{path} exists; choose another name, or delete it")
+                raise BadOption(f"{path} exists; choose another name, or delete it")
 
 
 def write_all(outputs: Mapping[Path | None, Callable[[Path], object]]) -> None:
@@ -67,7 +70,7 @@ def write_all(outputs: Mapping[Path | None, Callable[[Path], object]]) -> None:
         except (OSError, ValueError) as error:
             problems.append(f"cannot write {path}: {getattr(error, 'strerror', None) or error}")
     if problems:
-        raise ValueError("; ".join(problems + [f"{path} was written" for path in written]))
+        raise BadOption("; ".join(problems + [f"{path} was written" for path in written]))
 
 
 def _is_writable(path: Path) -> bool:

@@ -14,6 +14,7 @@ try:
 
     import typer
 
+    from golf_cli import BadOption
     from golf_cli.commands import (
         advise,
         dataset,
@@ -31,6 +32,8 @@ try:
     from golf_cli.output import INTERRUPTED
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
     raise SystemExit(130) from None
+
+_OUR_FAULT = "golf: this looks like a bug in six-card-golf; please report it, with the lines above"
 
 app = typer.Typer(
     help="Train, evaluate, watch and play against agents for the card game Golf.",
@@ -83,6 +86,8 @@ def _run() -> int | None:
         if _began_as_ctrl_c(error):
             return INTERRUPTED
         message = _explain(error)
+        if message is None:
+            error.add_note(_OUR_FAULT)
         if message is None or os.environ.get("GOLF_TRACEBACK"):
             raise
         _say(message)
@@ -122,8 +127,6 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, MemoryError):
         return f"not enough memory: {error}"
 
-    from golf_agents import AgentError
-    from golf_env.support import MissingExtra
+    from golf_env.support import UserError
 
-    known = ValueError | TypeError | AgentError | MissingExtra
-    return str(error) if isinstance(error, known) else None
+    return str(error) if isinstance(error, BadOption | UserError) else None

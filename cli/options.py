@@ -5,8 +5,10 @@ import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 from typer.core import TyperCommand
+
+from golf_cli import BadOption
 
 AGENTS = "random, greedy, ppo, champion, a run, module:attribute, torch:run or sb3:model.zip."
 
@@ -36,10 +38,12 @@ Threads = Annotated[int, Option(help="Threads to play on, for built-in agents an
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the result as CSV.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a self-contained report.")]
-Analyst = Annotated[
+Judge = Annotated[
     str | None,
-    Option(metavar="AGENT", help="A champion of your own, to rate moves under house rules."),
+    Option("--judge", "--champion", metavar="AGENT", help="Your own champion, to rate the moves."),
 ]
+NewSeed = Annotated[int | None, Option(help="Decides the deals. By default, a new game.")]
+Config = Annotated[str, Argument(help="A TOML file, or a shipped config such as demo.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from the state saved in --out.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is in --out.")]
 
@@ -91,7 +95,7 @@ def rule_fields(changes: list[str] | None) -> dict[str, Any]:
     fields, keys = settings(changes), [f"rules.{name}" for name in RULE_NAMES]
     for key in fields:
         if key not in keys:
-            raise ValueError(f"--set has no key {brief(key)}; {suggestion(key, keys)}")
+            raise BadOption(f"--set has no key {brief(key)}; {suggestion(key, keys)}")
     return {key.removeprefix("rules."): value for key, value in fields.items()}
 
 

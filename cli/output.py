@@ -40,26 +40,22 @@ def announce_compiling() -> None:
 @contextmanager
 def deal_counter() -> Iterator[Callable[[int, int], None]]:
     """Show a bar on a terminal. In a log, show a line for each tenth of work that takes long."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from golf_agents.reports.progress import ProgressBar
 
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task, tenths = bar.add_task("deals", total=None), {0}
+    bar, tenths = ProgressBar("deals", None, transient=True), {0}
 
     def update(done: int, planned: int) -> None:
-        bar.start()  # Not before, so that it never shares the screen with a training bar.
-        bar.update(task, completed=done, total=planned)
-        slow = (bar.tasks[0].elapsed or 0) > 10
-        if bar.disable and slow and (tenth := done * 10 // planned) not in tenths:
+        bar.move(done, total=planned)
+        if bar.console.is_terminal:
+            bar.start()  # Not before, so that it never shares the screen with a training bar.
+        elif (bar.tasks[0].elapsed or 0) > 10 and (tenth := done * 10 // planned) not in tenths:
             tenths.add(tenth)
-            print(f"golf: {done:,} of {planned:,} deals", file=sys.stderr)
+            bar.say(f"golf: {done:,} of {planned:,} deals")
 
     try:
         yield update
     finally:
-        if not bar.disable:
+        if bar.console.is_terminal:
             bar.stop()
 
 
@@ -79,10 +75,7 @@ def stdout_to_stderr() -> Iterator[None]:
 
 
 def report(
-    work: Callable[[Callable[[int, int], None]], "Result"],
-    as_json: bool,
-    csv: Path | None,
-    html: Path | None,
+    work: Callable[..., "Result"], as_json: bool, csv: Path | None, html: Path | None
 ) -> None:
     """Run an evaluation, and write its result, or after Ctrl-C the part that was finished."""
     from rich.console import Console
@@ -93,7 +86,7 @@ def report(
     announce_compiling()
     try:
         with stdout_to_stderr(), deal_counter() as progress:
-            result = work(progress)
+            result = work(progress=progress)
     except KeyboardInterrupt as stop:
         if not isinstance(stop, Interrupted) or stop.result is None:
             print("golf: interrupted before any deal was finished", file=sys.stderr)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from golf_agents import load
-from golf_agents.play import PERSON, Analyst, Exhibition, review_game
+from golf_agents.play import PERSON, Exhibition, Judge, review_game
 from golf_cli.words import paragraph, ranking, summary
 from golf_env import Phase, Record, View, render_ansi
 from golf_env.core import (
@@ -39,8 +39,8 @@ _ALWAYS = "h hint, r rules, s table and score card, q save and quit"
 class Session:
     """A person's game. `record` is always a whole record, whenever the game is cut short."""
 
-    def __init__(self, table: Exhibition, analyst: Analyst | None) -> None:
-        self._table, self._analyst = table, analyst
+    def __init__(self, table: Exhibition, judge: Judge | None) -> None:
+        self._table, self._judge = table, judge
         self._seat = table.names.index(PERSON)
         self.record = table.record
 
@@ -59,7 +59,7 @@ class Session:
             self.record = table.record
             keep(self.record)
             self._tell(before, action, table.view(mover))
-        print(summary(list(review_game(self.record, self._analyst)), self._seat))
+        print(summary(list(review_game(self.record, self._judge)), self._seat))
 
     def _tell(self, before: View, action: int, after: View) -> None:
         name = printable(self._table.names[before.seat])
@@ -99,8 +99,8 @@ class Session:
         print("-" * WIDTH, picture, "", sep="\n")
 
     def _hint(self, view: View) -> str:
-        if self._analyst:
-            return ranking(self._analyst.analyse(view))
+        if self._judge:
+            return ranking(self._judge.analyse(view))
         advice = describe_action(view, load("greedy").act(view))
         return paragraph(f"No champion knows these rules. The greedy bot would {advice}.")
 

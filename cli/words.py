@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from golf_agents import ActionValue
-from golf_agents.play import Move, margins
+from golf_agents.play import Move
+from golf_env.engine import margins
 from golf_env.rendering import WIDTH, describe_action, describe_grid
 
 _WORST_MOVES = 3

@@ -11,7 +11,7 @@ from golf_env.envs.batch import BatchEnv, Step
 from golf_env.envs.settings import EnvSettings
 from golf_env.envs.transitions import Transitions, seat_transitions
 from golf_env.recording.records import Record, replay_game
-from golf_env.support import Array, brief, seed_or_random, whole_number
+from golf_env.support import Array, BadType, brief, seed_or_random, whole_number
 
 __all__ = [
     "BatchEnv",
@@ -58,7 +58,7 @@ def replay(
     decks, and with any other shuffle drawn from `seed`.
     """
     if not isinstance(record, Record):
-        raise TypeError(f"record must be a golf_env.Record, not {brief(record)}")
+        raise BadType(f"record must be a golf_env.Record, not {brief(record)}")
     if moves is not None:
         moves = whole_number("moves", moves, 0, len(record.actions))
     environment = GolfEnv(rules=record.rules, **settings)

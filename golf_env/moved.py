@@ -15,15 +15,18 @@ MOVED = {
         ("golf_env", "envs.", "aec batch settings spaces transitions"),
         ("golf_agents", "", "evaluation.statistics:statistics"),
         ("golf_agents", "models.", "checkpoints value_network"),
-        ("golf_agents", "players.", "adapters base bots champion loading policy pool sb3_models"),
+        ("golf_agents", "players.", "adapters base bots champion loading policy sb3_models"),
         ("golf_agents", "players.", "shipped"),
-        ("golf_agents", "play.", "luck"),
-        ("golf_agents", "envs.", "gymnasium_envs one_seat"),
-        ("golf_train", "", "exploit:best_response torch_networks:ppo.networks"),
+        ("golf_agents", "envs.", "gymnasium_envs one_seat pool players.pool:pool"),
+        (
+            "golf_train",
+            "",
+            "rllib_settings:config_tables exploit:best_response torch_networks:ppo.networks",
+        ),
         ("golf_train", "rllib.", "rllib_cluster:cluster rllib_module:module"),
     )
     for old, _, new in (name.partition(":") for name in names.split())
-}
+} | dict.fromkeys(["golf_agents.luck", "golf_agents.play.luck"], "golf_env.engine.luck")
 
 
 class _Redirect:

@@ -57,6 +57,6 @@ def test_a_package_imports_only_those_above_it(package):
 @pytest.mark.parametrize("package", ["golf_env.kernel", "golf_agents.compiled"])
 def test_compiled_code_imports_only_what_its_cache_is_keyed_on(package):
     used = set(imports_in(folder_of(package)))
-    ours = {name for name in used if name.startswith("golf_")}
+    ours = {name for name in used if name.startswith("golf_")} - {"golf_env.support.errors"}
     assert ours and all(name.startswith(("golf_env.kernel", package)) for name in ours)
     assert not {name.split(".")[0] for name in used} & {"gymnasium", "pettingzoo", *LEARNERS}

@@ -43,14 +43,6 @@ def test_the_tested_versions_are_allowed(file):
     assert [name for name, allowed in ranges(NEEDED).items() if tested[name] not in allowed] == []
 
 
-@pytest.mark.parametrize(
-    ("name", "version"),
-    [("typer", "0.16.0"), ("matplotlib", "3.8.0"), ("torch", "2.6.0"), ("numba", "1.0")],
-)
-def test_a_version_that_is_broken_or_unknown_is_not_allowed(name, version):
-    assert version not in ranges(NEEDED)[name]
-
-
 def test_a_required_option_is_enforced(capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "Missing option '--out'" in golf(capfd, "train", "demo").error

@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from golf_agents import Agent, Estimate, Interrupted, Match, compare, evaluate, load
-from golf_agents.evaluation import Options, Progress, Standing, figures, rules_for
-from golf_agents.grading import load_judge, ready_judge
-from golf_agents.play import Analyst
+from golf_agents.evaluation import Options, Progress, Standing, bounds, plain_fields, rules_for
+from golf_agents.play import Judge, load_judge, playing_judge
 from golf_agents.players import AgentLike, TorchAgent, class_of
 from golf_agents.reports import Section
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import StrPath, changed_keys, one_of
+from golf_env.support import BadValue, StrPath, changed_keys, one_of
 from golf_train.config import FIRST_VERSION, Config, load_config, shipped_config
 from golf_train.overrides import Overrides, parse_overrides
 from golf_train.runs.folder import as_begun, begun_by, check_inputs, conflict, saved_config
@@ -48,8 +47,7 @@ class Trial:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the trial as plain values."""
-        margins = figures(trained=self.trained, unchanged=self.unchanged)
-        return {"games": self.games, "seed": self.seed, **margins, "improved": self.improved}
+        return plain_fields(self, "improved")
 
 
 @dataclass(frozen=True)
@@ -69,10 +67,14 @@ class Exploitation(Match):
         """The best response's margin in points a round, luck-adjusted if that was measured."""
         return _gain(self.agents[0])
 
-    def _fields(self) -> dict[str, Any]:
-        bound = self.gain.low if math.isfinite(self.gain.low) else None
-        extra = {**figures(gain=self.gain), "lower_bound": bound, "training": self.training}
-        return super()._fields() | extra | ({"trial": self.trial.to_dict()} if self.trial else {})
+    def to_dict(self) -> dict[str, Any]:
+        """Return the match, the gain with its lower bound, and the training as plain values."""
+        ends = bounds(self.gain)
+        return super().to_dict() | {
+            "gain": self.gain.value,
+            "gain_ci": ends,
+            "lower_bound": ends[0],
+        }
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         title, remarks, sections = super()._contents()
@@ -134,18 +136,16 @@ def exploit(
 
     `resume` and `overwrite` are those of `train`, and the other arguments those of `evaluate`.
     """
-    options = Options(
-        games, seed, precision, precision_of, luck, workers, threads, record, progress
-    )
+    options = Options.of(exploit, locals())
     method, changes = one_of("method", method, _CONFIGS), parse_overrides(overrides)
     house = {key[6:]: changes.pop(key) for key in list(changes) if key.startswith("rules.")}
     if init is not None and "init" in changes:
-        raise ValueError("init is given twice: as an option and as a setting; leave one out")
+        raise BadValue("init is given twice: as an option and as a setting; leave one out")
     if method == "search":
         init = changes.pop("init", init)
         for key in changes:
             if key.partition(".")[0] in ("ppo", "rllib"):
-                raise ValueError(f"the method search has no use for {key}; its table is champion")
+                raise BadValue(f"the method search has no use for {key}; its table is champion")
     saved = saved_config(Path(out)) if resume and out is not None else None
     if out is not None:  # A loaded agent no longer says which files its options named.
         check_inputs(Path(out), None, [agent, init], resume)
@@ -172,7 +172,7 @@ def exploit(
         settings |= {"init": name} | _start_settings(start, game_rules, method)
     config = load_config(shipped_config(_CONFIGS[method]), settings | changes)
     if saved and out and (problem := conflict(saved, as_begun(Path(out), config, ()))):
-        raise ValueError(f"{problem}; to go on as it was, run: {_resuming(saved, out)}")
+        raise BadValue(f"{problem}; to go on as it was, run: {_resuming(saved, out)}")
 
     own = class_of(start.module) if isinstance(start, TorchAgent) else None
     with ExitStack() as stack:
@@ -222,17 +222,17 @@ def _resuming(saved: Config, out: StrPath) -> str:
 
 def _champion(start: Agent | None, rules: Rules) -> Agent:
     """Return the champion that a search starts from."""
-    if not isinstance(start, Analyst | None):
-        raise ValueError(f"for the method search, init must be a champion, and {start.name} is not")
-    return ready_judge(load_judge(start), rules, "--init")
+    if not isinstance(start, Judge | None):
+        raise BadValue(f"for the method search, init must be a champion, and {start.name} is not")
+    return playing_judge(load_judge(start), rules, "--init")
 
 
 def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
     start.check(rules)
     weights = start.checkpoint_for(rules)
-    if weights is None or (method == "ppo" and isinstance(start, Analyst)):
-        hint = "; a champion is the start of --method search" * isinstance(start, Analyst)
-        raise ValueError(f"init must be a trained policy, and {start.name} is not one{hint}")
+    if weights is None or (method == "ppo" and isinstance(start, Judge)):
+        hint = "; a champion is the start of --method search" * isinstance(start, Judge)
+        raise BadValue(f"init must be a trained policy, and {start.name} is not one{hint}")
     shape = {
         "observation": weights.header.observation,
         "network": weights.header.network.model_dump(),

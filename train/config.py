@@ -19,9 +19,12 @@ from golf_env import Rules
 from golf_env.core import MAX_ROUNDS, resolve_rules
 from golf_env.support import (
     VERSION,
+    BadType,
+    BadValue,
     Schema,
     StrPath,
     brief,
+    concerning,
     one_of,
     read_text,
     suggestion,
@@ -33,9 +36,9 @@ from golf_train.config_tables import (
     EvalSettings,
     OpponentSettings,
     PPOSettings,
+    RLlibSettings,
 )
 from golf_train.overrides import Overrides, key_parts, parse_overrides
-from golf_train.rllib_settings import RLlibSettings
 
 MAX_CONFIG_BYTES = 2**20
 WIN_CHANCE = "win_chance"
@@ -88,13 +91,13 @@ class Config(Schema):
         try:
             return asdict(resolve_rules(None, fields))
         except TypeError as error:
-            raise ValueError(str(error)) from None
+            raise BadValue(str(error)) from None
 
     @field_validator("shaping")
     @classmethod
     def _check_shaping(cls, name: str) -> str:
         if name not in ("", WIN_CHANCE) and not re.fullmatch(r"[\w.-]+:[\w.<>]+", name):
-            raise ValueError(f'must be "{WIN_CHANCE}" or module:function, not {brief(name)}')
+            raise BadValue(f'must be "{WIN_CHANCE}" or module:function, not {brief(name)}')
         return name
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
@@ -123,11 +126,11 @@ class Config(Schema):
                 ("a network of your own", self.network.is_own),
             ):
                 if used:
-                    raise ValueError(f"{setting} {needs_fast}")
+                    raise BadValue(f"{setting} {needs_fast}")
         if self.shaping and self.algorithm != "ppo":
-            raise ValueError('shaping needs algorithm = "ppo"')
+            raise BadValue('shaping needs algorithm = "ppo"')
         if ppo.seats == "all" and self.opponents != OpponentSettings():
-            raise ValueError('with ppo.seats = "all" there are no opponents; set it to "one"')
+            raise BadValue('with ppo.seats = "all" there are no opponents; set it to "one"')
         return self
 
     @model_validator(mode="after")
@@ -135,15 +138,15 @@ class Config(Schema):
         try:
             tomli_w.dumps(self.network.options)
         except TypeError as error:
-            raise ValueError(f"network.options must be TOML values: {error}") from None
+            raise BadValue(f"network.options must be TOML values: {error}") from None
         if self.network.kind == "relations" and self.observation != "full":
-            raise ValueError('network.kind = "relations" needs observation = "full"; use "slots"')
+            raise BadValue('network.kind = "relations" needs observation = "full"; use "slots"')
         if self.ppo.implementation == "stock" and self.network.kind != "mlp":
-            raise ValueError('ppo.implementation = "stock" needs network.kind = "mlp"')
+            raise BadValue('ppo.implementation = "stock" needs network.kind = "mlp"')
         if (self.network.kind == "afterstates") != (self.algorithm == "champion"):
-            raise ValueError('network.kind = "afterstates" and algorithm = "champion" go together')
+            raise BadValue('network.kind = "afterstates" and algorithm = "champion" go together')
         if self.algorithm == "champion" and self.network.activation != "relu":
-            raise ValueError('algorithm = "champion" needs network.activation = "relu"')
+            raise BadValue('algorithm = "champion" needs network.activation = "relu"')
         return self
 
     @property
@@ -180,10 +183,10 @@ def with_network_of(config: Config, start: Network) -> Config:
     return load_config(config, {"network": network})
 
 
-def shipped_configs() -> list[str]:
-    """Name the configs that come with the project."""
-    files = resources.files("golf_configs").iterdir()
-    return sorted(file.name.removesuffix(".toml") for file in files if file.name.endswith(".toml"))
+def shipped_configs(folder: str = "") -> list[str]:
+    """Name the configs that come with the project. Those of 0.1.0 are in the folder `v0/`."""
+    names = [file.name for file in resources.files("golf_configs").joinpath(folder).iterdir()]
+    return sorted(folder + name.removesuffix(".toml") for name in names if name.endswith(".toml"))
 
 
 def load_config(source: Source, overrides: Overrides = ()) -> Config:
@@ -211,7 +214,7 @@ def load_as_of(version: str, source: Source, overrides: Overrides) -> Config:
     """Read a config as a release did, with its defaults and its shipped configs."""
     if version != FIRST_VERSION:
         return load_config(source, overrides)
-    if isinstance(source, str) and not os.path.isfile(source) and f"v0/{source}" in _v0_configs():
+    if f"v0/{source}" in shipped_configs("v0/") and not config_file(source):
         source = f"v0/{source}"
     return load_config(source, parse_overrides(overrides) | {"version": version})
 
@@ -223,18 +226,13 @@ def stated_version(data: Mapping[str, Any]) -> Any:
     return data.get("version", FIRST_VERSION if first else None)
 
 
-def _v0_configs() -> list[str]:
-    files = resources.files("golf_configs").joinpath("v0").iterdir()
-    return [f"v0/{file.name[:-5]}" for file in files if file.name.endswith(".toml")]
-
-
 def _place(data: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:
     """Return the table that a key is in, made if need be, and the key's name there."""
     *parents, last = key_parts(key)
     for parent in parents:
         data = data.setdefault(parent, {})
         if not isinstance(data, dict):
-            raise ValueError(f"cannot set {brief(key)}: {parent} is not a table")
+            raise BadValue(f"cannot set {brief(key)}: {parent} is not a table")
     return data, last
 
 
@@ -253,21 +251,20 @@ def shipped_config(name: str) -> dict[str, Any]:
 
 
 def read_config(source: StrPath) -> dict[str, Any]:
+    """Return the settings of a file, or else of the shipped config of that name."""
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"config must be a path, a name, a dict or a Config, not {brief(source)}")
+        raise BadType(f"config must be a path, a name, a dict or a Config, not {brief(source)}")
     name = os.fspath(source)
     if source in shipped_configs() and config_file(name):
         warnings.warn(f"using the file ./{name}, not the shipped config {name}", stacklevel=3)
     elif source in shipped_configs() and config_file(f"{name}.toml"):
         warnings.warn(f"using the shipped config {name}, not the file ./{name}.toml", stacklevel=3)
-    try:
+    with concerning(name):
         if config_file(name):
             if data := tomllib.loads(read_text(name, MAX_CONFIG_BYTES)):
                 return data
-            raise ValueError("the file has no settings")
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{name}: {error}") from None
-    if name not in shipped_configs() + _v0_configs():
+            raise BadValue("the file has no settings")
+    if name not in shipped_configs() + shipped_configs("v0/"):
         hint = suggestion(name, shipped_configs())
-        raise ValueError(f"there is no config file or shipped config {brief(name)}; {hint}")
+        raise BadValue(f"there is no config file or shipped config {brief(name)}; {hint}")
     return shipped_config(name)

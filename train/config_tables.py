@@ -1,10 +1,11 @@
 """The tables of a config that belong to one trainer or to the evaluations."""
 
+import re
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from golf_env.support import Schema
+from golf_env.support import BadValue, Schema, brief
 
 MAX_ROLLOUT = 2**22
 # Muon takes the matrices with no shorter side. An output layer has at most 12 logits and a value.
@@ -49,9 +50,9 @@ class PPOSettings(Schema):
     @model_validator(mode="after")
     def _check_rollout(self) -> Self:
         if not 2 <= self.rollout <= MAX_ROLLOUT:
-            raise ValueError(f"tables * rollout_steps must be from 2 to {MAX_ROLLOUT:,}")
+            raise BadValue(f"tables * rollout_steps must be from 2 to {MAX_ROLLOUT:,}")
         if self.rollout % self.minibatch == 1:
-            raise ValueError("minibatch leaves a last batch of one step, which has no variance")
+            raise BadValue("minibatch leaves a last batch of one step, which has no variance")
         return self
 
     @property
@@ -74,6 +75,26 @@ class ChampionSettings(Schema):
     stalls: Share = 0.08
 
 
+class RLlibSettings(Schema):
+    """The `[rllib]` table: where that trainer runs. docs/ray.md explains each key."""
+
+    address: str = ""
+    workers: int = Field(default=2, ge=1, le=4096)
+    learners: int = Field(default=0, ge=0, le=256)
+    timeout: float = Field(default=120.0, gt=0, le=86_400)
+
+    @field_validator("address")
+    @classmethod
+    def _check_address(cls, address: str) -> str:
+        parts = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", address)
+        if address not in ("", "auto") and not (parts and 0 < int(parts[2]) < 2**16):
+            raise BadValue(
+                'must be "host:port" of a cluster\'s head, "auto", or "" for a local Ray, '
+                f"not {brief(address)}"
+            )
+        return address
+
+
 class OpponentSettings(Schema):
     """The `[opponents]` table: how often each kind of opponent is drawn, in proportion."""
 
@@ -84,7 +105,7 @@ class OpponentSettings(Schema):
     @model_validator(mode="after")
     def _check_weights(self) -> Self:
         if not self.recent + self.older + sum(self.bots.values()):
-            raise ValueError("recent, older and bots cannot all be 0")
+            raise BadValue("recent, older and bots cannot all be 0")
         return self
 
 

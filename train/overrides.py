@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from golf_env.support import brief
+from golf_env.support import BadType, BadValue, brief
 
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
 
@@ -26,7 +26,7 @@ def split_setting(setting: str) -> tuple[str, str]:
     """Return a setting's key, in which `=` must be in quotes, and the text of its value."""
     found = re.fullmatch(rf"((?:{QUOTED}|[^=])++)=(.*)", str(setting), re.DOTALL)
     if not found or not found[1].strip():
-        raise ValueError(f"a setting must look like key=value, not {brief(setting)}")
+        raise BadValue(f"a setting must look like key=value, not {brief(setting)}")
     return plain_key(found[1]), found[2].strip()
 
 
@@ -50,7 +50,7 @@ def key_parts(key: str) -> list[str]:
 def plain_key(key: str) -> str:
     """Spell a key without the quotes that it does not need."""
     if not isinstance(key, str):
-        raise TypeError(f"a setting's key must be a text such as 'ppo.entropy', not {brief(key)}")
+        raise BadType(f"a setting's key must be a text such as 'ppo.entropy', not {brief(key)}")
     parts = key_parts(key)
     if parts[:2] == _AGENTS:
         return ".".join(parts)

@@ -5,12 +5,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from golf_agents.envs import OneSeatForm, OneSeatTables, SeatStep
-from golf_agents.players import Opponents
+from golf_agents.envs import OneSeatForm, OneSeatTables, Opponents, SeatStep
 from golf_env import Rules
 from golf_env.core import RuleFields, as_actions
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, brief, in_turn, require_extra, seed_or_random
+from golf_env.support import Array, BadValue, brief, locked, require_extra, seed_or_random
 
 try:
     from stable_baselines3.common.vec_env.base_vec_env import (
@@ -24,7 +23,6 @@ except ImportError:
 
 __all__ = ["GolfVecEnv"]
 
-_INFO_BYTES = 600  # a table's `info`, with its small arrays
 _USUAL_INFO: dict[str, Any] = {
     "illegal": False,
     "round_ended": False,
@@ -67,7 +65,6 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         given = opponents, seat, record, reward, observation, on_illegal, rules, remove_luck
         self.core = core = OneSeatTables(num_envs, seed, *given, **rule_fields)
-        core.require_capacity(3 * _INFO_BYTES)  # of the reset, the last step and the next
         self._new_lock()
         self.rules = core.rules
         self._next_seed: int | None = None
@@ -80,7 +77,7 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         self._next_seed = seed_or_random(seed)
         return [self._next_seed] * self.num_envs
 
-    @in_turn
+    @locked
     def reset(self) -> Array:
         """Start a game at every table."""
         if options := next(filter(None, self._options), None):
@@ -91,17 +88,17 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         self._next_seed = None
         return self.core.observe()
 
-    @in_turn
+    @locked
     def step(self, actions: Array) -> VecEnvStepReturn:
         """Do `step_async` and `step_wait`, with no other thread's actions between them."""
         return super().step(actions)
 
-    @in_turn
+    @locked
     def step_async(self, actions: Array) -> None:
         """Note the actions for `step_wait`."""
         self._actions = as_actions(actions, self.num_envs)
 
-    @in_turn
+    @locked
     def step_wait(self) -> VecEnvStepReturn:
         """Play the actions and the opponents' replies. If one is refused, no table changes."""
         step = self.core.step(self._actions, restart_at_once=True)
@@ -110,13 +107,13 @@ class GolfVecEnv(OneSeatForm, VecEnv):
             infos[table]["terminal_observation"] = observation
         return self.core.observe(), step.reward.astype(np.float32), step.terminated, infos
 
-    @in_turn
+    @locked
     def get_images(self) -> list[Any]:
         """Draw each table in the render mode. `render` lays these pictures side by side."""
         self.core.require_game()
         return self._renderer.render_all(self.core.tables)
 
-    @in_turn
+    @locked
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
@@ -135,7 +132,7 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         if method_name != "set_opponents":
             raise AttributeError(f"the tables of a GolfVecEnv have no method {method_name!r}")
         if len(set(tables)) != self.num_envs:
-            raise ValueError("indices: set_opponents applies to all tables; use a Pool to mix them")
+            raise BadValue("indices: set_opponents applies to all tables; use a Pool to mix them")
         self.set_opponents(*args, **kwargs)
         return [None] * len(tables)
 

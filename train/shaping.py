@@ -6,11 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.special import ndtr
 
-from golf_agents.players import describe
 from golf_env import Rules
 from golf_env.core import PER_TOTAL, ROUNDS_AT_HALF, observation_layout
 from golf_env.kernel import POINTS_PER_REWARD
-from golf_env.support import Array
+from golf_env.support import Array, BadValue, describe
 
 # Observations of shape (N, D) -> (N,), in units of the reward.
 Potential: TypeAlias = Callable[[Array], Any]
@@ -64,17 +63,17 @@ def checked(potential: Potential, name: str) -> Potential:
         try:
             values = np.asarray(potential(observations.copy()), np.float32)
         except Exception as error:
-            raise ValueError(
+            raise BadValue(
                 f"the potential {name} must turn a NumPy array of observations into numbers, "
                 f"but raised {describe(error)}"
             ) from error
         if values.shape != (len(observations),):
-            raise ValueError(
+            raise BadValue(
                 f"the potential {name} must return one number for each observation, of shape "
                 f"({len(observations)},), but returned shape {values.shape}"
             )
         if not np.isfinite(values).all():
-            raise ValueError(f"the potential {name} must return finite numbers, not NaN or inf")
+            raise BadValue(f"the potential {name} must return finite numbers, not NaN or inf")
         return values.copy()
 
     return call

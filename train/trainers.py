@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent, load
-from golf_agents.players import POLICY_FILE, name_of
-from golf_env.support import StrPath, brief, require_extra
+from golf_agents.players import POLICY_FILE
+from golf_env.support import StrPath, require_extra
 from golf_train.config import FIRST_VERSION, Config, config_file, load_config
 from golf_train.overrides import Overrides, parse_overrides
 from golf_train.runs import folder
-from golf_train.runs.own_code import Callback, OwnCode
+from golf_train.runs.own_code import Callback, OwnCode, code_settings
 from golf_train.runs.run import Run
 from golf_train.shaping import Potential
 
@@ -52,11 +52,7 @@ def train(
         shaping: A potential, `fn(observations) -> (N,)`, in place of the config's `shaping`.
     """
     saved = folder.saved_config(Path(out)) if resume else None
-    changes = parse_overrides(overrides)
-    if network is not None:
-        changes["network.kind"] = _name("network", network, saved.network.kind if saved else "")
-    if shaping is not None:
-        changes["shaping"] = _name("shaping", shaping, saved.shaping if saved else "")
+    changes = parse_overrides(overrides) | code_settings(network, shaping, saved)
     settings = (
         folder.as_begun(Path(out), config, changes) if saved else load_config(config, changes)
     )
@@ -68,24 +64,12 @@ def train(
         agents.setdefault("ppo", load("ppo-v0"))  # what the name meant when the run began
     if settings.threads > 1:
         _import_torch_without_spinning()
-    given = [None if isinstance(thing, str) else thing for thing in (network, shaping)]
-    own_code = OwnCode.of(settings, given[0], given[1], callbacks)
+    own_code = OwnCode.of(settings, network, shaping, callbacks)
     _warn_of_rewards(settings)
     with Run(settings, Path(out), resume, overwrite, progress, agents, own_code) as run:
         if not run.finished:
             importlib.import_module(f"golf_train.{_TRAINERS[settings.algorithm]}").learn(run)
     return Path(out) / POLICY_FILE
-
-
-def _name(role: str, thing: Any, saved: str) -> str:
-    """Name a class or function for the config. One that has moved keeps its name in its run."""
-    if isinstance(thing, str):
-        return thing
-    if not (isinstance(thing, type) if role == "network" else callable(thing)):
-        wanted = "a class, and not an instance of one" if role == "network" else "a function"
-        raise TypeError(f"{role} must be {wanted}: {brief(thing)}")
-    name = name_of(thing)
-    return saved if saved.partition(":")[2] == name.partition(":")[2] else name
 
 
 def _import_torch_without_spinning() -> None:

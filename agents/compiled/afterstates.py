@@ -9,16 +9,16 @@ order of columns and of rows cannot matter.
 from typing import NamedTuple, TypeAlias
 
 from golf_agents.compiled.layers import Layers
+from golf_env.kernel.deck import drawable
 from golf_env.kernel.jit import entry, inlined
-from golf_env.kernel.lanes import add_up, count_bits, load, pick, where
-from golf_env.kernel.moves import left_of, top_discard
+from golf_env.kernel.lanes import add_up, load, pick, where
+from golf_env.kernel.moves import count_bits, left_of, top_discard
 from golf_env.kernel.odds import (
     ANY,
     MIXED,
     ONE_IN,
     SYMBOLS,
     best_placement,
-    drawable,
     expected_column,
     symbol,
     weigh,
@@ -197,7 +197,8 @@ def describe(rules: Struct, public: Struct, work: Workspace, n: int, zeros_too: 
     features, odds = (work.layers.inputs[n], work.layers.amounts[n], zeros_too), work.odds[n]
     count, seat = 0, widen(public.to_move)
     # The chance that one given card is the next from the stock.
-    per_card = pick(ONE_IN, public.stock_size if public.reshuffled else odds.total)
+    stock = load(public.recycled if public.reshuffled else public.unseen, 0, RANKS)
+    per_card = pick(ONE_IN, add_up(stock + 0, RANKS))
     for place in range(rules.players):
         told = public, seat, place * work.seat_inputs, per_card, work.column_types, odds, features
         if rules.rows == 2:

@@ -1,9 +1,9 @@
 """The decisions of the scripted bots."""
 
+from golf_env.kernel.deck import drawable, privately_seen, seen_by_drawing
 from golf_env.kernel.jit import compiled, entry
-from golf_env.kernel.lanes import count_bits
-from golf_env.kernel.moves import legal_actions, nth_bit, top_discard
-from golf_env.kernel.odds import TIE, best_placement, drawable, privately_seen, weigh
+from golf_env.kernel.moves import count_bits, legal_actions, nth_bit, top_discard
+from golf_env.kernel.odds import TIE, best_placement, weigh
 from golf_env.kernel.state import (
     COLUMNS,
     DISCARD_HELD,
@@ -23,21 +23,18 @@ from golf_env.kernel.state import (
 
 
 @entry
-def choose_randomly(rules: Array, public: Array, index: Array, draws: Array, out: Array) -> None:
+def choose_randomly(rules: Array, public: Array, draws: Array, out: Array) -> None:
     """Turn uniform draws from [0, 1) into legal actions."""
-    for row in range(index.size):
-        legal = legal_actions(rules[0], public[index[row]])
+    for row in range(public.size):
+        legal = legal_actions(rules[0], public[row])
         out[row] = nth_bit(legal, int(draws[row] * count_bits(legal)))
 
 
 @entry
-def choose_greedily(
-    rules: Array, public: Array, hands: Array, index: Array, odds: Array, out: Array
-) -> None:
+def choose_greedily(rules: Array, public: Array, hands: Array, odds: Array, out: Array) -> None:
     """Write the greedy action at each table."""
-    for row in range(index.size):
-        table = index[row]
-        out[row] = greedy_action(rules[0], public[table], widen(hands[table]), odds[0])
+    for row in range(public.size):
+        out[row] = greedy_action(rules[0], public[row], widen(hands[row]), odds[0])
 
 
 @compiled
@@ -64,7 +61,7 @@ def _choose_pile(rules: Struct, public: Struct, odds: Struct) -> int:
     for rank in range(rules.ranks):
         copies = drawable(public, rank)
         if copies:
-            weigh(rules, public, NO_CARD if public.reshuffled else rank, odds)
+            weigh(rules, public, seen_by_drawing(public, rank), odds)
             _, gain = best_placement(rules, public, rank, odds)
             drawing += copies * max(gain, 0.0)
             if taking <= drawing / cards + TIE:  # The other ranks can only add to it.

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from golf_env.kernel.jit import inlined
-from golf_env.kernel.lanes import add_product, count_bits, load, pick, positive_bits, store, zeros
+from golf_env.kernel.lanes import add_product, load, pick, positive_bits, store, zeros
+from golf_env.kernel.moves import count_bits
 from golf_env.kernel.state import Array, Index
 
 BLOCK = 32  # neurons whose weights lie side by side

@@ -8,8 +8,8 @@ import numpy as np
 
 from golf_agents.compiled.bots import greedy_action
 from golf_env.kernel.dealer import held_card, play
+from golf_env.kernel.features import observe, write_mask
 from golf_env.kernel.jit import compiled, entry
-from golf_env.kernel.loops import observe, write_mask
 from golf_env.kernel.moves import is_legal
 from golf_env.kernel.scoring import round_reward
 from golf_env.kernel.state import GAME_ENDED, NOBODY, REFUSED, ROUND_ENDED, Array, Struct

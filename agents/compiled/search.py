@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from golf_agents.compiled.afterstates import Workspace, column_type
 from golf_agents.compiled.layers import BATCH
-from golf_agents.compiled.values import SCORE, VALUE_SIZE, WIN, Aims, evaluate_leaves
+from golf_agents.compiled.values import SCORE, VALUE_SIZE, WIN, Aims, clear, evaluate_leaves
+from golf_env.kernel.deck import could_show, drawable, hide_again
 from golf_env.kernel.jit import compiled, entry, inlined
-from golf_env.kernel.lanes import load, store, zeros
 from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
-from golf_env.kernel.odds import drawable, weigh, weigh_placings
+from golf_env.kernel.odds import weigh, weigh_placings
 from golf_env.kernel.scoring import margin
 from golf_env.kernel.state import (
     COLUMNS,
@@ -55,18 +55,15 @@ class Search(NamedTuple):
 
 
 @inlined
-def _clear(value: Array) -> None:
-    store(value, 0, zeros(value, VALUE_SIZE), VALUE_SIZE)
-
-
-@inlined
 def _add(total: Array, chance: float, value: Array) -> None:
-    store(total, 0, load(total, 0, VALUE_SIZE) + chance * load(value, 0, VALUE_SIZE), VALUE_SIZE)
+    for n in range(VALUE_SIZE):
+        total[n] += chance * value[n]
 
 
 @inlined
 def _copy(out: Array, value: Array) -> None:
-    store(out, 0, load(value, 0, VALUE_SIZE), VALUE_SIZE)
+    for n in range(VALUE_SIZE):
+        out[n] = value[n]
 
 
 @inlined
@@ -127,10 +124,8 @@ def _list_placings(
         leaves[count], leaf_of[action] = public, count
         after, count = leaves[count], count + 1
         simulate(rules, after, action, held, 0)
-        # Any card will do for a blind move, as it is then put back among the unseen.
-        if turns_up_a_card(public, action):
-            after.unseen[0] += 1
-            after.pile[after.pile_size - 1] = DOWN
+        if turns_up_a_card(public, action):  # Any card will do for a blind move.
+            hide_again(after, 0)
     return count
 
 
@@ -180,7 +175,7 @@ def _evaluate_piles(rules: Struct, public: Struct, search: Search, out: Array) -
     count = _add_placings(rules, holding, widen(holding.held), EVERYTHING, search, TAKEN, count)
 
     _evaluate(rules, search, count)
-    _clear(out[DRAW_STOCK])
+    clear(out[DRAW_STOCK])
     for rank in range(rules.ranks):
         if drawable(public, rank):
             best = search.values[_best_leaf(rules, search, rank, seat)]
@@ -192,7 +187,7 @@ def _evaluate_piles(rules: Struct, public: Struct, search: Search, out: Array) -
 def _evaluate_flips(rules: Struct, public: Struct, search: Search, out: Array) -> None:
     cards = 0
     for rank in range(rules.ranks):
-        cards += public.unseen[rank]
+        cards += could_show(public, False, NO_CARD, rank)
     for slot in range(rules.slots):
         if public.grids[public.to_move, slot] != DOWN:
             continue
@@ -202,15 +197,16 @@ def _evaluate_flips(rules: Struct, public: Struct, search: Search, out: Array) -
             continue
         count = 0
         for rank in range(rules.ranks):
-            if public.unseen[rank]:
+            if could_show(public, False, NO_CARD, rank):
                 search.leaves[count], search.leaf_of[rank, 0] = public, count
                 simulate(rules, search.leaves[count], FIRST_SLOT + slot, NO_CARD, rank)
                 count += 1
         _evaluate(rules, search, count)
-        _clear(value)
+        clear(value)
         for rank in range(rules.ranks):
-            if public.unseen[rank]:
-                _add(value, public.unseen[rank] / cards, search.values[search.leaf_of[rank, 0]])
+            copies = could_show(public, False, NO_CARD, rank)
+            if copies:
+                _add(value, copies / cards, search.values[search.leaf_of[rank, 0]])
 
 
 @entry
@@ -262,22 +258,19 @@ def evaluate_cards(
     rules: Array,
     public: Array,
     hands: Array,
-    index: Array,
     actions: Array,
     search: Search,
     scratch: tuple[Array, ...],
+    chances: Array,
     margins: Array,
-    expected: Array,
 ) -> None:
-    """Write over zeros the quick margins after each card that an action can show, and the mean."""
-    game, (cards, chances, successors, new_hands) = rules[0], scratch
-    for row in range(index.size):
-        position, held = public[index[row]], widen(hands[index[row]])
+    """Write over zeros the chance of each card that an action can show, and its quick margins."""
+    game, (cards, listed_chances, successors, new_hands) = rules[0], scratch
+    for row in range(public.size):
+        position, held = public[row], widen(hands[row])
         count = add_successors(game, position, held, actions[row], False, 0, *scratch)
         _evaluate_quickly(game, successors[:count], new_hands, search)
         for n in range(count):
-            value = search.values[search.leaf_of[n, 0]]
+            chances[row, cards[n]], value = listed_chances[n], search.values[search.leaf_of[n, 0]]
             for seat in range(game.players):
-                points = margin(value[SCORE + seat], 0.0, game.players)
-                margins[row, cards[n], seat] = points
-                expected[row, seat] += chances[n] * points
+                margins[row, cards[n], seat] = margin(value[SCORE + seat], 0.0, game.players)

@@ -12,7 +12,6 @@ from golf_agents.compiled.afterstates import Workspace, describe, summarise_colu
 from golf_agents.compiled.endgame import final_win_chances
 from golf_agents.compiled.layers import BATCH, run_layers
 from golf_env.kernel.jit import compiled, inlined
-from golf_env.kernel.lanes import store, zeros
 from golf_env.kernel.moves import left_of
 from golf_env.kernel.odds import ANY, expected_column, weigh
 from golf_env.kernel.state import COLUMNS, MAX_PLAYERS, NO_CARD, OVER, Array, Struct, widen
@@ -31,6 +30,13 @@ class Aims(NamedTuple):
     round_variance: float  # of the gap between two seats, in a round that has not begun
 
 
+@inlined
+def clear(value: Array) -> None:
+    """Set a value to 0."""
+    for n in range(VALUE_SIZE):
+        value[n] = 0
+
+
 @compiled
 def evaluate_leaves(
     rules: Struct, positions: Array, aims: Aims, work: Workspace, out: Array
@@ -38,7 +44,7 @@ def evaluate_leaves(
     """Write the value of each position, without searching."""
     waiting = 0
     for row in range(positions.size):
-        store(out, row * VALUE_SIZE, zeros(out, VALUE_SIZE), VALUE_SIZE)
+        clear(out[row])
         if positions[row].phase == OVER:
             _evaluate_end(
                 rules, positions[row], aims, work.odds[BATCH], work.distributions, out[row]

@@ -12,10 +12,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from golf_agents.datasets.sizes import Size, require_disk
+from golf_agents.datasets.sizes import require_disk
 from golf_env import Rules
 from golf_env.core import observation_bounds
-from golf_env.support import Array, brief, require_extra
+from golf_env.support import Array, BadValue, brief, require_extra
 
 _ID = re.compile(r"(?:[-\w]{2,100}/)*[-\w]{1,100}-v[0-9]{1,9}")
 
@@ -26,24 +26,24 @@ def minari_folder(dataset_id: str) -> Path:
     from minari.storage import get_dataset_path
 
     if not isinstance(dataset_id, str) or not _ID.fullmatch(dataset_id):
-        raise ValueError(
+        raise BadValue(
             "a Minari ID is a name and a version, such as golf/champion-v0, "
             f"not {brief(dataset_id)}"
         )
     folder, namespaces = Path(get_dataset_path(dataset_id)), dataset_id.split("/")[:-1]
     if os.path.lexists(folder):
-        raise ValueError(
+        raise BadValue(
             f"the Minari dataset {dataset_id} exists in {folder}; choose another name or version"
         )
     # Minari takes any folder that has `data` in it for a dataset, and looks no further.
     above = folder.parents[: len(namespaces)]
     if "data" in namespaces or any((up / "data").exists() for up in above):
-        raise ValueError(
+        raise BadValue(
             f"Minari could not list {dataset_id}: a namespace cannot be a dataset, or be named data"
         )
     home = next(up for up in folder.parents if up.exists())
     if not (home.is_dir() and os.access(home, os.W_OK)):
-        raise ValueError(f"cannot write {folder}: {home} must be a folder that is writable")
+        raise BadValue(f"cannot write {folder}: {home} must be a folder that is writable")
     return folder
 
 
@@ -52,9 +52,7 @@ def write_minari(dataset_id: str, arrays: Mapping[str, Array], about: Mapping[st
     folder, rules = minari_folder(dataset_id), Rules(**about["rules"])
     from minari.namespace import create_namespace, list_local_namespaces
 
-    counts = about["games"], about["transitions"]
-    size = Size.of(rules, about["observation"], "action_values" in arrays, *counts, "their")
-    require_disk(size.what, {folder: size.minari})
+    require_disk(f"{about['transitions']:,} transitions", {folder: arrays["observation"].nbytes})
     # Minari passes over a hidden folder.
     partial = next(up for up in folder.parents if up.exists()) / f".{secrets.token_hex(8)}.partial"
     try:

@@ -1,4 +1,4 @@
-"""How large a dataset will be, so that one that cannot fit is refused before it is played."""
+"""How large a dataset is, so that one that cannot fit is refused before all of it is played."""
 
 import os
 import shutil
@@ -8,9 +8,8 @@ from pathlib import Path
 
 from golf_env import Rules
 from golf_env.core import observation_size
-from golf_env.support import StrPath, require_memory
+from golf_env.support import BadValue, StrPath
 
-_REMEDY = "collect fewer games at a time, with a new seed for each part"
 # HDF5 pads its chunks, and spends this much on the groups and indices of an episode.
 _PADDING, _EPISODE_BYTES = 1.25, 32_000
 
@@ -23,7 +22,7 @@ class Size:
         what: The dataset in words, for a message.
         arrays: The bytes of its arrays, in memory or in a NumPy file.
         minari: About the bytes of its Minari form.
-        memory: About the most bytes that collecting it takes.
+        memory: The bytes that collecting it takes at least.
     """
 
     what: str
@@ -32,32 +31,14 @@ class Size:
     memory: int
 
     @classmethod
-    def of(
-        cls, rules: Rules, observation: str, values: bool, games: int, rows: int, certainty: str
-    ) -> "Size":
+    def of(cls, rules: Rules, observation: str, games: int, rows: int, certainty: str) -> "Size":
         """Return the size of so many transitions. `certainty` is a word like "about"."""
-        seen = 4 * observation_size(rules, observation) + rules.num_actions
-        small = 53 + 4 * rules.num_actions * values  # the indices, actions, reward and flag
-        seats = games * rules.num_players
-        arrays = rows * (2 * seen + small) + 2 * seats * rules.num_rounds
+        seen, small = 4 * observation_size(rules, observation) + rules.num_actions, 53
+        minari = int(rows * (seen + small) * _PADDING) + games * rules.num_players * _EPISODE_BYTES
+        arrays = rows * (2 * seen + small)
         return cls(
-            what=f"{games:,} games, with {certainty} {rows:,} transitions,",
-            arrays=arrays,
-            minari=int(rows * (seen + small) * _PADDING) + seats * _EPISODE_BYTES,
-            # The moves are kept until they have been played again, at all tables side by side.
-            memory=arrays + 2 * rows * small + games * (2 * seen + 1000),
+            f"{games:,} games, with {certainty} {rows:,} transitions,", arrays, minari, arrays
         )
-
-    def require_memory(self) -> None:
-        """Raise a `ValueError` if the dataset cannot fit in memory."""
-        require_memory(self.memory, self.what, _REMEDY)
-
-
-def fewest_decisions(rules: Rules) -> int:
-    """Return a lower bound on a game's decisions: someone turns up a card in each of its turns."""
-    own_turns = min(rules.cards - rules.initial_flips, rules.max_turns)
-    turns = (own_turns - 1) * rules.num_players + 1
-    return rules.num_rounds * (rules.num_players * rules.initial_flips + 2 * turns)
 
 
 def require_disk(what: str, sizes: Mapping[StrPath, int]) -> None:
@@ -70,7 +51,7 @@ def require_disk(what: str, sizes: Mapping[StrPath, int]) -> None:
         disk, free = folder.stat().st_dev, shutil.disk_usage(folder).free
         needed[disk] = needed.get(disk, 0) + size
         if needed[disk] > free:
-            raise ValueError(
+            raise BadValue(
                 f"{what} would need {needed[disk] / 1e9:,.2f} GB of disk space, but "
                 f"{folder} has {free / 1e9:,.2f} GB free; make room, or collect fewer games"
             )

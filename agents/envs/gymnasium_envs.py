@@ -12,12 +12,12 @@ from gymnasium.vector.utils import batch_space
 
 from golf_agents.envs.forms import OneSeatForm
 from golf_agents.envs.one_seat import OneSeatTables, SeatStep
-from golf_agents.players.pool import Opponents
+from golf_agents.envs.pool import Opponents
 from golf_env import Record, Rules
 from golf_env.core import RuleFields, as_action, as_actions, refusal
 from golf_env.recording import required
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, brief, in_turn, seed_or_random, whole_number
+from golf_env.support import Array, BadValue, brief, locked, seed_or_random, whole_number
 
 
 class _Seeded(OneSeatForm):
@@ -92,7 +92,7 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         self.rules = core.rules
         self.observation_space, self.action_space = core.observation_space, core.action_space
 
-    @in_turn
+    @locked
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
@@ -103,7 +103,7 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         info = self._report(core.reset(seed))
         return core.observe()[0], info
 
-    @in_turn
+    @locked
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play an action, and then the opponents' replies."""
         core, action = self._core, as_action(action)
@@ -118,19 +118,19 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         reward, terminated = float(step.reward[0]), bool(step.terminated[0])
         return core.observe()[0], reward, terminated, False, self._report(step)
 
-    @in_turn
+    @locked
     def action_masks(self) -> Array:
         """Return which actions are legal, as bools."""
         mask: Array = self._core.decisions().action_masks()[0]
         return mask
 
-    @in_turn
+    @locked
     def record(self) -> Record:
         """Return the record of the game so far. Needs `record=True`."""
         self._core.require_game()
         return required(self._core.recorder).current(0).record()
 
-    @in_turn
+    @locked
     def render(self) -> Any:
         """Draw the table in the render mode. It shows only what is public, unless `reveal`."""
         self._core.require_game()
@@ -178,7 +178,6 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         given = opponents, seat, record, reward, observation, on_illegal, rules, remove_luck
         core = self._set_up(OneSeatTables(num_envs, None, *given, **rule_fields))
-        core.require_capacity(10 * core.observation_space.low.size)  # the batched space's bounds
         if max_episode_steps not in (None, -1):  # `gymnasium.make` takes both for no limit.
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
         self._steps = np.zeros(core.count, np.int64)
@@ -188,7 +187,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         self.observation_space = batch_space(core.observation_space, core.count)
         self.action_space = batch_space(core.action_space, core.count)
 
-    @in_turn
+    @locked
     def reset(
         self,
         *,
@@ -200,12 +199,10 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         With a list, each table plays as `Golf-v0` does with its seed, or goes on for `None`.
         """
         if options and "reset_mask" in options:
-            raise ValueError(
-                "options: reset_mask is not supported; finished tables reset themselves"
-            )
+            raise BadValue("options: reset_mask is not supported; finished tables reset themselves")
         if isinstance(seed, list | tuple | range | np.ndarray):
             if len(seed) != self.num_envs:
-                raise ValueError(f"seed must have {self.num_envs} entries, not {len(seed)}")
+                raise BadValue(f"seed must have {self.num_envs} entries, not {len(seed)}")
             seeds = {table: seed_or_random(x) for table, x in enumerate(seed) if x is not None}
             self._core.seed_each(seeds, self._next_seed(None, options))
             info = self._report(self._core.reset())
@@ -214,7 +211,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         self._steps = np.zeros(self.num_envs, np.int64)
         return self._core.observe(), info
 
-    @in_turn
+    @locked
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play an action at each table. If one is refused, no table changes."""
         core, limit = self._core, self.max_episode_steps
@@ -228,7 +225,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
             truncated = self._steps >= limit
         return core.observe(), step.reward, step.terminated, truncated, self._report(step)
 
-    @in_turn
+    @locked
     def render(self) -> Any:
         """Draw each table in the render mode."""
         self._core.require_game()

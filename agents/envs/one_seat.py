@@ -7,17 +7,16 @@ import numpy as np
 from gymnasium import spaces
 
 from golf_agents.envs.greedy_replies import GreedyReplies, GymnasiumStep
-from golf_agents.play.luck import ValueFunction, expected_margins
+from golf_agents.envs.pool import Opponents, pools_by_seat
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_agents.players.bots import GreedyBot
-from golf_agents.players.pool import Opponents, pools_by_seat
 from golf_env import Decisions, Rules, View
 from golf_env.core import RuleFields, observation_bounds, resolve_rules
-from golf_env.engine import MAX_TABLES, Tables, require_capacity
+from golf_env.engine import MAX_TABLES, Tables, ValueFunction, expected_margins
 from golf_env.envs import REWARDS, Settings
 from golf_env.kernel import POINTS_PER_REWARD
-from golf_env.recording import RECORDER_BYTES_PER_ROUND, Recorder
+from golf_env.recording import Recorder
 from golf_env.support import Array, flag, seed_or_random, whole_number
 
 
@@ -69,10 +68,8 @@ class OneSeatTables:
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         self.observation_space = spaces.Box(*observation_bounds(self.rules, observation))
         self.action_space = spaces.Discrete(self.rules.num_actions)
-        self._recording = flag("record", record)
-        self.require_capacity()
         self.tables = Tables(self.rules, np.arange(self.count), 0)
-        self.recorder = Recorder(self.tables) if record else None
+        self.recorder = Recorder(self.tables) if flag("record", record) else None
         self.luck: ValueFunction | None = expected_margins if remove_luck else None
         self.last_observations: dict[int, Array] = {}
         self.seats = np.zeros(self.count, np.int64)
@@ -82,13 +79,6 @@ class OneSeatTables:
         self._ready = False
         self._pools = pools_by_seat(opponents, self.rules)
         self._reseed(seed_or_random(seed))
-
-    def require_capacity(self, extra: int = 0) -> None:
-        """Refuse tables that cannot fit in memory, if their environment adds `extra` to each."""
-        # The observation that the caller holds, the next one, and the small arrays of a step.
-        steps = 2 * self.observation_space.low.nbytes + 256
-        recorded = self._recording * RECORDER_BYTES_PER_ROUND * self.rules.num_rounds
-        require_capacity(self.rules, self.count, steps + recorded + extra)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
@@ -156,7 +146,7 @@ class OneSeatTables:
     def decisions(self) -> Decisions:
         """Return every table as the learner sees it."""
         self.require_game()
-        return self.tables.decisions(self.tables.everyone, self.seats)
+        return self.tables.look(self.seats)
 
     def observe(self) -> Array:
         """Return the learner's observation at every table."""

@@ -5,5 +5,5 @@ from golf_agents.evaluation.comparison import opponents_and_rules
 from golf_agents.evaluation.group_runs import MAX_RUNS, expand
 from golf_agents.evaluation.match import Standing
 from golf_agents.evaluation.options import Options, Progress, rules_for
-from golf_agents.evaluation.parallel import ctrl_c_put_off, start_worker
-from golf_agents.evaluation.result import Result, Target, deliver, figures, versions
+from golf_agents.evaluation.result import Result, Target, bounds, deliver, plain_fields, versions
+from golf_agents.evaluation.workers import WORKERS_NEED, open_workers, sendable

@@ -4,14 +4,14 @@ import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from golf_agents.play.luck import ValueFunction, margins
-from golf_agents.play.turns import gather_actions, play_actions
+from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
 from golf_env import Rules
-from golf_env.engine import Tables
+from golf_env.engine import Tables, ValueFunction, margins
 from golf_env.kernel import COLUMNS, NOBODY
 from golf_env.recording import Recorder
 from golf_env.support import Array
@@ -39,6 +39,13 @@ class Lineup:
         return np.array(sorted(set(itertools.permutations(self.keys))))
 
 
+class Outcome(NamedTuple):
+    """What a job found: figures of each deal that are only summed, and arrays that are kept."""
+
+    summed: dict[str, Array]
+    kept: dict[str, Array]
+
+
 @dataclass(frozen=True)
 class Job:
     """Some deals to play. Their outcome depends on these fields alone."""
@@ -46,14 +53,23 @@ class Job:
     lineup: Lineup
     rules: Rules
     seed: int
-    deals: range
-    value: ValueFunction | None
+    deals: range = range(0)
+    value: ValueFunction | None = None
     record_dir: Path | None = None
     record_prefix: str = ""
 
-    def play(self) -> dict[str, Array]:
-        """Play the deals, and return their figures by name."""
-        return play_deals(self)
+    @property
+    def size(self) -> tuple[int, int]:
+        """How many games a deal has, and how many rounds of each are played."""
+        return len(self.lineup.orders), self.rules.num_rounds
+
+    def play(self) -> Outcome:
+        """Play the deals. Figures are by deal and agent, and as `NAME by seat` by seat too."""
+        figures = play_deals(self)
+        means = {name: values.mean(axis=2) for name, values in figures.items()}
+        results = [name for name in RESULTS if name in figures]
+        by_seat = {f"{name} by seat": figures[name] for name in results}
+        return Outcome(means | by_seat, {name: means[name].astype(np.float32) for name in results})
 
     def seated(self, position: int) -> Agent:
         """Return a twin of one of the lineup's agents, with randomness of its own for this job."""
@@ -68,11 +84,10 @@ def play_deals(job: Job) -> dict[str, Array]:
     several times gets the mean of its copies.
     """
     lineup, players = job.lineup, job.rules.num_players
-    tables = Tables(job.rules, np.repeat(job.deals, len(lineup.orders)), job.seed)
-    tables.begin(tables.everyone)
+    tables = Tables.dealt(job.rules, np.repeat(job.deals, len(lineup.orders)), job.seed)
     seated = np.tile(lineup.orders, (len(job.deals), 1))
     by_turn = (tables.public["to_move"][:, None] + np.arange(players)) % players
-    figures = _play_out(job, tables, seated, by_turn)
+    figures = _figures(job, tables, seated, by_turn)
 
     shape = len(job.deals), len(lineup.orders), players
     keys = np.take_along_axis(seated, by_turn, axis=1).reshape(shape)
@@ -84,16 +99,13 @@ def play_deals(job: Job) -> dict[str, Array]:
     }
 
 
-def _play_out(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[str, Array]:
-    rules, recorder, index = job.rules, Recorder(tables), tables.everyone
+def _figures(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[str, Array]:
+    rules, recorder = job.rules, Recorder(tables)
     agents = {key: job.seated(key) for key in set(job.lineup.keys)}
     habits = {name: np.zeros(seated.shape) for name in HABITS}
     luck = np.zeros(seated.shape)
     value = job.value if len(agents) > 1 else None  # Against itself, every margin is exactly 0.
-    while index.size:
-        movers = seated[index, tables.public["to_move"][index]]
-        actions = gather_actions(tables, index, movers, agents, recorder)
-        result, found = play_actions(tables, index, actions, recorder, value)
+    for index, result, found in play_out(tables, seated, agents, value=value, recorder=recorder):
         if found is not None:
             luck[index] += found
         if result.round_ended.any():
@@ -101,7 +113,6 @@ def _play_out(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[s
             scores = result.round_scores[result.round_ended]
             for name, counts in _habits(rules, tables.public[ended], scores, by_turn[ended, 0]):
                 habits[name][ended] += counts
-            index = index[~result.terminated]
 
     if job.record_dir is not None:
         for table in range(len(seated)):

@@ -17,10 +17,10 @@ from golf_agents.evaluation.match import (
     standing_sections,
 )
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
-from golf_agents.evaluation.result import Result, Setup, figures
-from golf_agents.evaluation.runner import Tally, run
+from golf_agents.evaluation.result import Result, Setup
+from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.base import Agent
-from golf_agents.players.loading import AgentLike, load, load_all, tell_apart
+from golf_agents.players.loading import AgentLike, load_all, load_each, tell_apart
 from golf_agents.reports.document import Section
 from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
@@ -63,17 +63,6 @@ class Comparison(Result):
     setup: Setup
     per_deal: dict[str, Array] = field(repr=False, compare=False)
 
-    def _fields(self) -> dict[str, Any]:
-        return {
-            "games": self.games,
-            "agents": [agent.to_dict() for agent in self.agents],
-            "against": list(self.against),
-            "differences": [
-                {"first": d.first, "second": d.second, **figures(**d.estimates())}
-                for d in self.differences
-            ],
-        }
-
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         sections = standing_sections(self.agents)
         if rows := [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]:
@@ -109,17 +98,14 @@ def compare(
 
     The intervals are about these very agents. `compare_groups` compares methods of training.
     """
-    options = Options(
-        games, seed, precision, precision_of, luck, workers, threads, record, progress
-    )
-    given = agent_list("agents", agents, 1, MAX_AGENTS)
-    candidates = tell_apart([load(agent).seeded(0) for agent in given], given)
+    options = Options.of(compare, locals())
+    candidates = load_each(agent_list("agents", agents, 1, MAX_AGENTS))
     others, game_rules = opponents_and_rules(candidates, against, rules, rule_fields)
 
-    def conclude(tallies: list[Tally], stopped: str) -> Comparison:
+    def conclude(tallies: list[Tally], setup: Setup) -> Comparison:
         per_deal = candidates_per_deal(tallies)
         return Comparison(
-            games=tallies[0].deals * len(tallies[0].lineup.orders),
+            games=tallies[0].games,
             agents=tuple(standing(tally, 0) for tally in tallies),
             against=tuple(agent.name for agent in others),
             differences=tuple(
@@ -130,16 +116,12 @@ def compare(
                 )
                 for a, b in itertools.combinations(range(len(candidates)), 2)
             ),
-            setup=Setup.of(game_rules, options, candidates + others, tallies[0].deals, stopped),
+            setup=setup,
             per_deal=per_deal,
         )
 
-    def half_width(result: Comparison) -> float:
-        rows = (*result.agents, *result.differences)
-        return float(max(getattr(row, options.precision_of).half_width for row in rows))
-
-    lineups = [Lineup((candidate, *others)) for candidate in candidates]
-    return run(lineups, game_rules, options, conclude, half_width)
+    jobs = match_jobs([Lineup((agent, *others)) for agent in candidates], game_rules, options)
+    return run(jobs, options, conclude, lambda result: (*result.agents, *result.differences))
 
 
 def opponents_and_rules(
@@ -157,10 +139,8 @@ def opponents_and_rules(
 
 def candidates_per_deal(tallies: Sequence[Tally]) -> dict[str, Array]:
     """Return each result of the first agent of every lineup, as a (deals, lineups) array."""
-    return {
-        name: np.stack([tally.per_deal(name)[:, 0] for tally in tallies], axis=1)
-        for name in tallies[0].by_seat
-    }
+    kept = [tally.kept() for tally in tallies]
+    return {name: np.stack([results[name][:, 0] for results in kept], axis=1) for name in kept[0]}
 
 
 def _difference(per_deal: dict[str, Array], name: str, a: int, b: int) -> Any:

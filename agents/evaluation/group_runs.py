@@ -18,17 +18,15 @@ from golf_agents.players.loading import (
     POLICY_FILE,
     AgentLike,
     is_built_in,
-    load,
-    tell_apart,
+    load_each,
+    parse_name,
 )
 from golf_env import Rules
-from golf_env.support import brief, changed_keys, flatten, read_text
+from golf_env.support import BadType, BadValue, brief, changed_keys, concerning, flatten, read_text
 
 MAX_RUNS = 1000
 
 _CONFIG_FILE = "config.toml"
-# A prefix such as `sb3:`, a path, and options such as `:sample=true`.
-_PARTS = re.compile(r"((?:\w\w+:)?)(.*?)((?::\w+=[^:]*)?)", re.DOTALL)
 # The keys of a config in which the runs of one method may differ. `init` is looked at apart.
 _NOT_THE_METHOD = {"version", "seed", "init", "device", "threads", "save_every", "callbacks"}
 _NOT_THE_METHOD |= {"eval", "rllib"}
@@ -66,29 +64,29 @@ def expand(group: str, runs: AgentLike) -> list[AgentLike]:
         return [agent for run in runs for agent in expand(group, run)]
     if not isinstance(runs, str | os.PathLike):
         return [runs]
-    prefix, path, options = _split(runs)
+    path = os.path.expanduser((name := parse_name(runs)).source)
     if os.path.exists(path) or not re.search(r"[*?[]", path):
         return [runs]
     if not (found := sorted(glob.glob(path, recursive=True), key=_in_natural_order)):
-        raise ValueError(f"the group {brief(group)} has no runs: no file matches {brief(path)}")
-    return [prefix + match + options for match in found]
+        raise BadValue(f"the group {brief(group)} has no runs: no file matches {brief(path)}")
+    return [name.at(match) for match in found]
 
 
 def find_groups(groups: Mapping[str, AgentLike]) -> dict[str, list[Member]]:
     """Load the runs of each group, which must all be for one kind of table."""
     if not isinstance(groups, Mapping) or not all(isinstance(name, str) for name in groups):
-        raise TypeError(f"groups must be a dict from names to runs, not {brief(groups)}")
+        raise BadType(f"groups must be a dict from names to runs, not {brief(groups)}")
     given = {name: expand(name, runs) for name, runs in groups.items()}
     if empty := [name for name, runs in given.items() if not runs]:
-        raise ValueError(f"the group {brief(empty[0])} has no runs")
+        raise BadValue(f"the group {brief(empty[0])} has no runs")
     everyone = [run for runs in given.values() for run in runs]
     if not 1 <= len(everyone) <= MAX_RUNS:
-        raise ValueError(f"groups must have 1 to {MAX_RUNS:,} runs in all, not {len(everyone):,}")
-    agents = tell_apart([load(run).seeded(0) for run in everyone], everyone)
+        raise BadValue(f"groups must have 1 to {MAX_RUNS:,} runs in all, not {len(everyone):,}")
+    agents = load_each(everyone)
     trained = [(agent.name, agent.rules) for agent in agents if agent.rules]
     for (first, ours), (second, theirs) in itertools.pairwise(trained):
         for rule in differences(ours, theirs):
-            raise ValueError(
+            raise BadValue(
                 f"runs with different rules cannot be compared: {first} has "
                 f"{rule}={getattr(ours, rule)}, and {second} has {getattr(theirs, rule)}"
             )
@@ -105,13 +103,13 @@ def refuse_repeats(group: str, members: Sequence[Member], rules: Rules) -> None:
             reasons[_run_folder(member.file)] = "are checkpoints of one run"
         for mark, reason in reasons.items():
             if (earlier := seen.setdefault(mark, member)) is not member:
-                raise ValueError(
+                raise BadValue(
                     f"in the group {brief(group)}, {earlier.agent.name} and {member.agent.name} "
                     f"{reason}; give one agent for each training seed"
                 )
 
 
-def doubts(group: str, members: Sequence[Member], rules: Rules) -> Iterator[str]:
+def caveats(group: str, members: Sequence[Member], rules: Rules) -> Iterator[str]:
     """Say what the runs' folders tell against taking them for finished seeds of one method."""
     known = [member for member in members if member.config]
     by_seed: dict[str, Member] = {}
@@ -150,17 +148,10 @@ def doubts(group: str, members: Sequence[Member], rules: Rules) -> Iterator[str]
 
 def _leads_into(start: str, file: Path) -> bool:
     """Tell whether an `init` names a file's run. Nothing says from where its path counted."""
-    path = Path(_split(start)[1])
+    path = parse_name(start).path
     folder = _run_folder(path) if path.suffix == ".safetensors" else path
     end = folder.resolve().parts if folder.exists() else folder.parts
     return not is_built_in(start) and _run_folder(file).parts[-len(end) :] == end
-
-
-def _split(run: str | os.PathLike[str]) -> tuple[str, str, str]:
-    text = os.fspath(run)
-    parts = _PARTS.fullmatch(text)
-    prefix, path, options = ("", text, "") if os.path.exists(text) or not parts else parts.groups()
-    return prefix, os.path.expanduser(path), options
 
 
 def _in_natural_order(path: str) -> list[str]:
@@ -171,15 +162,13 @@ def _in_natural_order(path: str) -> list[str]:
 def _member(agent: Agent, given: AgentLike) -> Member:
     if not (isinstance(given, str | os.PathLike) and agent.sha256):
         return Member(agent, given, None, {})
-    file = Path(_split(given)[1])
+    file = parse_name(given).path
     file = (file / POLICY_FILE if file.is_dir() else file).resolve()
     ours = file.name in (POLICY_FILE, "state.safetensors") or file.parent.name == CHECKPOINT_FOLDER
     if not (ours and (path := _run_folder(file) / _CONFIG_FILE).is_file()):
         return Member(agent, given, file, {})
-    try:
+    with concerning(path):
         return Member(agent, given, file, flatten(tomllib.loads(read_text(path, 2**20))))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def _run_folder(file: Path) -> Path:

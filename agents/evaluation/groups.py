@@ -4,18 +4,18 @@ import itertools
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
 from golf_agents.evaluation.comparison import candidates_per_deal, opponents_and_rules
-from golf_agents.evaluation.group_runs import Member, doubts, find_groups, refuse_repeats
+from golf_agents.evaluation.group_runs import Member, caveats, find_groups, refuse_repeats
 from golf_agents.evaluation.match import RESULT_COLUMNS, UNITS, Figures
 from golf_agents.evaluation.options import Options, Progress
-from golf_agents.evaluation.result import Result, Setup, figures
-from golf_agents.evaluation.runner import Tally, run
+from golf_agents.evaluation.result import Result, Setup, plain_fields
+from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.loading import AgentLike
 from golf_agents.reports.document import Cell, Column, Section
 from golf_agents.statistics import (
@@ -29,7 +29,7 @@ from golf_agents.statistics import (
 )
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import Array, StrPath, printable
+from golf_env.support import Array, BadType, StrPath, printable
 
 MAX_GROUPS_IN_PAIRS = 16
 _DEALS_TO_TELL_TWINS = 50  # On fewer, two runs may score alike by chance.
@@ -122,21 +122,6 @@ class GroupComparison(Result):
 
     _intervals: ClassVar[str] = "95%, over training seeds and deals, each taken by itself."
 
-    def _fields(self) -> dict[str, Any]:
-        return {
-            "games": self.games,
-            "groups": [
-                {"name": g.name, **figures(**g.estimates()), "runs": list(map(_plain, g.runs))}
-                for g in self.groups
-            ],
-            "against": list(self.against),
-            "differences": [
-                {"first": d.first, "second": d.second, **figures(**d.estimates())}
-                for d in self.differences
-            ],
-            "notes": list(self.notes),
-        }
-
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         charts = ("margin", "adjusted_margin")
         groups = [(g.name, {"runs": len(g.runs), **g.estimates()}) for g in self.groups]
@@ -146,7 +131,7 @@ class GroupComparison(Result):
         if gaps := [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]:
             sections += [Section("differences", "Differences", _DIFFERENCE_COLUMNS, gaps, charts)]
             remarks += [_CHANCE] * any(d.chance for d in self.differences)
-        runs = [(_label(g.name, r.name), _plain(r)) for g in self.groups for r in g.runs]
+        runs = [(_label(g.name, r.name), plain_fields(r)) for g in self.groups for r in g.runs]
         names = [group.name for group in self.groups for _ in group.runs]
         sections.append(Section("runs", "Runs", RESULT_COLUMNS, runs, groups=names))
         return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
@@ -172,12 +157,12 @@ def compare_groups(
     all: a pattern such as `"runs/base_*"`, or a list of patterns and of agents that `load` takes.
     Every run plays `games` games on the same deals. The other arguments are those of `compare`.
 
-    A group that has one run twice is refused. Lesser doubts, such as an unfinished run, are
+    A group that has one run twice is refused. Lesser caveats, such as an unfinished run, are
     warnings, and stand in the result's `notes`.
     """
     if "precision" in rule_fields:
-        raise TypeError("compare_groups takes no precision, as games cannot make up for few seeds")
-    options = Options(games, seed, None, "margin", luck, workers, threads, record, progress)
+        raise BadType("compare_groups takes no precision, as games cannot make up for few seeds")
+    options = Options.of(compare_groups, locals())
     members = find_groups(groups)
     agents = [member.agent for group in members.values() for member in group]
     others, game_rules = opponents_and_rules(agents, against, rules, rule_fields)
@@ -185,7 +170,7 @@ def compare_groups(
         refuse_repeats(name, group, game_rules)
     marks = {n: {x for m in group for x in m.marks(game_rules)} for n, group in members.items()}
     pairs = {(a, b): marks[a].isdisjoint(marks[b]) for a, b in _pairs(list(members))}
-    notes = [note for name, group in members.items() for note in doubts(name, group, game_rules)]
+    notes = [note for name, group in members.items() for note in caveats(name, group, game_rules)]
     notes += [
         f"{first} and {second} share a run, or its weights, so their difference has no interval."
         for (first, second), independent in pairs.items()
@@ -194,7 +179,7 @@ def compare_groups(
     for note in notes:
         warnings.warn(printable(note), stacklevel=2)
 
-    def conclude(tallies: list[Tally], stopped: str) -> GroupComparison:
+    def conclude(tallies: list[Tally], setup: Setup) -> GroupComparison:
         remaining = iter(tallies)
         per_deal = {
             name: candidates_per_deal(list(itertools.islice(remaining, len(group))))
@@ -202,7 +187,7 @@ def compare_groups(
         }
         twins = {name: _twins(per_deal[name]["score"], members[name]) for name in members}
         return GroupComparison(
-            games=tallies[0].deals * len(tallies[0].lineup.orders),
+            games=tallies[0].games,
             groups=tuple(_group(n, members[n], per_deal[n], not twins[n]) for n in members),
             against=tuple(agent.name for agent in others),
             differences=tuple(
@@ -210,12 +195,12 @@ def compare_groups(
                 for (a, b), independent in pairs.items()
             ),
             notes=(*_limits(members, twins), *notes),
-            setup=Setup.of(game_rules, options, agents + others, tallies[0].deals, stopped),
+            setup=setup,
             per_deal=per_deal,
         )
 
     lineups = [Lineup((agent, *others)) for agent in agents]
-    return run(lineups, game_rules, options, conclude, lambda _: math.inf)
+    return run(match_jobs(lineups, game_rules, options), options, conclude)
 
 
 def _pairs(names: list[str]) -> list[tuple[str, str]]:
@@ -286,10 +271,6 @@ def _as_share(found: Estimate, deals: int, is_gap: bool) -> Estimate:
     half = max(found.half_width, share_estimate(Moments(deals)).high)
     low, high = np.clip([found.value - half, found.value + half], -1.0 if is_gap else 0.0, 1.0)
     return Estimate(found.value, float(low), float(high))
-
-
-def _plain(run: RunFigures) -> dict[str, Any]:
-    return {key: value for key, value in asdict(run).items() if value is not None}
 
 
 def _label(group: str, run: str) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
-from golf_agents.evaluation.arena import RESULTS, Lineup
+from golf_agents.evaluation.arena import HABITS, RESULTS, Lineup
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
-from golf_agents.evaluation.result import Result, Setup, figures
-from golf_agents.evaluation.runner import Tally, run
+from golf_agents.evaluation.result import Result, Setup, plain_fields
+from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.loading import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Column, Section
-from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
+from golf_agents.statistics import Estimate, mean_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
@@ -66,27 +66,30 @@ class Standing(Figures):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the standing as plain values."""
-        seats = [{"seat": n, **figures(**seat.estimates())} for n, seat in enumerate(self.seats)]
-        return {"name": self.name, **figures(**self.estimates()), **self.habits, "seats": seats}
+        plain = plain_fields(self)
+        seats = [{"seat": number} | seat for number, seat in enumerate(plain.pop("seats"))]
+        return (
+            {key: x for key, x in plain.items() if key != "habits"} | self.habits | {"seats": seats}
+        )
 
 
 def standing(tally: Tally, position: int) -> Standing:
     """Sum up the agent at one position of a lineup."""
-    alone = len(tally.lineup.orders) == 1  # Its copies split every win, so the share is exact.
+    agents, sums = tally.job.lineup.agents, tally.sums
+    alone = tally.games == tally.deals  # Its copies split every win, so the share is exact.
 
-    def estimates(moments: dict[str, Moments], key: Any, exact: bool) -> dict[str, Any]:
-        found = {n: mean_estimate(moments[n][key]) if n in moments else None for n in RESULTS}
-        share = share_estimate(moments["win_rate"][key])
+    def estimates(kind: str, key: Any, exact: bool) -> dict[str, Any]:
+        found = {n: mean_estimate(sums[n + kind][key]) if n in sums else None for n in RESULTS}
+        share = share_estimate(sums["win_rate" + kind][key])
         return found | {"win_rate": Estimate(*[share.value] * 3) if exact else share}
 
-    mean = {name: moments[position].mean for name, moments in tally.overall.items()}
+    mean = {name: sums[name][position].mean for name in HABITS}
     out = mean["went_out"]
     return Standing(
-        **estimates(tally.overall, position, alone),
-        name=tally.lineup.agents[position].name,
+        **estimates("", position, alone),
+        name=agents[position].name,
         seats=tuple(
-            Figures(**estimates(tally.by_seat, (position, seat), False))
-            for seat in range(len(tally.lineup.agents))
+            Figures(**estimates(" by seat", (position, n), False)) for n in range(len(agents))
         ),
         habits={
             "turns_per_round": mean["turns"],
@@ -131,9 +134,6 @@ class Match(Result):
     setup: Setup
     per_deal: dict[str, Array] = field(repr=False, compare=False)
 
-    def _fields(self) -> dict[str, Any]:
-        return {"games": self.games, "agents": [agent.to_dict() for agent in self.agents]}
-
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         title = " vs ".join(agent.name for agent in self.agents)
         played = f"{self.games:,} games: {self.setup.deals:,} deals, in every seating order."
@@ -176,23 +176,13 @@ def evaluate(
         AgentError: An agent raised or played illegally. The game's record is saved.
         Interrupted: On Ctrl-C, with the result so far.
     """
-    options = Options(
-        games, seed, precision, precision_of, luck, workers, threads, record, progress
-    )
-    given = agent_list("agents", agents, 2, MAX_PLAYERS)
+    options, given = Options.of(evaluate, locals()), agent_list("agents", agents, 2, MAX_PLAYERS)
     players = tell_apart(load_all(given), given)
     game_rules = rules_for(players, len(players), rules, rule_fields)
 
-    def conclude(tallies: list[Tally], stopped: str) -> Match:
-        (tally,) = tallies
-        return Match(
-            games=tally.deals * len(tally.lineup.orders),
-            agents=tuple(standing(tally, position) for position in range(len(players))),
-            setup=Setup.of(game_rules, options, players, tally.deals, stopped),
-            per_deal={name: tally.per_deal(name) for name in tally.by_seat},
-        )
+    def conclude(tallies: list[Tally], setup: Setup) -> Match:
+        standings = tuple(standing(tallies[0], position) for position in range(len(players)))
+        return Match(tallies[0].games, standings, setup, tallies[0].kept())
 
-    def half_width(match: Match) -> float:
-        return float(max(getattr(a, options.precision_of).half_width for a in match.agents))
-
-    return run([Lineup(tuple(players))], game_rules, options, conclude, half_width)
+    jobs = match_jobs([Lineup(tuple(players))], game_rules, options)
+    return run(jobs, options, conclude, lambda match: match.agents)

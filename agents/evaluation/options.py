@@ -1,5 +1,6 @@
 """The options that all evaluations share, and the rules that they play by."""
 
+import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
@@ -13,6 +14,8 @@ from golf_env.core import RULE_NAMES, resolve_rules
 from golf_env.support import (
     MAX_SEED,
     MAX_THREADS,
+    BadType,
+    BadValue,
     StrPath,
     brief,
     flag,
@@ -49,18 +52,24 @@ class Options:
         whole_number("threads", self.threads, 1, MAX_THREADS)
         one_of("precision_of", self.precision_of, ("margin", "adjusted_margin"))
         if not flag("luck", self.luck) and self.precision_of != "margin":
-            raise ValueError("precision_of cannot be adjusted_margin when luck is off")
+            raise BadValue("precision_of cannot be adjusted_margin when luck is off")
         if self.workers > 1 and self.threads > 1:
-            raise ValueError("give either workers or threads, not both")
+            raise BadValue("give either workers or threads, not both")
         if (x := self.precision) is not None:
             number = isinstance(x, int | float | np.number) and not isinstance(x, bool)
             if not number or not 0 < x < 1e300:
-                raise ValueError(f"precision must be a positive number of points, not {brief(x)}")
+                raise BadValue(f"precision must be a positive number of points, not {brief(x)}")
             object.__setattr__(self, "precision", float(x))
         if not isinstance(self.record, str | os.PathLike | None):
-            raise TypeError(f"record must be the path of a folder, not {brief(self.record)}")
+            raise BadType(f"record must be the path of a folder, not {brief(self.record)}")
         if self.progress is not None and not callable(self.progress):
-            raise TypeError(f"progress must be a function, not {brief(self.progress)}")
+            raise BadType(f"progress must be a function, not {brief(self.progress)}")
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Options":
+        """Take the options from among a function's arguments, and check its other keywords."""
+        check_keywords(function, arguments["rule_fields"])
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
     @property
     def game_limit(self) -> int:
@@ -70,13 +79,17 @@ class Options:
         return DEFAULT_GAMES if self.precision is None else PRECISION_LIMIT
 
 
+def check_keywords(function: Callable[..., Any], rule_fields: Mapping[str, Any]) -> None:
+    """Raise for a keyword that is neither one of a function's own nor a rule."""
+    for key in rule_fields.keys() - RULE_NAMES:
+        hint = suggestion(key, [*list(inspect.signature(function).parameters)[:-1], *RULE_NAMES])
+        raise BadType(f"there is no option or rule {brief(key)}; {hint}")
+
+
 def rules_for(
     agents: Sequence[Agent], players: int | None, rules: Rules | None, overrides: Mapping[str, Any]
 ) -> Rules:
     """Return the given rules, or else the house rules of the first trained agent, overridden."""
-    for key in overrides.keys() - RULE_NAMES:
-        hint = suggestion(key, [*(field.name for field in fields(Options)), *RULE_NAMES])
-        raise TypeError(f"there is no option or rule {brief(key)}; {hint}")
     if rules is None:
         trained = next((asdict(agent.rules) for agent in agents if agent.rules), {})
         house = {k: v for k, v in trained.items() if k not in ("num_rounds", "max_turns")}
@@ -85,16 +98,14 @@ def rules_for(
     else:
         rules = resolve_rules(rules, overrides)
     if players is not None and rules.num_players != players:
-        raise ValueError(
-            f"num_players is {rules.num_players}, but {players} agents are at the table"
-        )
+        raise BadValue(f"num_players is {rules.num_players}, but {players} agents are at the table")
     return rules
 
 
 def agent_list(name: str, agents: object, least: int, most: int) -> list[Any]:
     """Return a list of agents, if it has a length that fits."""
     if not isinstance(agents, list | tuple):
-        raise TypeError(f"{name} must be a list of agents, not {brief(agents)}")
+        raise BadType(f"{name} must be a list of agents, not {brief(agents)}")
     if not least <= len(agents) <= most:
-        raise ValueError(f"{name} must have {least} to {most} entries, not {len(agents)}")
+        raise BadValue(f"{name} must have {least} to {most} entries, not {len(agents)}")
     return list(agents)

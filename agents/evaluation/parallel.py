@@ -1,148 +1,126 @@
-"""Plays pieces of a match on several threads or processes, and hands them back in order.
+"""Plays jobs here, on threads or in worker processes, and hands their outcomes back in order.
 
-joblib is no substitute: its workers outlive a killed parent, and print tracebacks if Ctrl-C comes
-while they start.
+All workers start with the same copy of an agent. If its draws repeated from one job to the next,
+deals would not be independent, and intervals would be too narrow. So each job gives a new stream to
+the generators that the agent holds and to the global ones, and an agent that has any other
+randomness is found out by its moves.
 """
 
-import multiprocessing
-import os
 import pickle
-import signal
-import threading
+import random
+import sys
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
-from typing import TypeAlias
+from functools import cache, partial
+from typing import Any, TypeAlias
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from golf_agents.evaluation.arena import Job, Lineup
-from golf_agents.evaluation.generators import reseed_all
+from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
+from golf_agents.evaluation.workers import WORKERS_NEED, Submit, open_workers, sendable
+from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.loading import describe
-from golf_env.support import Array
+from golf_agents.players.memory import generators_in
+from golf_env import Rules
+from golf_env.engine import Tables
+from golf_env.support import describe, printable
 
-# The same deals, for each lineup.
-Piece: TypeAlias = list[Job]
-Submit: TypeAlias = Callable[[Job], Future[dict[str, Array]]]
+Parcel: TypeAlias = tuple[int, bytes]  # an agent's number, and its pickle
+Player: TypeAlias = Callable[[Iterable[Job]], Iterator[Outcome]]
 
-_WORKERS_NEED = (
-    "Workers need agents that can be imported, and a script's calls under "
-    '`if __name__ == "__main__":`; or use one worker'
-)
-
-
-def play_in_order(
-    pieces: Iterator[Piece], submit: Submit | None, options: Options
-) -> Iterator[list[dict[str, Array]]]:
-    """Yield each piece's figures, with only a few pieces under way at a time."""
-    if submit is None:
-        yield from ([job.play() for job in piece] for piece in pieces)
-        return
-    waiting: deque[list[Future[dict[str, Array]]]] = deque()
-    for piece in pieces:
-        with ctrl_c_put_off():
-            waiting.append([submit(job) for job in piece])
-        if len(waiting) > 2 * max(options.workers, options.threads):
-            yield [future.result() for future in waiting.popleft()]
-    while waiting:
-        yield [future.result() for future in waiting.popleft()]
+_TRIAL_TABLES, _TRIAL_MOVES = 4, 8
 
 
 @contextmanager
-def open_cores(agents: Sequence[Agent], options: Options) -> Iterator[Submit | None]:
-    """Provide the processes or threads that the options ask for, or `None` to play here."""
-    with threadpool_limits(1, "blas"):
-        if options.workers > 1:
-            with _processes(agents, options.workers) as processes:
-                yield processes
-        elif options.threads > 1 and all(agent.thread_safe for agent in agents):
-            threads = ThreadPoolExecutor(options.threads)
-            try:
-                yield lambda job: threads.submit(job.play)
-            finally:
-                threads.shutdown(cancel_futures=True)
-        else:
-            yield None
-
-
-@contextmanager
-def _processes(agents: Sequence[Agent], count: int) -> Iterator[Submit]:
-    parcels: dict[int, tuple[int, bytes]] = {}
-    for number, agent in enumerate(agents):
+def open_cores(agents: Sequence[Agent], rules: Rules, options: Options) -> Iterator[Player]:
+    """Provide a function that plays jobs, on the cores that the options and the agents allow."""
+    count, processes = max(options.workers, options.threads), options.workers > 1
+    player: Player = partial(map, lambda job: job.play())
+    with threadpool_limits(1, "blas"), open_workers(count, processes) as submit:
         try:
-            parcels[id(agent)] = number, pickle.dumps(agent)
-        except Exception as error:
-            raise ValueError(
-                f"workers: {agent.name} cannot be sent to another process: {describe(error)}"
+            if processes and (send := _sender(submit, agents, rules)):
+                player = partial(_in_order, send, 2 * count)
+            elif options.threads > 1 and all(agent.thread_safe for agent in agents):
+                player = partial(_in_order, lambda job: submit(job.play), 2 * count)
+            yield player
+        except BrokenProcessPool as error:
+            names = ", ".join(agent.name for agent in agents)
+            raise AgentError(
+                f"a worker process died while {names} played. {WORKERS_NEED}"
             ) from error
-    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), start_worker)
-
-    def submit(job: Job) -> Future[dict[str, Array]]:
-        lineup = [parcels[id(agent)] for agent in job.lineup.agents]
-        return executor.submit(_play_in_worker, replace(job, lineup=Lineup(())), lineup)
-
-    try:
-        yield submit
-    except BrokenProcessPool as error:
-        raise AgentError(
-            f"a worker process died while {', '.join(agent.name for agent in agents)} played. "
-            + _WORKERS_NEED
-        ) from error
-    except BaseException:
-        # Nobody wants the pieces under way, and a slow agent could take minutes over them.
-        for process in list(executor._processes.values()):
-            process.terminate()
-        raise
-    finally:
-        executor.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def ctrl_c_put_off() -> Iterator[None]:
-    """Block Ctrl-C. A worker that starts meanwhile inherits that, so its imports are safe too."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def _in_order(send: Callable[[Job], Future[Any]], ahead: int, jobs: Iterable[Job]) -> Iterator[Any]:
+    waiting: deque[Future[Any]] = deque()
+    for job in jobs:
+        waiting.append(send(job))
+        if len(waiting) > ahead:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
 
 
-def start_worker() -> None:
-    """Make this process a worker: it has one thread of BLAS, and ends when its parent does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    threadpool_limits(1)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+def _sender(submit: Submit, agents: Sequence[Agent], rules: Rules) -> Callable[[Job], Any] | None:
+    """Return what sends a job to a worker, or `None` if the agents must play in one process."""
+    parcels = {id(a): (n, sendable(f"workers: {a.name}", a)) for n, a in enumerate(agents)}
+    for agent in agents:
+        if not agent.thread_safe and not submit(_repeats, parcels[id(agent)], rules).result():
+            warnings.warn(
+                f"{printable(agent.name)} has randomness that workers would repeat, so one process "
+                "plays; draw from self.rng, a generator in an attribute, or a global one",
+                stacklevel=1,
+            )
+            return None
+    return lambda job: submit(
+        _play, replace(job, lineup=Lineup(())), [parcels[id(a)] for a in job.lineup.agents]
+    )
 
 
-def _play_in_worker(job: Job, parcels: list[tuple[int, bytes]]) -> dict[str, Array]:
-    try:
-        lineup = Lineup(tuple(_unpack(*parcel) for parcel in parcels))
-    except Exception as error:
-        raise AgentError(
-            f"a worker process could not load an agent: {describe(error)}. {_WORKERS_NEED}"
-        ) from error
-    reseed_all(job.seed, job.deals.start)
+def _play(job: Job, parcels: list[Parcel]) -> Outcome:
+    lineup = Lineup(tuple(_unpack(parcel)[0] for parcel in parcels))
+    held = [generator for parcel in dict.fromkeys(parcels) for generator in _unpack(parcel)[1]]
+    _reseed(held, np.random.default_rng([job.seed, job.deals.start]))
     return replace(job, lineup=lineup).play()
 
 
+def _repeats(parcel: Parcel, rules: Rules) -> bool:
+    """Tell whether two copies of an agent play alike, once all that can be seeded has been."""
+    games = []
+    for agent, generators in (_unpack.__wrapped__(parcel) for _ in range(2)):
+        _reseed(generators, np.random.default_rng(2**127))  # No job has this seed.
+        tables, agent = Tables.dealt(rules, range(_TRIAL_TABLES), 0), agent.seeded(0)
+        with suppress(Exception, SystemExit):  # The match itself will report a failure.
+            for _ in range(_TRIAL_MOVES):
+                movers = np.zeros_like(tables.everyone)
+                actions = gather_actions(tables, tables.everyone, movers, {0: agent}, None)
+                play_actions(tables, tables.everyone, actions)
+        games.append(tables.public.tobytes())
+    return games[0] == games[1]
+
+
 @cache
-def _unpack(number: int, pickled: bytes) -> Agent:
-    """Load an agent once in each worker, so that its state runs on from piece to piece."""
-    agent: Agent = pickle.loads(pickled)
-    return agent
+def _unpack(parcel: Parcel) -> tuple[Agent, list[Any]]:
+    """Load an agent once in each worker, so that its state runs on from job to job."""
+    try:
+        agent = pickle.loads(parcel[1])
+        return agent, [] if agent.thread_safe else generators_in(agent)
+    except Exception as error:
+        problem = f"a worker process could not load an agent: {describe(error)}"
+        raise AgentError(f"{problem}. {WORKERS_NEED}") from error
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+def _reseed(generators: list[Any], rng: np.random.Generator) -> None:
+    torch = [sys.modules["torch"].default_generator] if "torch" in sys.modules else []
+    for generator in (*generators, random, np.random, *torch):
+        seed = int(rng.integers(2**32))
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(seed).state
+        else:
+            getattr(generator, "manual_seed", generator.seed)(seed)

@@ -1,24 +1,23 @@
 """What every evaluation's result has: how to reproduce it, and its four written forms."""
 
-import html
 import json
 import math
 import os
 import platform
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from importlib import metadata
 from typing import Any, ClassVar, TextIO, TypeAlias
 
 from golf_agents.evaluation.options import Options
-from golf_agents.play.luck import value_function_name
 from golf_agents.players.base import Agent
+from golf_agents.players.shipped import best_value_function
 from golf_agents.reports.document import Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate
 from golf_env import Rules
-from golf_env.support import VERSION, StrPath, printable, write_atomically
+from golf_env.support import VERSION, StrPath, write_atomically
 
 Target: TypeAlias = StrPath | TextIO | None
 
@@ -44,14 +43,35 @@ def _version(package: str) -> str:
         return "unknown"
 
 
-def figures(**estimates: Estimate | None) -> dict[str, Any]:
-    """Return estimates as JSON has them: `name`, and `name_ci` with `None` for no bound."""
-    fields: dict[str, Any] = {}
-    for name, estimate in estimates.items():
-        if estimate is not None:
-            fields[name] = estimate.value
-            fields[f"{name}_ci"] = [x if math.isfinite(x) else None for x in estimate[1:]]
-    return fields
+def as_plain(thing: Any) -> Any:
+    """Return a result, or a part of one, as JSON has it. A part may have its own `to_dict`."""
+    if isinstance(thing, list | tuple):
+        return [as_plain(item) for item in thing]
+    if hasattr(thing, "to_dict"):
+        return thing.to_dict()
+    return plain_fields(thing) if is_dataclass(thing) else thing
+
+
+def plain_fields(thing: Any, *others: str) -> dict[str, Any]:
+    """Return a dataclass's fields and other attributes, without arrays and what is `None`.
+
+    Names come first. An estimate becomes `name`, and `name_ci` with `None` for no bound.
+    """
+    found = {
+        key: getattr(thing, key) for key in (*(f.name for f in fields(thing) if f.compare), *others)
+    }
+    plain: dict[str, Any] = {}
+    for key, value in sorted(found.items(), key=lambda item: not isinstance(item[1], str)):
+        if isinstance(value, Estimate):
+            plain |= {key: value.value, f"{key}_ci": bounds(value)}
+        elif value is not None:
+            plain[key] = as_plain(value)
+    return plain
+
+
+def bounds(estimate: Estimate) -> list[float | None]:
+    """Return the ends of an interval, with `None` for no bound."""
+    return [x if math.isfinite(x) else None for x in estimate[1:]]
 
 
 def _hashes(agents: Sequence[Agent], rules: Rules) -> dict[str, str]:
@@ -90,7 +110,7 @@ class Setup:
             stopped,
             options.precision,
             options.precision_of,
-            value_function_name(rules) if options.luck else None,
+            best_value_function(rules)[0] if options.luck else None,
             _hashes(agents, rules),
             versions(),
         )
@@ -118,15 +138,13 @@ class Result(ABC):
     _intervals: ClassVar[str] = INTERVALS
 
     @abstractmethod
-    def _fields(self) -> dict[str, Any]: ...
-
-    @abstractmethod
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         """Return the title, the remarks and the sections."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
-        return self._fields() | asdict(self.setup) | {"intervals": self._intervals}
+        figures = {key: value for key, value in plain_fields(self).items() if key != "setup"}
+        return figures | asdict(self.setup) | {"intervals": self._intervals}
 
     def to_json(self, path: Target = None) -> Any:
         """Give one JSON object."""
@@ -156,14 +174,9 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         """Return tables for a notebook. They bring no styles, which would change its whole page."""
-        document = self.document()
-        parts = [_tag("h4", document.title), *(_tag("p", remark) for remark in document.remarks)]
-        parts += [_table(section) for section in document.sections]
-        parts += [_tag("p", f"{d.agent}: {d.in_words()}") for d in document.diagrams]
-        facts = "".join(_tag("dt", name) + _tag("dd", x) for name, x in document.facts.items())
-        parts.append(f"<details><summary>How to reproduce this</summary><dl>{facts}</dl></details>")
-        # These classes keep a notebook from reading a name with dollar signs as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        from golf_agents.reports.page import fill
+
+        return fill("notebook.html", document=self.document())
 
 
 def deliver(text: str, target: Target) -> str | None:
@@ -175,19 +188,3 @@ def deliver(text: str, target: Target) -> str | None:
     else:
         target.write(text)
     return None
-
-
-def _tag(name: str, text: str) -> str:
-    return f"<{name}>{html.escape(printable(text))}</{name}>"
-
-
-def _table(section: Section) -> str:
-    columns = section.filled_columns()
-    lines = ["<th></th>" + "".join(_tag("th", column.heading) for column in columns)]
-    for label, row in section.rows:
-        texts = (column.texts(row.get(column.key)) for column in columns)
-        cells = (_tag("td", f"{value} ({ends})" if ends else value) for value, ends in texts)
-        lines.append(_tag("th", label) + "".join(cells))
-    head, *body = (f"<tr>{line}</tr>" for line in lines)
-    caption = _tag("caption", section.title)
-    return f"<table>{caption}<thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"

@@ -1,28 +1,30 @@
-"""Schedules the deals of matches: in pieces, to a count or a precision.
+"""Schedules the deals of every evaluation: in pieces, to a count or a precision.
 
 How deals are cut into pieces never depends on the number of cores, so neither does the result.
 """
 
+import itertools
 import math
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from golf_agents.evaluation.arena import RESULTS, Job, Lineup
+from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
-from golf_agents.evaluation.parallel import Piece, open_cores, play_in_order
-from golf_agents.play.luck import best_value_function
+from golf_agents.evaluation.parallel import open_cores
+from golf_agents.evaluation.result import Setup
 from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent, AgentError
+from golf_agents.players.shipped import best_value_function
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
 from golf_env.rendering import describe_position
-from golf_env.support import Array
+from golf_env.support import Array, BadValue
 
 Result = TypeVar("Result")
 
@@ -35,109 +37,109 @@ class Interrupted(KeyboardInterrupt):
 
 @dataclass(frozen=True)
 class Tally:
-    """All that is kept of a lineup's deals."""
+    """All that is kept of a job's deals."""
 
-    lineup: Lineup
-    overall: dict[str, Moments] = field(default_factory=dict)  # over agents
-    by_seat: dict[str, Moments] = field(default_factory=dict)  # over agents and seats
-    pieces: tuple[dict[str, Array], ...] = ()  # results over deals and agents
+    job: Job
+    deals: int = 0
+    sums: dict[str, Moments] = field(default_factory=dict)
+    pieces: tuple[dict[str, Array], ...] = ()
 
     @property
-    def deals(self) -> int:
-        """How many deals were played."""
-        return self.overall["score"].count if self.overall else 0
+    def games(self) -> int:
+        """How many games were played."""
+        return self.deals * self.job.size[0]
 
-    def per_deal(self, name: str) -> Array:
-        """Return a result as an array over deals and agents."""
-        return np.concatenate([piece[name] for piece in self.pieces])
+    def kept(self) -> dict[str, Array]:
+        """Return what the outcomes kept, for all deals."""
+        first = self.pieces[0]
+        return {
+            n: np.concatenate([p[n] for p in self.pieces], dtype=x.dtype) for n, x in first.items()
+        }
 
-    def plus(self, figures: dict[str, Array]) -> "Tally":
+    def plus(self, outcome: Outcome) -> "Tally":
         """Return this tally with more deals."""
-        means = {name: values.mean(axis=2) for name, values in figures.items()}
-        kept = [name for name in RESULTS if name in figures]
-        return Tally(
-            self.lineup,
-            {n: self.overall.get(n, Moments()) + Moments.of(means[n]) for n in figures},
-            {n: self.by_seat.get(n, Moments()) + Moments.of(figures[n]) for n in kept},
-            (*self.pieces, {name: means[name].astype(np.float32) for name in kept}),
-        )
+        sums = {n: self.sums.get(n, Moments()) + Moments.of(x) for n, x in outcome.summed.items()}
+        return Tally(self.job, next(iter(sums.values())).count, sums, (*self.pieces, outcome.kept))
+
+
+def match_jobs(lineups: Sequence[Lineup], rules: Rules, options: Options) -> list[Job]:
+    """Return a job for each lineup, which has no deals yet."""
+    value = best_value_function(rules)[1] if options.luck else None
+    record = None if options.record is None else Path(options.record)
+    return [
+        Job(lineup, rules, options.seed, range(0), value, record, f"match{n}_" * (len(lineups) > 1))
+        for n, lineup in enumerate(lineups)
+    ]
 
 
 def run(
-    lineups: Sequence[Lineup],
-    rules: Rules,
+    jobs: Sequence[Job],
     options: Options,
-    conclude: Callable[[list[Tally], str], Result],
-    half_width: Callable[[Result], float],
+    conclude: Callable[[list[Tally], Setup], Result],
+    rows: Callable[[Result], Iterable[Any]] = lambda _: (),
 ) -> Result:
-    """Play the same deals with every lineup, and return `conclude(tallies, why it stopped)`."""
-    agents = list({id(agent): agent for lineup in lineups for agent in lineup.agents}.values())
+    """Play the same deals with every job, and return what `conclude` makes of them.
+
+    `rows` gives the parts of a result whose margins a precision applies to.
+    """
+    by_seat = itertools.chain(*zip(*(job.lineup.agents for job in jobs), strict=True))
+    agents, rules = list({id(agent): agent for agent in by_seat}.values()), jobs[0].rules
     for agent in agents:
         agent.check(rules)
-    limit = math.ceil(options.game_limit / max(len(lineup.orders) for lineup in lineups))
+    limit = math.ceil(options.game_limit / max(job.size[0] for job in jobs))
     goal = limit if options.precision is None else min(limit, MIN_DEALS_FOR_PRECISION)
-    tallies = [Tally(lineup) for lineup in lineups]
+    tallies = [Tally(job) for job in jobs]
     _prepare_records(options.record)
+
+    def concluded(stopped: str) -> Result:
+        return conclude(tallies, Setup.of(rules, options, agents, tallies[0].deals, stopped))
+
     try:
-        with open_cores(agents, options) as submit:
+        with open_cores(agents, rules, options) as play:
             while True:
-                pieces = _pieces(lineups, rules, options, range(tallies[0].deals, goal))
-                for figures in play_in_order(pieces, submit, options):
-                    tallies = [t.plus(f) for t, f in zip(tallies, figures, strict=True)]
+                pieces = _cut(range(tallies[0].deals, goal), jobs, agents)
+                outcomes = play(replace(job, deals=piece) for piece in pieces for job in jobs)
+                while tallies[0].deals < goal:
+                    tallies = [tally.plus(next(outcomes)) for tally in tallies]
                     if options.progress:
                         options.progress(tallies[0].deals, goal)
                 if options.precision is None:
-                    return conclude(tallies, "games")
-                result = conclude(tallies, "precision")
-                needed = deals_needed(goal, half_width(result), options.precision)
-                if needed == goal:
+                    return concluded("games")
+                result = concluded("precision")
+                widest = max(getattr(row, options.precision_of).half_width for row in rows(result))
+                if (needed := deals_needed(goal, widest, options.precision)) == goal:
                     return result
                 if goal == limit:
-                    return conclude(tallies, "limit")
+                    return concluded("limit")
                 goal = min(limit, needed)
     except KeyboardInterrupt:
         stop = Interrupted()
-        stop.result = conclude(tallies, "interrupted") if tallies[0].deals else None
+        stop.result = concluded("interrupted") if tallies[0].deals else None
         raise stop from None
     except AgentError as error:
-        document_failure(error, options)
+        _document_failure(error, options)
         raise
 
 
-def cut_deals(deals: range, agents: Sequence[Agent], rounds: int, orders: int) -> Iterator[range]:
+def _cut(deals: range, jobs: Sequence[Job], agents: Sequence[Agent]) -> Iterator[range]:
     """Cut deals into pieces that start small, so that even a slow agent soon has a result."""
-    one_by_one = any(isinstance(agent, ViewAgent) for agent in agents)
-    tables, most = (4, 64) if one_by_one else (256, 2048)
+    games, rounds = max(job.size for job in jobs)
+    tables, most = (4, 64) if any(isinstance(a, ViewAgent) for a in agents) else (256, 2048)
     most = max(4, min(most, most * 16 // rounds))
     while deals:
-        count = max(1, min(tables, most) // orders)
+        count = max(1, min(tables, most) // games)
         yield deals[:count]
         deals, tables = deals[count:], min(2 * tables, most)
-
-
-def _pieces(
-    lineups: Sequence[Lineup], rules: Rules, options: Options, deals: range
-) -> Iterator[Piece]:
-    agents = [agent for lineup in lineups for agent in lineup.agents]
-    orders = max(len(lineup.orders) for lineup in lineups)
-    value = best_value_function(rules) if options.luck else None
-    record = None if options.record is None else Path(options.record)
-    prefixes = [f"match{n}_" * (len(lineups) > 1) for n in range(len(lineups))]
-    for piece in cut_deals(deals, agents, rules.num_rounds, orders):
-        yield [
-            Job(lineup, rules, options.seed, piece, value, record, prefix)
-            for lineup, prefix in zip(lineups, prefixes, strict=True)
-        ]
 
 
 def _prepare_records(folder: Any) -> None:
     if folder is not None:
         Path(folder).mkdir(parents=True, exist_ok=True)
         if any(Path(folder).glob("*deal*_order*.json")):
-            raise ValueError(f"record: {folder} already holds records; choose another folder")
+            raise BadValue(f"record: {folder} already holds records; choose another folder")
 
 
-def document_failure(error: AgentError, options: Options) -> None:
+def _document_failure(error: AgentError, options: Options) -> None:
     """Save the failed game, and add the position and the file's name to the message."""
     if error.view is None or error.record is None:
         return

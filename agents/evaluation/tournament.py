@@ -5,24 +5,23 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
 from golf_agents.evaluation.arena import Lineup
-from golf_agents.evaluation.comparison import MAX_AGENTS
+from golf_agents.evaluation.comparison import MAX_AGENTS, candidates_per_deal
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.ratings import fit_ratings
-from golf_agents.evaluation.result import Result, Setup, figures
-from golf_agents.evaluation.runner import Tally, run
+from golf_agents.evaluation.result import Result, Setup, bounds
+from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.base import Agent
-from golf_agents.players.loading import AgentLike, load, run_checkpoints, tell_apart
+from golf_agents.players.loading import AgentLike, load, load_each, parse_name, run_checkpoints
 from golf_agents.reports.document import Column, Section
 from golf_agents.statistics import CONFIDENCE, Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import Array, StrPath, whole_number
+from golf_env.support import Array, BadValue, StrPath, whole_number
 
 
 @dataclass(frozen=True)
@@ -57,18 +56,12 @@ class Tournament(Result):
     setbacks: tuple[tuple[int, int], ...] | None
     setup: Setup
 
-    def _fields(self) -> dict[str, Any]:
-        rated = zip(self.names, self.ratings, strict=True)
-        return {
-            "games": self.games,
-            "agents": [{"name": name, **figures(rating=rating)} for name, rating in rated],
-            "pairings": [
-                {"first": p.first, "second": p.second}
-                | figures(win_rate=p.win_rate, margin=p.margin, adjusted_margin=p.adjusted_margin)
-                for p in self.pairings
-            ],
-            "setbacks": self.setbacks,
-        }
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures and the setup as plain values."""
+        plain, rated = super().to_dict(), zip(self.names, self.ratings, strict=True)
+        del plain["names"], plain["ratings"]
+        agents = [{"name": name, "rating": x.value, "rating_ci": bounds(x)} for name, x in rated]
+        return {"agents": agents} | plain | {"setbacks": self.setbacks}
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         labels = [f"{number} {name}" for number, name in enumerate(self.names, 1)]
@@ -123,24 +116,20 @@ def tournament(
     table of three or four, each of a pair plays alone against a table of the other. The other
     arguments are those of `evaluate`, but `luck` is off unless asked for.
     """
-    options = Options(
-        games, seed, precision, precision_of, luck, workers, threads, record, progress
-    )
-    is_run = isinstance(agents, str | os.PathLike)
+    options, is_run = Options.of(tournament, locals()), isinstance(agents, str | os.PathLike)
     if isinstance(agents, str | os.PathLike):
-        players = _checkpoints(
-            Path(agents), whole_number("checkpoints", checkpoints, 2, MAX_AGENTS)
-        )
+        players = _checkpoints(agents, whole_number("checkpoints", checkpoints, 2, MAX_AGENTS))
     else:
-        given = agent_list("agents", agents, 2, MAX_AGENTS)
-        players = tell_apart([load(agent).seeded(0) for agent in given], given)
+        players = load_each(agent_list("agents", agents, 2, MAX_AGENTS))
     game_rules = rules_for(players, None, rules, rule_fields)
     pairs = list(itertools.combinations(range(len(players)), 2))
     sides = pairs if game_rules.num_players == 2 else pairs + [(b, a) for a, b in pairs]
     lineups = [Lineup((players[a], *[players[b]] * (game_rules.num_players - 1))) for a, b in sides]
 
-    def conclude(tallies: list[Tally], stopped: str) -> Tournament:
-        per_deal = {name: _head_to_head(tallies, name, len(pairs)) for name in tallies[0].by_seat}
+    def conclude(tallies: list[Tally], setup: Setup) -> Tournament:
+        per_deal = {
+            n: _head_to_head(x, n, len(pairs)) for n, x in candidates_per_deal(tallies).items()
+        }
         games_a_deal = game_rules.num_players * len(sides) // len(pairs)
         pairings = [p for n, pair in enumerate(pairs) for p in _pairings(per_deal, n, *pair)]
         return Tournament(
@@ -151,35 +140,31 @@ def tournament(
             ),
             pairings=tuple(pairings),
             setbacks=_setbacks(per_deal["margin"], pairs) if is_run else None,
-            setup=Setup.of(game_rules, options, players, tallies[0].deals, stopped),
+            setup=setup,
         )
 
-    def half_width(result: Tournament) -> float:
-        return float(max(getattr(p, options.precision_of).half_width for p in result.pairings))
-
-    return run(lineups, game_rules, options, conclude, half_width)
+    jobs = match_jobs(lineups, game_rules, options)
+    return run(jobs, options, conclude, lambda result: result.pairings)
 
 
-def _checkpoints(folder: Path, most: int) -> list[Agent]:
-    prefix = "torch:" * str(folder).startswith("torch:")
-    folder = Path(str(folder).removeprefix(prefix)).expanduser()
-    paths = list(run_checkpoints(folder).values())
+def _checkpoints(given: StrPath, most: int) -> list[Agent]:
+    name = parse_name(os.fspath(given))
+    paths = list(run_checkpoints(name.path).values())
     if len(paths) < 2:
-        raise ValueError(
+        raise BadValue(
             f"a tournament needs two agents or more, or a run's folder with two checkpoints or "
-            f"more; {str(folder)!r} has {len(paths)}"
+            f"more; {str(name.path)!r} has {len(paths)}"
         )
     chosen = np.unique(np.linspace(0, len(paths) - 1, most).round().astype(int))
-    players = [load(f"torch:{paths[number]}" if prefix else paths[number]) for number in chosen]
+    players = [load(name.at(paths[number])) for number in chosen]
     for agent in players:
-        agent.name = Path(agent.name).stem
+        agent.name = parse_name(agent.name).path.stem
     return players
 
 
-def _head_to_head(tallies: list[Tally], name: str, pairs: int) -> Array:
+def _head_to_head(alone: Array, name: str, pairs: int) -> Array:
     """Return the first agent's result in each pair, as an array over deals and pairs."""
-    alone = np.stack([tally.per_deal(name)[:, 0] for tally in tallies], axis=1, dtype=np.float64)
-    if len(tallies) == pairs:
+    if (alone := alone.astype(np.float64)).shape[1] == pairs:
         return alone
     both_ways: Array = (alone[:, :pairs] + (name == "win_rate") - alone[:, pairs:]) / 2
     return both_ways

@@ -39,8 +39,7 @@ class Mistake:
     def of(cls, rules: Rules, row: Array) -> "Mistake":
         """Read an element of an array of `MISTAKE`."""
         public, hands = np.array([row["position"]], PUBLIC), np.array([row["hand"]])
-        no_scores = np.zeros((1, 0, rules.num_players), np.int16)
-        view = Decisions(rules, public, hands, no_scores, np.arange(1)).view(0)
+        view = Decisions(rules, public, hands).view(0)
         played, best = int(row["played"]), int(row["best"])
         return cls(int(row["deal"]), view, played, best, float(row["cost"]), KINDS[row["kind"]])
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from golf_agents.evaluation.result import Result, Setup, figures
+from golf_agents.evaluation.result import Result, Setup, bounds, plain_fields
 from golf_agents.grading.mistakes import Mistake
 from golf_agents.reports.document import Cell, Column, Document, Section
 from golf_agents.statistics import Estimate
@@ -50,18 +50,10 @@ class Grade:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the grade as plain values."""
-        parts = figures(**self.parts)
-        return {
-            "name": self.name,
-            **figures(regret=self.regret),
-            "best_move_rate": self.best_move_rate,
-            "by_phase": self.by_phase,
-            "by_phase_ci": {key: parts[f"{key}_ci"] for key in self.by_phase},
-            "by_kind": self.by_kind,
-            "by_kind_ci": {key: parts[f"{key}_ci"] for key in self.by_kind},
-            "mistakes_per_round": self.mistakes_per_round,
-            "worst": [mistake.to_dict() for mistake in self.worst],
-        }
+        plain = plain_fields(self)
+        for name in ("by_phase", "by_kind"):
+            plain[f"{name}_ci"] = {key: bounds(self.parts[key]) for key in plain[name]}
+        return {key: value for key, value in plain.items() if key != "parts"}
 
     def rows(self, parts: Mapping[str, float]) -> list[tuple[str, dict[str, Cell]]]:
         """Return a table's row for each of these parts that cost anything, the costliest first."""
@@ -114,18 +106,6 @@ class Grading(Result):
         """Return the result laid out for people, with the worst positions."""
         diagrams = [mistake.diagram(agent.name) for agent in self.agents for mistake in agent.worst]
         return super().document()._replace(diagrams=diagrams)
-
-    def _fields(self) -> dict[str, Any]:
-        return {
-            "rounds": self.rounds,
-            "agents": [agent.to_dict() for agent in self.agents],
-            "judge": self.judge,
-            "notes": list(self.notes),
-            "differences": [
-                {"first": d.first, "second": d.second, **figures(regret=d.regret)}
-                for d in self.differences
-            ],
-        }
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         remarks = [

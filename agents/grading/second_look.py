@@ -7,7 +7,7 @@ to the cost of every mistake; a second opinion does not share it.
 import numpy as np
 
 from golf_agents.models.successors import successors_of
-from golf_agents.models.value_network import ValueNetwork, margins_of
+from golf_agents.models.value_network import ValueNetwork, margins_of, movers_margins
 from golf_env import Decisions
 from golf_env.kernel import OVER
 from golf_env.support import Array
@@ -19,19 +19,16 @@ def deeper_values(network: ValueNetwork, at: Decisions, actions: Array, draws: A
     Where an action may uncover several cards, only one is searched: the one that a draw from
     [0, 1) picks. What the search adds to the network's value then stands for all, with no bias.
     """
-    rules, players, each = at.rules, at.rules.num_players, np.arange(len(at))
-    seats = at.public["to_move"][at.index]
-    after = successors_of(rules, at.public, at.hands, at.index, actions, True)
-    quick = margins_of(network.evaluate_positions(rules, after.positions, after.hands), players)
-    quick = quick[np.arange(after.rows.size), seats[after.rows]]
-    values = np.bincount(after.rows, quick * after.chances, len(at))
+    each, (rows, _, chances, after) = np.arange(len(at)), successors_of(at, actions)
+    quick = network.margins(after)[np.arange(rows.size), at.movers[rows]]
+    values = np.bincount(rows, quick * chances, len(at))
 
-    firsts, ends = (after.rows.searchsorted(each, side) for side in ("left", "right"))
-    picked = after.chances.cumsum().searchsorted(each + draws).clip(firsts, ends - 1)
-    going_on = after.positions["phase"][picked] != OVER
-    picked = picked[going_on]
-    positions, rows = after.positions[picked], np.arange(picked.size)
-    options = margins_of(network.evaluate_actions(rules, positions, after.hands[picked]), players)
-    best = np.nanargmax(options[rows, :, positions["to_move"]], axis=1)
-    values[going_on] += options[rows, best, seats[going_on]] - quick[picked]
+    firsts, ends = (rows.searchsorted(each, side) for side in ("left", "right"))
+    picked = chances.cumsum().searchsorted(each + draws).clip(firsts, ends - 1)
+    going_on = after.public["phase"][picked] != OVER
+    searched = after.take(picked := picked[going_on])
+    options = network.evaluate_actions(searched)
+    best = options[np.arange(picked.size), np.nanargmax(movers_margins(options, searched), axis=1)]
+    found = margins_of(best, at.rules.num_players)[np.arange(picked.size), at.movers[going_on]]
+    values[going_on] += found - quick[picked]
     return values

@@ -11,10 +11,17 @@ from golf_agents.models.checkpoints import (
 )
 from golf_agents.models.policy_network import apply_layers, forward, inputs_of, layer_sizes
 from golf_agents.models.probes import probe_positions, same_outputs
-from golf_agents.models.successors import evaluate_successors, successors_of
+from golf_agents.models.successors import (
+    by_card,
+    covers_blind,
+    face_down_actions,
+    holding,
+    successors_of,
+)
 from golf_agents.models.value_network import (
     ValueNetwork,
     margins_of,
+    movers_margins,
     value_layer_sizes,
     variance_of,
 )

@@ -18,9 +18,12 @@ from golf_env.core import OBSERVATION_VERSION, resolve_rules
 from golf_env.support import (
     VERSION,
     Array,
+    BadValue,
     Schema,
     StrPath,
     brief,
+    check_version,
+    concerning,
     suggestion,
     validated,
     whole_number,
@@ -36,7 +39,7 @@ MAX_CHECKPOINT_BYTES = 2**30
 HEADER_KEY = "six-card-golf"
 
 
-class CheckpointError(ValueError):
+class CheckpointError(BadValue):
     """A file that is not a whole checkpoint of a version that this release reads."""
 
 
@@ -57,7 +60,7 @@ class Network(Schema):
     def _check_kind(cls, kind: str) -> str:
         if kind not in BUILT_IN_KINDS and not re.fullmatch(r"[\w.-]+:[\w.<>]+", kind):
             hint = suggestion(kind, BUILT_IN_KINDS)
-            raise ValueError(f"{brief(kind)} is neither built in nor a module:Class; {hint}")
+            raise BadValue(f"{brief(kind)} is neither built in nor a module:Class; {hint}")
         return kind
 
     @model_serializer(mode="wrap")
@@ -74,7 +77,7 @@ class Network(Schema):
         for width in self.hidden:
             whole_number("each width in hidden", width, 1, 4096)
         if self.options and not self.is_own:
-            raise ValueError(f"options are for a network of your own, not for {self.kind!r}")
+            raise BadValue(f"options are for a network of your own, not for {self.kind!r}")
 
 
 class Header(Schema):
@@ -128,47 +131,38 @@ class Checkpoint:
     @classmethod
     def load(cls, path: StrPath) -> "Checkpoint":
         """Read a file, or raise `CheckpointError`."""
-        try:
+        with concerning(path, CheckpointError):
             return _read(Path(path))
-        except (TypeError, ValueError) as error:
-            raise CheckpointError(f"{path}: {error}") from None
 
 
 def _read(path: Path) -> Checkpoint:
     if path.stat().st_size > MAX_CHECKPOINT_BYTES:
-        raise ValueError(f"the file is larger than the limit of {MAX_CHECKPOINT_BYTES:,} bytes")
+        raise BadValue(f"the file is larger than the limit of {MAX_CHECKPOINT_BYTES:,} bytes")
     data = path.read_bytes()
     if data.startswith(b"PK\x03\x04"):
-        raise ValueError(
+        raise BadValue(
             "this is a zip archive, not a checkpoint. If it is a Stable-Baselines3 model that you "
             "trust (loading one can run code), put sb3: before its path"
         )
     try:
         tensors = safetensors.numpy.load(data)
     except (safetensors.SafetensorError, KeyError) as error:
-        raise ValueError(f"truncated, damaged or not a safetensors file ({error})") from None
+        raise BadValue(f"truncated, damaged or not a safetensors file ({error})") from None
     length = int.from_bytes(data[:8], "little")
     metadata = json.loads(data[8 : 8 + length]).get("__metadata__") or {}
     fields = json.loads(metadata.get(HEADER_KEY, "null"))
     if not isinstance(fields, dict):
-        raise ValueError("a safetensors file, but not a six-card-golf checkpoint")
-    for key, newest in (
-        ("format_version", FORMAT_VERSION),
-        ("observation_version", OBSERVATION_VERSION),
-    ):
-        if whole_number(key, fields.get(key), 0, 2**31) > newest:
-            raise ValueError(
-                f"{key} is {fields[key]}, newer than this release reads ({newest}); "
-                "upgrade six-card-golf"
-            )
+        raise BadValue("a safetensors file, but not a six-card-golf checkpoint")
+    check_version("format_version", fields.get("format_version"), 0, FORMAT_VERSION)
+    check_version("observation_version", fields.get("observation_version"), 0, OBSERVATION_VERSION)
     header = validated(Header, fields)
     resolve_rules(None, header.rules)
     if header.network.kind == "relations" and header.observation != "full":
-        raise ValueError("the network relations needs the full observation")
+        raise BadValue("the network relations needs the full observation")
     for name, array in tensors.items():
         # A user's network may keep masks and bounds. Its outputs are checked instead.
         if not header.network.is_own and not np.isfinite(array).all():
-            raise ValueError(f"the tensor {name!r} has values that are not finite")
+            raise BadValue(f"the tensor {name!r} has values that are not finite")
     return Checkpoint(header, tensors, hashlib.sha256(data).hexdigest())
 
 
@@ -200,7 +194,7 @@ def check_fit(name: str, trained: Rules, game_rules: Rules) -> None:
         ours, theirs = (
             ", ".join(f"{n}={getattr(r, n)}" for n in names) for r in (trained, game_rules)
         )
-        raise ValueError(
+        raise BadValue(
             f"{name} is for another kind of table: it was trained with {ours}, "
             f"but this one has {theirs}"
         )

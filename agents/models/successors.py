@@ -1,14 +1,14 @@
-"""The positions that actions can lead to, with their chances."""
+"""What actions do to positions, and the positions that they can lead to, with their chances."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from golf_env import Rules
+from golf_env import Decisions
 from golf_env.core import pack_rules
 from golf_env.engine import successor_buffers
-from golf_env.kernel import RANKS, list_successors
+from golf_env.kernel import FIRST_SLOT, HOLD_DISCARD, HOLD_STOCK, RANKS, list_successors
 from golf_env.support import Array
 
 
@@ -21,35 +21,45 @@ class Successors(NamedTuple):
     rows: Array  # which of the actions
     cards: Array  # 0 if the action shows none
     chances: Array
-    positions: Array
-    hands: Array
+    positions: Decisions
 
 
-def successors_of(
-    rules: Rules, public: Array, hands: Array, index: Array, actions: Array, certain_too: bool
-) -> Successors:
+def successors_of(at: Decisions, actions: Array, certain_too: bool = True) -> Successors:
     """List an action's outcomes at each of these tables.
 
     Without `certain_too`, actions that neither show a card nor end the round are left out.
     """
-    capacity = index.size * RANKS + 1
+    capacity = len(at) * RANKS + 1
     arrays = np.empty(capacity, np.int64), *successor_buffers(capacity)
-    count = list_successors(pack_rules(rules), public, hands, index, actions, certain_too, *arrays)
-    return Successors(*[array[:count] for array in arrays])
+    count = list_successors(
+        pack_rules(at.rules), at.public, at.hands, actions, certain_too, *arrays
+    )
+    rows, cards, chances, public, hands = (array[:count] for array in arrays)
+    return Successors(rows, cards, chances, Decisions(at.rules, public, hands))
 
 
-def evaluate_successors(
-    rules: Rules,
-    public: Array,
-    hands: Array,
-    index: Array,
-    actions: Array,
-    value: Callable[[Rules, Array, Array], Array],
+def by_card(
+    value: Callable[[Decisions], Array], at: Decisions, actions: Array
 ) -> tuple[Array, Array]:
-    """Return each action's value for each card that it could show, and the mean over the cards."""
-    after = successors_of(rules, public, hands, index, actions, certain_too=False)
-    rated = value(rules, after.positions, after.hands)
-    values = np.zeros((index.size, RANKS, rated.shape[1]))
-    chances = np.zeros((index.size, 1, RANKS))
-    values[after.rows, after.cards], chances[after.rows, 0, after.cards] = rated, after.chances
-    return values, np.matmul(chances, values)[:, 0]
+    """Make a `ValueFunction` of a function that values positions."""
+    after = successors_of(at, actions, certain_too=False)
+    rated = value(after.positions)
+    chances, values = np.zeros((len(at), RANKS)), np.zeros((len(at), RANKS, rated.shape[1]))
+    values[after.rows, after.cards], chances[after.rows, after.cards] = rated, after.chances
+    return chances, values
+
+
+def holding(positions: Array) -> Array:
+    """Tell in which positions the mover has a card in hand."""
+    return np.asarray((positions["phase"] == HOLD_STOCK) | (positions["phase"] == HOLD_DISCARD))
+
+
+def face_down_actions(positions: Array) -> Array:
+    """Return a bit for each of the mover's face-down slots, at the place of that slot's action."""
+    bits: Array = positions["face_down"][np.arange(len(positions)), positions["to_move"]]
+    return bits.astype(np.int64) << FIRST_SLOT
+
+
+def covers_blind(positions: Array, actions: Array) -> Array:
+    """Tell which actions put the card in hand over a face-down one."""
+    return np.asarray(holding(positions) & (face_down_actions(positions) >> actions & 1 == 1))

@@ -19,16 +19,17 @@ from golf_agents.compiled.layers import BATCH, BLOCK, Layers
 from golf_agents.compiled.search import BRANCHES, MOST_LEAVES, Search
 from golf_agents.compiled.values import SCORE, SQUARE, VALUE_SIZE, Aims
 from golf_agents.models.checkpoints import Network
-from golf_env import Rules
-from golf_env.core import matched_scores, new_odds, pack_rules
+from golf_env import Decisions, Rules
+from golf_env.core import aligned_empty, matched_scores, new_odds, pack_rules
 from golf_env.engine import Tables, successor_buffers
 from golf_env.kernel import ANY, COLUMNS, MIXED, PUBLIC, RANKS, SYMBOLS, margin
-from golf_env.support import Array, aligned_empty
+from golf_env.support import Array
 
 # A card that may be drawn is tried in the slots whose immediate gain is within this many points of
 # the best, and wherever it ends the round. A card in hand is tried everywhere.
 DRAW_WINDOW = 6.0
 _QUICK_WINDOW = 1.0  # the same for a card in hand, where a rough value will do
+_FOR_SCORES = Aims(True, 0.0, 0.0)
 
 
 @lru_cache(maxsize=8)
@@ -87,6 +88,11 @@ def margins_of(values: Array, players: int) -> Array:
     return margins
 
 
+def movers_margins(values: Array, at: Decisions) -> Array:
+    """Return the mover's margin after each action, from the values of `evaluate_actions`."""
+    return margins_of(values, at.rules.num_players)[np.arange(len(at)), :, at.movers]
+
+
 def variance_of(values: Array, players: int) -> Array:
     """Return the variance of the gap between two seats' scores, from the search's values."""
     squares = np.square(values[..., SCORE : SCORE + players]).sum(axis=-1)
@@ -114,41 +120,30 @@ class ValueNetwork:
     @cached_property
     def _round_variance(self) -> float:
         """Ask the network itself how much a whole round varies."""
-        tables = Tables(self.rules, np.arange(4 * RANKS), 0)
-        tables.begin(tables.everyone)
-        values = np.empty((len(tables.public), VALUE_SIZE))
-        search = self._search(Aims(False, 0.0, 0.0), 0.0)
-        compiled.evaluate_positions(
-            tables.packed_rules, tables.public, tables.hands, search, values
-        )
+        tables = Tables.dealt(self.rules, range(4 * RANKS), 0)
+        values = self._quick_values(tables.look(), Aims(False, 0.0, 0.0))
         return float(variance_of(values.mean(axis=0), self.rules.num_players))
 
-    def evaluate_actions(
-        self, rules: Rules, positions: Array, hands: Array, points_per_win: float = 0.0
-    ) -> Array:
+    def evaluate_actions(self, at: Decisions, points_per_win: float = 0.0) -> Array:
         """Return a value for each position and action: NaN where the action is illegal."""
-        values = np.full((len(positions), rules.num_actions, VALUE_SIZE), np.nan)
+        values = np.full((len(at), at.rules.num_actions, VALUE_SIZE), np.nan)
         search = self._search(Aims(False, points_per_win, self._round_variance), DRAW_WINDOW)
-        compiled.evaluate_actions(pack_rules(rules), positions, hands, search, values)
+        compiled.evaluate_actions(pack_rules(at.rules), at.public, at.hands, search, values)
         return values
 
-    def evaluate_positions(
-        self, rules: Rules, positions: Array, hands: Array, points_per_win: float = 0.0
-    ) -> Array:
+    def evaluate_positions(self, at: Decisions, points_per_win: float = 0.0) -> Array:
         """Return a quick value for each position."""
-        values = np.empty((len(positions), VALUE_SIZE))
-        search = self._search(Aims(False, points_per_win, self._round_variance), _QUICK_WINDOW)
-        compiled.evaluate_positions(pack_rules(rules), positions, hands, search, values)
-        return values
+        return self._quick_values(at, Aims(False, points_per_win, self._round_variance))
 
-    def evaluate_cards(
-        self, rules: Rules, public: Array, hands: Array, index: Array, actions: Array
-    ) -> tuple[Array, Array]:
-        """Do as `evaluate_successors` with the margins of `evaluate_positions`, in one call."""
-        count, players = index.size, rules.num_players
-        out = np.zeros((count, RANKS, players)), np.zeros((count, players))
-        scratch = self._search(Aims(True, 0.0, 0.0), _QUICK_WINDOW), successor_buffers(RANKS)
-        compiled.evaluate_cards(pack_rules(rules), public, hands, index, actions, *scratch, *out)
+    def margins(self, at: Decisions) -> Array:
+        """Return each seat's margin in each position, by its quick value."""
+        return margins_of(self._quick_values(at, _FOR_SCORES), at.rules.num_players)
+
+    def evaluate_cards(self, at: Decisions, actions: Array) -> tuple[Array, Array]:
+        """Do as `by_card` does with `margins`, in one call. This is a `ValueFunction`."""
+        out = np.zeros((len(at), RANKS)), np.zeros((len(at), RANKS, at.rules.num_players))
+        scratch = self._search(_FOR_SCORES, _QUICK_WINDOW), successor_buffers(RANKS)
+        compiled.evaluate_cards(pack_rules(at.rules), at.public, at.hands, actions, *scratch, *out)
         return out
 
     def describe(self, positions: Array) -> tuple[Array, Array, Array]:
@@ -158,6 +153,11 @@ class ValueNetwork:
         out = np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros((count, players))
         describe_many(pack_rules(self.rules), positions, self._workspace(), *out)
         return out
+
+    def _quick_values(self, at: Decisions, aims: Aims) -> Array:
+        values, search = np.empty((len(at), VALUE_SIZE)), self._search(aims, _QUICK_WINDOW)
+        compiled.evaluate_positions(pack_rules(at.rules), at.public, at.hands, search, values)
+        return values
 
     def _workspace(self) -> Workspace:
         rules, neurons = self.rules, int(self._blocks.max()) * BLOCK

@@ -1,18 +1,46 @@
 """Asks agents for their moves, plays those, and reports an agent that fails."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from golf_agents.play.luck import ValueFunction, play_with_luck
 from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.loading import describe
 from golf_env.core import as_actions, refusal
-from golf_env.engine import StepResult, Tables
+from golf_env.engine import StepResult, Tables, ValueFunction, play_with_luck
 from golf_env.kernel import MARGIN_REWARD
 from golf_env.recording import Recorder
-from golf_env.support import Array
+from golf_env.support import Array, describe
+
+
+def play_out(
+    tables: Tables,
+    seated: Array,
+    agents: Mapping[int, Agent],
+    before: Callable[[Array, Array, Array], None] | None = None,
+    value: ValueFunction | None = None,
+    reward_kind: int = MARGIN_REWARD,
+    one_round: bool = False,
+    recorder: Recorder | None = None,
+) -> Iterator[tuple[Array, StepResult, Array | None]]:
+    """Play tables to the end of their games, or of the round.
+
+    After each step, this yields the tables that took it, what it did, and the luck by `value`.
+
+    Args:
+        seated: (tables, seats), the key of the agent in each seat.
+        before: Called with the tables, their movers' keys and the actions, which it may change.
+    """
+    index, recorder = tables.everyone, recorder or Recorder(tables)
+    while index.size:
+        movers = seated[index, tables.public["to_move"][index]]
+        actions = gather_actions(tables, index, movers, agents, recorder)
+        if before:
+            before(index, movers, actions)
+        result, luck = play_actions(tables, index, actions, recorder, value, reward_kind)
+        yield index, result, luck
+        if result.round_ended.any():
+            index = index[~(result.round_ended if one_round else result.terminated)]
 
 
 def gather_actions(
@@ -51,16 +79,17 @@ def play_actions(
 
 
 def _ask(agent: Agent, tables: Tables, index: Array, recorder: Recorder | None) -> Array:
-    decisions = tables.decisions(index)
     try:
-        actions = as_actions(agent.choose(decisions), index.size)
+        actions = as_actions(agent.choose(tables.decisions(index)), index.size)
     except (Exception, SystemExit) as error:
         # An agent that decides a whole batch at once fails at all of its tables.
         table = index[error.__dict__.pop("golf_row", 0) if isinstance(agent, ViewAgent) else 0]
         raise _failure(agent, f"raised {describe(error)}", tables, table, recorder) from error
     row = tables.first_illegal(index, actions)
     if row is not None:
-        problem = f"played illegally: {refusal(decisions.view(row), int(actions[row]))}"
+        problem = (
+            f"played illegally: {refusal(tables.decisions(index).view(row), int(actions[row]))}"
+        )
         raise _failure(agent, problem, tables, index[row], recorder)
     return actions
 

@@ -5,16 +5,15 @@ from golf_agents.players.loading import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,
     AgentLike,
-    describe,
+    agent_paths,
     from_checkpoint,
-    import_attribute,
     is_built_in,
     load_all,
     run_checkpoints,
 )
+from golf_agents.players.names import import_attribute
 from golf_agents.players.policy import TIE
-from golf_agents.players.pool import Opponents
-from golf_agents.players.shipped import has_weights
+from golf_agents.players.shipped import best_value_function, has_weights
 from golf_agents.players.torch_policy import (
     NeedsNetwork,
     NetworkSpec,

@@ -9,8 +9,8 @@ import numpy as np
 from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent, generators_in
 from golf_env import Decisions, Rules, View
-from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features
-from golf_env.support import Array, brief, flag, one_of
+from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features, observation_size
+from golf_env.support import Array, BadType, BadValue, brief, flag, one_of
 
 PolicyFunction: TypeAlias = Callable[..., Any]
 
@@ -30,7 +30,7 @@ class ViewAgent(RememberingAgent):
         try:
             self._generators = generators_in(player) if self.remembers else []
         except Exception as error:
-            raise ValueError(
+            raise BadValue(
                 f"{name} remembers, so each game needs a copy of it, but copy.deepcopy failed: "
                 f"{error}; give it a __deepcopy__ method"
             ) from error
@@ -94,10 +94,10 @@ class FunctionAgent(RememberingAgent):
         before = np.stack(self._recall(decisions, lambda: self.state, self.single_round))
         answer = self.policy(observations, decisions.action_masks(), before)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
-            raise TypeError(f"{self.name} must return actions and states, not {brief(answer)}")
+            raise BadType(f"{self.name} must return actions and states, not {brief(answer)}")
         actions, states = as_actions(answer[0], len(decisions)), np.asarray(answer[1])
         if states.shape != before.shape or not np.can_cast(states.dtype, before.dtype, "same_kind"):
-            raise ValueError(
+            raise BadValue(
                 f"{self.name} must return states as it got them, {before.dtype} of shape "
                 f"{before.shape}, not {states.dtype} of shape {states.shape}"
             )
@@ -111,6 +111,11 @@ def policy_inputs(decisions: Decisions, observation: str, single_round: bool) ->
     if single_round and decisions.rules.num_rounds > 1:
         observations[:, game_features(decisions.rules)] = 0
     return observations
+
+
+def observation_kind(rules: Rules, width: Any) -> str | None:
+    """Return the kind of observation that has this many features under these rules, if one has."""
+    return next((kind for kind in OBSERVATIONS if observation_size(rules, kind) == width), None)
 
 
 def from_policy(
@@ -133,9 +138,9 @@ def from_policy(
             for each table, and returns `actions, states`.
     """
     if not callable(fn):
-        raise TypeError(f"fn must be a function of observations and masks, not {brief(fn)}")
+        raise BadType(f"fn must be a function of observations and masks, not {brief(fn)}")
     if state is not None and (state := np.array(state)).dtype.kind not in "biufc":
-        raise TypeError(f"state must be an array of numbers, not {brief(state)}")
+        raise BadType(f"state must be an array of numbers, not {brief(state)}")
     return FunctionAgent(
         fn,
         one_of("observation", observation, OBSERVATIONS),

@@ -9,17 +9,14 @@ from typing import Self
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint
+from golf_agents.models.checkpoints import Checkpoint, check_fit
 from golf_env import Decisions, Record, Rules, View
 from golf_env.envs import BatchEnv
-from golf_env.kernel import MOVER, NOBODY, PUBLIC
-from golf_env.support import Array, brief, seed_or_random
-
-_NO_MOVER = np.array(NOBODY, PUBLIC["to_move"]).tobytes()
-_MOVERS_SEAT = np.int64(MOVER).tobytes()
+from golf_env.kernel import MOVER
+from golf_env.support import Array, BadType, BadValue, UserError, brief, seed_or_random
 
 
-class AgentError(RuntimeError):
+class AgentError(UserError, RuntimeError):
     """An agent raised an exception or played an illegal action.
 
     Attributes:
@@ -84,7 +81,7 @@ class Agent(ABC):
     def act_batch(self, batch: BatchEnv) -> Array:
         """Return an action for the mover at each table of a `BatchEnv`."""
         if not isinstance(batch, BatchEnv):
-            raise TypeError(f"batch must be a golf_v0.BatchEnv, not {brief(batch)}")
+            raise BadType(f"batch must be a golf_v0.BatchEnv, not {brief(batch)}")
         self.check(batch.rules)
         return self.choose(batch.decisions())
 
@@ -95,6 +92,8 @@ class Agent(ABC):
 
 class CheckedAgent(Agent):
     """The base of the project's own agents. Their compiled code checks no bounds, so this does."""
+
+    can_sample = sample = False  # whether it has probabilities, and whether it draws from them
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))  # A twin shares what a pickle would have to build anew.
@@ -127,26 +126,46 @@ class CheckedAgent(Agent):
         return values
 
     def _logits_of(self, decisions: Decisions) -> Array:
-        raise ValueError(f"only a trained policy has probabilities and values, not {self.name}")
+        raise BadValue(f"only a trained policy has probabilities and values, not {self.name}")
 
     _values_of = _logits_of
+
+
+class CheckpointAgent(CheckedAgent):
+    """An agent that plays a checkpoint's weights, under the rules that those are for."""
+
+    rules: Rules
+    thread_safe = can_sample = True
+
+    def __init__(
+        self, checkpoint: Checkpoint, name: str, sample: bool = False, seed: int | None = None
+    ) -> None:
+        super().__init__(seed)
+        self.checkpoint, self.name, self.sample = checkpoint, name, sample
+        self.rules, self.sha256 = checkpoint.rules, checkpoint.sha256
+
+    def check(self, rules: Rules) -> None:
+        """Raise unless the checkpoint was trained for this kind of table."""
+        check_fit(self.name, self.rules, rules)
+
+    def checkpoint_for(self, rules: Rules) -> Checkpoint:
+        """Return the checkpoint."""
+        self.check(rules)
+        return self.checkpoint
 
 
 def _admit(agent: Agent, decisions: Decisions) -> Decisions:
     """Return the decisions if the agent can make them. Every question to an agent passes here."""
     if not isinstance(decisions, Decisions):
-        raise TypeError(
+        raise BadType(
             f"decisions must be a golf_env.Decisions, not {brief(decisions)}; "
             "give a view to act, and a BatchEnv to act_batch"
         )
-    movers, seats = decisions.public["to_move"][decisions.index], decisions.seats
-    # Comparing bytes is the cheapest way to see the usual case: the mover, at running tables.
-    if _NO_MOVER in movers.tobytes() or seats.tobytes() != _MOVERS_SEAT * len(movers):
-        for row in ((movers < 0) | ((seats != MOVER) & (seats != movers))).nonzero()[0]:
-            reason = "the game is over" if movers[row] < 0 else f"seat {movers[row]} is"
-            which = "view" if len(movers) == 1 else f"row {row}"
-            seat = max(seats[row], 0)
-            raise ValueError(f"{which} is from seat {seat}, which is not to move: {reason}")
+    movers, seats = decisions.movers, decisions.seats
+    for row in ((movers < 0) | ((seats != MOVER) & (seats != movers))).nonzero()[0]:
+        reason = "the game is over" if movers[row] < 0 else f"seat {movers[row]} is"
+        which, seat = "view" if len(movers) == 1 else f"row {row}", max(seats[row], 0)
+        raise BadValue(f"{which} is from seat {seat}, which is not to move: {reason}")
     agent.check(decisions.rules)
     return decisions
 
@@ -154,7 +173,7 @@ def _admit(agent: Agent, decisions: Decisions) -> Decisions:
 def refuse_unless_finite(name: str, ratings: Array) -> None:
     """Raise if a network's ratings cannot pick an action: `argmax` would pick one all the same."""
     if not np.isfinite(ratings).all():
-        raise ValueError(
+        raise BadValue(
             f"{name} cannot choose: its network gave NaN or infinity, as after training has "
             "diverged; use an earlier checkpoint"
         )

@@ -13,12 +13,12 @@ class RandomBot(CheckedAgent):
     """Draws uniformly from the legal actions."""
 
     name = "random-v0"
-    thread_safe = True
+    thread_safe = sample = True
 
     def _choose(self, decisions: Decisions) -> Array:
         """Return a random legal action for each table."""
         d, actions = decisions, np.empty(len(decisions), np.int64)
-        choose_randomly(pack_rules(d.rules), d.public, d.index, self.rng.random(len(d)), actions)
+        choose_randomly(pack_rules(d.rules), d.public, self.rng.random(len(d)), actions)
         return actions
 
 
@@ -31,5 +31,5 @@ class GreedyBot(CheckedAgent):
     def _choose(self, decisions: Decisions) -> Array:
         """Return the greedy action for each table."""
         d, actions = decisions, np.empty(len(decisions), np.int64)
-        choose_greedily(pack_rules(d.rules), d.public, d.hands, d.index, new_odds(d.rules), actions)
+        choose_greedily(pack_rules(d.rules), d.public, d.hands, new_odds(d.rules), actions)
         return actions

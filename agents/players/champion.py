@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from golf_agents.compiled.values import SCORE, VALUE_SIZE, WIN
-from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.models.checkpoints import Checkpoint, check_shapes
 from golf_agents.models.successors import successors_of
 from golf_agents.models.value_network import (
     ValueNetwork,
     largest_outputs,
     margins_of,
+    movers_margins,
     value_layer_sizes,
 )
-from golf_agents.players.base import CheckedAgent, _admit, refuse_unless_finite
+from golf_agents.players.base import CheckpointAgent, _admit, refuse_unless_finite
 from golf_env import Decisions, Rules, View
 from golf_env.kernel import DRAW, FLIP, HOLD_DISCARD, HOLD_STOCK, OVER
 from golf_env.rendering import describe_action
@@ -45,7 +46,7 @@ class ActionValue:
     win_chances: tuple[float, ...]
 
 
-class Champion(CheckedAgent):
+class Champion(CheckpointAgent):
     """Plays by search over a checkpoint's value network.
 
     Args:
@@ -53,9 +54,6 @@ class Champion(CheckedAgent):
         objective: `"win"` plays for the game, from the totals and the rounds left. `"margin"`
             plays each round for its expected margin.
     """
-
-    rules: Rules
-    thread_safe = True
 
     def __init__(
         self,
@@ -66,9 +64,7 @@ class Champion(CheckedAgent):
         depth: int = 1,
         objective: str = "win",
     ) -> None:
-        super().__init__(seed)
-        self.checkpoint, self.name, self.sample = checkpoint, name, sample
-        self.rules, self.sha256 = checkpoint.rules, checkpoint.sha256
+        super().__init__(checkpoint, name, sample, seed)
         self.depth = whole_number("depth", depth, 1, 2)
         self._points_per_win = POINTS_PER_WIN[one_of("objective", objective, POINTS_PER_WIN)]
         network = checkpoint.header.network
@@ -76,15 +72,6 @@ class Champion(CheckedAgent):
         # The compiled ReLU takes a NaN for 0, so none may be able to arise in a hidden layer.
         refuse_unless_finite(name, largest_outputs(network, self.rules, checkpoint.tensors))
         self.network = ValueNetwork(network, self.rules, checkpoint.tensors)
-
-    def check(self, rules: Rules) -> None:
-        """Raise unless the checkpoint was trained for this kind of table."""
-        check_fit(self.name, self.rules, rules)
-
-    def checkpoint_for(self, rules: Rules) -> Checkpoint:
-        """Return the checkpoint."""
-        self.check(rules)
-        return self.checkpoint
 
     def _choose(self, decisions: Decisions) -> Array:
         """Return the best action at each table."""
@@ -95,22 +82,17 @@ class Champion(CheckedAgent):
         values, appeal = self._search(_admit(self, decisions))
         actions, margins = (
             self._pick(decisions, values, appeal),
-            self._movers_margins(values, decisions),
+            movers_margins(values, decisions),
         )
         if self._points_per_win:  # The aim matters only where a later choice is searched.
-            twin, again = copy.copy(self), copy.copy(decisions)
-            rows = (decisions.public["phase"][decisions.index] == DRAW) | (self.depth == 2)
-            twin._points_per_win, again.index, again.seats = (
-                0.0,
-                again.index[rows],
-                again.seats[rows],
-            )
-            margins[rows] = twin.action_values(again)
+            rows = ((decisions.public["phase"] == DRAW) | (self.depth == 2)).nonzero()[0]
+            (twin := copy.copy(self))._points_per_win = 0.0
+            margins[rows] = twin.action_values(decisions.take(rows))
         return actions, margins
 
     def _pick(self, decisions: Decisions, values: Array, appeal: Array) -> Array:
         if self.sample:
-            appeal = np.nan_to_num(self._movers_margins(values, decisions), nan=-np.inf)
+            appeal = np.nan_to_num(movers_margins(values, decisions), nan=-np.inf)
             appeal += self.rng.gumbel(scale=_TEMPERATURE, size=appeal.shape)
         return np.asarray(appeal.argmax(axis=1))
 
@@ -120,7 +102,7 @@ class Champion(CheckedAgent):
         The shape is (tables, actions), with NaN where an action is illegal. These are the margins
         of `analyse`, so the highest is the champion's own move if its objective is `"margin"`.
         """
-        return self._movers_margins(self._search(_admit(self, decisions))[0], decisions)
+        return movers_margins(self._search(_admit(self, decisions))[0], decisions)
 
     def for_margin(self, rules: Rules) -> "Champion":
         """Return this champion as it plays each round for its margin under these rules."""
@@ -137,57 +119,39 @@ class Champion(CheckedAgent):
             for a in sorted(view.legal_actions, key=lambda action: -appeal[action])
         ]
 
-    def _movers_margins(self, values: Array, decisions: Decisions) -> Array:
-        seats = decisions.public["to_move"][decisions.index]
-        return margins_of(values, self.rules.num_players)[np.arange(len(seats)), :, seats]
-
-    def _search(self, decisions: Decisions) -> tuple[Array, Array]:
+    def _search(self, at: Decisions) -> tuple[Array, Array]:
         """Return each action's value, and how much the mover likes it."""
-        rules = decisions.rules
-        positions, hands = decisions.public[decisions.index], decisions.hands[decisions.index]
-        values = self._evaluate(rules, positions, hands)
-        appeal = self._appeal(values, positions)
+        values = self._evaluate(at)
         if self.depth == 2:
-            everyone = np.arange(len(positions))
-            margins = margins_of(values, rules.num_players)[everyone, :, positions["to_move"]]
-            best = margins[everyone, appeal.argmax(axis=1), None]
+            margins = movers_margins(values, at)
+            best = margins[np.arange(len(at)), self._appeal(values, at).argmax(axis=1), None]
             close = margins >= best - _DEEPER_WITHIN
             # Symmetric slots tie exactly: they are one choice, which needs no second look.
             close &= (close & (margins != best)).any(axis=1, keepdims=True)
             rows, actions = close.nonzero()
-            values[rows, actions] = self._look_deeper(rules, positions[rows], hands[rows], actions)
-            appeal = self._appeal(values, positions)
-        return values, appeal
+            values[rows, actions] = self._look_deeper(at.take(rows), actions.copy())
+        return values, self._appeal(values, at)
 
-    def _evaluate(self, rules: Rules, positions: Array, hands: Array) -> Array:
-        values = self.network.evaluate_actions(rules, positions, hands, self._points_per_win)
-        rows = np.arange(len(positions))
-        legal = Decisions(rules, positions, hands, np.empty(0), rows).action_masks()
+    def _evaluate(self, at: Decisions) -> Array:
+        values = self.network.evaluate_actions(at, self._points_per_win)
         # NaN marks an illegal action, so a legal one that has it would just be passed over.
-        refuse_unless_finite(self.name, values[:, :, SCORE][legal])
+        refuse_unless_finite(self.name, values[:, :, SCORE][at.action_masks()])
         return values
 
-    def _appeal(self, values: Array, positions: Array) -> Array:
-        rows, seats = np.arange(len(positions)), positions["to_move"]
-        margins = margins_of(values, self.rules.num_players)[rows, :, seats]
-        appeal = margins + self._points_per_win * values[rows, :, WIN + seats]
+    def _appeal(self, values: Array, at: Decisions) -> Array:
+        wins = values[np.arange(len(at)), :, WIN + at.movers]
+        appeal = movers_margins(values, at) + self._points_per_win * wins
         return np.asarray(np.where(np.isnan(appeal), -np.inf, appeal))
 
-    def _look_deeper(self, rules: Rules, positions: Array, hands: Array, actions: Array) -> Array:
+    def _look_deeper(self, at: Decisions, actions: Array) -> Array:
         """Value each action by finishing the turn as depth 1 would, and searching the next one."""
-        after = successors_of(
-            rules, positions, hands, np.arange(len(actions)), actions.copy(), True
-        )
-        phases = after.positions["phase"]
-        options = self._evaluate(rules, after.positions, after.hands)
-        best = self._appeal(options, after.positions).argmax(axis=1)
-        values = options[np.arange(len(best)), best]
-        over, same_turn = phases == OVER, np.isin(phases, (HOLD_STOCK, HOLD_DISCARD, FLIP))
-        ended = after.positions[over], after.hands[over]
-        values[over] = self.network.evaluate_positions(rules, *ended, self._points_per_win)
-        if same_turn.any():
-            state = after.positions[same_turn], after.hands[same_turn], best[same_turn]
-            values[same_turn] = self._look_deeper(rules, *state)
+        rows, _, chances, after = successors_of(at, actions)
+        options, phases = self._evaluate(after), after.public["phase"]
+        best = self._appeal(options, after).argmax(axis=1)
+        values, over = options[np.arange(len(best)), best], (phases == OVER).nonzero()[0]
+        values[over] = self.network.evaluate_positions(after.take(over), self._points_per_win)
+        if (same_turn := np.isin(phases, (HOLD_STOCK, HOLD_DISCARD, FLIP)).nonzero()[0]).size:
+            values[same_turn] = self._look_deeper(after.take(same_turn), best[same_turn])
         expected = np.zeros((len(actions), VALUE_SIZE))
-        np.add.at(expected, after.rows, values * after.chances[:, None])
+        np.add.at(expected, rows, values * chances[:, None])
         return expected

@@ -58,15 +58,14 @@ class RememberingAgent(CheckedAgent):
 
 
 def _places(decisions: Decisions) -> list[list[int]]:
-    public = decisions.public[decisions.index]
-    keys = decisions.index * MAX_PLAYERS + public["to_move"]
+    public, keys = decisions.public, decisions.tables * MAX_PLAYERS + decisions.movers
     places: list[list[int]] = np.column_stack([keys, public["round"], public["turns"]]).tolist()
     return places
 
 
 def _opens(decisions: Decisions) -> list[bool]:
     """Tell at each table whether this is the mover's first decision of the round."""
-    rules, public = decisions.rules, decisions.public[decisions.index]
+    rules, public = decisions.rules, decisions.public
     if rules.initial_flips:
         own = public["face_down"][np.arange(len(public)), public["to_move"]]
         return list(own == (1 << rules.cards) - 1)

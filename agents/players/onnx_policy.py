@@ -4,19 +4,19 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from golf_agents.models.checkpoints import HEADER_KEY, check_fit
 from golf_agents.models.probes import probe_positions
-from golf_agents.players.adapters import policy_inputs
+from golf_agents.players.adapters import observation_kind, policy_inputs
 from golf_agents.players.base import CheckedAgent
+from golf_agents.players.names import AgentName
 from golf_agents.players.policy import TIE, pick_actions
 from golf_env import Decisions, Rules
 from golf_env.core import OBSERVATION_VERSION, OBSERVATIONS, observation_size, resolve_rules
-from golf_env.support import Array, flag, require_extra
+from golf_env.support import Array, BadValue, flag, require_extra
 
 # ONNX's names for NumPy's types. The others have the same names in both.
 _FRACTIONS = {"float": "float32", "double": "float64", "float16": "float16"}
@@ -25,13 +25,12 @@ _FRACTIONS = {"float": "float32", "double": "float64", "float16": "float16"}
 class OnnxAgent(CheckedAgent):
     """Plays the legal action that a model rates highest, or samples from their softmax."""
 
-    thread_safe = True
-    sample = False
+    thread_safe = can_sample = True
 
-    def __init__(self, path: Path, name: str, seed: int, single_round: bool = False) -> None:
+    def __init__(self, name: AgentName, seed: int, single_round: bool = False) -> None:
         require_extra("onnx", "an ONNX model")
         super().__init__(seed)
-        self.path, self.name = path.absolute(), name
+        self.path, self.name = name.path.absolute(), name.text
         self.single_round = flag("single_round", single_round)
         self._read()
         self._open()
@@ -42,7 +41,7 @@ class OnnxAgent(CheckedAgent):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_model" not in state and self._read() != state["sha256"]:  # 0.2.0 kept only the path.
-            raise ValueError(f"{self.name} has changed since it was loaded")
+            raise BadValue(f"{self.name} has changed since it was loaded")
         self._open()
 
     def check(self, rules: Rules) -> None:
@@ -71,25 +70,25 @@ class OnnxAgent(CheckedAgent):
 
     def _ratings(self, observations: Array, masks: Array) -> Array:
         if (logits := self._run(observations, masks, self._logits)).shape != masks.shape:
-            raise ValueError(
+            raise BadValue(
                 f"{self.name} must give logits of shape {masks.shape}, not {logits.shape}"
             )
         if np.isnan(logits).any():
-            raise ValueError(f"{self.name} must give a number for each action, but gave NaN")
+            raise BadValue(f"{self.name} must give a number for each action, but gave NaN")
         return logits
 
     def _values_of(self, decisions: Decisions) -> Array:
         if "value" not in (output.name for output in self._session.get_outputs()):
-            raise ValueError(f"{self.name} has no output named value")
+            raise BadValue(f"{self.name} has no output named value")
         values = self._run(self._inputs_for(decisions), decisions.action_masks(), "value")
         if values.size != len(decisions):
-            raise ValueError(f"{self.name} must give a value for each table, not {values.shape}")
+            raise BadValue(f"{self.name} must give a value for each table, not {values.shape}")
         return values.ravel()
 
     def _read(self) -> str:
         """Take the whole model into memory, where no file can change it. Return the file's hash."""
         if not self.path.is_file():
-            raise ValueError(f"there is no ONNX model at {self.name!r}")
+            raise BadValue(f"there is no ONNX model at {self.name!r}")
         self._model = file = self.path.read_bytes()
         if b"location" in file:  # the key by which a tensor names another file
             with self._runtime() as (runtime, options):  # It refuses files outside the folder.
@@ -106,7 +105,7 @@ class OnnxAgent(CheckedAgent):
         try:
             yield onnxruntime, options
         except Exception as error:
-            raise ValueError(f"{self.name}: not a usable ONNX model: {error}") from None
+            raise BadValue(f"{self.name}: not a usable ONNX model: {error}") from None
 
     def _open(self) -> None:
         with self._runtime() as (runtime, options):
@@ -118,13 +117,13 @@ class OnnxAgent(CheckedAgent):
         outputs = [each.name for each in session.get_outputs()]
         others = [name for name in self._inputs if name != "action_mask"]
         if len(others) != 1 or ("logits" not in outputs and len(outputs) > 1):
-            raise ValueError(
+            raise BadValue(
                 f"{self.name} must take observation, and perhaps action_mask, and give logits; "
                 f"but it takes {list(self._inputs)} and gives {outputs}"
             )
         self._input, self._logits = others[0], "logits" if "logits" in outputs else outputs[0]
         if (kind := self._inputs[self._input][1]) not in _FRACTIONS:
-            raise ValueError(
+            raise BadValue(
                 f"{self.name} takes observations as {kind}, which would cut off their fractions; "
                 "give it a float input, and quantise inside the model"
             )
@@ -135,25 +134,22 @@ class OnnxAgent(CheckedAgent):
         try:
             fields = json.loads(header)
             if fields.get("observation_version", 0) > OBSERVATION_VERSION:
-                raise ValueError("its observations are newer than this release; upgrade")
+                raise BadValue("its observations are newer than this release; upgrade")
             return resolve_rules(None, fields["rules"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"{self.name}: cannot read the rules in its metadata: {error}"
-            ) from None
+            raise BadValue(f"{self.name}: cannot read the rules in its metadata: {error}") from None
 
     def _observation(self, rules: Rules) -> str:
         """Return the kind of observation that has the model's size. An open size means `full`."""
-        shape, sizes = (
-            self._inputs[self._input][0],
-            {observation_size(rules, o): o for o in OBSERVATIONS},
-        )
-        if len(shape) == 2 and (shape[1] in sizes or not isinstance(shape[1], int)):
-            return sizes.get(shape[1], "full")
-        raise ValueError(
+        shape = self._inputs[self._input][0]
+        if len(shape) == 2 and not isinstance(shape[1], int):
+            return "full"
+        if len(shape) == 2 and (kind := observation_kind(rules, shape[1])):
+            return kind
+        raise BadValue(
             f"{self.name} takes observations of shape ({', '.join(map(str, shape))}), but "
             f"{rules.num_players} players under these rules have "
-            + " or ".join(f"(N, {size}) ({kind})" for size, kind in sizes.items())
+            + " or ".join(f"(N, {observation_size(rules, kind)}) ({kind})" for kind in OBSERVATIONS)
         )
 
     def _inputs_for(self, decisions: Decisions) -> Array:
@@ -171,6 +167,6 @@ class OnnxAgent(CheckedAgent):
             parts = [self._session.run([output], feed)[0] for feed in feeds]
             return np.concatenate(parts, dtype=np.float64)[:count]
         except Exception as error:
-            raise ValueError(
+            raise BadValue(
                 f"{self.name} failed on observations of shape {seen.shape}: {error}"
             ) from None

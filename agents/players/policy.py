@@ -1,14 +1,16 @@
 """A trained policy as an agent, on NumPy alone."""
 
+from itertools import product
+
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.models.checkpoints import Checkpoint, check_shapes
 from golf_agents.models.policy_network import NUMPY, forward, layer_sizes
 from golf_agents.players.adapters import policy_inputs
-from golf_agents.players.base import Agent, CheckedAgent, refuse_unless_finite
-from golf_env import Decisions, Rules
+from golf_agents.players.base import Agent, CheckpointAgent, refuse_unless_finite
+from golf_env import Decisions
 from golf_env.core import observation_size
-from golf_env.support import Array
+from golf_env.support import Array, BadValue
 
 # Logits this close count as tied, and the lower action wins. Symmetric slots tie exactly, and
 # the rounding of a matrix product, which depends on the batch's size, must not pick among them.
@@ -25,35 +27,18 @@ def pick_actions(agent: Agent, logits: Array, masks: Array, sample: bool, tie: f
     return np.asarray((logits >= best - tie).argmax(axis=1))
 
 
-class PolicyAgent(CheckedAgent):
+class PolicyAgent(CheckpointAgent):
     """Plays a checkpoint's most likely legal action, or samples from its policy."""
-
-    rules: Rules
-    thread_safe = True
 
     def __init__(
         self, checkpoint: Checkpoint, name: str, sample: bool = False, seed: int | None = None
     ) -> None:
-        super().__init__(seed)
-        self.checkpoint, self.name, self.sample = checkpoint, name, sample
-        self.rules, self.sha256 = checkpoint.rules, checkpoint.sha256
-        self._take_weights()
-
-    def _take_weights(self) -> None:
-        header, tensors = self.checkpoint.header, self.checkpoint.tensors
-        layers = layer_sizes(header.network, self.rules, header.observation)
-        del layers["value"]
-        check_shapes(self.name, tensors, layers)
-        self._weights = {key: array.astype(np.float32) for key, array in tensors.items()}
-
-    def check(self, rules: Rules) -> None:
-        """Raise unless the checkpoint was trained for this kind of table."""
-        check_fit(self.name, self.rules, rules)
-
-    def checkpoint_for(self, rules: Rules) -> Checkpoint:
-        """Return the checkpoint."""
-        self.check(rules)
-        return self.checkpoint
+        super().__init__(checkpoint, name, sample, seed)
+        header, tensors = checkpoint.header, checkpoint.tensors
+        if not header.network.is_own:
+            layers = layer_sizes(header.network, self.rules, header.observation)
+            check_shapes(name, tensors, {key: x for key, x in layers.items() if key != "value"})
+            self._weights = {key: array.astype(np.float32) for key, array in tensors.items()}
 
     def logits(self, observations: Array) -> Array:
         """Return the network's unmasked output for a batch of observations."""
@@ -64,7 +49,7 @@ class PolicyAgent(CheckedAgent):
         header = self.checkpoint.header
         size, shape = observation_size(self.rules, header.observation), np.shape(observations)
         if shape[1:] != (size,):
-            raise ValueError(
+            raise BadValue(
                 f"{self.name} is for another kind of table or observation: it takes "
                 f"{header.observation} observations of shape (N, {size}), not {shape}"
             )
@@ -87,17 +72,11 @@ class PolicyAgent(CheckedAgent):
         return logits
 
     def _values_of(self, decisions: Decisions) -> Array:
-        header, weights, head = self.checkpoint.header, self._weights, "value"
+        header, weights, head = self.checkpoint.header, dict(self._weights), "value"
         if _STOCK_HEAD + ".weight" in weights:  # SB3's own policy has a trunk for its critic.
-            head, weights = (
-                _STOCK_HEAD,
-                weights
-                | {
-                    f"hidden{n}.{part}": weights[f"critic.mlp_extractor.value_net.{2 * n}.{part}"]
-                    for n in range(len(header.network.hidden))
-                    for part in ("weight", "bias")
-                },
-            )
+            head, trunk = _STOCK_HEAD, "critic.mlp_extractor.value_net"
+            for n, part in product(range(len(header.network.hidden)), ("weight", "bias")):
+                weights[f"hidden{n}.{part}"] = weights[f"{trunk}.{2 * n}.{part}"]
         check_shapes(self.name, weights, {head: (1, header.network.hidden[-1])})
         shape = header.network, self.rules, header.observation
         _, features = forward(NUMPY, *shape, weights, self._inputs(decisions))

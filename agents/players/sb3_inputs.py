@@ -1,4 +1,8 @@
-"""What a Stable-Baselines3 model was shown in training, so that it gets the same in play."""
+"""What a Stable-Baselines3 model was shown in training, so that it gets the same in play.
+
+A model may have trained under `VecNormalize` and `VecFrameStack`, and must otherwise have seen the
+observations as they come. Its last ones in training show whether it did.
+"""
 
 import os
 import pickle
@@ -10,8 +14,10 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
+from golf_agents.players.adapters import observation_kind
+from golf_env import golf_v0
 from golf_env.core import observation_layout
-from golf_env.support import Array, brief
+from golf_env.support import Array, BadValue, brief
 
 _HOW_TO_SAY = (
     "Give vec_normalize=FILE, the statistics that VecNormalize.save wrote (at the command line, "
@@ -59,11 +65,11 @@ def model_inputs(
         if wrappers:
             original = vars(wrappers[0]).get("old_obs", original)
         if _is_altered(original if wrappers else shown):
-            raise ValueError(
+            raise BadValue(
                 f"{name} was trained on observations that a wrapper had changed. {_HOW_TO_SAY}"
             )
-        if doubt := _doubt(model, layers, wrappers):
-            warnings.warn(f"{name} {doubt}. {_HOW_TO_SAY}", stacklevel=4)
+        if caveat := _caveat(model, wrappers, original if wrappers else shown):
+            warnings.warn(f"{name} {caveat}. {_HOW_TO_SAY}", stacklevel=4)
     else:
         wrappers = _given(name, vec_normalize, shape, stacked_frames(model["observation_space"]))
         if wrappers and shown is not None and not _is_altered(shown):
@@ -94,6 +100,12 @@ def statistics_file(vec_normalize: Any) -> Path | None:
     return Path(vec_normalize).expanduser() if named else None
 
 
+def open_env(model: Mapping[str, Any]) -> Any:
+    """Return a model's environment, if it has one that can still be asked."""
+    env = model.get("env")
+    return None if env is None or getattr(env.unwrapped, "closed", False) else env
+
+
 def _layers(env: Any) -> list[Any]:
     """Return a vector environment and its wrappers, from the inside out."""
     return [] if env is None else [*_layers(vars(env).get("venv")), env]
@@ -107,23 +119,27 @@ def _is_altered(observations: Any) -> bool:
     return not all(np.isin(row, (0, 1)).all() for row in rows)
 
 
-def _doubt(model: Mapping[str, Any], layers: list[Any], normalising: list[Any]) -> str | None:
-    """Say why the model may have seen something other than what it will be shown."""
-    from stable_baselines3.common import vec_env
+def _differs_from_its_table(env: Any, observations: Array) -> bool:
+    """Tell whether the first observation shows its table's cards, and yet is not the table's."""
+    try:
+        view, seen = env.env_method("view", indices=0)[0], observations[0]
+    except RuntimeError:  # No game is under way.
+        return False
+    size = seen.size // stacked_frames(env.observation_space)
+    if (kind := observation_kind(view.rules, size)) is None:
+        return False
+    true, cards = golf_v0.observe(view, kind), observation_layout(view.rules)["unseen"].start
+    same = np.isclose(seen[-true.size :], true, atol=1e-3)
+    return bool(same[:cards].all() and not same.all())  # With other cards, the table has moved on.
 
-    known = (
-        vec_env.VecNormalize,
-        vec_env.VecFrameStack,
-        vec_env.VecMonitor,
-        vec_env.VecCheckNan,
-        vec_env.VecVideoRecorder,
-    )
-    others = [type(layer).__name__ for layer in layers[1:] if type(layer) not in known]
-    if layers and not getattr(layers[0], "closed", False):
-        kinds = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper)
-        others += [f"an {kind.__name__}" for kind in kinds if any(layers[0].env_is_wrapped(kind))]
-    if others:
-        return f"was trained under {others[0]}, and plays without it"
+
+def _caveat(model: Mapping[str, Any], normalising: list[Any], seen: Array | None) -> str | None:
+    """Say why the model may have seen something other than what it will be shown."""
+    if (env := open_env(model)) is not None:
+        if any(env.env_is_wrapped(gymnasium.ActionWrapper)):  # No observation shows this one.
+            return "was trained under an ActionWrapper, and plays without it"
+        if seen is not None and env.has_attr("view") and _differs_from_its_table(env, seen):
+            return "was trained under a wrapper that changes observations, and plays without it"
     if not model.get("num_timesteps"):
         return None
     if any(wrapper.obs_rms.count < 1 for wrapper in normalising):
@@ -144,17 +160,17 @@ def _given(name: str, vec_normalize: Any, shape: tuple[int, ...], frames: int) -
         try:
             wrapper = pickle.loads(path.read_bytes())
         except Exception as error:
-            raise ValueError(
+            raise BadValue(
                 f"{name}: cannot read the VecNormalize statistics in {str(path)!r}: {error}"
             ) from error
     if not isinstance(wrapper, VecNormalize):
-        raise ValueError(
+        raise BadValue(
             "vec_normalize must be a VecNormalize, a file that its save method wrote, or False, "
             f"not {brief(vec_normalize)}"
         )
     single = (shape[0] // frames,)  # The statistics may be those from before the stacking.
     if wrapper.observation_space.shape not in (shape, single):
-        raise ValueError(
+        raise BadValue(
             f"{name} takes observations of shape {shape}, but the statistics of vec_normalize are "
             f"for {wrapper.observation_space.shape}; give those of the same run"
         )

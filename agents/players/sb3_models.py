@@ -6,25 +6,26 @@ import inspect
 import warnings
 import zipfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from golf_agents.models.checkpoints import check_fit
-from golf_agents.players.adapters import policy_inputs
+from golf_agents.players.adapters import observation_kind, policy_inputs
 from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent
+from golf_agents.players.names import AgentName
 from golf_agents.players.policy import pick_actions
 from golf_agents.players.sb3_inputs import (
     Normaliser,
     model_inputs,
+    open_env,
     stacked_frames,
     statistics_file,
 )
 from golf_env import Decisions, Rules
 from golf_env.core import OBSERVATIONS, game_features, observation_size
-from golf_env.support import Array, brief, flag, require_extra
+from golf_env.support import Array, BadType, BadValue, brief, flag, require_extra
 
 _RATERS = ("q_net", "quantile_net", "get_distribution", "action_net")
 
@@ -34,7 +35,6 @@ class SB3Agent(RememberingAgent):
 
     normalisers: tuple[Normaliser, ...] = ()
     frames = 1  # observations in the stack of a VecFrameStack
-    sample = False
     _tied = False  # whether it plays under no other rules than its own
 
     def __init__(
@@ -47,7 +47,7 @@ class SB3Agent(RememberingAgent):
         self._tied = self.rules is not None
 
     @property
-    def can_sample(self) -> bool:
+    def can_sample(self) -> bool:  # type: ignore[override]
         """Whether the model's ratings are the logits of a policy."""
         return hasattr(self.policy, "get_distribution")
 
@@ -62,20 +62,19 @@ class SB3Agent(RememberingAgent):
             check_fit(self.name, self.rules, rules)
         size = observation_size(rules, self._observation(rules))
         if any(n.mean.size not in (size, size * self.frames) for n in self.normalisers):
-            raise ValueError(f"{self.name} has the statistics of another run's VecNormalize")
+            raise BadValue(f"{self.name} has the statistics of another run's VecNormalize")
 
     def _observation(self, rules: Rules) -> str:
         shape = self.policy.observation_space.shape
         actions = getattr(self.policy.action_space, "n", None)
-        sizes = {kind: observation_size(rules, kind) for kind in OBSERVATIONS}
-        for kind, size in sizes.items():
-            if shape == (size * self.frames,) and actions == rules.num_actions:
-                return kind
-        raise ValueError(
+        kind = observation_kind(rules, shape[0] / self.frames) if len(shape or ()) == 1 else None
+        if kind and actions == rules.num_actions:
+            return kind
+        full, raw = (observation_size(rules, kind) for kind in OBSERVATIONS)
+        raise BadValue(
             f"{self.name} has the wrong observation size for this table: it takes shape {shape} "
             f"and has {actions} actions, but {rules.num_players} players under these rules have "
-            f"{sizes['full']} (full) or {sizes['raw']} (raw) features "
-            f"and {rules.num_actions} actions"
+            f"{full} (full) or {raw} (raw) features and {rules.num_actions} actions"
         )
 
     def _knows_one_round(self, rules: Rules) -> bool:
@@ -124,17 +123,14 @@ class SB3Agent(RememberingAgent):
 
     def _require_actor_critic(self) -> None:
         if not self.can_sample or self.remembers:  # To ask one with memory would move that on.
-            raise ValueError(
+            raise BadValue(
                 f"only a trained policy has probabilities and values, and only without memory; "
                 f"{self.name} is another kind of model"
             )
 
     def _inputs(self, decisions: Decisions) -> Array:
-        kind, single_round = (
-            self._observation(decisions.rules),
-            self._knows_one_round(decisions.rules),
-        )
-        return self._normalised(policy_inputs(decisions, kind, single_round))
+        seen = self._observation(decisions.rules), self._knows_one_round(decisions.rules)
+        return self._normalised(policy_inputs(decisions, *seen))
 
     def _normalised(self, inputs: Array) -> Array:
         """Apply the statistics that are for this width: a stack's, or one observation's."""
@@ -181,24 +177,25 @@ def from_sb3(
     """
     policy = getattr(model, "policy", None)
     if not hasattr(policy, "set_training_mode"):
-        raise TypeError(f"model must be a Stable-Baselines3 model, not {brief(model)}")
+        raise BadType(f"model must be a Stable-Baselines3 model, not {brief(model)}")
     _check_kind(name, policy)
     return _agent(_frozen(policy), vars(model), name, single_round, vec_normalize)
 
 
 def load_sb3(
-    path: Path, name: str, single_round: bool | None = None, vec_normalize: Any = None
+    given: AgentName, seed: int, single_round: bool | None = None, vec_normalize: Any = None
 ) -> Agent:
     """Load a model's `.zip` file. It holds pickles, so this can run code from it."""
     require_extra("train", "an sb3: model")
     from stable_baselines3.common.save_util import load_from_zip_file
 
+    path, name = given.path, given.text
     if not path.is_file() and path.with_name(f"{path.name}.zip").is_file():
         path = path.with_name(f"{path.name}.zip")
     if not path.is_file():
-        raise ValueError(f"{name}: there is no file {str(path)!r}")
+        raise BadValue(f"{name}: there is no file {str(path)!r}")
     if not zipfile.is_zipfile(path):
-        raise ValueError(f"{name}: not a Stable-Baselines3 .zip file, or a truncated one")
+        raise BadValue(f"{name}: not a Stable-Baselines3 .zip file, or a truncated one")
     try:
         skip = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range"), 0.0)
         data, weights, _ = load_from_zip_file(path, device="cpu", custom_objects=skip)
@@ -211,17 +208,17 @@ def load_sb3(
         policy = build(data["observation_space"], data["action_space"], *schedule, **arguments)
         policy.load_state_dict(weights["policy"])
     except Exception as error:
-        raise ValueError(f"{name}: not a usable Stable-Baselines3 model: {error!r}") from error
+        raise BadValue(f"{name}: not a usable Stable-Baselines3 model: {error!r}") from error
     _check_kind(name, policy)
     agent = _agent(policy, data, name, single_round, vec_normalize)
     files = [path, *filter(None, [statistics_file(vec_normalize)])]
     agent.sha256 = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-    return agent
+    return agent.seeded(seed)
 
 
 def _check_kind(name: str, policy: Any) -> None:
     if not any(hasattr(policy, part) for part in _RATERS):
-        raise ValueError(
+        raise BadValue(
             f"{name} has a {type(policy).__name__}, which gives no rating for each action; "
             "wrap it with from_policy"
         )
@@ -257,8 +254,7 @@ def _agent(
         )
     agent = SB3Agent(policy, last_seen, name, single_round)
     agent.normalisers, agent.frames = normalisers, stacked_frames(policy.observation_space)
-    env = model.get("env")
-    if env is not None and not getattr(env.unwrapped, "closed", False) and env.has_attr("rules"):
+    if (env := open_env(model)) is not None and env.has_attr("rules"):
         trained = env.get_attr("rules", 0)[0]
         agent.rules = trained if isinstance(trained, Rules) else agent.rules
     return agent

@@ -14,7 +14,8 @@ from golf_agents.players.base import CheckedAgent, _admit
 from golf_agents.players.champion import ActionValue, Champion
 from golf_agents.players.policy import PolicyAgent
 from golf_env import Decisions, Rules, View
-from golf_env.support import Array
+from golf_env.engine import ValueFunction, expected_margins
+from golf_env.support import Array, BadValue
 
 PPO, CHAMPION = "ppo-v0", "champion-v0"
 _TABLES = {2: "two_players", 3: "three_players", 4: "four_players"}
@@ -33,9 +34,20 @@ def _base_rules(players: int) -> Rules:
 
 
 @cache
-def shipped_network(players: int) -> ValueNetwork:
-    """Return the shipped champion's value network for a table size."""
+def _network(players: int) -> ValueNetwork:
     return Champion(_checkpoint(CHAMPION, players), CHAMPION).network
+
+
+def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
+    """Value cards as the shipped champion does. This works under the base rules."""
+    return _network(at.rules.num_players).evaluate_cards(at, actions)
+
+
+def best_value_function(rules: Rules) -> tuple[str, ValueFunction]:
+    """Return the value function that removes most luck under these rules, with its name."""
+    if has_weights(rules):
+        return CHAMPION, champion_margins
+    return "expected scores", expected_margins
 
 
 def has_weights(rules: Rules) -> bool:
@@ -46,7 +58,7 @@ def has_weights(rules: Rules) -> bool:
 class Shipped(CheckedAgent):
     """A shipped model, for the base game at any table size."""
 
-    thread_safe = True
+    thread_safe = can_sample = True
     _model = PPO
     _kind: type[PolicyAgent] | type[Champion] = PolicyAgent
     _config_prefix = ""
@@ -73,7 +85,7 @@ class Shipped(CheckedAgent):
             if rules.cards == 9:  # Otherwise these two would follow the number of cards.
                 values |= {"decks": str(rules.decks), "initial_flips": str(rules.initial_flips)}
             changes = " ".join(f"--set rules.{name}={value}" for name, value in values.items())
-            raise ValueError(
+            raise BadValue(
                 f"{self.name} has no weights for these house rules; make some with: golf train "
                 f"{self._config_prefix}{_TABLES[rules.num_players]} --out DIR {changes}"
             )
@@ -85,10 +97,7 @@ class Shipped(CheckedAgent):
 
     def _choose(self, decisions: Decisions) -> Array:
         """Return an action for each table."""
-        player = copy.copy(self._at(decisions.rules))
-        player.rng = self.rng
-        actions: Array = player._choose(decisions)
-        return actions
+        return np.asarray(self._at(decisions.rules)._choose(decisions))
 
     def _logits_of(self, decisions: Decisions) -> Array:
         return np.asarray(self._at(decisions.rules)._logits_of(decisions))
@@ -97,10 +106,14 @@ class Shipped(CheckedAgent):
         return np.asarray(self._at(decisions.rules)._values_of(decisions))
 
     def _at(self, rules: Rules) -> Any:
+        """Return the agent for these rules, with this one's randomness."""
+        self.check(rules)
         if rules.num_players not in self._players:
             player = self._kind(self.checkpoint_for(rules), self.name, **self._options)
             self._players[rules.num_players] = player
-        return self._players[rules.num_players]
+        player = copy.copy(self._players[rules.num_players])
+        player.rng = self.rng
+        return player
 
 
 class ShippedV1(Shipped):
@@ -116,24 +129,19 @@ class ShippedChampion(Shipped):
 
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view whose seat is to move, best first."""
-        self.on_turn(view)
-        values: list[ActionValue] = self._at(view.rules).analyse(view)
-        return values
+        return list(self._at(self.on_turn(view).rules).analyse(view))
 
     def action_values(self, decisions: Decisions) -> Array:
         """Return the mover's margin after each action, as `Champion.action_values` does."""
-        values: Array = self._at(_admit(self, decisions).rules).action_values(decisions)
-        return values
+        return np.asarray(self._at(_admit(self, decisions).rules).action_values(decisions))
 
     def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
         """Return what `choose` does, and the `action_values` of play for margin."""
-        player: Champion = copy.copy(self._at(_admit(self, decisions).rules))
-        player.rng = self.rng
+        player: Champion = self._at(_admit(self, decisions).rules)
         return player.choose_with_values(decisions)
 
     def for_margin(self, rules: Rules) -> Champion:
         """Return this champion as it plays each round for its margin under these rules."""
-        self.check(rules)
         champion: Champion = self._at(rules).for_margin(rules)
         return champion
 

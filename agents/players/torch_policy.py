@@ -17,7 +17,7 @@ from golf_agents.models.probes import probe_positions, same_outputs
 from golf_agents.players.policy import PolicyAgent
 from golf_env import Decisions, Rules
 from golf_env.core import observation_layout, observation_size, resolve_rules
-from golf_env.support import Array, brief, require_extra
+from golf_env.support import Array, BadType, BadValue, brief, describe, require_extra
 
 if TYPE_CHECKING:
     import torch
@@ -60,7 +60,7 @@ def _require_module_class(found: Any, kind: str) -> None:
     import torch
 
     if not (isinstance(found, type) and issubclass(found, torch.nn.Module)):
-        raise TypeError(f"the network {kind} must be a subclass of torch.nn.Module: {brief(found)}")
+        raise BadType(f"the network {kind} must be a subclass of torch.nn.Module: {brief(found)}")
 
 
 @contextmanager
@@ -91,9 +91,9 @@ def build_network(cls: Any, header: Header) -> torch.nn.Module:
         module: torch.nn.Module = cls(spec, **copy.deepcopy(network.options))
     except Exception as error:
         options = "".join(f", {key}={value!r}" for key, value in network.options.items())
-        raise ValueError(
+        raise BadValue(
             f"the network {network.kind} must be built from (spec{options}), "
-            f"but raised {type(error).__name__}: {error}"
+            f"but raised {describe(error)}"
         ) from error
     # Lazy layers get their weights from the first call. Five is the size of no other axis.
     _run(module.eval(), header, probe_inputs(header)[:5])
@@ -114,14 +114,14 @@ def call_network(
     try:
         output = module(observations)
     except Exception as error:
-        raise ValueError(f"{expected}, but raised {type(error).__name__}: {error}") from error
+        raise BadValue(f"{expected}, but raised {describe(error)}") from error
     parts = list(output) if isinstance(output, tuple | list) else [output]
     shapes = [tuple(x.shape) if isinstance(x, torch.Tensor) else type(x).__name__ for x in parts]
     if shapes != [(count, actions), (count,)]:
-        raise ValueError(f"{expected}, but returned {' and '.join(map(str, shapes)) or 'nothing'}")
+        raise BadValue(f"{expected}, but returned {' and '.join(map(str, shapes)) or 'nothing'}")
     logits, values = parts[0].float(), parts[1].float()
     if not (logits.isfinite().all() and values.isfinite().all()):
-        raise ValueError(
+        raise BadValue(
             f"the network {kind} must return finite logits and values, but gave NaN or infinity; "
             "leave the masking to the trainer, and if training diverged, lower ppo.learning_rate"
         )
@@ -162,7 +162,7 @@ def saved_arrays(module: torch.nn.Module) -> dict[str, Array]:
             arrays[key] = value.detach().cpu().numpy().copy()
         except (AttributeError, TypeError, ValueError, RuntimeError):
             found = getattr(value, "dtype", f"a {type(value).__name__}")
-            raise ValueError(
+            raise BadValue(
                 f"the network {name_of(type(module))} has {found} as {key}, but a checkpoint "
                 "holds only plain tensors, and none in bfloat16; keep it in a float32 buffer, "
                 "return a tensor from get_extra_state, and use every lazy layer in forward"
@@ -260,9 +260,6 @@ class TorchAgent(PolicyAgent):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"module": picklable(self.module, self.checkpoint.header)}
-
-    def _take_weights(self) -> None:
-        """Leave them to `module`."""
 
     def _logits(self, observations: Array) -> Array:
         return _run(self.module, self.checkpoint.header, observations)[0]

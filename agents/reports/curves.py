@@ -1,4 +1,4 @@
-"""Learning curves of several methods, each a mean over its runs inside a band."""
+"""Learning curves: of one run with its intervals, or of methods with bands over their runs."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from golf_agents.reports.document import Picture
-from golf_agents.reports.page import drawing
+from golf_agents.reports.page import data_url, drawing
 from golf_agents.statistics import Moments, mean_estimate
 from golf_env.support import Array, printable
 
@@ -26,10 +26,7 @@ def curve_pictures(curves: Mapping[str, Sequence[Array]], against: str) -> list[
     )
     bands = [(name, band(runs)) for name, runs in curves.items() if runs]
     parts = [dict(bands[first : first + _COLOURS]) for first in range(0, len(bands), _COLOURS)]
-    return [
-        Picture("Learning curves", caption, drawing(5.6 + 0.2 * len(part), partial(_draw, part)))
-        for part in parts
-    ]
+    return [Picture("Learning curves", caption, data_url(draw_curves(part))) for part in parts]
 
 
 def band(runs: Sequence[Array]) -> tuple[Array, Array]:
@@ -41,6 +38,11 @@ def band(runs: Sequence[Array]) -> tuple[Array, Array]:
     moments = Moments.of(np.array(values))
     measures, points = range(len(_MEASURES)), range(len(steps))
     return steps, np.array([[mean_estimate(moments[m, p]) for p in points] for m in measures])
+
+
+def draw_curves(bands: Mapping[str, tuple[Array, Array]], form: str = "svg") -> bytes:
+    """Return the file of a drawing of curves, each as `band` gives it."""
+    return drawing(5.6 + 0.2 * len(bands), partial(_draw, bands), form)
 
 
 def _draw(bands: Mapping[str, tuple[Array, Array]], figure: Figure) -> None:
@@ -62,9 +64,6 @@ def _draw(bands: Mapping[str, tuple[Array, Array]], figure: Figure) -> None:
         panels[1, column].yaxis.set_major_formatter(PercentFormatter(1))
     for axes, heading in zip(panels[:, 0], _MEASURES, strict=True):
         axes.set_ylabel(heading)
-    for axes in panels.flat:
-        axes.grid(color="#e6e6e6")
-        axes.spines[["top", "right"]].set_visible(False)
     legend = figure.legend(
         list(lines.values()), ["-"] * len(lines), loc="outside lower left", frameon=False
     )

@@ -26,12 +26,17 @@ _STYLE: Any = {
 _LONGEST_LABEL = 44
 
 
-def to_html(document: Document) -> str:
-    """Return a page that loads nothing and runs no script."""
-    source = resources.files(__package__).joinpath("page.html").read_text("utf-8")
+def fill(template: str, **values: Any) -> str:
+    """Fill one of this folder's templates, in which all text stays text."""
+    source = resources.files(__package__).joinpath(template).read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["printable"] = printable
-    return environment.from_string(source).render(document=document, chart=_chart)
+    return environment.from_string(source).render(values)
+
+
+def to_html(document: Document) -> str:
+    """Return a page that loads nothing and runs no script."""
+    return fill("page.html", document=document, chart=_chart)
 
 
 def _chart(section: Section) -> str:
@@ -43,17 +48,25 @@ def _chart(section: Section) -> str:
         for axes, column in zip(panels, columns, strict=True):
             _draw(axes, section, column)
 
-    return drawing(0.8 + 0.3 * len(section.rows), draw)
+    return data_url(drawing(0.8 + 0.3 * len(section.rows), draw))
 
 
-def drawing(inches: float, draw: Callable[[Figure], None]) -> str:
-    """Let a function fill a figure of this height, in which text stays text. Return a data URL."""
+def drawing(inches: float, draw: Callable[[Figure], None], form: str = "svg") -> bytes:
+    """Let a function fill a figure of this height, in which text stays text. Return its file."""
     image = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The browser has its own fonts.
         draw(figure := Figure((9, inches), layout="constrained"))
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+        for axes in figure.axes:
+            axes.grid(color="#e6e6e6")
+            axes.spines[["top", "right"]].set_visible(False)
+        figure.savefig(image, format=form, metadata={"Date": None, "Creator": None})
+    return image.getvalue()
+
+
+def data_url(svg: bytes) -> str:
+    """Return a drawing as a page holds it."""
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _draw(axes: "matplotlib.axes.Axes", section: Section, column: Column) -> None:
@@ -74,5 +87,3 @@ def _draw(axes: "matplotlib.axes.Axes", section: Section, column: Column) -> Non
         axes.set_xlim(-0.03, 1.03)
     else:
         axes.axvline(0, color="#888888", linewidth=0.8)
-    axes.grid(color="#e6e6e6")
-    axes.spines[["top", "right"]].set_visible(False)

@@ -3,9 +3,6 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from importlib import resources
-
-import jinja2
 
 from golf_agents.play.review import Move
 from golf_agents.players.champion import ActionValue
@@ -19,7 +16,7 @@ MAX_MOVES = 2000  # in a GIF or a page
 
 @dataclass(frozen=True)
 class Frame:
-    """The table after a move, with how an analyst rated the choices that the mover had."""
+    """The table after a move, with how a judge rated the choices that the mover had."""
 
     scene: Scene
     round_over: bool = False
@@ -63,15 +60,13 @@ def to_gif(frames: Sequence[Frame], seconds: float) -> bytes:
     return data.getvalue()
 
 
-def to_page(frames: Sequence[Frame], analyst: str | None) -> str:
+def to_page(frames: Sequence[Frame], judge: str | None) -> str:
     """Return a page that steps through the frames by keyboard, and loads nothing."""
-    source = resources.files(__package__).joinpath("replay.html").read_text("utf-8")
-    template = jinja2.Environment(autoescape=True).from_string(source)
-    return template.render(
-        frames=[asdict(frame) for frame in frames],
-        chances=_win_chances(frames),
-        names=frames[0].scene.names,
-        analyst=analyst,
+    from golf_agents.reports.page import fill
+
+    shown, chances = [asdict(frame) for frame in frames], _win_chances(frames)
+    return fill(
+        "replay.html", frames=shown, chances=chances, names=frames[0].scene.names, judge=judge
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.output import announce_compiling
 
@@ -32,24 +33,24 @@ def advise(
     ] = "",
     round_number: Annotated[int, Option("--round", help="The round that is being played.")] = 1,
     changes: shared.RuleChanges = None,
-    champion: shared.Analyst = None,
+    judge: shared.Judge = None,
     as_json: shared.Json = False,
 ) -> None:
     """Rank the moves in a position from a real table."""
     from golf_agents.evaluation import rules_for
-    from golf_agents.play import load_analyst, warn_of_cap
+    from golf_agents.play import load_judge, warn_of_cap
     from golf_cli.words import ranking
     from golf_env import view_of_table
 
     if not 2 <= len(grid) <= 4:
-        raise ValueError(f"give --grid once for each of 2 to 4 players, not {len(grid)} times")
+        raise BadOption(f"give --grid once for each of 2 to 4 players, not {len(grid)} times")
     numbers = re.findall(r"[^\s,/]+", totals.replace("\N{MINUS SIGN}", "-"))
     if not all(re.fullmatch(r"[-+]?[0-9]{1,9}", number) for number in numbers):
-        raise ValueError(f'--totals must be whole numbers, such as "31 40", not {totals!r}')
+        raise BadOption(f'--totals must be whole numbers, such as "31 40", not {totals!r}')
     announce_compiling()
-    analyst = load_analyst(champion or "champion:depth=2")
+    champion = load_judge(judge or "champion:depth=2")
     view = view_of_table(
-        rules_for([analyst], len(grid), None, shared.rule_fields(changes)),
+        rules_for([champion], len(grid), None, shared.rule_fields(changes)),
         grid,
         discard,
         held=held,
@@ -59,8 +60,8 @@ def advise(
         totals=[int(number) for number in numbers] or None,
         round_number=round_number,
     )
-    options = analyst.analyse(view)
-    warn_of_cap(analyst, view.rules)
+    options = champion.analyse(view)
+    warn_of_cap(champion, view.rules)
     if not as_json:
         print(ranking(options))
         print("\nmargin: the others' mean score minus yours in this round, on average")
@@ -68,4 +69,4 @@ def advise(
         return
     keys = ("action", "description", "margin", "win_chance")
     actions = [{key: getattr(option, key) for key in keys} for option in options]
-    print(json.dumps({"actions": actions, "agent": analyst.name}, indent=2))
+    print(json.dumps({"actions": actions, "agent": champion.name}, indent=2))

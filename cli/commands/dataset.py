@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files, write_all
 from golf_cli.output import announce_compiling, deal_counter, stdout_to_stderr
@@ -25,9 +26,7 @@ def dataset(
     values: Annotated[
         bool, Option("--values", help="Add the champion's value of every action.")
     ] = False,
-    judge: Annotated[
-        str | None, Option(metavar="AGENT", help="Take those values from a champion of your own.")
-    ] = None,
+    judge: shared.Judge = None,
     explore: Annotated[
         float, Option(metavar="X", help="The chance that a random legal action is played instead.")
     ] = 0.0,
@@ -40,9 +39,9 @@ def dataset(
     from golf_env.support import printable
 
     if out is None and minari is None:
-        raise ValueError("say where the data is to go: --out FILE.npz, --minari ID, or both")
+        raise BadOption("say where the data is to go: --out FILE.npz, --minari ID, or both")
     if out is not None and out.suffix.lower() != ".npz":
-        raise ValueError(f"--out must end in .npz, which {out} does not")
+        raise BadOption(f"--out must end in .npz, which {out} does not")
     folder = None if minari is None else minari_folder(minari)
     check_files(agents=[*agents, judge], writes=[out])
 

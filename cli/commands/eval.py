@@ -1,10 +1,12 @@
 """`golf eval`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files
 from golf_cli.output import report
@@ -47,11 +49,11 @@ def evaluate(
     import golf_agents
 
     if bool(agents) == bool(group):
-        raise ValueError(
+        raise BadOption(
             "give either agents, or groups as --group NAME='PATTERN', with the pattern in quotes"
         )
     if group and (precision is not None or adjusted):
-        raise ValueError(
+        raise BadOption(
             "--precision and --adjusted do not go with --group, where more games cannot make up "
             "for too few seeds; give --games"
         )
@@ -63,16 +65,15 @@ def evaluate(
     groups, rivals = _groups(group) if group else {}, against or []
     runs = [run for members in groups.values() for run in members]
     check_files(agents=[*(agents or runs), *rivals], writes=[csv, html], folders=[record])
-
-    def work(progress: Any) -> Any:
-        opponents = rivals if len(rivals) > 1 else (rivals or ["greedy"])[0]
-        if not agents:
-            return golf_agents.compare_groups(groups, opponents, progress=progress, **settings)
-        if against:
-            return golf_agents.compare(agents, opponents, progress=progress, **settings)
-        return golf_agents.evaluate(agents, progress=progress, **settings)
-
-    report(work, as_json, csv, html)
+    opponents = rivals if len(rivals) > 1 else (rivals or ["greedy"])[0]
+    work: Any = partial(golf_agents.compare_groups, groups, opponents)
+    if agents:
+        work = (
+            partial(golf_agents.compare, agents, opponents)
+            if against
+            else partial(golf_agents.evaluate, agents)
+        )
+    report(partial(work, **settings), as_json, csv, html)
 
 
 def _groups(options: list[str]) -> dict[str, list[Any]]:
@@ -83,6 +84,6 @@ def _groups(options: list[str]) -> dict[str, list[Any]]:
     for option in options:
         name, _, runs = option.partition("=")
         if not name or not runs:
-            raise ValueError(f"--group must look like NAME='runs/base_*', not {brief(option)}")
+            raise BadOption(f"--group must look like NAME='runs/base_*', not {brief(option)}")
         groups.setdefault(name, []).extend(expand(name, runs))
     return groups

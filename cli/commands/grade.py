@@ -1,5 +1,6 @@
 """`golf grade`."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -13,9 +14,7 @@ def grade(
     agents: Annotated[list[str], Argument(help=f"Each gets the same deals: {shared.AGENTS}")],
     rounds: Annotated[int, Option(help="Rounds that each agent plays.")] = 4000,
     seed: shared.Seed = 0,
-    judge: Annotated[
-        str | None, Option(metavar="AGENT", help="A champion of your own, for house rules.")
-    ] = None,
+    judge: shared.Judge = None,
     changes: shared.RuleChanges = None,
     worst: Annotated[int, Option(help="Positions to draw for each agent.")] = 5,
     workers: shared.Workers = 1,
@@ -30,8 +29,9 @@ def grade(
     settings: dict[str, Any] = shared.rule_fields(changes)
     settings |= {"worst": worst, "workers": workers, "threads": threads}
     check_files(agents=[*agents, judge or "champion"], writes=[csv, html])
-
-    def work(progress: Any) -> Any:
-        return golf_agents.grade(agents, rounds, seed, judge=judge, progress=progress, **settings)
-
-    report(work, as_json, csv, html)
+    report(
+        partial(golf_agents.grade, agents, rounds, seed, judge=judge, **settings),
+        as_json,
+        csv,
+        html,
+    )

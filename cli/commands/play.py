@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files
 from golf_cli.output import INTERRUPTED, announce_compiling
@@ -26,30 +27,30 @@ def play(
     opponents: Annotated[
         list[str] | None, Argument(help="One to three agents. By default, champion.")
     ] = None,
-    seed: Annotated[int | None, Option(help="Decides the deals. By default, a new game.")] = None,
+    seed: shared.NewSeed = None,
     changes: shared.RuleChanges = None,
     save: Annotated[
         Path | None, Option(metavar="FILE", help="Where to save. By default, golf-game.json.")
     ] = None,
     resume: Annotated[Path | None, Option(metavar="FILE", help="Go on with a saved game.")] = None,
-    champion: shared.Analyst = None,
+    judge: shared.Judge = None,
 ) -> None:
     """Play against agents in the terminal."""
-    from golf_agents.play import analyst_for
+    from golf_agents.play import judge_for
     from golf_cli.session import Session
     from golf_env.support import seed_or_random
 
     if save and save.exists() and not (resume and resume.exists() and save.samefile(resume)):
-        raise ValueError(f"{save} exists; use --resume {save} to go on with it, or another name")
-    check_files(agents=[*(opponents or []), champion], updates=[save or resume or _free_name()])
+        raise BadOption(f"{save} exists; use --resume {save} to go on with it, or another name")
+    check_files(agents=[*(opponents or []), judge], updates=[save or resume or _free_name()])
     announce_compiling()
     if resume and changes:
-        raise ValueError("a saved game has its own rules; leave out --set")
+        raise BadOption("a saved game has its own rules; leave out --set")
     if resume:
         table = _resume(resume, opponents or [], seed_or_random(seed))
     else:
         table = _deal(opponents or [], changes, seed_or_random(seed))
-    session = Session(table, analyst_for(table.record.rules, champion))
+    session = Session(table, judge_for(table.record.rules, judge))
 
     path = save or resume or _free_name()  # Another game may have begun while this one loaded.
 
@@ -91,7 +92,7 @@ def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition
     from golf_agents.players import has_weights
 
     if len(specs) > 3:
-        raise ValueError(f"a table has room for 3 opponents, not {len(specs)}")
+        raise BadOption(f"a table has room for 3 opponents, not {len(specs)}")
     agents = [load(spec) for spec in specs]
     rules = rules_for(agents, len(specs) + 1 if specs else None, None, shared.rule_fields(changes))
     best = "champion" if has_weights(rules) else "greedy"
@@ -107,13 +108,13 @@ def _resume(path: Path, specs: list[str], seed: int) -> "Exhibition":
 
     record = Record.load(path)
     if record.players.count(PERSON) != 1:
-        raise ValueError(f"{path} is not a game of golf play: one player must be called {PERSON!r}")
+        raise BadOption(f"{path} is not a game of golf play: one player must be called {PERSON!r}")
     seats = [seat for seat, name in enumerate(record.players) if name != PERSON]
     saved = [re.sub(r" #\d$", "", record.players[seat]) for seat in seats]
     # A file must never decide what code runs, so it can name only built-in agents.
     if not specs and not all(map(is_built_in, saved)):
-        raise ValueError(f"{path} was played against {', '.join(saved)}; name the opponents again")
+        raise BadOption(f"{path} was played against {', '.join(saved)}; name the opponents again")
     if specs and len(specs) != len(seats):
-        raise ValueError(f"{path} has {len(seats)} opponents, not {len(specs)}")
+        raise BadOption(f"{path} has {len(seats)} opponents, not {len(specs)}")
     agents = {seat: load(spec) for seat, spec in zip(seats, specs or saved, strict=True)}
     return Exhibition.resume(record, agents, seed)

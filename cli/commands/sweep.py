@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from golf_cli import options as shared
 from golf_cli.files import check_files
@@ -15,7 +15,7 @@ SOME_FAILED = 1
 
 
 def sweep(
-    config: Annotated[str, Argument(help="A TOML file, or a shipped config such as demo.")],
+    config: shared.Config,
     out: Annotated[Path, Option(metavar="DIR", help="The sweep's folder, for all its runs.")],
     seeds: Annotated[int, Option(help="Runs of each setting.")] = 5,
     vary: Annotated[

@@ -1,7 +1,8 @@
 """`golf tournament`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -32,12 +33,8 @@ def tournament(
 
     settings = shared.rule_fields(changes) | shared.margin_options(adjusted, luck)
     settings |= {"games": games, "seed": seed, "precision": precision}
-    settings |= {"workers": workers, "threads": threads}
+    settings |= {"workers": workers, "threads": threads, "checkpoints": checkpoints}
     field = agents if len(agents) > 1 else agents[0]
     # A single name is a run's folder, even if a built-in agent has that name too.
     check_files(agents=agents if len(agents) > 1 else [Path(agents[0])], writes=[csv, html])
-
-    def work(progress: Any) -> Any:
-        return golf_agents.tournament(field, checkpoints=checkpoints, progress=progress, **settings)
-
-    report(work, as_json, csv, html)
+    report(partial(golf_agents.tournament, field, **settings), as_json, csv, html)

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from golf_cli import options as shared
 from golf_cli.output import INTERRUPTED, announce_compiling
 
 
 def train(
-    config: Annotated[str, Argument(help="A TOML file, or a shipped config such as demo.")],
+    config: shared.Config,
     out: Annotated[Path, Option(metavar="DIR", help="The run's folder.")],
     changes: shared.ConfigChanges = None,
     resume: shared.Resume = False,

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files, write_all
 from golf_cli.output import announce_compiling
@@ -15,7 +16,7 @@ from golf_cli.output import announce_compiling
 
 def watch(
     agents: Annotated[list[str], Argument(help="An agent for each seat, or a game's record.")],
-    seed: Annotated[int | None, Option(help="Decides the deals. By default, a new game.")] = None,
+    seed: shared.NewSeed = None,
     changes: shared.RuleChanges = None,
     reveal: Annotated[bool, Option("--reveal", help="Show the hidden cards too.")] = False,
     delay: Annotated[float, Option(min=0, max=10, help="Seconds between moves.")] = 0.8,
@@ -24,10 +25,10 @@ def watch(
         Path | None, Option(metavar="FILE", help="Write a page to step through.")
     ] = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Write the game's record.")] = None,
-    champion: shared.Analyst = None,
+    judge: shared.Judge = None,
 ) -> None:
     """Show a game: in the terminal, as a GIF, or as a page with the champion's opinion."""
-    from golf_agents.play import analyst_for, review_game
+    from golf_agents.play import judge_for, review_game
     from golf_agents.reports import replay
     from golf_env import Record
     from golf_env.rendering import draw_text
@@ -35,23 +36,23 @@ def watch(
 
     announce_compiling()
     players, records = (agents, []) if len(agents) > 1 else ([], [Path(agents[0])])
-    check_files(agents=[*players, champion], reads=records, writes=[gif, html], creates=[save])
+    check_files(agents=[*players, judge], reads=records, writes=[gif, html], creates=[save])
     if len(agents) > 1:
         record = _play(agents, seed, shared.rule_fields(changes))
     elif changes or seed is not None:
-        raise ValueError("a record has its own deals and rules; leave out --seed and --set")
+        raise BadOption("a record has its own deals and rules; leave out --seed and --set")
     elif not Path(agents[0]).is_file():
-        raise ValueError(f"there is no record {agents[0]!r}; to watch agents, name two to four")
+        raise BadOption(f"there is no record {agents[0]!r}; to watch agents, name two to four")
     else:
         record = Record.load(agents[0])
-    analyst = analyst_for(record.rules, champion) if html else None
-    judge = analyst.name if analyst else None
-    frames = replay.frames_of(record, review_game(record, analyst), reveal)
+    champion = judge_for(record.rules, judge) if html else None
+    name = champion.name if champion else None
+    frames = replay.frames_of(record, review_game(record, champion), reveal)
 
     @cache
     def kept() -> list[Any]:
         if len(record.actions) > replay.MAX_MOVES:
-            raise ValueError(
+            raise BadOption(
                 f"the game has {len(record.actions):,} moves, "
                 f"and a GIF or a page can have {replay.MAX_MOVES:,}"
             )
@@ -60,7 +61,7 @@ def watch(
     write_all(
         {
             save: record.save,
-            html: lambda path: write_atomically(path, replay.to_page(kept(), judge).encode()),
+            html: lambda path: write_atomically(path, replay.to_page(kept(), name).encode()),
             gif: lambda path: write_atomically(path, replay.to_gif(kept(), delay)),
         }
     )

@@ -5,6 +5,7 @@ from golf_env.core.observation import (
     OBSERVATION_VERSION,
     OBSERVATIONS,
     RELATION_BLOCKS,
+    aligned_empty,
     game_features,
     new_odds,
     observation_bounds,

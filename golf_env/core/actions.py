@@ -7,10 +7,10 @@ import numpy as np
 
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import DISCARD_HELD, FIRST_SLOT
-from golf_env.support import Array, brief
+from golf_env.support import Array, BadType, BadValue, brief
 
 
-class IllegalAction(ValueError):
+class IllegalAction(BadValue):
     """An action that the rules forbid. The game is as it was before."""
 
 
@@ -21,7 +21,7 @@ def as_action(action: Any) -> int:
             return operator.index(action)
     except TypeError:
         pass
-    raise TypeError(f"action must be an integer, not {brief(action)}")
+    raise BadType(f"action must be an integer, not {brief(action)}")
 
 
 def as_actions(actions: Any, count: int) -> Array:
@@ -29,11 +29,11 @@ def as_actions(actions: Any, count: int) -> Array:
     try:
         array = np.asarray(actions)
     except ValueError:
-        raise ValueError(f"actions must be a flat list of {count} integers") from None
+        raise BadValue(f"actions must be a flat list of {count} integers") from None
     if array.shape != (count,):
-        raise ValueError(f"actions must have shape ({count},), one per table, not {array.shape}")
+        raise BadValue(f"actions must have shape ({count},), one per table, not {array.shape}")
     if array.dtype.kind not in "iu":
-        raise TypeError(f"actions must be integers, not {array.dtype}")
+        raise BadType(f"actions must be integers, not {array.dtype}")
     return array.astype(np.int64, order="C")
 
 

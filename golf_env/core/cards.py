@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from golf_env.kernel.state import COLUMNS, DOWN, JOKER
-from golf_env.support import brief, whole_number
+from golf_env.support import BadType, BadValue, brief, whole_number
 
 Cards: TypeAlias = str | Iterable[int | str]
 Grid: TypeAlias = Cards | Iterable[Cards]
@@ -39,7 +39,7 @@ def parse_grid(grid: Grid) -> tuple[int, ...]:
     if len(rows) > 1 and set(rows) != {1}:  # Otherwise nothing says where a row ends.
         for number, size in enumerate(rows, 1):
             if size != COLUMNS:
-                raise ValueError(
+                raise BadValue(
                     f"rows have three cards, but row {number} has {size}; "
                     "write a grid row by row, such as K 9 A / K 5 A"
                 )
@@ -60,7 +60,7 @@ def _row_sizes(text: str) -> list[int]:
 
 def _listed(cards: object) -> list[Any]:
     if isinstance(cards, bytes | dict | set) or not isinstance(cards, Iterable):
-        raise TypeError(f"cards must be a text or a list of ranks, not {brief(cards)}")
+        raise BadType(f"cards must be a text or a list of ranks, not {brief(cards)}")
     return list(cards)
 
 
@@ -81,7 +81,7 @@ def _rank(card: object, number: int) -> int:
     name = _SUIT_SYMBOLS.sub("", card).strip().upper()
     rank = _RANKS.get(suited[1] if (suited := _WITH_SUIT_LETTER.fullmatch(name)) else name)
     if rank is None:
-        raise ValueError(f"card {number} is {brief(card)}; write one of {' '.join(NAMES)} or ?")
+        raise BadValue(f"card {number} is {brief(card)}; write one of {' '.join(NAMES)} or ?")
     return rank
 
 

@@ -1,5 +1,6 @@
 """The blocks that make up an observation: their order, sizes, bounds and meanings."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, pack_rules, resol
 from golf_env.kernel.features import PER_POINT, PER_TOTAL
 from golf_env.kernel.odds import ODDS, blank_odds
 from golf_env.kernel.state import OVER
-from golf_env.support import Array, aligned_empty, one_of
+from golf_env.support import Array, one_of
 
 OBSERVATION_VERSION = 0
 OBSERVATIONS = ("full", "raw")
@@ -134,6 +135,12 @@ def pack_layout(rules: Rules, observation: str) -> tuple[Array, int]:
         offsets[name] = block.start
     offsets["has_relations"] = observation == "full"
     return offsets, observation_size(rules, observation)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """Return an empty array that starts on a cache line, where vector instructions are fastest."""
+    buffer = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % 64)
 
 
 def new_odds(rules: Rules, count: int = 1) -> Array:

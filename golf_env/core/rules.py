@@ -20,7 +20,16 @@ from golf_env.kernel.state import (
     MAX_JOKERS,
     MAX_PLAYERS,
 )
-from golf_env.support import Array, brief, flag, suggestion, whole_number
+from golf_env.support import (
+    Array,
+    BadType,
+    BadValue,
+    brief,
+    concerning,
+    flag,
+    suggestion,
+    whole_number,
+)
 
 MAX_ROUNDS = 1000
 
@@ -65,9 +74,9 @@ class Rules:
 
     def __post_init__(self) -> None:
         if not isinstance(cards := self.cards, int | np.integer) or cards not in (6, 9):
-            raise ValueError(f"cards must be 6 or 9, not {brief(cards)}")
+            raise BadValue(f"cards must be 6 or 9, not {brief(cards)}")
         if isinstance(flips := self.initial_flips, int | np.integer) and flips >= cards:
-            raise ValueError(
+            raise BadValue(
                 f"initial_flips must be less than cards ({cards}), not {brief(flips)}: "
                 "a round needs a face-down card to begin"
             )
@@ -128,16 +137,16 @@ def resolve_rules(rules: object, keywords: Mapping[str, Any]) -> Rules:
     """Return the rules that were given whole or field by field, but not both ways."""
     for name in keywords:
         if name in _SETTINGS:
-            raise TypeError(f"{name!r} is not a rule, but a setting of an environment")
+            raise BadType(f"{name!r} is not a rule, but a setting of an environment")
         if name not in RULE_NAMES:
             hint = suggestion(name, (*RULE_NAMES, *_SETTINGS))
-            raise TypeError(f"there is no rule or setting {brief(name)}; {hint}")
+            raise BadType(f"there is no rule or setting {brief(name)}; {hint}")
     if rules is None:
         return Rules(**keywords)
     if not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a golf_env.Rules, not {brief(rules)}")
+        raise BadType(f"rules must be a golf_env.Rules, not {brief(rules)}")
     if keywords:
-        raise TypeError(f"give either rules= or its fields, not both rules and {min(keywords)}")
+        raise BadType(f"give either rules= or its fields, not both rules and {min(keywords)}")
     return rules
 
 
@@ -179,16 +188,14 @@ def matched_scores(rules: Rules) -> list[int]:
 
 def check_deck(name: str, deck: Cards, copies: tuple[int, ...]) -> tuple[int, ...]:
     """Return a deck's ranks, if it has exactly these copies of each."""
-    try:
+    with concerning(name):
         ranks = parse_cards(deck)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name}: {error}") from None
     if len(ranks) != sum(copies):
-        raise ValueError(f"{name} has {len(ranks)} cards, but must have {sum(copies)}")
+        raise BadValue(f"{name} has {len(ranks)} cards, but must have {sum(copies)}")
     counts = Counter(ranks)
     for rank, wanted in enumerate(copies):
         if counts[rank] != wanted:
-            raise ValueError(
+            raise BadValue(
                 f"{name} has {counts[rank]} cards of rank {NAMES[rank]}, but must have {wanted}"
             )
     return ranks
@@ -199,9 +206,9 @@ def score(grid: Grid, rules: Rules = BASE_RULES) -> int:
     rules = resolve_rules(rules, {})
     ranks = parse_grid(grid)
     if len(ranks) != rules.cards:
-        raise ValueError(f"grid has {len(ranks)} cards, but these rules have {rules.cards}")
+        raise BadValue(f"grid has {len(ranks)} cards, but these rules have {rules.cards}")
     if DOWN in ranks:
-        raise ValueError(f"grid has a face-down card in slot {ranks.index(DOWN)}")
+        raise BadValue(f"grid has a face-down card in slot {ranks.index(DOWN)}")
     if JOKER in ranks and not rules.jokers:
-        raise ValueError("grid has a joker, but these rules have jokers=0")
+        raise BadValue("grid has a joker, but these rules have jokers=0")
     return loops.score_one(pack_rules(rules), np.array(ranks, np.int8))

@@ -8,7 +8,7 @@ from golf_env.core.cards import NAMES
 from golf_env.core.rules import Rules
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import DOWN, JOKER, NO_CARD, NOBODY, PUBLIC, RANKS
-from golf_env.support import Array, brief, whole_number
+from golf_env.support import Array, BadType, BadValue, brief, whole_number
 
 _MAX_SCORE = 2**15 - 1
 
@@ -16,9 +16,9 @@ _MAX_SCORE = 2**15 - 1
 def check_view(view: View) -> None:
     """Raise, naming the field, unless a view's fields fit together. Cards are not counted."""
     if not isinstance(view, View):
-        raise TypeError(f"view must be a golf_env.View, not {brief(view)}")
+        raise BadType(f"view must be a golf_env.View, not {brief(view)}")
     if not isinstance(view.rules, Rules):
-        raise TypeError(f"view.rules must be a golf_env.Rules, not {brief(view.rules)}")
+        raise BadType(f"view.rules must be a golf_env.Rules, not {brief(view.rules)}")
     _check_shapes(view)
     _check_progress(view)
 
@@ -62,12 +62,12 @@ def pack_view(view: View) -> tuple[Array, Array, Array]:
 
 def _require(holds: object, problem: str) -> None:
     if not holds:
-        raise ValueError(f"this view cannot occur in a game: {problem}")
+        raise BadValue(f"this view cannot occur in a game: {problem}")
 
 
 def _items(name: str, items: Any) -> Any:
     if not isinstance(items, tuple | list):
-        raise TypeError(f"view.{name} must be made of tuples, not {brief(items)}")
+        raise BadType(f"view.{name} must be made of tuples, not {brief(items)}")
     return items
 
 

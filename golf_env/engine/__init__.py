@@ -1,5 +1,11 @@
 """Games in play: the arrays of many tables, and the public side of them that agents get."""
 
 from golf_env.engine.game import Game
-from golf_env.engine.luck import expected_margins, play_with_expected_luck, successor_buffers
-from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_capacity
+from golf_env.engine.luck import (
+    ValueFunction,
+    expected_margins,
+    margins,
+    play_with_luck,
+    successor_buffers,
+)
+from golf_env.engine.tables import MAX_TABLES, StepResult, Tables

@@ -1,6 +1,8 @@
-"""A window on the public side of some tables: all that an agent is given to choose moves from."""
+"""The public side of some tables: all that an agent is given to choose moves from."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
@@ -8,14 +10,15 @@ from golf_env.core.observation import new_odds, pack_layout
 from golf_env.core.rules import Rules, pack_rules
 from golf_env.core.view import View, read_view
 from golf_env.core.view_packing import pack_view
-from golf_env.kernel import loops
+from golf_env.kernel import MOVER, PUBLIC, loops
 from golf_env.support import Array, whole_number
 
 
 class Decisions:
-    """One seat at each of several tables, by default the mover. Valid until those tables step.
+    """One seat at each of several tables, by default the mover. An agent gets a copy of its own.
 
-    The attributes other than `rules` are for the project's compiled agents.
+    The attributes other than `rules` have a row for each table, and are for the project's agents.
+    `tables` has the tables' numbers.
     """
 
     def __init__(
@@ -23,55 +26,61 @@ class Decisions:
         rules: Rules,
         public: Array,
         hands: Array,
-        score_cards: Array,
-        index: Array,
+        score_cards: Array | None = None,
         seats: Array | None = None,
+        tables: Array | None = None,
     ) -> None:
-        self.rules = rules
-        self.public, self.hands, self.score_cards, self.index = public, hands, score_cards, index
-        self.seats = np.full(index.size, loops.MOVER) if seats is None else seats
+        count = len(public)
+        self.rules, self.public, self.hands = rules, public, hands
+        self.score_cards = np.zeros((count, 0, 0), np.int16) if score_cards is None else score_cards
+        self.seats = np.full(count, MOVER) if seats is None else seats
+        self.tables = np.arange(count) if tables is None else tables
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (index := state.pop("index", None)) is not None:  # Up to 0.2.0, it had every table.
+            state |= {name: state[name][index] for name in ("public", "hands", "score_cards")}
+        vars(self).update({"tables": index} | state, public=state["public"].astype(PUBLIC))
 
     @classmethod
     def of(cls, view: View) -> Decisions:
         """Return the one table of a view, from its seat."""
         arrays = pack_view(view)
-        return cls(view.rules, *arrays, np.zeros(1, np.int64), np.array([view.seat], np.int64))
+        return cls(view.rules, *arrays, np.array([view.seat], np.int64))
 
     def __len__(self) -> int:
-        return self.index.size
+        return len(self.public)
+
+    @property
+    def movers(self) -> Array:
+        """The seat that is to move at each table."""
+        return self.public["to_move"]
+
+    def take(self, rows: Array) -> Decisions:
+        """Return a copy of the tables in these rows."""
+        arrays = self.public, self.hands, self.score_cards, self.seats, self.tables
+        return Decisions(self.rules, *[array.take(rows, axis=0) for array in arrays])
 
     def observe(self, observation: str = "full") -> Array:
         """Return the observations, one row for each table."""
         offsets, size = pack_layout(self.rules, observation)
-        out = np.empty((len(self), size), np.float32)
-        rules = pack_rules(self.rules)
-        loops.observe_many(
-            rules,
-            offsets,
-            self.public,
-            self.hands,
-            self.index,
-            self.seats,
-            new_odds(self.rules),
-            out,
-        )
+        out, rules = np.empty((len(self), size), np.float32), pack_rules(self.rules)
+        odds = new_odds(self.rules)
+        loops.observe_many(rules, offsets, self.public, self.hands, self.seats, odds, out)
         return out
 
     def action_masks(self) -> Array:
         """Return which actions are legal, one bool row for each table."""
         out = np.empty((len(self), self.rules.num_actions), np.bool_)
-        loops.mask_many(pack_rules(self.rules), self.public, self.index, self.seats, out)
+        loops.mask_many(pack_rules(self.rules), self.public, self.seats, out)
         return out
 
     def view(self, row: int) -> View:
         """Return the view at one of the tables."""
         row = whole_number("row", row, 0, len(self) - 1)
-        table, one = self.index[row], slice(row, row + 1)
-        mask = np.empty((1, self.rules.num_actions), np.bool_)
-        loops.mask_many(pack_rules(self.rules), self.public, self.index[one], self.seats[one], mask)
-        public, seat = self.public[table], int(self.seats[row])
-        if seat == loops.MOVER:
+        mask, one = np.empty((1, self.rules.num_actions), np.bool_), slice(row, row + 1)
+        loops.mask_many(pack_rules(self.rules), self.public[one], self.seats[one], mask)
+        public, seat = self.public[row], int(self.seats[row])
+        if seat == MOVER:
             seat = max(int(public["to_move"]), 0)
-        legal = tuple(mask[0].nonzero()[0].tolist())
-        hand = int(self.hands[table])
-        return read_view(self.rules, public, hand, self.score_cards[table], seat, legal)
+        legal, hand = tuple(mask[0].nonzero()[0].tolist()), int(self.hands[row])
+        return read_view(self.rules, public, hand, self.score_cards[row], seat, legal)

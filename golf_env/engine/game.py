@@ -92,7 +92,7 @@ class Game:
 
     def view(self, seat: int) -> View:
         """Return what a seat knows."""
-        return self.tables.decisions(self.tables.everyone, np.array([seat], np.int64)).view(0)
+        return self.tables.look(np.array([seat], np.int64)).view(0)
 
     def _deal(self) -> None:
         assert self.history is not None

@@ -1,24 +1,31 @@
-"""The luck in a step, as judged by expected scores: a control variate that needs no agent.
+"""The luck in a step: what the card that came was worth, less what was expected.
 
-Luck is what the card that came was worth, less what was expected. Its mean is zero, so taking it
-out of a reward removes noise and adds no bias.
+Its mean is zero whatever the value function, so taking it out of a reward or a result removes
+noise and adds no bias. A better value function removes more.
 """
+
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from golf_env.core.observation import new_odds
-from golf_env.core.rules import Rules, pack_rules
+from golf_env.core.rules import pack_rules
+from golf_env.engine.decisions import Decisions
 from golf_env.engine.tables import StepResult, Tables
-from golf_env.kernel.luck import estimate_margins, play_and_estimate
-from golf_env.kernel.state import PUBLIC, RANKS
+from golf_env.kernel import PUBLIC, RANKS, margin
+from golf_env.kernel.estimates import estimate_cards, play_and_look_up
 from golf_env.support import Array
 
+# (decisions, actions) -> the chance of each card that an action can show, as (N, ranks), and
+# each seat's expected margin in this round after it, as (N, ranks, players). It must be exact
+# where the round ends.
+ValueFunction: TypeAlias = Callable[[Decisions, Array], tuple[Array, Array]]
 
-def expected_margins(rules: Rules, positions: Array, hands: Array) -> Array:
-    """Value positions by their grids' expected scores. This works under any rules."""
-    margins = np.empty((len(positions), rules.num_players))
-    estimate_margins(pack_rules(rules), positions, hands, new_odds(rules), margins)
-    return margins
+
+def margins(scores: Array) -> Array:
+    """Return the others' mean score minus each seat's own, with seats on the last axis."""
+    return np.asarray(margin(scores, scores.sum(axis=-1, keepdims=True), scores.shape[-1]))
 
 
 def successor_buffers(capacity: int) -> tuple[Array, ...]:
@@ -26,16 +33,26 @@ def successor_buffers(capacity: int) -> tuple[Array, ...]:
     return tuple(np.empty(capacity, kind) for kind in (np.int64, np.float64, PUBLIC, np.int8))
 
 
-def play_with_expected_luck(
-    tables: Tables, index: Array, actions: Array, reward_kind: int, result: StepResult
+def expected_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
+    """Value cards by the grids' expected scores. This works under any rules."""
+    out = np.zeros((len(at), RANKS)), np.zeros((len(at), RANKS, at.rules.num_players))
+    scratch = new_odds(at.rules), successor_buffers(RANKS)
+    estimate_cards(pack_rules(at.rules), at.public, at.hands, actions, *scratch, *out)
+    return out
+
+
+def play_with_luck(
+    tables: Tables,
+    index: Array,
+    actions: Array,
+    reward_kind: int,
+    result: StepResult,
+    value: ValueFunction = expected_margins,
 ) -> Array:
     """Do as `Tables.play`, and return each seat's luck in points of margin, as (N, players)."""
-    count, players = index.size, tables.rules.num_players
-    chances, values = np.zeros((count, RANKS)), np.zeros((count, RANKS, players))
-    luck = np.empty((count, players))
-    state = tables.packed_rules, tables.public, tables.hidden, tables.hands, tables.score_cards
-    scratch = new_odds(tables.rules), successor_buffers(RANKS)
-    play_and_estimate(*state, index, actions, reward_kind, *scratch, chances, values, luck, *result)
+    chances, values = value(tables.decisions(index), actions)
+    luck = np.empty((index.size, tables.rules.num_players))
+    play_and_look_up(*tables.state, index, actions, reward_kind, values, luck, *result)
     # BLAS rounds this sum in its own way, which saved runs need to resume to the same bytes.
     luck -= np.matmul(chances[:, None], values)[:, 0]
     return luck

@@ -11,7 +11,7 @@ from golf_env.core.rules import Rules, resolve_rules
 from golf_env.core.view import Grids, Phase, View
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel.state import DOWN, JOKER, RANKS
-from golf_env.support import brief, whole_number
+from golf_env.support import BadType, BadValue, brief, concerning, whole_number
 
 MAX_TOTAL = 30_000
 
@@ -45,23 +45,23 @@ def view_of_table(
     top, hand = _face_up("discard", discard, 1), _face_up("held", held, 1)
     pile = _face_up("seen", seen, sum(rules.copies)) + top
     if taken and not hand:
-        raise ValueError("taken says where the held card came from, but no card is held")
+        raise BadValue("taken says where the held card came from, but no card is held")
     if not top and (pile or not taken):
-        raise ValueError("discard is missing: give the top card of the discard pile")
+        raise BadValue("discard is missing: give the top card of the discard pile")
     phase, dealer = _phase(rules, table, bool(hand), taken, flipping)
 
     on_table = Counter([*(card for grid in table for card in grid), *pile, *hand])
     if on_table[JOKER] and not rules.jokers:
-        raise ValueError("there is a joker, but these rules have jokers=0")
+        raise BadValue("there is a joker, but these rules have jokers=0")
     for rank, copies in enumerate(rules.copies):
         if on_table[rank] > copies:
-            raise ValueError(
+            raise BadValue(
                 f"there are {on_table[rank]} cards of rank {NAMES[rank]}, but only {copies} in play"
             )
     unseen = tuple(copies - on_table[rank] for rank, copies in enumerate(rules.copies))
     stock = sum(unseen) - on_table[DOWN]
     if stock < (phase not in (Phase.HOLD_STOCK, Phase.FLIP)):
-        raise ValueError("seen has so many cards that none is left for the stock")
+        raise BadValue("seen has so many cards that none is left for the stock")
 
     scores = _score_card(rules, totals, round_number)
     view = View(
@@ -86,36 +86,34 @@ def view_of_table(
 
 
 def _parse(name: str, cards: Grid, read: Callable[[Any], tuple[int, ...]]) -> tuple[int, ...]:
-    try:
+    with concerning(name):
         return read(cards)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name}: {error}") from None
 
 
 def _face_up(name: str, cards: Cards, most: int) -> tuple[int, ...]:
     ranks = _parse(name, cards, parse_cards)
     if len(ranks) > most:
-        raise ValueError(f"{name} has {len(ranks)} cards, but can have at most {most}")
+        raise BadValue(f"{name} has {len(ranks)} cards, but can have at most {most}")
     if DOWN in ranks:
-        raise ValueError(f"{name} cannot have a face-down card")
+        raise BadValue(f"{name} cannot have a face-down card")
     return ranks
 
 
 def _listed(name: str, items: object) -> list[Any]:
     if not isinstance(items, list | tuple | np.ndarray):
-        raise TypeError(f"{name} must be a list with an entry for each seat, not {brief(items)}")
+        raise BadType(f"{name} must be a list with an entry for each seat, not {brief(items)}")
     return list(items)
 
 
 def _grids(rules: Rules, grids: Sequence[Grid]) -> Grids:
     if len(grids := _listed("grids", grids)) != rules.num_players:
-        raise ValueError(f"there must be {rules.num_players} grids, not {len(grids)}")
+        raise BadValue(f"there must be {rules.num_players} grids, not {len(grids)}")
     table = tuple(_parse(f"grid {n}", grid, parse_grid) for n, grid in enumerate(grids, 1))
     for number, grid in enumerate(table, 1):
         if len(grid) != rules.cards:
-            raise ValueError(f"grid {number} has {len(grid)} cards, but must have {rules.cards}")
+            raise BadValue(f"grid {number} has {len(grid)} cards, but must have {rules.cards}")
         if DOWN not in grid and (number == 1 or not rules.final_turn):
-            raise ValueError(f"grid {number} is all face up, so the round is already over")
+            raise BadValue(f"grid {number} is all face up, so the round is already over")
     return table
 
 
@@ -128,13 +126,13 @@ def _phase(
     if waiting:
         in_order = waiting == list(range(len(waiting))) and max(flips) <= rules.initial_flips
         if holding or flipping or not in_order:
-            raise ValueError(
+            raise BadValue(
                 f"grid {waiting[-1] + 1} has {flips[waiting[-1]]} cards face up, but play starts "
                 f"only when everyone has turned up {rules.initial_flips}, in turn order"
             )
         return Phase.OPENING, waiting[-1]
     if flipping and (holding or not rules.flip_on_discard):
-        raise ValueError("a flip follows only a discard, and only with flip_on_discard=true")
+        raise BadValue("a flip follows only a discard, and only with flip_on_discard=true")
     phase = Phase.HOLD_DISCARD if taken else Phase.HOLD_STOCK if holding else Phase.DRAW
     return Phase.FLIP if flipping else phase, rules.num_players - 1
 
@@ -148,7 +146,7 @@ def _score_card(
     given = nothing if totals is None else _listed("totals", totals)
     sums = tuple(whole_number("each total", n, -MAX_TOTAL, MAX_TOTAL) for n in given)
     if len(sums) != rules.num_players:
-        raise ValueError(f"totals must have one score for each of {rules.num_players} grids")
+        raise BadValue(f"totals must have one score for each of {rules.num_players} grids")
     if any(sums) and not finished:
-        raise ValueError("totals are all 0 in round 1; say which round it is")
+        raise BadValue("totals are all 0 in round 1; say which round it is")
     return (sums, *[nothing] * (finished - 1)) if finished else ()

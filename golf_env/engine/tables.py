@@ -9,15 +9,9 @@ from golf_env.core.rules import Rules, pack_rules
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel import loops
 from golf_env.kernel.state import HIDDEN, PUBLIC
-from golf_env.support import Array, require_memory
+from golf_env.support import Array
 
 MAX_TABLES = 2**24
-
-
-def require_capacity(rules: Rules, count: int, extra: int = 0) -> None:
-    """Refuse more tables than fit in memory, with `extra` bytes for each beside its state."""
-    state = PUBLIC.itemsize + HIDDEN.itemsize + 9 + 2 * rules.num_rounds * rules.num_players
-    require_memory(count * (state + extra), f"{count:,} tables", "use fewer tables")
 
 
 class StepResult(NamedTuple):
@@ -44,7 +38,6 @@ class Tables:
 
     def __init__(self, rules: Rules, streams: Array, seed: int) -> None:
         count = len(streams)
-        require_capacity(rules, count)
         self.rules, self.packed_rules = rules, pack_rules(rules)
         self.everyone = np.arange(count, dtype=np.int64)
         self.public = np.zeros(count, PUBLIC)
@@ -54,6 +47,13 @@ class Tables:
         self.hidden["stream"] = streams
         self.reseed(seed)
 
+    @classmethod
+    def dealt(cls, rules: Rules, streams: Any, seed: int) -> "Tables":
+        """Return tables at which the first game has begun."""
+        tables = cls(rules, np.asarray(streams), seed)
+        tables.begin(tables.everyone)
+        return tables
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays can be read-only, as from Ray's object store.
         for name, value in state.items():
@@ -61,16 +61,12 @@ class Tables:
         self.public, self.hidden = self.public.astype(PUBLIC), self.hidden.astype(HIDDEN)
         self.packed_rules = pack_rules(self.rules)
 
-    def detach(self) -> None:
-        """Go on with copies, so that the `Decisions` made so far stay as they are."""
-        self.public, self.hands = _copy_bytes(self.public), self.hands.copy()
-        self.score_cards = self.score_cards.copy()
-
     def snapshot(self) -> "Tables":
         """Return tables that are as these are now, byte for byte."""
         twin = object.__new__(Tables)
-        vars(twin).update(vars(self), hidden=_copy_bytes(self.hidden))
-        twin.detach()
+        for name, value in vars(self).items():  # Unlike `copy`, `take` keeps a struct's padding.
+            by_table = name not in ("rules", "packed_rules")
+            setattr(twin, name, value.take(self.everyone, axis=0) if by_table else value)
         return twin
 
     @property
@@ -107,14 +103,22 @@ class Tables:
 
     def play(self, index: Array, actions: Array, reward_kind: int, result: StepResult) -> None:
         """Play actions that are known to be legal. A finished game waits for `begin`."""
-        state = (self.public, self.hidden, self.hands, self.score_cards)
-        loops.play_many(self.packed_rules, *state, index, actions, reward_kind, *result)
+        loops.play_many(*self.state, index, actions, reward_kind, *result)
+
+    @property
+    def state(self) -> tuple[Array, Array, Array, Array, Array]:
+        """The rules and the tables, as the kernel's loops take them."""
+        return self.packed_rules, self.public, self.hidden, self.hands, self.score_cards
 
     def decisions(self, index: Array, seats: Array | None = None) -> Decisions:
-        """Return the public side of these tables, from a seat at each or from the mover's."""
-        return Decisions(self.rules, self.public, self.hands, self.score_cards, index, seats)
+        """Return a copy of the public side of these tables, from a seat at each or the mover's."""
+        public, hands, cards = (
+            x.take(index, 0) for x in (self.public, self.hands, self.score_cards)
+        )
+        return Decisions(self.rules, public, hands, cards, seats, index.copy())
 
-
-def _copy_bytes(structs: Array) -> Array:
-    """NumPy copies structs field by field, which is slow and leaves their padding undefined."""
-    return structs.view(np.uint8).copy().view(structs.dtype)
+    def look(self, seats: Array | None = None) -> Decisions:
+        """Do as `decisions` for all tables, but without copying: so this is never for an agent."""
+        return Decisions(
+            self.rules, self.public, self.hands, self.score_cards, seats, self.everyone
+        )

@@ -2,3 +2,4 @@
 
 from golf_env.envs.batch import BatchEnv
 from golf_env.envs.settings import REWARDS, Settings
+from golf_env.envs.transitions import GAME_OVER, OPEN, Credit

@@ -13,7 +13,7 @@ from golf_env.core.observation import new_odds, observation_bounds, pack_layout
 from golf_env.core.rules import RuleFields, Rules, check_deck, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.game import Game
-from golf_env.engine.luck import play_with_expected_luck
+from golf_env.engine.luck import play_with_luck
 from golf_env.engine.tables import StepResult, Tables
 from golf_env.envs.global_state import global_state, state_bounds
 from golf_env.envs.settings import REWARDS, Settings
@@ -23,12 +23,22 @@ from golf_env.kernel.state import GAME_ENDED, MARGIN_REWARD, REFUSED, ROUND_ENDE
 from golf_env.recording.records import Record, record_game
 from golf_env.rendering.modes import RENDER_METADATA, Renderer
 from golf_env.rendering.notebook import tables_html
-from golf_env.support import Array, TakesTurns, brief, in_turn, one_of, seed_or_random, whole_number
+from golf_env.support import (
+    Array,
+    BadType,
+    BadValue,
+    Locked,
+    brief,
+    locked,
+    one_of,
+    seed_or_random,
+    whole_number,
+)
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # NumPy takes these in faster.
 
 
-class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
+class GolfEnv(Locked, AECEnv[str, dict[str, Array], int | None]):  # type: ignore[misc]
     """A game of Golf. `player_k` sits in seat `k`, and an episode is a whole game.
 
     Args:
@@ -57,7 +67,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         if max_cycles is not None:  # `pettingzoo.make` may forward it.
-            raise ValueError("max_cycles does not apply to Golf; limit num_rounds or max_turns")
+            raise BadValue("max_cycles does not apply to Golf; limit num_rounds or max_turns")
         super().__init__()
         self.rules = resolve_rules(rules, rule_fields)
         self.settings = Settings(reward, observation, on_illegal, remove_luck)
@@ -94,7 +104,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         """Return an agent's action space."""
         return self.action_spaces[agent]
 
-    @in_turn
+    @locked
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start the first game of `seed`, or without one the next game.
 
@@ -124,7 +134,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
 
     def step(self, action: int | None) -> None:
         """Play the selected agent's action. Once the game is over, each agent steps with `None`."""
-        self._lock.acquire()  # by hand here, as `in_turn` would add a tenth to a move
+        self._lock.acquire()  # by hand here, as `locked` would add a tenth to a move
         try:
             game = self._game or self._playing()
             if game.to_move < 0:
@@ -173,7 +183,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
             self._lock.release()
 
     @property
-    @in_turn
+    @locked
     def infos(self) -> dict[str, dict[str, Any]]:
         """What the last step did, for each agent. It is built only if someone asks."""
         if len(self._infos) < len(self.agents):
@@ -207,23 +217,23 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         self._playing()
         return super().agent_iter(max_iter)
 
-    @in_turn
+    @locked
     def view(self, agent: str) -> View:
         """Return all that an agent knows."""
         return self._playing().view(self._seat(agent))
 
-    @in_turn
+    @locked
     def state(self) -> Array:
         """Return the state for a centralised critic. It holds hidden cards: never act on it."""
         state: Array = global_state(self._playing().tables, self.settings.observation)[0]
         return state
 
-    @in_turn
+    @locked
     def record(self, players: Sequence[str] | None = None) -> Record:
         """Return the record of the game so far, with a name for each seat if they are given."""
         return record_game(self._playing(), players)
 
-    @in_turn
+    @locked
     def render(self) -> Any:
         """Draw the table in the render mode. It shows only what is public, unless `reveal`."""
         return self._renderer.render(self._playing().tables)
@@ -231,7 +241,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
     def close(self) -> None:
         """Do nothing: the environment holds no resources."""
 
-    @in_turn
+    @locked
     def _repr_html_(self) -> str:
         return tables_html(self._game.tables if self._game else None)
 
@@ -261,9 +271,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
             MARGIN_REWARD,
             StepResult.empty(1, len(self.agents)),
         )
-        for agent, luck in zip(
-            self.agents, play_with_expected_luck(before, *move)[0].tolist(), strict=True
-        ):
+        for agent, luck in zip(self.agents, play_with_luck(before, *move)[0].tolist(), strict=True):
             self.rewards[agent] -= luck / POINTS_PER_REWARD
             self._cumulative_rewards[agent] -= luck / POINTS_PER_REWARD
 
@@ -279,7 +287,7 @@ class GolfEnv(TakesTurns, AECEnv[str, dict[str, Array], int | None]):  # type: i
         if not self.agents:
             raise RuntimeError("the game is over and every agent has left; call reset()")
         if action is not None:
-            raise ValueError(f"the game is over, so action must be None, not {brief(action)}")
+            raise BadValue(f"the game is over, so action must be None, not {brief(action)}")
         self._was_dead_step(None)
 
 
@@ -288,7 +296,7 @@ def _read_options(
 ) -> tuple[int | None, list[tuple[int, ...]]]:
     options = {} if options is None else options
     if not isinstance(options, Mapping):
-        raise TypeError(f"options must be a dict, not {brief(options)}")
+        raise BadType(f"options must be a dict, not {brief(options)}")
     for key in options.keys() - {"dealer", "deals", "options"}:  # PettingZoo's test sends the last.
         message = f"reset() ignores the option {brief(key)}; it knows 'dealer' and 'deals'"
         warnings.warn(message, stacklevel=4)
@@ -296,7 +304,7 @@ def _read_options(
     if dealer is not None:
         dealer = whole_number("dealer", dealer, 0, rules.num_players - 1)
     if not isinstance(deals, list | tuple | np.ndarray):
-        raise TypeError(f"deals must be a list of decks, not {brief(deals)}")
+        raise BadType(f"deals must be a list of decks, not {brief(deals)}")
     if len(deals) > rules.num_rounds:
-        raise ValueError(f"deals has {len(deals)} decks, but num_rounds is {rules.num_rounds}")
+        raise BadValue(f"deals has {len(deals)} decks, but num_rounds is {rules.num_rounds}")
     return dealer, [check_deck(f"deals[{n}]", deck, rules.copies) for n, deck in enumerate(deals)]

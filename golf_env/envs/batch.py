@@ -1,6 +1,5 @@
 """Many tables that step together, with observations and masks written by compiled code."""
 
-import weakref
 from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple, Unpack
@@ -12,20 +11,20 @@ from golf_env.core.observation import new_odds, pack_layout
 from golf_env.core.rules import RuleFields, Rules, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.decisions import Decisions
-from golf_env.engine.luck import play_with_expected_luck
-from golf_env.engine.tables import MAX_TABLES, StepResult, Tables, require_capacity
+from golf_env.engine.luck import play_with_luck
+from golf_env.engine.tables import MAX_TABLES, StepResult, Tables
 from golf_env.envs.global_state import global_state
 from golf_env.envs.settings import REWARDS, Settings
 from golf_env.kernel import POINTS_PER_REWARD, loops
-from golf_env.recording.recorder import RECORDER_BYTES_PER_ROUND, Recorder, required
+from golf_env.recording.recorder import Recorder, required
 from golf_env.recording.records import Record
 from golf_env.rendering.notebook import tables_html
 from golf_env.support import (
     MAX_THREADS,
     Array,
-    TakesTurns,
+    Locked,
     flag,
-    in_turn,
+    locked,
     run_all,
     seed_or_random,
     whole_number,
@@ -71,14 +70,14 @@ class _Run(NamedTuple):
     shown: tuple[Any, ...]
 
 
-class BatchEnv(TakesTurns):
+class BatchEnv(Locked):
     """Many tables, each of which takes one action a step, from whoever is to move there.
 
     A finished table starts its next game in the same step. Table 0 deals the same games as the
     AEC environment with the same seed.
 
     Args:
-        num_tables: 1 to 16,777,216, as far as they fit in memory.
+        num_tables: 1 to 16,777,216.
         seed: Decides every deal. `None` takes one from the operating system.
         copy: If false, the next step overwrites the arrays that this one returns.
         threads: How many threads share a step. The results do not depend on it.
@@ -87,8 +86,6 @@ class BatchEnv(TakesTurns):
             The mean stays the same, and most steps then have a reward.
         rules: A `Rules`; or give its fields as keywords.
     """
-
-    _lent: weakref.ref[Decisions] | None = None  # the last that `decisions` gave out
 
     def __init__(
         self,
@@ -111,12 +108,8 @@ class BatchEnv(TakesTurns):
         self._copy = flag("copy", copy)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._offsets, self.observation_size = pack_layout(self.rules, observation)
-        # A caller holds one step while the next is written.
-        step_bytes = 4 * self.observation_size + self.rules.num_actions + 64
-        recorded = flag("record", record) * RECORDER_BYTES_PER_ROUND * self.rules.num_rounds
-        require_capacity(self.rules, self.num_tables, 2 * step_bytes + recorded)
         self._tables = Tables(self.rules, np.arange(self.num_tables), seed_or_random(seed))
-        self._recorder = Recorder(self._tables) if record else None
+        self._recorder = Recorder(self._tables) if flag("record", record) else None
         self._reused: tuple[Step, list[_Run]] | None = None
         self._begun = False
         self._new_lock()
@@ -124,18 +117,17 @@ class BatchEnv(TakesTurns):
     def __len__(self) -> int:
         return self.num_tables
 
-    @in_turn
+    @locked
     def __getstate__(self) -> dict[str, Any]:
         # Copies, because another thread may step before the pickler reaches the arrays.
         tables = self._tables.snapshot()
         recorder = deepcopy(self._recorder, {id(self._tables): tables})
-        changes = {"_tables": tables, "_recorder": recorder, "_reused": None, "_lent": None}
+        changes = {"_tables": tables, "_recorder": recorder, "_reused": None}
         return super().__getstate__() | changes
 
-    @in_turn
+    @locked
     def reset(self, seed: int | None = None) -> Step:
         """Start a game at every table: the first of `seed`, or else each table's next."""
-        self._leave_lent_decisions()
         if seed is not None:
             self._tables.reseed(seed_or_random(seed))
         self._tables.begin(self._tables.everyone)
@@ -146,12 +138,11 @@ class BatchEnv(TakesTurns):
         run_all(self._show, runs, self._threads)
         return step
 
-    @in_turn
+    @locked
     def step(self, actions: Any) -> Step:
         """Play one action at each table. If one is refused, no table changes."""
         tables, recorder = self._playing(), self._recorder
         actions = as_actions(actions, self.num_tables)
-        self._leave_lent_decisions()
         illegal = tables.validate_actions(tables.everyone, actions, self.settings.on_illegal)
         step, runs = buffer = self._reused or self._new_step()
         self._reused = None if self._copy else buffer
@@ -166,54 +157,42 @@ class BatchEnv(TakesTurns):
         run_all(self._show, runs, self._threads)
         return step
 
-    @in_turn
+    @locked
     def decisions(self) -> Decisions:
-        """Return the public side of every table, from its mover's seat, as agents take it."""
-        decisions = None if self._lent is None else self._lent()
-        if decisions is None:
-            decisions = self._playing().decisions(self._tables.everyone)
-            self._lent = weakref.ref(decisions)
-        return decisions
+        """Return a copy of every table's public side, from its mover's seat, as agents take it."""
+        return self._playing().decisions(self._tables.everyone)
 
-    @in_turn
+    @locked
     def observe(self, seat: int) -> Array:
         """Return one seat's observation at every table, on turn or not."""
         seats = np.full(self.num_tables, self._seat(seat))
-        decisions = self._playing().decisions(self._tables.everyone, seats)
-        return decisions.observe(self.settings.observation)
+        return self._playing().look(seats).observe(self.settings.observation)
 
-    @in_turn
+    @locked
     def view(self, table: int, seat: int) -> View:
         """Return what one seat at one table knows."""
         index, seats = np.array([self._table(table)]), np.array([self._seat(seat)])
         return self._playing().decisions(index, seats).view(0)
 
-    @in_turn
+    @locked
     def state(self) -> Array:
         """Return each table's state for a centralised critic. It holds hidden cards."""
         return global_state(self._playing(), self.settings.observation)
 
-    @in_turn
+    @locked
     def record(self, table: int) -> Record:
         """Return the record of a table's current game. Needs `record=True`."""
         self._playing()
         return required(self._recorder).current(self._table(table)).record()
 
-    @in_turn
+    @locked
     def take_records(self) -> list[Record]:
         """Return the games finished since the last call. Needs `record=True`."""
         return required(self._recorder).take()
 
-    @in_turn
+    @locked
     def _repr_html_(self) -> str:
         return tables_html(self._tables if self._begun else None)
-
-    def _leave_lent_decisions(self) -> None:
-        """Never change tables under an agent that may be reading them on another thread."""
-        if self._lent is not None:
-            if self._lent() is not None:
-                self._tables.detach()
-            self._lent = None
 
     def _table(self, table: int) -> int:
         return whole_number("table", table, 0, self.num_tables - 1)
@@ -245,7 +224,7 @@ class BatchEnv(TakesTurns):
     def _play(self, run: _Run, actions: Array) -> None:
         move = run.tables, actions[run.rows], REWARDS[self.settings.reward], run.outcome
         if self.settings.remove_luck:
-            luck = play_with_expected_luck(self._tables, *move)
+            luck = play_with_luck(self._tables, *move)
             run.outcome.rewards[...] -= luck / POINTS_PER_REWARD
         else:
             self._tables.play(*move)

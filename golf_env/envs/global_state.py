@@ -6,7 +6,7 @@ from golf_env.core.observation import observation_bounds
 from golf_env.core.rules import Rules
 from golf_env.engine.tables import Tables
 from golf_env.kernel.state import DOWN
-from golf_env.support import Array, require_memory
+from golf_env.support import Array
 
 STOCK_DEPTH = 8
 
@@ -22,9 +22,6 @@ def state_bounds(rules: Rules, observation: str) -> tuple[Array, Array]:
 def global_state(tables: Tables, observation: str) -> Array:
     """Return seat 0's observation, then one-hot: every slot, the held card, the stock's top."""
     rules, count = tables.rules, len(tables.everyone)
-    if count > 1:  # The result stands beside its parts for a moment.
-        size = state_bounds(rules, observation)[0].nbytes
-        require_memory(2 * count * size, f"the state of {count:,} tables", "use fewer tables")
     deck = tables.hidden["deck"][:, : sum(rules.copies)]
     grids = tables.public["grids"][:, : rules.num_players, : rules.cards].reshape(count, -1)
     grids = np.where(grids == DOWN, deck[:, : grids.shape[1]], grids)
@@ -32,5 +29,5 @@ def global_state(tables: Tables, observation: str) -> Array:
     stock = np.where(from_end > 0, np.take_along_axis(deck, -np.maximum(from_end, 1), 1), DOWN)
     cards = np.concatenate([grids, tables.hands[:, None], stock], axis=1)
     one_hot = cards[:, :, None] == np.arange(rules.num_ranks)
-    seen = tables.decisions(tables.everyone, np.zeros(count, np.int64)).observe(observation)
+    seen = tables.look(np.zeros(count, np.int64)).observe(observation)
     return np.concatenate([seen, one_hot.reshape(count, -1)], axis=1, dtype=np.float32)

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from golf_env.core.observation import OBSERVATIONS
 from golf_env.kernel.state import MARGIN_REWARD, SCORE_REWARD, WIN_REWARD
-from golf_env.support import flag, one_of
+from golf_env.support import BadValue, flag, one_of
 
 REWARDS = {"margin": MARGIN_REWARD, "score": SCORE_REWARD, "win": WIN_REWARD}
 
@@ -24,7 +24,7 @@ class Settings:
         one_of("observation", self.observation, OBSERVATIONS)
         one_of("on_illegal", self.on_illegal, ("raise", "substitute"))
         if flag("remove_luck", self.remove_luck) and self.reward != "margin":
-            raise ValueError(
+            raise BadValue(
                 f'remove_luck needs reward="margin", not "{self.reward}": '
                 "luck is measured in points of margin"
             )

@@ -1,10 +1,10 @@
 """The rules of Golf as Numba functions over plain arrays. Internal: nothing here checks bounds.
 
-This package imports nothing from the rest of the project, so that a hash of this folder covers
+This package compiles nothing from the rest of the project, so that a hash of this folder covers
 all that its cached machine code was built from.
 """
 
-from golf_env.kernel.loops import MOVER
+from golf_env.kernel.features import MOVER
 from golf_env.kernel.odds import ANY, MIXED, SYMBOLS
 from golf_env.kernel.scoring import POINTS_PER_REWARD, margin
 from golf_env.kernel.state import (
@@ -26,4 +26,4 @@ from golf_env.kernel.state import (
     REFUSED,
     ROUND_ENDED,
 )
-from golf_env.kernel.successors import list_successors, shown_cards
+from golf_env.kernel.successors import list_successors

@@ -1,35 +1,27 @@
-"""All that touches hidden cards: shuffling, dealing, handing cards out, and the final reveal."""
+"""All that touches hidden cards: shuffling, dealing, handing cards out, and the final reveal.
 
-from golf_env.kernel.chance import (
-    DEALER_STREAM,
-    SUBSTITUTE_STREAM,
-    Word,
-    below,
-    open_stream,
-    shuffle,
-)
+Random numbers are SplitMix64 streams, whose whole state is one word in the table's state.
+"""
+
+import numpy as np
+
+from golf_env.kernel.deck import needs_reshuffle, recycle_discards
 from golf_env.kernel.jit import compiled, inlined
-from golf_env.kernel.lanes import count_bits, store, zeros
 from golf_env.kernel.moves import (
     begin_round,
+    count_bits,
     first_out,
-    left_of,
     legal_actions,
     move,
     nth_bit,
-    recycle_discards,
+    score_round,
     turn_up,
 )
-from golf_env.kernel.scoring import score_grid
 from golf_env.kernel.state import (
     DOWN,
-    DRAW,
     FIRST_SLOT,
     GAME_ENDED,
     HOLD_STOCK,
-    MAX_COPIES,
-    NOBODY,
-    OVER,
     RANKS,
     RESHUFFLED,
     ROUND_ENDED,
@@ -37,13 +29,52 @@ from golf_env.kernel.state import (
     Struct,
 )
 
+Word = np.uint64
+
+# A game has a stream for each round, numbered from 0, and these two.
+DEALER_STREAM, SUBSTITUTE_STREAM = 1 << 32, 2 << 32
+
+_STRIDE = Word(0x9E3779B97F4A7C15)
+
+
+@inlined
+def _mix(word: Word) -> Word:
+    word = (word ^ (word >> Word(30))) * Word(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> Word(27))) * Word(0x94D049BB133111EB)
+    return word ^ (word >> Word(31))
+
+
+@compiled
+def _open_stream(hidden: Struct, number: int) -> Word:
+    """Hash the seed, the table, the game and a stream's number into that stream's first state."""
+    word = _mix(hidden.seed + _STRIDE)
+    word = _mix((word ^ hidden.stream) + _STRIDE)
+    word = _mix((word ^ hidden.game) + _STRIDE)
+    return _mix((word ^ Word(number)) + _STRIDE)
+
+
+@inlined
+def _below(stream: Word, limit: int) -> tuple[Word, np.int64]:
+    """Return the stream's next state and a draw from `range(limit)`, for a limit up to 2,048."""
+    stream = stream + _STRIDE
+    return stream, np.int64(((_mix(stream) >> Word(11)) * Word(limit)) >> Word(53))
+
+
+@compiled
+def _shuffle(stream: Word, cards: Array, start: int, stop: int) -> Word:
+    """Shuffle `cards[start:stop]` in place, and return the stream's next state."""
+    for last in range(stop - 1, start, -1):
+        stream, offset = _below(stream, last - start + 1)
+        cards[last], cards[start + offset] = cards[start + offset], cards[last]
+    return stream
+
 
 @compiled
 def begin_game(rules: Struct, public: Struct, hidden: Struct) -> None:
     """Start the table's next game, which its seed, its number and the game's number decide."""
     hidden.game += Word(1)
-    _, public.dealer = below(open_stream(hidden, DEALER_STREAM), rules.players)
-    hidden.substitute_stream = open_stream(hidden, SUBSTITUTE_STREAM)
+    _, public.dealer = _below(_open_stream(hidden, DEALER_STREAM), rules.players)
+    hidden.substitute_stream = _open_stream(hidden, SUBSTITUTE_STREAM)
     public.round = 0
     for seat in range(rules.players):
         public.totals[seat] = 0
@@ -55,9 +86,10 @@ def begin_game(rules: Struct, public: Struct, hidden: Struct) -> None:
 def _shuffle_deck(rules: Struct, public: Struct, hidden: Struct) -> None:
     position = 0
     for rank in range(RANKS):
-        store(hidden.deck, position, zeros(hidden.deck, MAX_COPIES) + rank, rules.copies[rank])
-        position += rules.copies[rank]
-    hidden.shuffle_stream = shuffle(open_stream(hidden, public.round), hidden.deck, 0, position)
+        for _ in range(rules.copies[rank]):
+            hidden.deck[position] = rank
+            position += 1
+    hidden.shuffle_stream = _shuffle(_open_stream(hidden, public.round), hidden.deck, 0, position)
 
 
 @compiled
@@ -75,12 +107,18 @@ def held_card(rules: Struct, public: Struct, hidden: Struct) -> int:
 
 
 @inlined
+def _dealt_to(rules: Struct, hidden: Struct, seat: int, slot: int) -> int:
+    card: int = hidden.deck[seat * rules.slots + slot]
+    return card
+
+
+@inlined
 def play(rules: Struct, public: Struct, hidden: Struct, score_card: Array, action: int) -> int:
     """Play a legal action and all that follows from it. Return the events, as bits."""
-    position = public.to_move * rules.slots + max(action - FIRST_SLOT, 0)
-    if move(rules, public, action, held_card(rules, public, hidden), hidden.deck[position]):
+    covered = _dealt_to(rules, hidden, public.to_move, max(action - FIRST_SLOT, 0))
+    if move(rules, public, action, held_card(rules, public, hidden), covered):
         return _end_round(rules, public, hidden, score_card)
-    if public.stock_size == 0 and public.phase == DRAW:
+    if needs_reshuffle(public):
         _reshuffle(rules, public, hidden)
         return RESHUFFLED
     return 0
@@ -90,7 +128,7 @@ def play(rules: Struct, public: Struct, hidden: Struct, score_card: Array, actio
 def substitute_action(rules: Struct, public: Struct, hidden: Struct) -> int:
     """Draw a legal action uniformly, from a stream of its own so that no shuffle changes."""
     legal = legal_actions(rules, public)
-    hidden.substitute_stream, choice = below(hidden.substitute_stream, count_bits(legal))
+    hidden.substitute_stream, choice = _below(hidden.substitute_stream, count_bits(legal))
     return nth_bit(legal, int(choice))
 
 
@@ -99,7 +137,7 @@ def _reshuffle(rules: Struct, public: Struct, hidden: Struct) -> None:
     top = rules.deck_size - (public.pile_size - 1)
     for position in range(public.pile_size - 1):
         hidden.deck[top + position] = public.pile[position]
-    hidden.shuffle_stream = shuffle(hidden.shuffle_stream, hidden.deck, top, rules.deck_size)
+    hidden.shuffle_stream = _shuffle(hidden.shuffle_stream, hidden.deck, top, rules.deck_size)
     recycle_discards(public)
 
 
@@ -109,15 +147,9 @@ def _end_round(rules: Struct, public: Struct, hidden: Struct, score_card: Array)
     for seat in range(rules.players):
         for slot in range(rules.slots):
             if public.grids[seat, slot] == DOWN:
-                turn_up(public, seat, slot, hidden.deck[seat * rules.slots + slot])
-            public.last_grids[seat, slot] = public.grids[seat, slot]
-        score_card[public.round, seat] = score_grid(rules, public.grids[seat])
-        public.totals[seat] += score_card[public.round, seat]
-    public.round += 1
-    if public.round == rules.rounds:
-        public.phase, public.to_move = OVER, NOBODY
+                turn_up(public, seat, slot, _dealt_to(rules, hidden, seat, slot))
+    if score_round(rules, public, score_card):
         return ROUND_ENDED | GAME_ENDED
-    public.dealer = left_of(rules, public.dealer)
     _shuffle_deck(rules, public, hidden)
     deal(rules, public, hidden)
     return ROUND_ENDED

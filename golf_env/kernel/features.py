@@ -1,4 +1,4 @@
-"""Writes one seat's observation, from the public state and the card that the seat holds.
+"""Writes one seat's observation and action mask, from the public state and its card in hand.
 
 `at` has the offset of each block. `golf_env.core.observation` says what the blocks mean.
 
@@ -6,9 +6,12 @@ Offsets and cards are read several at a time, before the writes that they place.
 hold up each read until it knows where all earlier writes go, and taking turns would be slow.
 """
 
-from golf_env.kernel.jit import inlined
-from golf_env.kernel.lanes import Lanes, add_up, count_bits, load, pick, store, where
-from golf_env.kernel.moves import left_of, top_discard
+import numpy as np
+
+from golf_env.kernel.deck import privately_seen
+from golf_env.kernel.jit import compiled, inlined
+from golf_env.kernel.lanes import Lanes, add_up, load, pick, store, where
+from golf_env.kernel.moves import count_bits, left_of, legal_actions, top_discard
 from golf_env.kernel.odds import (
     MIXED,
     ONE_IN,
@@ -18,7 +21,6 @@ from golf_env.kernel.odds import (
     expected_column,
     expected_with,
     partners,
-    privately_seen,
     slots_from,
     symbol,
     weigh_unseen,
@@ -42,13 +44,24 @@ from golf_env.kernel.state import (
 PER_POINT = 0.1
 PER_TOTAL = 0.01
 ROUNDS_AT_HALF = 8
+MOVER = NOBODY  # as a seat to observe from: whoever is to move
+ACTION_LANES = 16
+ACTION_BITS = 1 << np.arange(ACTION_LANES, dtype=np.int32)
 
 
 @inlined
-def write_observation(
-    rules: Struct, at: Struct, public: Struct, seat: int, held: int, odds: Struct, out: Array
+def write_mask(rules: Struct, public: Struct, seat: int, out: Array) -> None:
+    """Write which actions a seat may take: none, off turn."""
+    legal = legal_actions(rules, public) if seat == MOVER or seat == public.to_move else 0
+    store(out, 0, (legal & load(ACTION_BITS, 0, ACTION_LANES)) != 0, out.size)
+
+
+@compiled
+def observe(
+    rules: Struct, at: Struct, public: Struct, hand: int, seat: int, odds: Struct, out: Array
 ) -> None:
-    """Fill `out`. `held` is the mover's card as this seat knows it."""
+    """Write what a seat observes, given the mover's hand."""
+    held = widen(hand if seat == public.to_move else public.held)
     # With the number of rows a constant, the compiler unrolls the loops over a grid.
     if rules.rows == 2:
         _write_all(rules, 2, at, public, seat, held, odds, out)

@@ -12,8 +12,9 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from golf_env.kernel.jit import internals
 
 Lanes: TypeAlias = Any
 
@@ -74,7 +75,8 @@ def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any, coun
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
+    return builder.call(function, arguments)
 
 
 def _define(operation: Any, instruction: str) -> None:
@@ -192,7 +194,7 @@ def pick(_: Any, table: Any, index: Any) -> Any:
 
 def _fits_registers(context: Any, table: Any) -> bool:
     sized = isinstance(table, types.NestedArray) and table.nitems % 16 == 0
-    return sized and "+avx512f" in context.codegen().magic_tuple()[2].split(",")
+    return sized and internals is not None and internals.has_avx512(context)
 
 
 def _permute(context: Any, builder: Any, table: Any, array: Any, places: Any) -> Any:
@@ -243,9 +245,3 @@ def positive_bits(_: Any, lanes: Any) -> Any:
         return builder.zext(builder.bitcast(above, ir.IntType(lanes.count)), _INT64)
 
     return types.int64(lanes), generate
-
-
-@_instruction
-def count_bits(_: Any, bits: Any) -> Any:
-    """Count the ones in a whole number."""
-    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])

@@ -7,19 +7,14 @@ beyond `public`. Structs arrive as arrays of one element, which Numba takes in f
 
 from typing import Any
 
-import numpy as np
-
 from golf_env.kernel.dealer import begin_game, deal, held_card, play, substitute_action
-from golf_env.kernel.features import write_observation
-from golf_env.kernel.jit import compiled, entry, inlined
-from golf_env.kernel.lanes import load, store, zeros
-from golf_env.kernel.moves import is_legal, legal_actions
+from golf_env.kernel.features import MOVER, observe, write_mask
+from golf_env.kernel.jit import entry, inlined
+from golf_env.kernel.moves import is_legal
 from golf_env.kernel.scoring import round_reward, score_grid
 from golf_env.kernel.state import (
     GAME_ENDED,
-    MAX_PLAYERS,
     NO_CARD,
-    NOBODY,
     OVER,
     REFUSED,
     ROUND_ENDED,
@@ -28,10 +23,6 @@ from golf_env.kernel.state import (
     Struct,
     widen,
 )
-
-MOVER = NOBODY  # as a seat to observe from: whoever is to move at each table
-ACTION_LANES = 16
-ACTION_BITS = 1 << np.arange(ACTION_LANES, dtype=np.int32)
 
 
 @entry
@@ -96,10 +87,8 @@ def report(
     """Write a row of a `StepResult`, for a step that had these events."""
     rewards, round_scores, totals, round_ended, terminated = result
     round_ended[row], terminated[row] = events & ROUND_ENDED, events & GAME_ENDED
-    first = row * rules.players
-    store(rewards, first, zeros(rewards, MAX_PLAYERS), rules.players)
-    store(round_scores, first, zeros(round_scores, MAX_PLAYERS), rules.players)
-    store(totals, first, load(public.totals, 0, MAX_PLAYERS), rules.players)
+    for seat in range(rules.players):
+        rewards[row, seat], round_scores[row, seat], totals[row, seat] = 0, 0, public.totals[seat]
     if events & ROUND_ENDED:
         scores = score_card[public.round - 1]
         for seat in range(rules.players):
@@ -127,35 +116,19 @@ def reward_one(rules: Array, public: Array, score_cards: Array, kind: int, seat:
 
 @entry
 def observe_many(
-    rules: Array,
-    offsets: Array,
-    public: Array,
-    hands: Array,
-    index: Array,
-    seats: Array,
-    odds: Array,
-    observations: Array,
+    rules: Array, at: Array, public: Array, hands: Array, seats: Array, odds: Array, out: Array
 ) -> None:
     """Write what a seat at each table observes."""
-    for row in range(index.size):
-        position = public[index[row]]
-        seat = widen(max(position.to_move, 0) if seats[row] == MOVER else seats[row])
-        observe(
-            rules[0],
-            offsets[0],
-            position,
-            widen(hands[index[row]]),
-            seat,
-            odds[0],
-            observations[row],
-        )
+    for row in range(public.size):
+        seat = widen(max(public[row].to_move, 0) if seats[row] == MOVER else seats[row])
+        observe(rules[0], at[0], public[row], widen(hands[row]), seat, odds[0], out[row])
 
 
 @entry
-def mask_many(rules: Array, public: Array, index: Array, seats: Array, masks: Array) -> None:
+def mask_many(rules: Array, public: Array, seats: Array, masks: Array) -> None:
     """Write which actions a seat at each table may take: none, off turn."""
-    for row in range(index.size):
-        write_mask(rules[0], public[index[row]], seats[row], masks[row])
+    for row in range(public.size):
+        write_mask(rules[0], public[row], seats[row], masks[row])
 
 
 @entry
@@ -209,22 +182,6 @@ def step_movers(
         movers[row] = seat = widen(position.to_move)
         observe(game, offsets[0], position, widen(hands[table]), seat, odds[0], observations[row])
         write_mask(game, position, seat, masks[row])
-
-
-@compiled
-def observe(
-    rules: Struct, at: Struct, public: Struct, hand: int, seat: int, odds: Struct, out: Array
-) -> None:
-    """Write what a seat observes, given the mover's hand."""
-    held = widen(hand if seat == public.to_move else public.held)
-    write_observation(rules, at, public, seat, held, odds, out)
-
-
-@inlined
-def write_mask(rules: Struct, public: Struct, seat: int, out: Array) -> None:
-    """Write which actions a seat may take: none, off turn."""
-    legal = legal_actions(rules, public) if seat == MOVER or seat == public.to_move else 0
-    store(out, 0, (legal & load(ACTION_BITS, 0, ACTION_LANES)) != 0, out.size)
 
 
 @entry

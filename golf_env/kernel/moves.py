@@ -4,8 +4,9 @@ These functions change the public state alone. Whoever calls them names each car
 turned up: the dealer from the deck, or a search from its own imagination.
 """
 
+from golf_env.kernel.deck import draw_from_stock, open_deck, show_face_down, show_stock_card
 from golf_env.kernel.jit import compiled, inlined
-from golf_env.kernel.lanes import count_bits
+from golf_env.kernel.scoring import score_grid
 from golf_env.kernel.state import (
     DISCARD_HELD,
     DOWN,
@@ -19,11 +20,20 @@ from golf_env.kernel.state import (
     NOBODY,
     OPENING,
     OVER,
-    RANKS,
     TAKE_DISCARD,
+    Array,
     Struct,
     widen,
 )
+
+
+@inlined
+def count_bits(bits: int) -> int:
+    """Count the ones in a whole number that is not negative."""
+    count, left = 0, widen(bits)
+    while left:
+        count, left = count + 1, left & (left - 1)
+    return count
 
 
 @compiled
@@ -31,7 +41,7 @@ def nth_bit(bits: int, n: int) -> int:
     """Return the position of the `n`th one, counting from 0 and from the low end."""
     for _ in range(n):
         bits &= bits - 1
-    return int(count_bits((bits & -bits) - 1))
+    return count_bits((bits & -bits) - 1)
 
 
 @inlined
@@ -87,14 +97,8 @@ def begin_round(rules: Struct, public: Struct, upcard: int) -> None:
         public.face_down[seat] = (1 << rules.slots) - 1
         for slot in range(rules.slots):
             public.grids[seat, slot] = DOWN
-    for rank in range(RANKS):
-        public.unseen[rank] = rules.copies[rank]
-        public.recycled[rank] = 0
-    public.unseen[upcard] -= 1
-    public.pile[0] = upcard
-    public.pile_size = 1
-    public.stock_size = rules.deck_size - rules.players * rules.slots - 1
-    public.reshuffled = False
+    open_deck(rules, public, upcard)
+    public.pile[0], public.pile_size = upcard, 1
     public.held = NO_CARD
     public.turns = 0
     public.to_move = left_of(rules, public.dealer)
@@ -109,7 +113,7 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
     turns up. Each is ignored where there is none.
     """
     if action == DRAW_STOCK:
-        public.stock_size -= 1
+        draw_from_stock(public)
         public.held, public.phase = DOWN, HOLD_STOCK
         return False
     if action == TAKE_DISCARD:
@@ -124,7 +128,7 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
         _continue_opening(rules, public)
         return False
     if public.phase == HOLD_STOCK:
-        _show_stock_card(public, held)
+        show_stock_card(public, held)
 
     if action == DISCARD_HELD:
         _discard(public, held)
@@ -142,15 +146,7 @@ def turn_up(public: Struct, seat: int, slot: int, card: int) -> None:
     """Show a face-down card."""
     public.grids[seat, slot] = card
     public.face_down[seat] &= ~(1 << slot)
-    public.unseen[card] -= 1
-
-
-@inlined
-def _show_stock_card(public: Struct, card: int) -> None:
-    if public.reshuffled:
-        public.recycled[card] -= 1
-    else:
-        public.unseen[card] -= 1
+    show_face_down(public, card)
 
 
 @inlined
@@ -190,11 +186,16 @@ def first_out(rules: Struct, public: Struct) -> int:
 
 
 @compiled
-def recycle_discards(public: Struct) -> None:
-    """Make all discards but the top one the new stock."""
-    public.stock_size = public.pile_size - 1
-    for position in range(public.stock_size):
-        public.recycled[public.pile[position]] += 1
-    public.pile[0] = public.pile[public.stock_size]
-    public.pile_size = 1
-    public.reshuffled = True
+def score_round(rules: Struct, public: Struct, score_card: Array) -> bool:
+    """Score a round whose cards are all face up, and pass the deal on. Tell if the game is over."""
+    for seat in range(rules.players):
+        for slot in range(rules.slots):
+            public.last_grids[seat, slot] = public.grids[seat, slot]
+        score_card[public.round, seat] = score_grid(rules, public.grids[seat])
+        public.totals[seat] += score_card[public.round, seat]
+    public.round += 1
+    if public.round == rules.rounds:
+        public.phase, public.to_move = OVER, NOBODY
+        return True
+    public.dealer = left_of(rules, public.dealer)
+    return False

@@ -16,14 +16,11 @@ from golf_env.kernel.moves import open_slots
 from golf_env.kernel.scoring import matched_score
 from golf_env.kernel.state import (
     COLUMNS,
-    HOLD_STOCK,
     MAX_CARDS,
     MAX_SLOTS,
-    NO_CARD,
     RANKS,
     Array,
     Struct,
-    widen,
 )
 
 Column: TypeAlias = tuple[Any, Any, Any]
@@ -66,18 +63,6 @@ def blank_odds(rules: Struct) -> Array:
 def symbol(card: Any) -> Any:
     """Return a card's place in the tables: its rank, ANY if it is DOWN, MIXED for NO_CARD."""
     return card & (SYMBOLS - 1)
-
-
-@inlined
-def drawable(public: Struct, rank: int) -> int:
-    """Return how many cards of this rank the next stock card could be."""
-    return widen(public.recycled[rank] if public.reshuffled else public.unseen[rank])
-
-
-@inlined
-def privately_seen(public: Struct, held: int) -> int:
-    """Return the unseen card that a seat knows by holding it, or a negative number."""
-    return held if public.phase == HOLD_STOCK and not public.reshuffled else NO_CARD
 
 
 @inlined
@@ -162,6 +147,15 @@ def slots_from(rows: int, first: int) -> Lanes:
     """Return the numbers of as many slots as there are lanes. The last slot fills any left over."""
     slots = counting(SLOT_LANES) + first
     return where(slots < rows * COLUMNS, slots, rows * COLUMNS - 1)
+
+
+@inlined
+def discounted_score(rows: int, grid: Array, good: float, share: float, odds: Struct) -> float:
+    """Return a grid's expected score, if only a share of what a column has over `good` counts."""
+    columns = whole_column(odds, rows, load(grid, 0, MAX_SLOTS), slots_from(rows, 0))
+    points = expected_column(odds, columns)
+    mended = good + (points - good) * share
+    return float(add_up(where(mended < points, mended, points), COLUMNS))
 
 
 @compiled

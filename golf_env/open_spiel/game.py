@@ -20,7 +20,7 @@ from golf_env.open_spiel import nodes
 from golf_env.open_spiel.nodes import DEALER, DECISION, TERMINAL, UNCOVER
 from golf_env.open_spiel.observer import GolfObserver
 from golf_env.open_spiel.position import Position
-from golf_env.support import whole_number
+from golf_env.support import BadValue, whole_number
 
 NAME = "python_six_card_golf"
 
@@ -97,7 +97,7 @@ class GolfGame(pyspiel.Game):  # type: ignore[misc]
         if isinstance(iig_obs_type, dict):  # Without a kind, OpenSpiel passes the parameters first.
             iig_obs_type, params = None, iig_obs_type
         if params:
-            raise ValueError(f"an observer of {NAME} takes no parameters, but got {params}")
+            raise BadValue(f"an observer of {NAME} takes no parameters, but got {params}")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         return GolfObserver(self.rules, self.settings.observation, kind)
 
@@ -123,7 +123,7 @@ class GolfState(pyspiel.State):  # type: ignore[misc]
         """Return what a player knows, by default the mover. An agent's `act` takes it."""
         position = self.position
         if position.kind not in (DECISION, TERMINAL):
-            raise ValueError("a chance node has no view; apply one of its chance_outcomes() first")
+            raise BadValue("a chance node has no view; apply one of its chance_outcomes() first")
         seat = max(position.mover, 0) if player is None else player
         seat = whole_number("player", seat, 0, position.rules.num_players - 1)
         return position.decisions(seat).view(0)
@@ -157,7 +157,7 @@ class GolfState(pyspiel.State):  # type: ignore[misc]
             return self.clone()
         drawn = len(history) - 1 - (position.kind == UNCOVER)
         if drawn < 0:
-            raise ValueError("this state began with the card in hand; use that player's view")
+            raise BadValue("this state began with the card in hand; use that player's view")
         state = _replay(self.get_game(), self._origin, history[:drawn])
         cards, odds = zip(*state.chance_outcomes(), strict=True)
         card = cards[int(np.searchsorted(np.cumsum(odds)[:-1], sampler(), side="right"))]
@@ -188,7 +188,7 @@ def state_from_view(view: View, game: GolfGame | None = None) -> GolfState:
     if game is None:
         game = _game_of(view.rules)
     elif not isinstance(game, GolfGame) or game.rules != view.rules:
-        raise ValueError(f"game must have the view's rules, as {_game_of(view.rules)} has")
+        raise BadValue(f"game must have the view's rules, as {_game_of(view.rules)} has")
     return GolfState(game, position)
 
 

@@ -8,7 +8,7 @@ import pyspiel
 from golf_env.core.cards import NAMES
 from golf_env.core.observation import observation_layout, observation_size
 from golf_env.core.rules import Rules
-from golf_env.support import Array, whole_number
+from golf_env.support import Array, BadValue, whole_number
 
 
 class GolfObserver:
@@ -45,5 +45,5 @@ class GolfObserver:
 
     def _seat(self, state: Any, player: int) -> int:
         if state.position.rules != self._rules:
-            raise ValueError("state is of a game with other rules than this observer's")
+            raise BadValue("state is of a game with other rules than this observer's")
         return whole_number("player", player, 0, self._rules.num_players - 1)

@@ -18,9 +18,8 @@ from golf_env.engine.decisions import Decisions
 from golf_env.kernel.state import DOWN, HOLD_STOCK, NO_CARD, NOBODY, PUBLIC, RANKS
 from golf_env.open_spiel import nodes
 from golf_env.open_spiel.nodes import DEALER, DECISION, REVEAL, STOCK, TERMINAL, UNCOVER, UPCARD
-from golf_env.support import Array
+from golf_env.support import Array, BadValue
 
-_ONLY_TABLE = np.zeros(1, np.int64)
 _AWAITED = {
     DEALER: "the first dealer",
     UPCARD: "the upcard",
@@ -116,7 +115,7 @@ class Position:
         """Return the table from a seat. Without `private`, its own stock card is hidden too."""
         hands = np.array([self.hand if private else self.public["held"][0]], np.int8)
         seats = np.array([seat], np.int64)
-        return Decisions(self.rules, self.public, hands, self.score_cards, _ONLY_TABLE, seats)
+        return Decisions(self.rules, self.public, hands, self.score_cards, seats)
 
     def table(self) -> str:
         """Write down all that is public and still matters."""
@@ -143,7 +142,7 @@ class Position:
         if self.kind == UPCARD:
             return list(self.rules.copies)
         if self.kind not in _AWAITED:
-            raise ValueError("this is no chance node, so it has no chance outcomes")
+            raise BadValue("this is no chance node, so it has no chance outcomes")
         counts = np.empty(RANKS, np.int64)
         nodes.count_cards(self.public, self.kind, self.hand, counts)
         return list(counts.tolist())

@@ -11,9 +11,6 @@ from golf_env.engine.tables import Tables
 from golf_env.recording.records import Record, record_game
 from golf_env.support import Array
 
-# For each table: games take about 50 actions a round, and their buffer doubles as they grow.
-RECORDER_BYTES_PER_ROUND = 128
-
 
 class Playthrough(NamedTuple):
     """The least that decides a game."""

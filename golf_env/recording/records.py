@@ -16,9 +16,13 @@ from golf_env.core.rules import RULE_NAMES, Rules, check_deck, resolve_rules
 from golf_env.engine.game import Game
 from golf_env.kernel.state import RANKS, REFUSED, RESHUFFLED, ROUND_ENDED
 from golf_env.support import (
+    BadType,
+    BadValue,
     Schema,
     StrPath,
     brief,
+    check_version,
+    concerning,
     read_text,
     validated,
     whole_number,
@@ -31,7 +35,7 @@ MAX_RECORD_BYTES = 8 * 2**20
 _FIRST_RULES = 11  # Every record lists these. One that lacks a newer rule takes its default.
 
 
-class RecordError(ValueError):
+class RecordError(BadValue):
     """A record that cannot be read, or that does not replay as it claims."""
 
 
@@ -109,7 +113,7 @@ class Record:
     def from_json(cls, text: str) -> Record:
         """Read a record and check every action and score. Raises `RecordError`."""
         if not isinstance(text, str):
-            raise TypeError(f"text must be a str, not {brief(text)}")
+            raise BadType(f"text must be a str, not {brief(text)}")
         _check_size(text)
         try:
             record = cls(_parse(text))
@@ -121,10 +125,8 @@ class Record:
     @classmethod
     def load(cls, path: StrPath) -> Record:
         """Read a record from a file, as `from_json` does."""
-        try:
+        with concerning(path, RecordError):
             return cls.from_json(read_text(path, MAX_RECORD_BYTES))
-        except ValueError as error:
-            raise RecordError(f"{path}: {error}") from None
 
 
 def record_game(game: Game, players: Sequence[str] | None = None) -> Record:
@@ -133,10 +135,10 @@ def record_game(game: Game, players: Sequence[str] | None = None) -> Record:
         raise RuntimeError("a game that was built from a view has no history to record")
     count, scores = game.rules.num_players, game.round_scores.tolist()
     if isinstance(players, str) or not isinstance(players, Iterable | None):
-        raise TypeError(f"players must be a list of names, not {brief(players)}")
+        raise BadType(f"players must be a list of names, not {brief(players)}")
     names = [f"player_{seat}" for seat in range(count)] if players is None else list(players)
     if len(names) != count:
-        raise ValueError(f"players must have {count} names, not {len(names)}")
+        raise BadValue(f"players must have {count} names, not {len(names)}")
     contents = {
         "format": RECORD_FORMAT,
         "version": RECORD_VERSION,
@@ -167,9 +169,9 @@ def walk(record: Record, seed: int = 0) -> Iterator[Game]:
     """Yield one game again and again: as it was dealt, and after each of a record's actions."""
     rules, contents = record.rules, record._contents
     if len(record.players) != rules.num_players:
-        raise ValueError(f"players must have {rules.num_players} names")
+        raise BadValue(f"players must have {rules.num_players} names")
     if not 1 <= len(record.rounds) <= rules.num_rounds:
-        raise ValueError(f"rounds must have 1 to {rules.num_rounds} rounds")
+        raise BadValue(f"rounds must have 1 to {rules.num_rounds} rounds")
     game = Game(rules, seed)
     game.begin(
         whole_number("dealer", contents.dealer, 0, rules.num_players - 1),
@@ -184,40 +186,40 @@ def walk(record: Record, seed: int = 0) -> Iterator[Game]:
         _check_round(game, number, played, last=number == len(record.rounds))
     totals = game.round_scores.sum(axis=0).tolist()
     if totals != contents.totals:
-        raise ValueError(f"totals is {brief(contents.totals)}, but the rounds add up to {totals}")
+        raise BadValue(f"totals is {brief(contents.totals)}, but the rounds add up to {totals}")
 
 
 def _check_round(game: Game, number: int, played: RoundRecord, last: bool) -> None:
     finished = len(game.round_scores) == number
     scores = game.round_scores[-1].tolist() if finished else None
     if not finished and (played.scores is not None or not last):
-        raise ValueError(f"round {number}: actions stops before the round is over")
+        raise BadValue(f"round {number}: actions stops before the round is over")
     if scores != played.scores:
-        raise ValueError(
+        raise BadValue(
             f"round {number}: scores is {brief(played.scores)}, but the cards score {scores}"
         )
     if finished and last and number < game.rules.num_rounds:
-        raise ValueError(f"rounds lacks round {number + 1} of {game.rules.num_rounds}")
+        raise BadValue(f"rounds lacks round {number + 1} of {game.rules.num_rounds}")
 
 
 def _walk_round(game: Game, number: int, played: RoundRecord) -> Iterator[Game]:
     reshuffles = events = 0
     for move, action in enumerate(played.actions, 1):
         if events & ROUND_ENDED:
-            raise ValueError(f"round {number}, move {move}: the round is already over")
+            raise BadValue(f"round {number}, move {move}: the round is already over")
         events = game.play(action)
         if events == REFUSED:
             raise game.refusal(action, f"round {number}, move {move}: ")
         if events == RESHUFFLED:
             name = f"round {number}, move {move}: reshuffles[{reshuffles}]"
             if reshuffles == len(played.reshuffles):
-                raise ValueError(f"{name} is missing")
+                raise BadValue(f"{name} is missing")
             copies = tuple(np.bincount(game.stock, minlength=RANKS).tolist())
             game.stack_stock(check_deck(name, played.reshuffles[reshuffles], copies))
             reshuffles += 1
         yield game
     if reshuffles != len(played.reshuffles):
-        raise ValueError(f"round {number}: reshuffles has a stock that the actions never reach")
+        raise BadValue(f"round {number}: reshuffles has a stock that the actions never reach")
 
 
 def _check_size(text: str) -> None:
@@ -240,18 +242,13 @@ def _parse(text: str) -> _Contents:
     except RecordError:
         raise
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"not valid JSON, perhaps truncated: {error}") from None
+        raise BadValue(f"not valid JSON, perhaps truncated: {error}") from None
     if not isinstance(data, dict) or data.get("format") != RECORD_FORMAT:
-        raise ValueError(f"not a game record: format must be {RECORD_FORMAT!r}")
-    version = whole_number("version", data.get("version"), 1, 2**31)
-    if version > RECORD_VERSION:
-        raise ValueError(
-            f"version is {version}, newer than this release reads ({RECORD_VERSION}); "
-            "upgrade six-card-golf"
-        )
+        raise BadValue(f"not a game record: format must be {RECORD_FORMAT!r}")
+    check_version("version", data.get("version"), 1, RECORD_VERSION)
     contents = validated(_Contents, data)
     resolve_rules(None, contents.rules)
     for name in RULE_NAMES[:_FIRST_RULES]:
         if contents.rules.get(name) is None:
-            raise ValueError(f"rules.{name} is missing")
+            raise BadValue(f"rules.{name} is missing")
     return contents

@@ -9,7 +9,7 @@ import numpy as np
 from golf_env.engine.tables import Tables
 from golf_env.rendering.scene import Secrets, scene_of
 from golf_env.rendering.text import draw_text
-from golf_env.support import flag, one_of, require_memory
+from golf_env.support import flag, one_of
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
 
@@ -28,10 +28,7 @@ class Renderer:
 
     def render_all(self, tables: Tables) -> list[Any]:
         """Draw every table."""
-        first, count = self.render(tables), len(tables.everyone)
-        if self.mode == "rgb_array":
-            require_memory(count * first.nbytes, f"pictures of {count:,} tables", "film fewer")
-        return [first, *(self.render(tables, table) for table in range(1, count))]
+        return [self.render(tables, table) for table in tables.everyone.tolist()]
 
     def render(self, tables: Tables, table: int = 0) -> Any:
         """Return text for `ansi` or pixels for `rgb_array`. For `human`, print the text."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from golf_env.core.cards import format_cards
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DOWN, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
+from golf_env.support import BadValue
 
 _ROWS = {6: ("top", "bottom"), 9: ("top", "middle", "bottom")}
 _COLUMNS = ("left", "centre", "right")
@@ -59,7 +60,7 @@ def seat_names(view: View, names: Sequence[str] | None) -> Sequence[str]:
     """Return the given names, or those of the AEC environment's agents."""
     count = view.rules.num_players
     if names is not None and len(names) != count:
-        raise ValueError(f"names must have one for each of {count} seats, not {len(names)}")
+        raise BadValue(f"names must have one for each of {count} seats, not {len(names)}")
     return [f"player_{seat}" for seat in range(count)] if names is None else names
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from golf_env.support.arguments import (
     MAX_SEED,
     brief,
+    check_version,
     flag,
     one_of,
     printable,
@@ -14,11 +15,18 @@ from golf_env.support.arguments import (
     suggestion,
     whole_number,
 )
+from golf_env.support.errors import BadType, BadValue, UserError, concerning, describe
 from golf_env.support.extras import MissingExtra, require_extra
-from golf_env.support.files import StrPath, open_atomically, read_text, write_atomically
-from golf_env.support.memory import aligned_empty, require_memory
+from golf_env.support.files import (
+    StrPath,
+    first_shared,
+    open_atomically,
+    read_text,
+    same_file,
+    write_atomically,
+)
 from golf_env.support.schema import Schema, changed_keys, flatten, validated
-from golf_env.support.threads import MAX_THREADS, TakesTurns, in_turn, run_all
+from golf_env.support.threads import MAX_THREADS, Locked, locked, run_all
 
 Array: TypeAlias = NDArray[Any]
 VERSION = "0.2.1"  # of this project, which runs, checkpoints and exports state

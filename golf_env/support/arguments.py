@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from golf_env.support.errors import BadType, BadValue
+
 MAX_SEED = 2**64 - 1
 
 
@@ -34,23 +36,31 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     """Return `value` as an int, if it is an integer from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be an integer, not {brief(value)}")
+        raise BadType(f"{name} must be an integer, not {brief(value)}")
     if not low <= int(value) <= high:
-        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {brief(value)}")
+        raise BadValue(f"{name} must be from {low:,} to {high:,}, not {brief(value)}")
     return int(value)
+
+
+def check_version(name: str, value: object, oldest: int, newest: int) -> None:
+    """Raise unless this release reads a file of this version."""
+    if whole_number(name, value, oldest, 2**31) > newest:
+        raise BadValue(
+            f"{name} is {value}, newer than this release reads ({newest}); upgrade six-card-golf"
+        )
 
 
 def flag(name: str, value: object) -> bool:
     """Return `value` as a bool, if it is one."""
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be true or false, not {brief(value)}")
+        raise BadType(f"{name} must be true or false, not {brief(value)}")
     return bool(value)
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     """Return `value`, if it is among the choices."""
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} cannot be {brief(value)}; {suggestion(value, choices)}")
+        raise BadValue(f"{name} cannot be {brief(value)}; {suggestion(value, choices)}")
     return value
 
 

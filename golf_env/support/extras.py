@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+from golf_env.support.errors import UserError
+
 _TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock")
 _MODULES = {
     "train": _TRAIN,
@@ -13,7 +15,7 @@ _MODULES = {
 }
 
 
-class MissingExtra(ImportError):
+class MissingExtra(UserError, ImportError):
     """An optional dependency is not installed."""
 
 

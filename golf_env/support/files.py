@@ -7,10 +7,12 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
+
+from golf_env.support.errors import BadValue
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -21,12 +23,26 @@ def read_text(path: StrPath, limit: int) -> str:
         too_large = os.fstat(file.fileno()).st_size > limit
         data = b"" if too_large else file.read(limit + 1)
     if too_large or len(data) > limit:
-        raise ValueError(f"the file is larger than the limit of {limit:,} bytes")
+        raise BadValue(f"the file is larger than the limit of {limit:,} bytes")
     try:
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+        raise BadValue(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+
+
+def same_file(first: StrPath, second: StrPath) -> bool:
+    """Tell whether two paths lead to one file, by any kind of link. It need not exist yet."""
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        first, second = (os.path.normcase(os.path.realpath(path)) for path in (first, second))
+        return first == second
+
+
+def first_shared(inputs: Iterable[Path], outputs: Sequence[Path]) -> Path | None:
+    """Return an input that is among the outputs, if there is one."""
+    return next((path for path in inputs if any(same_file(path, o) for o in outputs)), None)
 
 
 def write_atomically(path: StrPath, data: bytes) -> None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from golf_env.support.arguments import brief, suggestion
+from golf_env.support.errors import BadValue
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -33,15 +34,15 @@ def validated(model: type[Model], data: Any) -> Model:
     field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)[1:]
     if problem["type"] == "extra_forbidden":
         hint = suggestion(path[-1], _keys_at(model, path[:-1]))
-        raise ValueError(f"unknown key {brief(field)}; {hint}")
+        raise BadValue(f"unknown key {brief(field)}; {hint}")
     if problem["type"] == "missing":
-        raise ValueError(f"{field} is missing")
+        raise BadValue(f"{field} is missing")
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":
         message = "Input should be a table of keys and values"
     if problem["type"] != "value_error":
         message = f"{message[0].lower()}{message[1:]}, not {brief(problem['input'])}"
-    raise ValueError(f"{ascii(field)[1:-1]}: {message}" if field else message)
+    raise BadValue(f"{ascii(field)[1:-1]}: {message}" if field else message)
 
 
 def _keys_at(model: Any, path: tuple[int | str, ...]) -> list[str]:

@@ -14,10 +14,10 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 MAX_THREADS = 256
 
 _pools: dict[int, ThreadPoolExecutor] = {}
-_locked: WeakValueDictionary[int, "TakesTurns"] = WeakValueDictionary()
+_locked: WeakValueDictionary[int, "Locked"] = WeakValueDictionary()
 
 
-class TakesTurns:
+class Locked:
     """An environment that threads use one at a time: compiled code trusts what it has checked.
 
     A subclass calls `_new_lock` when it is built. Each copy gets a lock of its own.
@@ -35,18 +35,18 @@ class TakesTurns:
         self._new_lock()
 
 
-def in_turn(method: Method) -> Method:
-    """Make a method of a `TakesTurns` wait until no other thread is in such a method."""
+def locked(method: Method) -> Method:
+    """Make a method of a `Locked` wait until no other thread is in such a method."""
 
     @wraps(method)
-    def locked(self: TakesTurns, /, *args: Any, **kwargs: Any) -> Any:
+    def holding_the_lock(self: Locked, /, *args: Any, **kwargs: Any) -> Any:
         (lock := self._lock).acquire()  # in half the time that `with` takes
         try:
             return method(self, *args, **kwargs)
         finally:
             lock.release()
 
-    return cast(Method, locked)
+    return cast(Method, holding_the_lock)
 
 
 def _forget_threads() -> None:

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 import command_line
+import numpy as np
 import pytest
 from players import STORED_POLICY, untrained
 from tiny_runs import tiny_config
@@ -122,6 +123,21 @@ def test_a_mistake_prints_one_line_and_exits_with_2(golf, line, cause):
     assert (code, out, len(errors)) == (2, "", 1)
     assert cause.lower() in errors[0].lower() and errors[0].isprintable()
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("kind", [ValueError, TypeError, KeyError])
+def test_a_bug_of_ours_keeps_its_traceback_and_asks_for_a_report(golf, monkeypatch, kind):
+    def broken(*_, **__):
+        raise kind("a slip")
+
+    monkeypatch.setattr("golf_agents.evaluate", broken)
+    with pytest.raises(kind, match="please report it"):
+        golf("eval greedy random")
+
+
+def test_running_out_of_memory_is_one_line(golf, monkeypatch):
+    monkeypatch.setattr("golf_agents.evaluate", lambda *_, **__: np.empty(2**60, np.uint8))
+    assert "not enough memory: Unable to allocate" in golf("eval greedy random").error
 
 
 def test_the_same_value_twice_drops_nothing(golf):

@@ -41,7 +41,7 @@ def test_the_compiled_network_computes_what_the_torch_one_does(hidden):
         tables.play(tables.everyone, random.choose(tables.decisions(tables.everyone)), 0, outcome)
     assert (tables.public["phase"] == Phase.DRAW).all()
 
-    values = network.evaluate_positions(config.game_rules, tables.public, tables.hands)
+    values = network.evaluate_positions(tables.look())
     inputs, amounts, scores = network.describe(tables.public)
     seats = (tables.public["to_move"][:, None] + np.arange(3)) % 3
     corrections = np.take_along_axis(values, SCORE + seats, axis=1) - scores

@@ -15,7 +15,6 @@ from stable_baselines3.common.vec_env import VecMonitor, VecNormalize, VecVideoR
 
 from golf_agents import AgentError, from_policy
 from golf_env import IllegalAction, Phase, golf_v0
-from golf_env.support import memory
 from golf_train.sb3 import GolfVecEnv
 
 DRAW, DISCARD = 0, 2
@@ -164,11 +163,9 @@ def test_reset_options_are_not_dropped_in_silence():
         env.reset()
 
 
-@pytest.mark.parametrize("count", [2**24, 7_000])
-def test_tables_that_cannot_fit_are_refused(monkeypatch, count):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 30_000_000)
-    with pytest.raises(ValueError, match=rf"{count:,} tables would need [0-9.]+ GB"):
-        GolfVecEnv(count)
+def test_more_tables_than_the_limit_are_refused():
+    with pytest.raises(ValueError, match="num_envs must be from 1 to 16,777,216"):
+        GolfVecEnv(2**24 + 1)
 
 
 def test_remove_luck_pays_as_the_vector_form_does():

@@ -44,14 +44,14 @@ def test_against_the_champion_the_targets_are_its_own_values(players):
 
 
 def test_a_card_in_a_bots_hand_is_worth_what_that_bot_does_with_it():
-    config, champion, games = practice_against("greedy")
+    _, champion, games = practice_against("greedy")
     greedy, batch = load("greedy"), golf_v0.BatchEnv(64)
     batch.reset(seed=0)
     for _ in range(21):  # the opening, eight turns and a draw
         batch.step(greedy.act_batch(batch))
     decisions = batch.decisions()
     rows = np.isin(decisions.public["phase"], (Phase.HOLD_STOCK, Phase.HOLD_DISCARD)).nonzero()[0]
-    guessed = games._guess(greedy, config.game_rules, decisions.public, decisions.hands)
+    guessed = games._guess(greedy, decisions.take(np.arange(len(decisions))))
     values = champion.action_values(decisions)
     played = values[rows, greedy.choose(decisions)[rows]]
     np.testing.assert_allclose(guessed[rows, decisions.public["to_move"][rows]], played, atol=1e-4)

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 import torch
 
-from golf_agents.models import ValueNetwork, margins_of
-from golf_env import DOWN
+from golf_agents.compiled import VALUE_SIZE
+from golf_agents.models import ValueNetwork, face_down_actions, movers_margins
+from golf_env import DOWN, Decisions
 from golf_env.engine import Tables
-from golf_env.kernel import FIRST_SLOT, HOLD_DISCARD, HOLD_STOCK
 from golf_env.support import Array, run_all
 from golf_train.champion.model import Batch
 from golf_train.config import Config
@@ -40,33 +40,29 @@ class Practice(ABC):
 
     def _search(self, network: ValueNetwork, index: Array) -> tuple[Array, Array]:
         """Return the value of the best action at these tables, and the action to explore with."""
-        tables, threads = self._tables, self._config.threads
-        rules, parts = tables.rules, np.array_split(index, min(threads, index.size))
-        found: dict[int, Array] = {}
+        at, threads = self._tables.decisions(index), self._config.threads
+        values = np.empty((index.size, at.rules.num_actions, VALUE_SIZE))
 
-        def search(part: Array) -> None:
-            found[part[0]] = network.evaluate_actions(
-                rules, tables.public[part], tables.hands[part]
-            )
+        def search(rows: Array) -> None:
+            values[rows] = network.evaluate_actions(at.take(rows))
 
-        run_all(search, parts, threads)
-        values, rows = np.concatenate([found[part[0]] for part in parts]), np.arange(index.size)
-        margins = margins_of(values, rules.num_players)[rows, :, tables.public["to_move"][index]]
+        run_all(search, np.array_split(np.arange(index.size), min(threads, index.size)), threads)
+        margins = movers_margins(values, at)
         if not np.isfinite(margins).any(axis=1).all():
             raise FloatingPointError("the network rates no move")
-        return values[rows, np.nanargmax(margins, axis=1)], self._explore(margins, index)
+        best = values[np.arange(index.size), np.nanargmax(margins, axis=1)]
+        return best, self._explore(margins, at)
 
-    def _explore(self, margins: Array, index: Array) -> Array:
-        public = self._tables.public
+    def _explore(self, margins: Array, at: Decisions) -> Array:
         wild = self._rng.random(len(margins)) < _RANDOM_MOVES
         noise = np.where(wild, 100.0, min(self._config.champion.temperature, 1e300))[:, None]
-        going_out = _face_down(public, index)[:, None] == 1 << np.arange(margins.shape[1])
+        going_out = face_down_actions(at.public)[:, None] == 1 << np.arange(margins.shape[1])
         appeal = margins + noise * self._rng.gumbel(size=margins.shape)
-        appeal -= 1e6 * going_out * (public["turns"] < self._stall)[index, None]
+        appeal -= 1e6 * going_out * (at.public["turns"] < self._stall[at.tables])[:, None]
         return np.asarray(np.nanargmax(appeal, axis=1))
 
 
-def lessons(
+def training_batch(
     network: ValueNetwork, positions: Array, scores: Array, variances: Array, device: str
 ) -> Batch:
     """Describe positions and their targets: each seat's score, up to a constant, and a variance."""
@@ -78,26 +74,9 @@ def lessons(
     return Batch(*[torch.as_tensor(array, device=device) for array in (inputs, amounts, *targets)])
 
 
-def holding(positions: Array) -> Array:
-    """Tell in which positions the mover has a card in hand."""
-    return np.asarray((positions["phase"] == HOLD_STOCK) | (positions["phase"] == HOLD_DISCARD))
-
-
-def covers_blind(positions: Array, index: Array, actions: Array) -> Array:
-    """Tell which actions put the card in hand over a face-down one."""
-    return np.asarray(
-        holding(positions)[index] & (_face_down(positions, index) >> actions & 1 == 1)
-    )
-
-
-def unturn(positions: Array, index: Array) -> None:
+def unturned(positions: Array) -> Array:
     """Put the top discard back among the unseen cards, as search does after a blind cover."""
-    top = positions["pile_size"][index] - 1
-    positions["unseen"][index, positions["pile"][index, top]] += 1
-    positions["pile"][index, top] = DOWN
-
-
-def _face_down(positions: Array, index: Array) -> Array:
-    """Return a bit for each of the mover's face-down slots, at the place of that slot's action."""
-    bits: Array = positions["face_down"][index, positions["to_move"][index]]
-    return bits.astype(np.int64) << FIRST_SLOT
+    positions, rows, top = positions.copy(), np.arange(len(positions)), positions["pile_size"] - 1
+    positions["unseen"][rows, positions["pile"][rows, top]] += 1
+    positions["pile"][rows, top] = DOWN
+    return positions

@@ -12,15 +12,23 @@ from functools import partial
 import numpy as np
 
 from golf_agents import Agent
-from golf_agents.models import ValueNetwork, margins_of, successors_of, variance_of
-from golf_agents.play import ValueFunction, gather_actions, margins, play_actions
+from golf_agents.models import (
+    ValueNetwork,
+    by_card,
+    covers_blind,
+    holding,
+    margins_of,
+    successors_of,
+    variance_of,
+)
+from golf_agents.play import gather_actions, play_actions
 from golf_agents.players import CheckedAgent
-from golf_env import Decisions, Rules
-from golf_env.engine import StepResult
+from golf_env import Decisions
+from golf_env.engine import StepResult, ValueFunction, margins
 from golf_env.kernel import PUBLIC, margin
 from golf_env.support import Array
 from golf_train.champion.model import Batch
-from golf_train.champion.practice import Practice, covers_blind, holding, lessons, unturn
+from golf_train.champion.practice import Practice, training_batch, unturned
 from golf_train.config import Config
 
 _LEARNER = -1
@@ -65,8 +73,12 @@ class ResponsePlay(Practice):
             1, 0, rules.num_players
         )
         # Targets without luck say nothing of the variance, so the guide's is kept.
-        values = self._guide.evaluate_positions(rules, positions, np.zeros(len(positions), np.int8))
-        return lessons(network, positions, scores, variance_of(values, rules.num_players), device)
+        values = self._guide.evaluate_positions(
+            Decisions(rules, positions, np.zeros(len(positions), np.int8))
+        )
+        return training_batch(
+            network, positions, scores, variance_of(values, rules.num_players), device
+        )
 
     def _begin(self, index: Array) -> None:
         self._tables.begin(index)
@@ -81,9 +93,8 @@ class ResponsePlay(Practice):
         actions = gather_actions(tables, tables.everyone, movers, self._bots, None)
         for number, bot in self._bots.items():
             index = (movers == number).nonzero()[0]
-            self._luck[index] += self._play(
-                index, actions[index], result, partial(self._guess, bot)
-            )
+            value = partial(by_card, partial(self._guess, bot))
+            self._luck[index] += self._play(index, actions[index], result, value)
         ended = result.round_ended.nonzero()[0]
         self._settle(ended, margins(result.round_scores[ended]))
         if (own := (movers == _LEARNER).nonzero()[0]).size:
@@ -98,8 +109,8 @@ class ResponsePlay(Practice):
         public, players = self._tables.public, self._tables.rules.num_players
         best, actions = self._search(network, own)
         self._settle(own, margins_of(best, players))
-        self._blind[own] = blind = covers_blind(public, own, actions)
-        value = partial(_margins, network)
+        self._blind[own] = blind = covers_blind(public[own], actions)
+        value = partial(by_card, network.margins)
         self._blind_luck[own[blind]] = self._play(own[blind], actions[blind], result, value)
         self._play(own[~blind], actions[~blind], result, None)
         made = own[~result.round_ended[own] & ~holding(public)[own]]
@@ -119,29 +130,22 @@ class ResponsePlay(Practice):
         waiting = self._waiting[index]
         index, targets = index[waiting], found[waiting] - self._luck[index[waiting]]
         blind = self._blind[index]
-        unturned = self._made[index[blind]]
-        unturn(unturned, np.arange(len(unturned)))
-        self._found.append((self._made[index], targets))
-        self._found.append((unturned, targets[blind] - self._blind_luck[index[blind]]))
+        before = unturned(self._made[index[blind]]), targets[blind] - self._blind_luck[index[blind]]
+        self._found += [(self._made[index], targets), before]
         self._waiting[index] = False
 
-    def _guess(self, bot: Agent, rules: Rules, positions: Array, hands: Array) -> Array:
+    def _guess(self, bot: Agent, at: Decisions) -> Array:
         """Value positions by the guide, once the bot has used any card in its hand.
 
         So a card with which this bot goes wrong counts as luck, and a target holds the mean of its
         errors over all cards. Only the project's own agents are sure to be unchanged by questions
         about cards that never came; for any other, the guide assumes the best use of the card.
         """
-        rows = holding(positions).nonzero()[0]
+        rows = holding(at.public).nonzero()[0]
         if rows.size and isinstance(bot, CheckedAgent) and bot.thread_safe and not bot.remembers:
-            actions = bot.choose(Decisions(rules, positions, hands, np.empty(0), rows))
-            after = successors_of(rules, positions, hands, rows, actions, True)
-            blind = covers_blind(positions, rows, actions)
-            positions = positions.copy()
-            positions[rows] = after.positions[after.rows.searchsorted(np.arange(rows.size))]
-            unturn(positions, rows[blind])
-        return _margins(self._guide, rules, positions, hands)
-
-
-def _margins(network: ValueNetwork, rules: Rules, positions: Array, hands: Array) -> Array:
-    return margins_of(network.evaluate_positions(rules, positions, hands), rules.num_players)
+            actions = bot.choose(held := at.take(rows))
+            after = successors_of(held, actions)
+            at.public[rows] = after.positions.public[after.rows.searchsorted(np.arange(rows.size))]
+            blind = rows[covers_blind(held.public, actions)]
+            at.public[blind] = unturned(at.public[blind])
+        return self._guide.margins(at)

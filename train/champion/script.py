@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from golf_agents.grading import load_judge
 from golf_agents.models import ValueNetwork
+from golf_agents.play import load_judge
 from golf_train.champion.model import Batch, ValueModel
 from golf_train.champion.practice import Practice
 from golf_train.champion.response import ResponsePlay
@@ -57,7 +57,7 @@ def learn(run: Run) -> None:
                     errors.append(error)
                 run.check_finite(export_weights(parameters).values())
                 steps += settings.tables * settings.rollout_steps
-                run.logs.advance(steps)
+                run.logs.bar.move(steps)
             figures = {"train/value_loss": float(torch.stack(errors).mean())}
             figures["train/learning_rate"] = rate
             figures |= episode_figures(games.episodes.take_sums())

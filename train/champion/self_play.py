@@ -3,12 +3,12 @@
 import numpy as np
 
 from golf_agents.compiled import SCORE, VALUE_SIZE
-from golf_agents.models import ValueNetwork, evaluate_successors, variance_of
-from golf_env.engine import StepResult
-from golf_env.kernel import DRAW, MARGIN_REWARD
+from golf_agents.models import ValueNetwork, by_card, covers_blind, holding, variance_of
+from golf_agents.play import play_actions
+from golf_env.kernel import DRAW, PUBLIC
 from golf_env.support import Array
 from golf_train.champion.model import Batch
-from golf_train.champion.practice import Practice, covers_blind, holding, lessons, unturn
+from golf_train.champion.practice import Practice, training_batch, unturned
 from golf_train.config import Config
 
 
@@ -24,35 +24,33 @@ class SelfPlay(Practice):
     def collect(self, network: ValueNetwork, device: str) -> Batch:
         """Play on, and return what the search found in each position."""
         steps = [self._step(network) for _ in range(self._config.champion.rollout_steps)]
-        positions = np.concatenate([seen for seen, _ in steps], dtype=self._tables.public.dtype)
+        positions = np.concatenate([seen for seen, _ in steps], dtype=PUBLIC)
         values = np.concatenate([found for _, found in steps])
         variances = variance_of(values, self._tables.rules.num_players)
-        return lessons(network, positions, values[:, SCORE:], variances, device)
+        return training_batch(network, positions, values[:, SCORE:], variances, device)
 
     def _begin(self, index: Array) -> None:
         self._tables.begin(index)
         self._draw_stalls(index)
 
     def _step(self, network: ValueNetwork) -> tuple[Array, Array]:
-        tables, rules, rows = self._tables, self._tables.rules, self._tables.everyone
-        public, hands = tables.public.copy(), tables.hands.copy()
-        best, actions = self._search(network, rows)
+        tables, at = self._tables, self._tables.decisions(self._tables.everyone)
+        best, actions = self._search(network, tables.everyone)
 
         # What holds once a blind-replaced card is known, less its luck, is what held before.
-        unturned, rated = public[self._blind], ~holding(public)
-        unturn(unturned, np.arange(len(unturned)))
-        positions = np.concatenate([public[rated], unturned], dtype=public.dtype)
+        rated = ~holding(at.public)
+        positions = np.concatenate(
+            [at.public[rated], unturned(at.public[self._blind])], dtype=PUBLIC
+        )
         targets = np.concatenate([best[rated], best[self._blind] - self._luck])
 
-        result = StepResult.empty(rows.size, rules.num_players)
-        tables.play(rows, actions, MARGIN_REWARD, result)
+        result, _ = play_actions(tables, tables.everyone, actions)
         self.episodes.add_for_all(result)
-        self._blind = covers_blind(public, rows, actions) & ~result.round_ended
+        self._blind = covers_blind(at.public, actions) & ~result.round_ended
         self._blind &= tables.public["phase"] == DRAW
         index = self._blind.nonzero()[0]
-        state, after = (public, hands, index, actions[index]), tables.public[index]
-        by_card, expected = evaluate_successors(rules, *state, network.evaluate_positions)
-        each = np.arange(index.size)
-        self._luck = by_card[each, after["pile"][each, after["pile_size"] - 1]] - expected
+        chances, values = by_card(network.evaluate_positions, at.take(index), actions[index])
+        came = tables.public["pile"][index, tables.public["pile_size"][index] - 1]
+        self._luck = values[np.arange(index.size), came] - np.matmul(chances[:, None], values)[:, 0]
         self._begin(result.terminated.nonzero()[0])
         return positions, targets

@@ -15,9 +15,8 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from golf_agents.models import HEADER_KEY, probe_positions
-from golf_agents.players import describe
 from golf_env.core import OBSERVATION_VERSION
-from golf_env.support import VERSION, Array
+from golf_env.support import VERSION, Array, BadValue, describe
 from golf_train.exporting.modules import PolicyModule, sb3_model
 from golf_train.sb3 import GolfVecEnv
 
@@ -40,10 +39,10 @@ def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
                 found = run(observations[rows], masks[rows])
                 gap = np.abs(np.asarray(found) - wanted.detach().numpy())[masks[rows]].max()
                 if not gap <= _TOLERANCE:
-                    raise ValueError(f"the file's logits would be off by {gap:.3g}")
+                    raise BadValue(f"the file's logits would be off by {gap:.3g}")
     except Exception as error:
         cause = describe(error.__cause__ or error).splitlines()[0]
-        raise ValueError(
+        raise BadValue(
             f"cannot export {name} to {ending}: {cause}. Its forward must do the same operations "
             "for any observations and any number of them"
         ) from error

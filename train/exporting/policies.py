@@ -10,9 +10,16 @@ from golf_agents.evaluation import rules_for
 from golf_agents.players import AgentLike
 from golf_env import Rules
 from golf_env.core import RuleFields, observation_size
-from golf_env.support import StrPath, brief, require_extra, write_atomically
+from golf_env.support import (
+    BadType,
+    BadValue,
+    StrPath,
+    brief,
+    first_shared,
+    require_extra,
+    write_atomically,
+)
 from golf_train.runs.folder import agent_files
-from golf_train.runs.sources import first_shared
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -57,16 +64,16 @@ def to_sb3(agent: AgentLike, env: Any, **settings: Any) -> MaskablePPO:
         is_vector = isinstance(env, VecEnv)
         rules = env.get_attr("rules")[0] if is_vector else env.get_wrapper_attr("rules")
     except AttributeError:
-        raise TypeError(f"env must be a Golf-v0 or a VecEnv of Golf, not {brief(env)}") from None
+        raise BadType(f"env must be a Golf-v0 or a VecEnv of Golf, not {brief(env)}") from None
     module = to_torch(agent, rules)
     shape = (observation_size(rules, module.observation),)
     if env.observation_space.shape != shape:
-        raise ValueError(
+        raise BadValue(
             f"the policy takes {module.observation} observations of shape {shape}, "
             f"but env gives {env.observation_space.shape}"
         )
     if is_vector and getattr(unwrap_vec_normalize(env), "norm_obs", False):
-        raise ValueError("the policy takes observations as they come; use norm_obs=False")
+        raise BadValue("the policy takes observations as they come; use norm_obs=False")
     return sb3_model(module, env, settings)
 
 
@@ -80,9 +87,9 @@ def export(
     """
     path = Path(path)
     if (ending := path.suffix.lower()) not in _EXTRAS:
-        raise ValueError(f"{path} must end in .onnx, .pt2 or .zip, which decides the format")
+        raise BadValue(f"{path} must end in .onnx, .pt2 or .zip, which decides the format")
     if source := first_shared(agent_files(agent), [path]):
-        raise ValueError(f"writing {path} would replace the input {source}; choose another name")
+        raise BadValue(f"writing {path} would replace the input {source}; choose another name")
     player = load(agent)
     rules = rules_for([player], None, rules, rule_fields)
     _check_is_network(player, rules)
@@ -96,7 +103,7 @@ def export(
 def _check_is_network(agent: Agent, rules: Rules) -> None:
     checkpoint = agent.checkpoint_for(rules)
     if checkpoint is None or checkpoint.header.network.kind == "afterstates":
-        raise ValueError(
+        raise BadValue(
             f"only networks can be exported, and only those from golf train, such as ppo; "
             f"{agent.name} {'is not one' if checkpoint is None else 'plays by search'}. "
             "To clone its play, see golf dataset"

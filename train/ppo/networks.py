@@ -21,7 +21,7 @@ from golf_agents.models import (
 )
 from golf_agents.players import TorchAgent, build_network, call_network, from_checkpoint
 from golf_env import Rules
-from golf_env.support import Array
+from golf_env.support import Array, BadValue
 
 _FORBIDDEN = -1e8  # as a logit; minus infinity would make the entropy NaN
 
@@ -122,7 +122,7 @@ def torch_module(checkpoint: Checkpoint, network: Any = None) -> nn.Module:
     """
     header = checkpoint.header
     if header.network.kind == "afterstates":
-        raise ValueError("a champion searches, and has no policy network")
+        raise BadValue("a champion searches, and has no policy network")
     agent = from_checkpoint(checkpoint, "the checkpoint", network=network)  # This checks shapes.
     if isinstance(agent, TorchAgent):
         return agent.module

@@ -7,7 +7,7 @@ import numpy as np
 
 from golf_agents import Pool
 from golf_agents.envs import OneSeatTables, SeatStep
-from golf_agents.play import margins
+from golf_env.engine import margins
 from golf_env.kernel import POINTS_PER_REWARD
 from golf_env.support import Array
 from golf_train.config import Config
@@ -56,6 +56,15 @@ class OneSeat(OneSeatTables):
         self._seated[self.tables.everyone, self.seats] = -1
         self._ready = True
         self._potentials = self._measure()
+
+    def look(self) -> tuple[Array, Array, dict[str, Any]]:
+        """Return the learner's observations and masks. To a buffer, its seat is the only one."""
+        return self.observe(), self.decisions().action_masks(), {"seats": 0, "stakes": 1}
+
+    def play(self, actions: Array) -> tuple[Array, Array, Array]:
+        """Play as `AllSeats` does. Here, advantages run on from round to round."""
+        step = self.step(actions, restart_at_once=True)
+        return step.reward[:, None], step.terminated, step.terminated
 
     def step(self, *arguments: Any, **keywords: Any) -> SeatStep:
         """Play the learner's actions, and add the change in the potential to the reward."""

@@ -11,6 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from golf_env.support import Array
 from golf_train.config_tables import PPOSettings
 from golf_train.optimizers import make_optimizer
+from golf_train.ppo.collector import Choice
 from golf_train.ppo.networks import BuiltInNetwork, CheckedNetwork, masked
 
 
@@ -43,6 +44,18 @@ class GolfPolicy(MaskableActorCriticPolicy):
     def inputs(self, observations: Array) -> Sequence[torch.Tensor]:
         """Prepare observations for the network."""
         return self.network.inputs(torch.as_tensor(observations, device=self.device))
+
+    @torch.no_grad()
+    def act(self, observations: Array, masks: Array) -> Choice:
+        """Draw an action at each table."""
+        inputs = self.inputs(observations)
+        actions, values, log_probs = (x.cpu().numpy() for x in self(inputs, action_masks=masks))
+        return Choice(actions, values, log_probs, [x.cpu().numpy() for x in inputs])
+
+    @torch.no_grad()
+    def estimate(self, observations: Array) -> Array:
+        """Return the critic's values, as an array."""
+        return self.predict_values(self.inputs(observations)).cpu().numpy()
 
     def _evaluate(self, obs: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
         inputs = self.network.inputs(obs) if isinstance(obs, torch.Tensor) else obs

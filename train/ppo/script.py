@@ -11,8 +11,8 @@ from stable_baselines3.common.logger import Logger
 from golf_agents.players import load_arrays, saved_arrays
 from golf_env.support import Array
 from golf_train.optimizers import export_optimizer, import_optimizer
-from golf_train.ppo.all_seats import AllSeats, AllSeatsPPO
-from golf_train.ppo.collector import FastPPO, FlatBuffer
+from golf_train.ppo.all_seats import AllSeats
+from golf_train.ppo.collector import collect
 from golf_train.ppo.networks import (
     BuiltInNetwork,
     CheckedNetwork,
@@ -58,17 +58,22 @@ def learn(run: Run) -> None:
                 tables.restore(run.tables, int(rng.integers(2**63)), opponents)
             else:
                 tables.start(int(rng.integers(2**63)), opponents)
+            if isinstance(model, GolfPPO):
+                saved = run.tables.items()
+                model.rollout_buffer.begin({k[5:]: v for k, v in saved if k.startswith("open/")})
             model.set_env(env, force_reset=True)
 
             model.learn(steps, Schedules(run), log_interval=sys.maxsize, reset_num_timesteps=False)
 
             losses = {k: v for k, v in model.logger.name_to_value.items() if k != "train/n_updates"}
+            still_open = model.rollout_buffer.carry_over() if isinstance(model, GolfPPO) else {}
+            under_way = tables.state() | {f"open/{k}": v for k, v in still_open.items()}
             run.save(
                 model.num_timesteps,
                 weights(),
                 export_optimizer(model.policy.optimizer),
                 episode_figures(tables.episodes.take_sums()) | losses,
-                {} if ppo.restart_tables else tables.state(),
+                {} if ppo.restart_tables else under_way,
                 own,
             )
 
@@ -97,7 +102,8 @@ def build_model(run: Run, env: GolfVecEnv) -> MaskablePPO:
         return CheckedNetwork(own, config.header(), config.game_rules.num_actions)
 
     def make_buffer(steps: int, *_: Any, n_envs: int, **rates: float) -> SeatBuffer:
-        return SeatBuffer(steps, n_envs, config.game_rules.num_players, device=run.device, **rates)
+        learners = config.game_rules.num_players if ppo.seats == "all" else 1
+        return SeatBuffer(steps, n_envs, learners, device=run.device, **rates)
 
     model: MaskablePPO
     if ppo.implementation == "stock":
@@ -110,8 +116,7 @@ def build_model(run: Run, env: GolfVecEnv) -> MaskablePPO:
             "settings": ppo,
             "version": run.version,
         }
-        settings["rollout_buffer_class"] = make_buffer if ppo.seats == "all" else FlatBuffer
-        model = (AllSeatsPPO if ppo.seats == "all" else FastPPO)(GolfPolicy, env, **settings)
+        model = GolfPPO(GolfPolicy, env, rollout_buffer_class=make_buffer, **settings)  # type: ignore[arg-type]
     model.set_logger(Logger(None, []))
     return model
 
@@ -131,6 +136,27 @@ def _checkpoint_name(name: str) -> str:
         case ["action_net", part]:
             return f"logits.{part}"
     return f"critic.{name}"
+
+
+class GolfPPO(MaskablePPO):
+    """Collects whole arrays into a `SeatBuffer`. The loss and the update are SB3's own."""
+
+    policy: Any
+    rollout_buffer: Any
+
+    def collect_rollouts(self, env: Any, callback: BaseCallback, *_: Any, **__: Any) -> bool:
+        """Play on at every table, and work out the advantages."""
+        self.policy.set_training_mode(False)
+        callback.on_rollout_start()
+        self.rollout_buffer.begin(self.rollout_buffer.carry_over())
+        collect(env.core, self.policy.act, self.policy.estimate, self.rollout_buffer)
+        self.num_timesteps += self.n_steps * self.n_envs
+        return True
+
+    def train(self) -> None:
+        """Update, unless a tiny rollout closed too few decisions to compare."""
+        if len(self.rollout_buffer.values) > 1:
+            super().train()
 
 
 class TablesEnv(GolfVecEnv):
@@ -159,7 +185,7 @@ class Schedules(BaseCallback):
         rate = self.run.schedule(ppo.learning_rate, ppo.final_learning_rate, steps)
         self.model.lr_schedule = lambda _: rate
         self.model.ent_coef = self.run.schedule(ppo.entropy, ppo.final_entropy, steps)
-        self.run.logs.advance(steps)
+        self.run.logs.bar.move(steps)
 
     def _on_step(self) -> bool:
         return True

@@ -1,4 +1,4 @@
-"""A rollout in which every seat learns: a seat's step runs to its own next decision."""
+"""A rollout: a seat's step runs to its own next decision."""
 
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
+from golf_env.envs import OPEN, Credit
 from golf_env.support import Array
 
-_NONE = -1  # as a row
 _DECISION = {
     "seats": np.int64,
     "actions": np.int64,
@@ -17,8 +17,6 @@ _DECISION = {
     "estimates": np.float32,  # the value head's output
     "potentials": np.float32,
     "stakes": np.float32,
-    "rewards": np.float32,
-    "round_ended": np.bool_,
 }
 
 
@@ -32,9 +30,11 @@ class SeatBuffer:
     The value head need only learn what is not known: a decision is worth its potential, plus its
     stake times the head's estimate. Advantages are in units of the stake too.
 
+    `players` is how many seats learn. With one, every decision is closed within its rollout.
+
     Attributes:
-        complete: (rows, tables) whether there is a closed decision, which has an advantage.
-        advantages: (rows, tables).
+        closed: The numbers of the closed decisions. A number is row * tables + table.
+        advantages: By number.
         values, returns: The head's estimates and their targets, for the closed decisions.
     """
 
@@ -47,98 +47,89 @@ class SeatBuffer:
         gae_lambda: float,
         device: Any = "cpu",
     ) -> None:
-        self._device = device
-        self._gamma, self._lambda, self._players = gamma, gae_lambda, players
-        self._tables, self._row = np.arange(tables), players
-        # Two more rows stand for what follows: the next decision, and the end of a game.
-        self._next_decision, self._game_over = players + steps, players + steps + 1
-        self._shape = players + steps + 2, tables
-        self.decisions: dict[str, Array] = {
-            name: np.zeros(self._shape, kind) for name, kind in _DECISION.items()
-        }
-        self.decisions["stakes"] += 1
-        self._inputs: list[Array] = []  # the mask first; each is (..., rows * tables, features)
-        self._following = np.full(self._shape, _NONE)
-        self._open = np.full((players, tables), _NONE)
+        self.steps, self._players, self._tables = steps, players, np.arange(tables)
+        self._gamma, self._lambda, self._device = gamma, gae_lambda, device
+        self._inputs: list[Array] = []  # the mask first; each is (..., decisions, features)
+        self.begin({})
+
+    def begin(self, carried: Mapping[str, Array]) -> None:
+        """Start a rollout with these decisions open."""
+        count, self._row = len(self._tables), self._players
+        # One more row holds the decisions that follow the rollout.
+        self._credit = credit = Credit((self._row + self.steps + 1) * count, count, self._players)
+        self.decisions = {n: np.zeros(credit.rewards.size, kind) for n, kind in _DECISION.items()}
+        self.decisions |= {"rewards": credit.rewards, "round_ended": credit.round_ended}
+        if inputs := [carried[name] for name in sorted(carried) if name.startswith("input")]:
+            numbers = carried["seats"] * count + carried["tables"]
+            self._write(numbers, carried["tables"], {n: carried[n] for n in self.decisions}, inputs)
 
     def add(self, inputs: Sequence[Array], **decision: Any) -> None:
         """Note a decision at each table, with the action mask and the network's inputs."""
-        row, count = self._row, len(self._tables)
-        for kept, given in zip(self._room_for(inputs), inputs, strict=True):
-            kept[..., row * count : (row + 1) * count, :] = given
-        self._close(row, decision | {"rewards": 0, "round_ended": False})
-        self._open[decision["seats"], self._tables] = row
+        self._write(self._span(self._row), self._tables, decision, inputs)
         self._row += 1
 
     def pay(self, rewards: Array, round_ended: Array, terminated: Array) -> None:
         """Give each seat's open decision what a step brought it. `rewards` is (tables, seats)."""
-        # A seat that has yet to decide is paid into the last row, which nothing reads.
-        self.decisions["rewards"][self._open, self._tables] += rewards.T
-        self.decisions["round_ended"][self._open, self._tables] |= round_ended
-        over = terminated.nonzero()[0]
-        self._following[self._open[:, over], over] = self._game_over
-        self._open[:, over] = _NONE
+        self._credit.pay(self._tables, rewards, round_ended, terminated)
 
     def finish(self, **next_decision: Any) -> None:
         """Work out the advantages, given the seat and the worth of each table's next decision."""
-        self._close(self._next_decision, next_decision)
-        self._open[next_decision["seats"], self._tables] = _NONE
-        known = self.decisions
+        credit, known = self._credit, self.decisions
+        self._write(self._span(self._row), self._tables, next_decision, ())
+        credit.latest[next_decision["seats"], self._tables] = -1
         worth = known["potentials"] + known["stakes"] * known["estimates"]
-        self.complete = self._following != _NONE
-        self.complete[self._next_decision :] = False
-        self.advantages = np.zeros(self._shape, np.float32)
-        for row in reversed(range(self._next_decision)):
-            after = self._following[row], self._tables
+        self.closed = np.flatnonzero(closed := credit.following[:-1] != OPEN)
+        self.advantages = np.zeros_like(worth)
+        for row in map(self._span, reversed(range(self._row))):
+            after = credit.following[row]  # The end of a game is the last number, worth nothing.
             error = known["rewards"][row] + self._gamma * worth[after] - worth[row]
             # A new deal's luck says nothing about the last round's moves.
             trace = self._gamma * self._lambda * self.advantages[after] * ~known["round_ended"][row]
-            self.advantages[row] = (error / known["stakes"][row] + trace) * self.complete[row]
-        self.values = known["estimates"][self.complete]
-        self.returns = self.values + self.advantages[self.complete]
+            np.divide(error, known["stakes"][row], out=error, where=closed[row])
+            self.advantages[row] = (error + trace) * closed[row]
+        self.values = known["estimates"][self.closed]
+        self.returns = self.values + self.advantages[self.closed]
 
     def get(self, size: int) -> Generator[MaskableRolloutBufferSamples, None, None]:
         """Yield the closed decisions in shuffled minibatches of about this size."""
-        known, closed = self.decisions, torch.from_numpy(np.flatnonzero(self.complete))
+        known, count = self.decisions, len(self.closed)
         columns = [known["actions"], known["estimates"], known["log_probs"], self.advantages]
         columns += [self.advantages + known["estimates"]]
-        flat = [torch.from_numpy(column.ravel()).to(self._device) for column in columns]
-        inputs = [torch.from_numpy(array).to(self._device) for array in self._inputs]
-        order = closed[torch.randperm(len(closed))].to(self._device)
-        for rows in order.tensor_split(max(1, min(round(len(order) / size), len(order) // 2))):
+        flat, inputs = (
+            [torch.from_numpy(array).to(self._device) for array in arrays]
+            for arrays in (columns, self._inputs)
+        )
+        order = torch.from_numpy(self.closed)[torch.randperm(count)].to(self._device)
+        # With several seats the count varies, and equal parts leave no tiny last minibatch.
+        parts = max(1, min(round(count / size), count // 2))
+        for rows in order.tensor_split(parts) if self._players > 1 else order.split(size):  # type: ignore[no-untyped-call]
             masks, *seen = (tensor.index_select(-2, rows) for tensor in inputs)
             picked = [tensor.index_select(0, rows) for tensor in flat]
             yield MaskableRolloutBufferSamples(seen, *picked, masks)  # type: ignore[arg-type, call-arg]
 
+    def take(self, numbers: Array) -> dict[str, Array]:
+        """Return all that is known of some decisions. The mask is `input0`."""
+        inputs = {f"input{n}": array.take(numbers, axis=-2) for n, array in enumerate(self._inputs)}
+        known = {name: array[numbers] for name, array in self.decisions.items()}
+        return known | inputs | {"tables": numbers % len(self._tables)}
+
     def carry_over(self) -> dict[str, Array]:
         """Return the open decisions, for `begin`."""
-        seats, tables = (self._open != _NONE).nonzero()
-        rows = self._open[seats, tables]
-        carried = {name: array[rows, tables] for name, array in self.decisions.items()}
-        for number, array in enumerate(self._inputs):
-            carried[f"input{number}"] = array.take(rows * len(self._tables) + tables, axis=-2)
-        return carried | {"tables": tables}
+        latest = self._credit.latest
+        return self.take(latest[latest >= 0]) if self._players > 1 else {}
 
-    def begin(self, carried: Mapping[str, Array]) -> None:
-        """Start a rollout with these decisions open."""
-        self._following[:], self._open[:], self._row = _NONE, _NONE, self._players
-        inputs = [carried[name] for name in sorted(carried) if name.startswith("input")]
-        if inputs:
-            seats, tables = carried["seats"], carried["tables"]
-            self._open[seats, tables] = seats
-            for name, array in self.decisions.items():
-                array[seats, tables] = carried[name]
-            for kept, given in zip(self._room_for(inputs), inputs, strict=True):
-                kept[..., seats * len(self._tables) + tables, :] = given
+    def _span(self, row: int) -> slice:
+        return slice(row * len(self._tables), (row + 1) * len(self._tables))
 
-    def _close(self, row: int, decision: Mapping[str, Any]) -> None:
-        """Write a row, which follows the open decisions of its seats."""
-        for name, value in decision.items():
-            self.decisions[name][row] = value
-        self._following[self._open[decision["seats"], self._tables], self._tables] = row
-
-    def _room_for(self, inputs: Sequence[Array]) -> list[Array]:
+    def _write(
+        self, place: Any, tables: Array, decision: Mapping[str, Any], inputs: Sequence[Array]
+    ) -> None:
+        """Write decisions at these numbers. They follow the open decisions of their seats."""
         if not self._inputs:
-            count = self._next_decision * len(self._tables)
+            count = self._credit.rewards.size
             self._inputs = [np.zeros((*x.shape[:-2], count, x.shape[-1]), x.dtype) for x in inputs]
-        return self._inputs
+        for kept, given in zip(self._inputs, inputs, strict=False):
+            kept[..., place, :] = given
+        for name, value in decision.items():
+            self.decisions[name][place] = value
+        self._credit.decide(np.r_[place], tables, decision["seats"])

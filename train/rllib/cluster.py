@@ -8,28 +8,29 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import grpc  # type: ignore[import-untyped]
 import ray
 from ray._private import ray_constants
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 
-from golf_train.rllib_settings import RLlibSettings
+from golf_env.support import BadValue
+from golf_train.config_tables import RLlibSettings
 
 _CONNECT_SECONDS = 5
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
 @contextmanager
-def ray_session(address: str = "", cpus: int = 1) -> Iterator[None]:
+def ray_session(address: str = "", cpus: int = 1, setting: str = "rllib.address") -> Iterator[None]:
     """Be connected to a Ray with at least `cpus` CPUs. A session that is already open is used.
 
     Args:
         address: `"host:port"` of a cluster's head, `"auto"`, or `""` to start a local Ray.
         cpus: How many the caller's actors will ask for.
+        setting: What messages call the address.
     """
-    with _connected(address, cpus):
+    with _connected(address, cpus, setting):
         _require_cpus(cpus)
         yield
 
@@ -45,17 +46,10 @@ def training_session(settings: RLlibSettings, threads: int, device: str) -> Iter
         if settings.learners and device != "cpu":
             lack = _lack_of_gpus(settings)
             if lack and device == "cuda":
-                raise ValueError(f'device is "cuda", but {lack}, or use "cpu" or "auto"')
+                raise BadValue(f'device is "cuda", but {lack}, or use "cpu" or "auto"')
             device = "cpu" if lack else "cuda"
         _require_cpus(cpus if device == "cpu" else settings.workers)
         yield device
-
-
-@contextmanager
-def cluster_session(address: str, setting: str) -> Iterator[None]:
-    """Be connected to the cluster at an address. Messages call that address `setting`."""
-    with _connected(address, 0, setting):
-        yield
 
 
 @contextmanager
@@ -74,7 +68,7 @@ def _connected(address: str, cpus: int, setting: str = "rllib.address") -> Itera
 def _require_cpus(cpus: int) -> None:
     # Ray would wait for ever for CPUs that are not there.
     if (found := ray.cluster_resources().get("CPU", 0)) < cpus:
-        raise ValueError(
+        raise BadValue(
             f"rllib.workers and rllib.learners need {cpus} CPUs, but the Ray cluster has "
             f"{found:g}; lower them, or add nodes"
         )
@@ -121,11 +115,16 @@ def _start(home: Path, cpus: int) -> None:
     ensure_token_if_auth_enabled()
     if (token := Path.home() / ".ray" / "auth_token").exists():
         inherited["RAY_AUTH_TOKEN_PATH"] = os.environ.get("RAY_AUTH_TOKEN_PATH", str(token))
-    with (
-        patch.dict(os.environ, inherited),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-    ):
+    environment, spreads = dict(os.environ), ray_constants.ENABLE_RAY_CLUSTER
+    os.environ.update(inherited)
+    ray_constants.ENABLE_RAY_CLUSTER = False  # This process read that variable on importing Ray.
+    try:
         ray.init("local", num_cpus=cpus, include_dashboard=False, **_QUIET)
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = spreads
+        for name in inherited:
+            del os.environ[name]
+        os.environ.update(environment)
 
 
 def _join(address: str, setting: str) -> None:
@@ -134,11 +133,11 @@ def _join(address: str, setting: str) -> None:
             _knock(address)
         ray.init(address, **_QUIET)
     except OSError as error:
-        raise ValueError(
+        raise BadValue(
             f"cannot reach a Ray cluster at {setting} = {address!r}: {error.strerror or error}"
         ) from None
     except (RuntimeError, ray.exceptions.RayError) as error:  # another version, or no token
-        raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
+        raise BadValue(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
 def _knock(address: str) -> None:

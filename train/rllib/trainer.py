@@ -48,7 +48,7 @@ def learn(run: Run) -> None:
                 algorithm.begin_segment(draw_opponents(run, algorithm.weights(), rng), rng)
                 while algorithm.steps < run.steps + steps:
                     result = algorithm.train()
-                    run.logs.advance(algorithm.steps)
+                    run.logs.bar.move(algorithm.steps)
                 figures = algorithm.episode_figures() | _figures(result)
                 run.save(algorithm.steps, algorithm.weights(), algorithm.optimizer(), figures)
         finally:

@@ -17,11 +17,24 @@ from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 
 from golf_agents import AgentError
-from golf_agents.players import describe
-from golf_env.support import Array
+from golf_env.support import Array, BadValue, describe
 from golf_train.config import Config
+from golf_train.ppo.collector import Choice, collect
 from golf_train.ppo.networks import import_weights, torch_threads
 from golf_train.ppo.one_seat import OneSeat
+from golf_train.ppo.seat_buffer import SeatBuffer
+
+# RLlib's columns, and their names in a `SeatBuffer`.
+_COLUMNS = {
+    "action_mask": "input0",
+    "observation": "input1",
+    Columns.ACTION_DIST_INPUTS: "input2",
+    Columns.ACTIONS: "actions",
+    Columns.ACTION_LOGP: "log_probs",
+    Columns.VF_PREDS: "estimates",
+    Columns.REWARDS: "rewards",
+    Columns.TERMINATEDS: "round_ended",
+}
 
 
 class Order(NamedTuple):
@@ -83,7 +96,7 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         try:
             opponents = cloudpickle.loads(order.opponents)
         except Exception as error:
-            raise ValueError(
+            raise BadValue(
                 f"a worker cannot load opponents.bots, which every node needs: {describe(error)}"
             ) from None
         # With the steps in the key, a worker that restarts does not deal the same cards again.
@@ -92,37 +105,24 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         self.tables.start(int(self._rng.integers(2**63)), opponents)
         self._segment = order.seed
 
-    def _look(self) -> tuple[dict[str, Array], Array, Array]:
-        masks = self.tables.decisions().action_masks()
-        seen = {"observation": self.tables.observe(), "action_mask": masks}
-        logits, values = self.module.rate(seen)
-        return seen, logits.log_softmax(dim=1).numpy(), values.numpy()
+    def _act(self, observations: Array, masks: Array) -> Choice:
+        logits, values = self.module.rate({"observation": observations, "action_mask": masks})
+        log_probs = logits.log_softmax(dim=1).numpy()
+        noisy = log_probs + self._rng.gumbel(size=log_probs.shape)
+        actions = np.where(masks, noisy, -np.inf).argmax(axis=1)
+        chosen = log_probs[np.arange(len(actions)), actions]
+        return Choice(actions, values.numpy(), chosen, [observations, log_probs])
+
+    def _estimate(self, observations: Array) -> Any:
+        return self.module.rate({"observation": observations, "action_mask": None})[1].numpy()
 
     def _roll_out(self) -> dict[str, Array]:
-        ppo, rows = self.golf.ppo, []
-        for _ in range(ppo.rollout_steps):
-            seen, log_probs, values = self._look()
-            noisy = log_probs + self._rng.gumbel(size=log_probs.shape)
-            actions = np.where(seen["action_mask"], noisy, -np.inf).argmax(axis=1)
-            step = self.tables.step(actions, restart_at_once=True)
-            rows.append(
-                seen
-                | {
-                    Columns.ACTIONS: actions,
-                    Columns.ACTION_DIST_INPUTS: log_probs,
-                    Columns.ACTION_LOGP: log_probs[np.arange(len(actions)), actions],
-                    Columns.VF_PREDS: values,
-                    Columns.REWARDS: step.reward.astype(np.float32),
-                    Columns.TERMINATEDS: step.terminated,
-                }
-            )
-
-        later_values, advantages = self._look()[2], np.float32(0)
-        for row in reversed(rows):
-            discount = np.float32(ppo.gamma) * ~row[Columns.TERMINATEDS]
-            td_error = row[Columns.REWARDS] + discount * later_values - row[Columns.VF_PREDS]
-            advantages = td_error + discount * ppo.gae_lambda * advantages
-            later_values = row[Columns.VF_PREDS]
-            row[Columns.ADVANTAGES] = advantages
-            row[Columns.VALUE_TARGETS] = advantages + later_values
-        return {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
+        ppo = self.golf.ppo
+        buffer = SeatBuffer(ppo.rollout_steps, self.tables.count, 1, ppo.gamma, ppo.gae_lambda)
+        collect(self.tables, self._act, self._estimate, buffer)
+        known = buffer.take(buffer.closed)
+        targets = {
+            Columns.ADVANTAGES: buffer.advantages[buffer.closed],
+            Columns.VALUE_TARGETS: buffer.returns,
+        }
+        return {column: known[name] for column, name in _COLUMNS.items()} | targets

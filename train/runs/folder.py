@@ -10,8 +10,14 @@ from typing import Any
 import tomli_w
 
 from golf_agents.evaluation import versions
-from golf_agents.players import CHECKPOINT_FOLDER, POLICY_FILE, AgentLike, run_checkpoints
-from golf_env.support import changed_keys, write_atomically
+from golf_agents.players import (
+    CHECKPOINT_FOLDER,
+    POLICY_FILE,
+    AgentLike,
+    agent_paths,
+    run_checkpoints,
+)
+from golf_env.support import BadValue, changed_keys, first_shared, same_file, write_atomically
 from golf_train.config import (
     FIRST_VERSION,
     Config,
@@ -23,7 +29,6 @@ from golf_train.config import (
     with_network_of,
 )
 from golf_train.overrides import Overrides
-from golf_train.runs.sources import agent_paths, first_shared, same_file
 
 CONFIG_FILE = "config.toml"
 VERSIONS_FILE = "versions.json"
@@ -42,7 +47,9 @@ _OWN_FILES = (
     VERSIONS_FILE,
     CONFIG_FILE,
 )
-_MAY_CHANGE = ("steps", "device", "threads", "save_every", "callbacks", "eval.", "rllib.")
+# The keys that say how a run is carried out. They leave the runs of a sweep's group alike.
+MEANS = ("device", "threads", "callbacks", "rllib.")
+_MAY_CHANGE = (*MEANS, "steps", "save_every", "eval.")
 _LIBRARIES = ("torch", "stable-baselines3", "sb3-contrib", "gymnasium", "pettingzoo")
 
 
@@ -51,37 +58,35 @@ def lock(folder: Path) -> Any:
     from filelock import FileLock, Timeout
 
     if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file; a run needs a folder")
+        raise BadValue(f"{folder} is a file; a run needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
     held = FileLock(folder / ".lock", timeout=0)
     try:
         held.acquire()
     except Timeout:
-        raise ValueError(f"another process is training in {folder}") from None
+        raise BadValue(f"another process is training in {folder}") from None
     return held
 
 
 def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
     """Raise unless this config may start, or go on, in this folder."""
     if resume and overwrite:
-        raise ValueError("give either --resume or --overwrite, not both")
+        raise BadValue("give either --resume or --overwrite, not both")
     if not resume:
         if (found := own_files(folder)) and not overwrite:
-            raise ValueError(
+            raise BadValue(
                 f"{folder} already has {found[0].relative_to(folder)}; "
                 "use --resume to go on with that run, --overwrite to replace it, or another folder"
             )
         return
     if not (folder / CONFIG_FILE).is_file():
-        raise ValueError(f"there is no run to resume in {folder}: it has no {CONFIG_FILE}")
+        raise BadValue(f"there is no run to resume in {folder}: it has no {CONFIG_FILE}")
     if (folder / POLICY_FILE).exists() and not (folder / STATE_FILE).exists():
-        raise ValueError(f"cannot resume: {folder} has a policy, but its {STATE_FILE} is gone")
+        raise BadValue(f"cannot resume: {folder} has a policy, but its {STATE_FILE} is gone")
     if len(run_checkpoints(folder)) > 1 and not (folder / STATE_FILE).exists():
-        raise ValueError(f"cannot resume: {folder} has checkpoints, but its {STATE_FILE} is gone")
+        raise BadValue(f"cannot resume: {folder} has checkpoints, but its {STATE_FILE} is gone")
     if problem := conflict(load_config(folder / CONFIG_FILE), config):
-        raise ValueError(
-            f"{problem}; to go on as it was, give {folder / CONFIG_FILE} as the config"
-        )
+        raise BadValue(f"{problem}; to go on as it was, give {folder / CONFIG_FILE} as the config")
 
 
 def saved_config(folder: Path) -> Config | None:
@@ -106,11 +111,16 @@ def as_begun(folder: Path, source: Source, overrides: Overrides) -> Config:
     return with_network_of(config, saved.network) if config.init else config
 
 
+def conflicts(old: Config, new: Config, free: tuple[str, ...]) -> dict[str, tuple[Any, Any]]:
+    """Return both values of each key in which configs differ, unless it begins as a free one."""
+    changed = changed_keys(old.model_dump(), new.model_dump())
+    return {key: both for key, both in changed.items() if not key.startswith(free)}
+
+
 def conflict(saved: Config, config: Config) -> str | None:
     """Say in what a config differs too much from that of a run to go on with it, if it does."""
-    for key, (old, new) in changed_keys(saved.model_dump(), config.model_dump()).items():
-        if not key.startswith(_MAY_CHANGE):
-            return f"cannot resume: the run has {key} = {old!r}, not {new!r}"
+    for key, (old, new) in conflicts(saved, config, _MAY_CHANGE).items():
+        return f"cannot resume: the run has {key} = {old!r}, not {new!r}"
     return None
 
 
@@ -124,7 +134,7 @@ def check_inputs(
     else:
         inputs, outputs = [*inputs, *filter(None, [config_file])], own_files(folder)
     if shared := first_shared(inputs, outputs):
-        raise ValueError(
+        raise BadValue(
             f"the run in {folder} would write over its own input {shared}; "
             "choose another folder, or use a copy of that file"
         )
@@ -158,7 +168,7 @@ def _versions_seen(folder: Path) -> list[dict[str, str]]:
     try:
         return list(map(dict, json.loads(path.read_bytes()))) if path.exists() else []
     except (TypeError, ValueError):
-        raise ValueError(f"{path} is damaged; delete it to go on") from None
+        raise BadValue(f"{path} is damaged; delete it to go on") from None
 
 
 def own_files(folder: Path) -> list[Path]:

@@ -5,14 +5,14 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rich.progress import MofNCompleteColumn
+import numpy as np
 
+from golf_agents.reports.progress import ProgressBar
 from golf_env.support import printable, write_atomically
-from golf_train.runs.bar import ProgressBar
 from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 
 # `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
@@ -26,14 +26,9 @@ class Logs:
         self._folder, self._start, self._against = folder, steps, printable(against)
         self._events: Any = None
         self._failed: set[str] = set()
-        self._bar = ProgressBar(shown, MofNCompleteColumn(), refresh_per_second=2)
-        self._task = self._bar.add_task("training", total=total, completed=steps)
-        self._bar.start()
+        self.bar = ProgressBar("training", total, steps, shown)
+        self.bar.start()
         self._excepthook, threading.excepthook = threading.excepthook, self._thread_failed
-
-    def advance(self, steps: int) -> None:
-        """Move the bar."""
-        self._bar.update(self._task, completed=steps)
 
     def add(self, row: Row) -> None:
         """Send a new row to TensorBoard, and print it if it has an evaluation."""
@@ -50,7 +45,7 @@ class Logs:
             events.flush()
             self._events, self._start = events, int(row["steps"])
         if "eval/margin" in row:
-            self._bar.say(
+            self.bar.say(
                 f"{row['steps']:>13,} steps {row['seconds']:6.0f} s   against {self._against}: "
                 f"margin {row['eval/margin']:+.2f}, wins {row['eval/win_rate']:.0%}"
             )
@@ -70,8 +65,7 @@ class Logs:
 
     def close(self) -> None:
         """Give the terminal back."""
-        with suppress(OSError):  # There may be no terminal any more.
-            self._bar.stop()
+        self.bar.stop()
         if self._events is not None:
             with self._writing(TENSORBOARD_FOLDER):
                 self._events.close()
@@ -97,20 +91,13 @@ class Logs:
 
 
 def _curve(rows: list[Row], against: str) -> bytes:
-    from matplotlib.figure import Figure
+    from golf_agents.reports.curves import draw_curves
 
-    figure, picture = Figure((7, 4), layout="constrained"), io.BytesIO()
-    axes, steps = figure.subplots(), [row["steps"] / 1e6 for row in rows]
-    margin, low, high = (
-        [row.get(f"eval/margin{end}", row["eval/margin"]) for row in rows]
-        for end in ("", "_low", "_high")
+    margins = [
+        [row.get(f"eval/margin{end}", np.nan) for end in ("", "_low", "_high")] for row in rows
+    ]
+    wins = [[row["eval/win_rate"], np.nan, np.nan] for row in rows]
+    curve = np.array([row["steps"] for row in rows]), np.array([margins, wins])
+    return draw_curves(
+        {f"against {against}, with the 95% interval over deals": curve} if rows else {}, "png"
     )
-    axes.axhline(0, color="#888888", linewidth=0.8)
-    axes.fill_between(steps, low, high, color="#1b6e4f", alpha=0.2, label="95% interval")
-    axes.plot(steps, margin, "o-", color="#1b6e4f", markersize=3)
-    axes.set(xlabel="million steps", ylabel="margin, points a round")
-    axes.set_title(f"Against {against}", parse_math=False)
-    axes.grid(color="#e6e6e6")
-    axes.legend(loc="lower right")
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()

@@ -9,7 +9,6 @@ import numpy as np
 
 from golf_agents.models import Checkpoint, same_outputs
 from golf_agents.players import (
-    describe,
     fixed_randomness,
     import_attribute,
     is_as_saved,
@@ -17,7 +16,7 @@ from golf_agents.players import (
     network_from,
     probe_inputs,
 )
-from golf_env.support import brief
+from golf_env.support import BadType, BadValue, brief, describe
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.runs.logs import Row
 from golf_train.shaping import Potential, checked, win_chance
@@ -47,11 +46,12 @@ class OwnCode:
     ) -> "OwnCode":
         """Take what was given from Python, and import the rest of what the config names."""
         if not isinstance(callbacks, list | tuple):
-            raise TypeError(f"callbacks must be a list of functions, not {brief(callbacks)}")
+            raise BadType(f"callbacks must be a list of functions, not {brief(callbacks)}")
         named = [(name, _function("callback", name)) for name in config.callbacks]
         named += [(name_of(fn), _function("callback", name_of(fn), fn)) for fn in callbacks]
-        if config.network.is_own:
-            network = _function("network", config.network.kind, network)
+        network = (
+            _function("network", config.network.kind, network) if config.network.is_own else None
+        )
         if config.shaping in ("", WIN_CHANCE):
             return cls(network, win_chance(config.episode) if config.shaping else None, named)
         potential = checked(_function("potential", config.shaping, potential), config.shaping)
@@ -67,7 +67,7 @@ class OwnCode:
         if module is not None and not is_as_saved(module, state.header):
             edited = f"the class {name_of(self.network)}"
         if edited:
-            raise ValueError(
+            raise BadValue(
                 f"cannot resume {path.parent}: {edited} gives other outputs than when the run was "
                 "saved. Restore that code, or train the edited one in another folder, with this "
                 "run as init if it is to start from these weights"
@@ -80,15 +80,34 @@ class OwnCode:
             try:
                 answers.append(callback(dict(row)))
             except Exception as error:
-                raise ValueError(
+                raise BadValue(
                     f"the callback {name} must take a row as a dict, but raised {describe(error)}; "
                     f"the run is saved at step {row['steps']:,}, and can be resumed"
                 ) from error
         return not any(answer is False or answer is np.False_ for answer in answers)
 
 
+def code_settings(network: Any, shaping: Any, saved: Config | None = None) -> dict[str, str]:
+    """Return the config's keys for code from Python. What has moved keeps its name in its run."""
+    if not isinstance(network, type | str | None):
+        raise BadType(f"network must be a class, and not an instance of one: {brief(network)}")
+    if not (callable(shaping) or isinstance(shaping, str | None)):
+        raise BadType(f"shaping must be a function: {brief(shaping)}")
+    old = (saved.network.kind, saved.shaping) if saved else ("", "")
+    settings = {}
+    for key, thing, before in zip(
+        ("network.kind", "shaping"), (network, shaping), old, strict=True
+    ):
+        if isinstance(thing, str):
+            settings[key] = thing
+        elif thing is not None:
+            moved = before.partition(":")[2] == name_of(thing).partition(":")[2]
+            settings[key] = before if moved else name_of(thing)
+    return settings
+
+
 def _function(role: str, name: str, given: Any = None) -> Any:
-    found = import_attribute(name) if given is None else given
+    found = import_attribute(name) if isinstance(given, str | None) else given
     if not callable(found):
-        raise TypeError(f"the {role} {name} must be a function or a class, not {brief(found)}")
+        raise BadType(f"the {role} {name} must be a function or a class, not {brief(found)}")
     return found

@@ -9,14 +9,13 @@ from golf_agents.models import Header, same_outputs
 from golf_agents.players import (
     build_network,
     call_network,
-    describe,
     fixed_randomness,
     load_arrays,
     probe_inputs,
     probe_outputs,
     saved_arrays,
 )
-from golf_env.support import VERSION
+from golf_env.support import VERSION, BadValue, describe
 from golf_train.config import Config
 from golf_train.optimizers import make_optimizer
 from golf_train.runs.sizes import check_sizes
@@ -50,7 +49,7 @@ def try_network(cls: Any, config: Config) -> None:
 
 def unsaved_state(kind: str) -> ValueError:
     """Return the error for a network that its `state_dict` does not describe."""
-    return ValueError(
+    return BadValue(
         f"the network {kind} gives other outputs once it is saved and built anew, so it could not "
         "be measured or resumed. Something that it uses is not in its state_dict: a tensor, a "
         "counter or a random generator in a plain attribute, a buffer with persistent=False, or "
@@ -64,7 +63,7 @@ def _train_briefly(module: torch.nn.Module, config: Config, header: Header) -> N
         inputs = torch.tensor(probe_inputs(header))
         logits, values = call_network(module.train(), kind, inputs, config.game_rules.num_actions)
         if not logits.requires_grad or not list(module.parameters()):
-            raise ValueError(
+            raise BadValue(
                 f"the network {kind} must have parameters that its logits depend on; "
                 "layers in a Python list do not count, so put them in an nn.ModuleList"
             )
@@ -73,6 +72,6 @@ def _train_briefly(module: torch.nn.Module, config: Config, header: Header) -> N
             (logits.softmax(dim=1)[:, 0] + values.square()).mean().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
         except Exception as error:
-            raise ValueError(
+            raise BadValue(
                 f"the network {kind} cannot be trained: a step raised {describe(error)}"
             ) from error

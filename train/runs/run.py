@@ -15,8 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from golf_agents import Agent, evaluate, load
-from golf_agents.grading import quick_regret
+from golf_agents import Agent, evaluate, grade, load
 from golf_agents.models import Checkpoint, Network
 from golf_agents.players import (
     CHECKPOINT_FOLDER,
@@ -25,13 +24,14 @@ from golf_agents.players import (
     TorchAgent,
     class_of,
     from_checkpoint,
+    has_weights,
     is_as_saved,
     network_from,
     probe_outputs,
     run_checkpoints,
 )
 from golf_env import IllegalAction
-from golf_env.support import VERSION, Array
+from golf_env.support import VERSION, Array, BadValue
 from golf_train.config import Config, with_network_of
 from golf_train.runs import folder
 from golf_train.runs.logs import Logs, Row
@@ -196,7 +196,7 @@ class Run:
         state = State(steps, weights, optimizer, self.tables, self._history)
         state.save(policy, self._state_file, self.own_code.potentials)
         self._publish(policy, draw=due)
-        self.logs.advance(steps)
+        self.logs.bar.move(steps)
         self.logs.add(row)
         if row.get("rollout/capped_rounds", 0) > 0.5 and not self._warned:
             self._warned = True
@@ -226,7 +226,7 @@ class Run:
         others = ", ppo.entropy or ppo.value_weight" * (table == "ppo")
         network = self.config.network
         others += f", or look for NaN in the network {network.kind}" * network.is_own
-        return ValueError(
+        return BadValue(
             f"training diverged after step {self.steps:,}; lower {table}.learning_rate{others}"
         )
 
@@ -236,28 +236,21 @@ class Run:
 
     def _evaluate(self, policy: Checkpoint) -> Row:
         config, game_rules = self.config, self.config.game_rules
-        players = [
-            self.agent(policy, "learner"),
-            *[self._yardstick] * (game_rules.num_players - 1),
-        ]
+        learner, seed = self.agent(policy, "learner"), config.eval.seed
+        players = [learner, *[self._yardstick] * (game_rules.num_players - 1)]
         match = evaluate(
-            players,
-            config.eval.games,
-            config.eval.seed,
-            game_rules,
-            luck=False,
-            threads=config.threads,
+            players, config.eval.games, seed, game_rules, luck=False, threads=config.threads
         )
-        learner = match.agents[0]
-        row = {
-            "eval/margin": learner.margin.value,
-            "eval/margin_low": learner.margin.low,
-            "eval/margin_high": learner.margin.high,
-            "eval/win_rate": learner.win_rate.value,
-            "eval/score": learner.score.value,
-        }
-        rounds = math.ceil(min(config.eval.games / _GAMES_PER_GRADED_ROUND, _MOST_GRADED_ROUNDS))
-        if regret := quick_regret(players[0], game_rules, rounds, config.eval.seed):
+        found = match.agents[0]
+        row = dict(
+            zip(("eval/margin", "eval/margin_low", "eval/margin_high"), found.margin, strict=True)
+        )
+        row |= {"eval/win_rate": found.win_rate.value, "eval/score": found.score.value}
+        if has_weights(game_rules):
+            rounds = math.ceil(
+                min(config.eval.games / _GAMES_PER_GRADED_ROUND, _MOST_GRADED_ROUNDS)
+            )
+            regret = grade([learner], rounds, seed, game_rules, worst=0).agents[0].regret
             row |= zip(("eval/regret", "eval/regret_low", "eval/regret_high"), regret, strict=True)
         return row
 
@@ -277,7 +270,7 @@ class Run:
         agent = self.named_agent(config.init)
         start = agent.checkpoint_for(config.game_rules)
         if start is None:
-            raise ValueError(f"init must be a trained agent, but {config.init} has no weights")
+            raise BadValue(f"init must be a trained agent, but {config.init} has no weights")
         if config.init == "ppo" and not _agrees(config.network, start):
             # A config from when the bare name meant the older version may describe its network.
             older = load("ppo-v0").checkpoint_for(config.game_rules)
@@ -286,14 +279,14 @@ class Run:
         if theirs.is_own and config.network.is_own:  # The weights say whether the classes agree.
             theirs = theirs.model_copy(update={"kind": config.network.kind})
         if start.header.observation != config.observation:
-            raise ValueError(
+            raise BadValue(
                 f"init: the config's observation must be that of {config.init}: "
                 f"{start.header.observation}"
             )
         if theirs.kind != "afterstates" or config.algorithm == "champion":
             self.config = with_network_of(config, theirs)
         if self.config.network != theirs:
-            raise ValueError(f"init: the config's network must be that of {config.init}: {theirs}")
+            raise BadValue(f"init: the config's network must be that of {config.init}: {theirs}")
         if isinstance(agent, TorchAgent) and self.own_code.network is None:
             self.own_code = replace(self.own_code, network=class_of(agent.module))
         return {name: array for name, array in start.tensors.items() if "/" not in name}
@@ -323,5 +316,5 @@ def _device(config: Config) -> str:
     import torch
 
     if wanted == "cuda" and not torch.cuda.is_available():
-        raise ValueError('device is "cuda", but torch finds no CUDA GPU; use "cpu" or "auto"')
+        raise BadValue('device is "cuda", but torch finds no CUDA GPU; use "cpu" or "auto"')
     return "cuda" if torch.cuda.is_available() else "cpu"

@@ -7,7 +7,7 @@ new save back. So the sweep's folder is written by one process alone, and always
 import tempfile
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,13 +16,13 @@ import ray
 from ray.exceptions import NodeDiedError, ObjectLostError, RayError, WorkerCrashedError
 
 from golf_agents import Agent, load
-from golf_agents.players import POLICY_FILE, NeedsNetwork, describe, is_built_in
-from golf_env.support import write_atomically
+from golf_agents.players import POLICY_FILE, NeedsNetwork, is_built_in
+from golf_env.support import BadValue, describe, write_atomically
 from golf_train.config import Config
-from golf_train.rllib.cluster import cluster_session
+from golf_train.rllib.cluster import ray_session
 from golf_train.runs.folder import STATE_FILE, own_files
-from golf_train.sweeps.local import Outcome, attempt, own_network
-from golf_train.sweeps.plan import Trial
+from golf_train.sweeps.local import Ending, attempt, own_network
+from golf_train.sweeps.plan import PlannedRun
 
 # The contents of a run's files, by their paths inside its folder.
 Files: TypeAlias = dict[str, bytes]
@@ -33,69 +33,65 @@ _POLL_SECONDS = 1
 
 
 def train_on_ray(
-    trials: Sequence[Trial],
-    keywords: Mapping[str, Any],
-    begun: Callable[[Trial], None],
-    count: int | None,
-    address: str,
-) -> Generator[tuple[Trial, Outcome], None, None]:
+    runs: Sequence[PlannedRun], keywords: Mapping[str, Any], count: int | None, address: str
+) -> Generator[tuple[PlannedRun, Ending], None, None]:
     """Yield each run as it ends, with `count` under way at a time, or as many as there are CPUs."""
-    with cluster_session(address, "ray"):
-        _check_resources(trials)
-        waiting, tries = deque(trials), Counter[str]()
-        busy: dict[Any, Trial] = {}
+    with ray_session(address, 0, "ray"):
+        _check_resources(runs)
+        waiting, tries = deque(runs), Counter[str]()
+        busy: dict[Any, PlannedRun] = {}
         try:
             while waiting or busy:
                 if waiting and len(busy) < (count or ray.cluster_resources().get("CPU") or 1):
-                    begun(trial := waiting.popleft())
+                    run = waiting.popleft()
                     try:
-                        busy[_submit(trial, keywords)] = trial
+                        busy[_submit(run, keywords)] = run
                     except (OSError, TypeError, ValueError) as error:
-                        yield trial, Outcome(str(error))
+                        yield run, Ending(str(error))
                     continue
                 for task in ray.wait(list(busy), timeout=_POLL_SECONDS)[0]:
-                    trial = busy[task]
+                    run = busy[task]
                     try:
                         message = ray.get(next(task))
-                        if not isinstance(message, Outcome):
-                            _write(trial.path, message)
+                        if not isinstance(message, Ending):
+                            _write(run.path, message)
                             continue
                     except (NodeDiedError, ObjectLostError, WorkerCrashedError):
-                        tries[trial.name] += 1
-                        if tries[trial.name] < _TRIES:
+                        tries[run.name] += 1
+                        if tries[run.name] < _TRIES:
                             waiting.appendleft(busy.pop(task))
                             continue
-                        message = Outcome(f"its process or its node was lost {_TRIES} times")
+                        message = Ending(f"its process or its node was lost {_TRIES} times")
                     except (OSError, RayError) as error:
                         ray.cancel(task, force=True)
-                        message = Outcome(describe(getattr(error, "cause", error)))
+                        message = Ending(describe(getattr(error, "cause", error)))
                     yield busy.pop(task), message
         finally:
             for task in busy:
                 ray.cancel(task, force=True)
 
 
-def _check_resources(trials: Sequence[Trial]) -> None:
+def _check_resources(runs: Sequence[PlannedRun]) -> None:
     """Raise for what no node has: Ray would wait for it for ever."""
     if not _most("CPU"):
-        raise ValueError("the Ray cluster has no CPUs; add a node that has")
-    if any(trial.config.device == "cuda" for trial in trials) and not _most("GPU"):
-        raise ValueError('device is "cuda", but the Ray cluster has no GPU; use "cpu"')
+        raise BadValue("the Ray cluster has no CPUs; add a node that has")
+    if any(run.config.device == "cuda" for run in runs) and not _most("GPU"):
+        raise BadValue('device is "cuda", but the Ray cluster has no GPU; use "cpu"')
 
 
 def _most(resource: str) -> float:
     return float(max(node["Resources"].get(resource, 0) for node in ray.nodes() if node["Alive"]))
 
 
-def _submit(trial: Trial, keywords: Mapping[str, Any]) -> Any:
-    config = trial.config
+def _submit(run: PlannedRun, keywords: Mapping[str, Any]) -> Any:
+    config = run.config
     agents = _from_files(config, keywords["network"])
     task = ray.remote(
         num_cpus=min(config.threads, _most("CPU")),
         num_gpus=int(config.device != "cpu" and _most("GPU") > 0),
         max_retries=0,  # Ray would begin again from the save that it was first given.
     )(_train)
-    return task.remote(config, _read(trial.path, {}), {**keywords, "agents": agents})
+    return task.remote(config, _read(run.path, {}), {**keywords, "agents": agents})
 
 
 def _from_files(config: Config, network: Any) -> dict[str, Agent]:
@@ -112,21 +108,21 @@ def _from_files(config: Config, network: Any) -> dict[str, Agent]:
     return {name: agent for name, agent in agents.items() if agent.sha256}
 
 
-def _train(config: Config, files: Files, keywords: Mapping[str, Any]) -> Iterator[Files | Outcome]:
+def _train(config: Config, files: Files, keywords: Mapping[str, Any]) -> Iterator[Files | Ending]:
     with tempfile.TemporaryDirectory(prefix="golf-run-") as name:
         _write(folder := Path(name), files)
         sent: Stamps = {}
         _read(folder, sent)
-        outcomes: list[Outcome] = []
+        endings: list[Ending] = []
         trainer = threading.Thread(
-            target=lambda: outcomes.append(attempt(config, folder, keywords)), daemon=True
+            target=lambda: endings.append(attempt(config, folder, keywords)), daemon=True
         )
         trainer.start()
         while trainer.is_alive():
             trainer.join(_POLL_SECONDS)
             yield _read(folder, sent)
         yield _read(folder, sent)
-        yield outcomes[0]
+        yield endings[0]
 
 
 def _read(folder: Path, seen: Stamps) -> Files:

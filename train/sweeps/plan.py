@@ -16,7 +16,7 @@ import numpy as np
 
 from golf_agents.evaluation import MAX_RUNS
 from golf_agents.players import POLICY_FILE
-from golf_env.support import brief, changed_keys, whole_number, write_atomically
+from golf_env.support import BadType, BadValue, brief, whole_number, write_atomically
 from golf_train.config import Config, Source, load_config
 from golf_train.overrides import (
     QUOTED,
@@ -26,20 +26,18 @@ from golf_train.overrides import (
     plain_key,
     split_setting,
 )
-from golf_train.runs.folder import CONFIG_FILE, own_files, saved_config
+from golf_train.runs.folder import CONFIG_FILE, MEANS, conflicts, own_files, saved_config
 
 Variations: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[str]
 
 BASE = "base"  # the name of the one group of a sweep that varies nothing
 _DONE_FILE = ".done"
 _LONGEST_FOLDER = 100
-# Of what `train` lets change on resuming, these leave the runs of a group alike.
-_MAY_CHANGE = ("device", "threads", "callbacks", "rllib.")
 _QUOTED_OR_ONE = re.compile(f"{QUOTED}|.", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Trial:
+@dataclass(frozen=True, eq=False)
+class PlannedRun:
     """One run of a sweep. Its name is its folder's path inside the sweep's."""
 
     group: str
@@ -70,13 +68,13 @@ def plan(
     overrides: Overrides,
     seeds: int,
     vary: Variations,
-) -> list[Trial]:
+) -> list[PlannedRun]:
     """Return the runs, seed by seed, so that a sweep cut short has a few of every setting."""
     fixed, varied = parse_overrides(overrides), _variations(vary)
     _refuse_overlaps(list(fixed), list(varied))
     count = whole_number("seeds", seeds, 1, 2**63) * math.prod(map(len, varied.values()))
     if count > MAX_RUNS:
-        raise ValueError(
+        raise BadValue(
             f"this sweep has {count:,} runs, and the limit is {MAX_RUNS:,}; "
             "give fewer seeds or values"
         )
@@ -99,46 +97,48 @@ def plan(
                 break
     first = configs[0].seed
     return [
-        Trial(group, row, name := f"{folder}/seed_{seed}", out / name, read(row | {"seed": seed}))
+        PlannedRun(
+            group, row, name := f"{folder}/seed_{seed}", out / name, read(row | {"seed": seed})
+        )
         for seed in range(first, first + seeds)
         for group, folder, row in zip(groups, folders, settings, strict=True)
     ]
 
 
-def check_folders(trials: Sequence[Trial], resume: bool) -> None:
+def check_folders(runs: Sequence[PlannedRun], resume: bool) -> None:
     """Raise if a folder holds a run that is not to be resumed, or that had other settings."""
-    for trial in trials:
-        if not resume and own_files(trial.path):
-            raise ValueError(
-                f"{trial.path} already has a run; use --resume to go on with that sweep, "
+    for run in runs:
+        if not resume and own_files(run.path):
+            raise BadValue(
+                f"{run.path} already has a run; use --resume to go on with that sweep, "
                 "or another folder"
             )
-        if saved := saved_config(trial.path):
-            for key, (old, new) in _conflicts(saved, trial.config, ()).items():
-                raise ValueError(
-                    f"cannot resume: {trial.path} has {key} = {old!r}, not {new!r}; "
+        if saved := saved_config(run.path):
+            for key, (old, new) in _conflicts(saved, run.config, ()).items():
+                raise BadValue(
+                    f"cannot resume: {run.path} has {key} = {old!r}, not {new!r}; "
                     "give the sweep's settings as they were, or another folder"
                 )
 
 
-def side_effects(trials: Sequence[Trial], source: Source, overrides: Overrides) -> list[str]:
+def side_effects(runs: Sequence[PlannedRun], source: Source, overrides: Overrides) -> list[str]:
     """Say what the varied keys change beside themselves, in the runs that have begun or will."""
     try:
         base, than = load_config(source, overrides), "the config"
     except ValueError:  # It may need one of the varied keys.
-        base, than = trials[0].config, trials[0].group
+        base, than = runs[0].config, runs[0].group
     notes = []
-    for trial in {trial.group: trial for trial in trials}.values():
-        saved = saved_config(trial.path) if "init" in trial.setting else None
-        config = saved or trial.config  # A saved one has the network that `init` brought.
+    for run in {run.group: run for run in runs}.values():
+        saved = saved_config(run.path) if "init" in run.setting else None
+        config = saved or run.config  # A saved one has the network that `init` brought.
         words = [
             f"{key} = {_text(new)} in place of {_text(old)}"
-            for key, (old, new) in changed_keys(base.model_dump(), config.model_dump()).items()
-            if key != "seed" and not _among(key, trial.setting)
+            for key, (old, new) in conflicts(base, config, ()).items()
+            if key != "seed" and not _among(key, run.setting)
         ]
         if words:
             changes = ", ".join(words)
-            notes.append(f"Beside what is varied, {trial.group} differs from {than}: {changes}.")
+            notes.append(f"Beside what is varied, {run.group} differs from {than}: {changes}.")
     return notes
 
 
@@ -148,9 +148,8 @@ def _holds_runs_of(folder: Path, config: Config, varied: Iterable[str]) -> bool:
 
 
 def _conflicts(saved: Config, given: Config, varied: Iterable[str]) -> dict[str, tuple[Any, Any]]:
-    free = (*_MAY_CHANGE, *["network."] * bool(given.init))  # `init` brings its own.
-    changed = changed_keys(saved.model_dump(), given.model_dump()).items()
-    return {key: both for key, both in changed if _among(key, varied) or not key.startswith(free)}
+    found = conflicts(saved, given, (*MEANS, *["network."] * bool(given.init)))  # `init` brings it.
+    return found | {k: both for k, both in conflicts(saved, given, ()).items() if _among(k, varied)}
 
 
 def _among(key: str, tables: Iterable[str]) -> bool:
@@ -165,11 +164,11 @@ def _variations(vary: Variations) -> dict[str, list[Any]]:
     found: dict[str, list[Any]] = {}
     for key, values in pairs:
         if not isinstance(key, str) or not isinstance(values, list | tuple | range | np.ndarray):
-            raise TypeError(f"vary needs a list of values for {brief(key)}, not {brief(values)}")
+            raise BadType(f"vary needs a list of values for {brief(key)}, not {brief(values)}")
         if (key := plain_key(key)) in found:
-            raise ValueError(f"{key} is varied twice; give all its values at once")
+            raise BadValue(f"{key} is varied twice; give all its values at once")
         if not 1 <= len(values) <= MAX_RUNS:
-            raise ValueError(f"{key} must have 1 to {MAX_RUNS:,} values, not {len(values):,}")
+            raise BadValue(f"{key} must have 1 to {MAX_RUNS:,} values, not {len(values):,}")
         found[key] = [_plain(value) for value in values]
     return found
 
@@ -178,7 +177,7 @@ def _parse(text: str) -> tuple[str, list[Any]]:
     """Read `key=a,b`. A comma inside brackets, braces or quotes belongs to a value."""
     key, rest = split_setting(text) if "=" in str(text)[1:] else ("", "")
     if not rest:
-        raise ValueError(f"what to vary must look like key=value,value, not {brief(text)}")
+        raise BadValue(f"what to vary must look like key=value,value, not {brief(text)}")
     values, depth = [""], 0
     for token in _QUOTED_OR_ONE.findall(rest):
         depth += (token in ("[", "{")) - (token in ("]", "}"))
@@ -203,26 +202,26 @@ def _text(value: Any) -> str:
 
 def _refuse_overlaps(fixed: list[str], varied: list[str]) -> None:
     if "seed" in varied:
-        raise ValueError("seed cannot be varied; give --seeds, and --set seed=N for the first")
+        raise BadValue("seed cannot be varied; give --seeds, and --set seed=N for the first")
     for number, key in enumerate(varied):
         for earlier in (*fixed, *varied[:number]):
             if _among(earlier, [key]):
-                raise ValueError(f"varying {key} would undo the setting {earlier}; leave one out")
+                raise BadValue(f"varying {key} would undo the setting {earlier}; leave one out")
 
 
 def _refuse_incomparable(groups: list[str], configs: list[Config]) -> None:
     seen: dict[str, str] = {}
     for group, config in zip(groups, configs, strict=True):
         if config.game_rules != configs[0].game_rules:
-            raise ValueError(
+            raise BadValue(
                 f"{groups[0]} and {group} have different rules, so their runs could not be "
                 "compared; make one sweep for each set of rules"
             )
         if config.eval.against != configs[0].eval.against:
-            raise ValueError("eval.against cannot be varied: all runs must meet the same opponent")
+            raise BadValue("eval.against cannot be varied: all runs must meet the same opponent")
         for mark in (group, config.model_dump_json()):
             if mark in seen:
-                raise ValueError(f"{seen[mark]} and {group} are the same setting; leave one out")
+                raise BadValue(f"{seen[mark]} and {group} are the same setting; leave one out")
             seen[mark] = group
 
 

@@ -2,17 +2,16 @@
 
 import csv
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
+from golf_agents.reports.progress import ProgressBar
 from golf_env.support import Array, printable
-from golf_train.runs.bar import ProgressBar
 from golf_train.runs.folder import HISTORY_FILE
-from golf_train.sweeps.plan import Trial
+from golf_train.sweeps.plan import PlannedRun
 
 _CURVE = ("steps", "eval/margin", "eval/win_rate")
 
@@ -30,54 +29,33 @@ def _columns(folder: Path, names: Sequence[str]) -> Array:
     return np.empty((0, len(names)))
 
 
-class Bar:
-    """One bar for the steps of all runs, and a line for each run that ends."""
+@contextmanager
+def following(
+    runs: Sequence[PlannedRun], left: Sequence[PlannedRun], shown: bool
+) -> Iterator[Callable[[PlannedRun, str | None], None]]:
+    """Show one bar for the steps of all runs. Provide what to call with a run's end and error."""
+    total, unfinished = sum(run.config.steps for run in runs), list(left)
+    bar, closed = ProgressBar("", total, shown=shown), threading.Event()
 
-    def __init__(self, trials: Sequence[Trial], left: Sequence[Trial], shown: bool) -> None:
-        self._runs, self._ended = len(trials), len(trials) - len(left)
-        total = sum(trial.config.steps for trial in trials)
-        self._steps = total - sum(trial.config.steps for trial in left)
-        self._active: dict[str, Trial] = {}
-        self._lock, self._closed = threading.Lock(), threading.Event()
-        self._bar = ProgressBar(shown, auto_refresh=False)
-        self._task = self._bar.add_task("", total=total, completed=self._steps)
+    def refresh() -> None:
+        steps = [(run.config.steps, _columns(run.path, ["steps"])) for run in unfinished[:]]
+        to_go = sum(max(budget - int(done.max(initial=0)), 0) for budget, done in steps)
+        bar.move(total - to_go, description=f"{len(runs) - len(steps)} of {len(runs)} runs")
 
-    def __enter__(self) -> Self:
-        self._refresh()
-        self._bar.start()
-        threading.Thread(target=self._follow, daemon=True).start()
-        return self
+    def follow() -> None:
+        while shown and not closed.wait(1):
+            refresh()
 
-    def __exit__(self, *_: object) -> None:
-        self._closed.set()
-        with suppress(OSError):  # There may be no terminal any more.
-            self._bar.stop()
-
-    def begun(self, trial: Trial) -> None:
-        """Follow this run's log."""
-        with self._lock:
-            self._active[trial.name] = trial
-
-    def ended(self, trial: Trial, error: str | None) -> None:
-        """Count a run as over, and say how it ended."""
-        with self._lock:
-            del self._active[trial.name]
-            self._ended, self._steps = self._ended + 1, self._steps + trial.config.steps
+    def ended(run: PlannedRun, error: str | None) -> None:
+        unfinished.remove(run)
         news = "finished" if error is None else f"failed: {error}"
-        line = printable(f"{self._ended} of {self._runs}: {trial.name} {news}")
-        with suppress(OSError):
-            self._bar.say(line)
-        self._refresh()
+        bar.say(printable(f"{len(runs) - len(unfinished)} of {len(runs)}: {run.name} {news}"))
+        refresh()
 
-    def _follow(self) -> None:
-        while not self._closed.wait(1):
-            self._refresh()
-
-    def _refresh(self) -> None:
-        with self._lock, suppress(OSError):
-            steps = self._steps + sum(
-                min(_columns(trial.path, ["steps"]).max(initial=0), trial.config.steps)
-                for trial in self._active.values()
-            )
-            words = f"{self._ended} of {self._runs} runs"
-            self._bar.update(self._task, completed=steps, description=words, refresh=True)
+    refresh()
+    with bar:
+        threading.Thread(target=follow, daemon=True).start()
+        try:
+            yield ended
+        finally:
+            closed.set()

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent, GroupComparison, Interrupted, compare_groups, load
-from golf_agents.evaluation import Options, Progress, Target, deliver, opponents_and_rules
+from golf_agents.evaluation import Options, Progress, Target, deliver, opponents_and_rules, sendable
 from golf_agents.models import Checkpoint
-from golf_agents.players import POLICY_FILE, AgentLike, name_of
+from golf_agents.players import POLICY_FILE, AgentLike
 from golf_agents.reports.spreadsheet import rows_to_csv
 from golf_env.support import (
     MAX_THREADS,
     Array,
+    BadValue,
     StrPath,
     brief,
     flag,
@@ -24,14 +25,14 @@ from golf_env.support import (
     whole_number,
 )
 from golf_train.config import Config
+from golf_train.config_tables import RLlibSettings
 from golf_train.overrides import Overrides, parse_overrides
-from golf_train.rllib_settings import RLlibSettings
 from golf_train.runs.folder import STATE_FILE, lock
-from golf_train.runs.own_code import OwnCode
+from golf_train.runs.own_code import OwnCode, code_settings
 from golf_train.shaping import Potential
-from golf_train.sweeps.local import check_sendable, own_network, train_locally
-from golf_train.sweeps.plan import Trial, Variations, check_folders, plan, side_effects
-from golf_train.sweeps.progress import Bar, learning_curve
+from golf_train.sweeps.local import own_network, train_locally
+from golf_train.sweeps.plan import PlannedRun, Variations, check_folders, plan, side_effects
+from golf_train.sweeps.progress import following, learning_curve
 
 REPORT_FILE = "report.html"
 RESULT_FILE = "results.json"
@@ -52,15 +53,16 @@ class Sweep(GroupComparison):
 
     failures: dict[str, str]
     curves: dict[str, list[Array]] = field(repr=False, compare=False)
-    curves_against: str
+    curves_against: str = field(compare=False)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"settings": {}} | state)  # 0.2.0 kept none.
 
-    def _fields(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures, the failures and the settings as plain values."""
         failures = [{"name": name, "error": error} for name, error in self.failures.items()]
-        return super()._fields() | {"failures": failures, "settings": self.settings}
+        return super().to_dict() | {"failures": failures}
 
     def to_csv(self, path: Target = None) -> Any:
         """Give a row for each run that ended: its group, name, seed, varied keys and figures."""
@@ -129,34 +131,39 @@ def sweep(
         shaping: Your own potential, as `train` takes it.
     """
     folder, keywords = Path(out), {"network": network, "shaping": shaping}
-    fixed = parse_overrides(overrides) | _named(keywords)
-    trials = plan(config, folder, fixed, seeds, vary)
-    first = trials[0].config
+    fixed = parse_overrides(overrides) | code_settings(network, shaping)
+    runs = plan(config, folder, fixed, seeds, vary)
+    first = runs[0].config
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
-    _check_means(trials, keywords, workers, ray)
+    _check_means(runs, keywords, workers, ray)
     counter = progress if callable(progress) else None
     options = Options(games, deal_seed, luck=luck, threads=1 if ray else workers or 1)
     against = first.eval.against if against is None else against
     for opponent in opponents_and_rules([], against, first.game_rules, {})[0]:
         opponent.check(first.game_rules)
-    check_folders(trials, flag("resume", resume))
+    check_folders(runs, flag("resume", resume))
     for name in (REPORT_FILE, RESULT_FILE):
         if not resume and (folder / name).exists():
-            raise ValueError(f"{folder} already has {name}; use --resume, or another folder")
-    _check_own_code(trials, keywords)
-    for note in side_effects(trials, config, fixed):
+            raise BadValue(f"{folder} already has {name}; use --resume, or another folder")
+    for run in runs:  # If the user's code has changed since a save, a group would mix two kinds.
+        if (run.config.network.is_own or run.config.shaping) and (run.path / STATE_FILE).exists():
+            state = run.path / STATE_FILE
+            OwnCode.of(run.config, network, shaping, ()).check_unchanged(
+                Checkpoint.load(state), state
+            )
+    for note in side_effects(runs, config, fixed):
         warnings.warn(printable(note), stacklevel=2)
 
     with ExitStack() as stack:
         stack.callback(lock(folder).release)
-        failures = _train_all(trials, keywords, workers, ray, bool(progress))
-        finished = [trial for trial in trials if trial.name not in failures]
+        failures = _train_all(runs, keywords, workers, ray, bool(progress))
+        finished = [run for run in runs if run.name not in failures]
         if not finished:
-            raise ValueError(f"every run failed; {trials[0].name}: {failures[trials[0].name]}")
+            raise BadValue(f"every run failed; {runs[0].name}: {failures[runs[0].name]}")
         notes = side_effects(finished, config, fixed)
-        groups: dict[str, list[Agent]] = {trial.group: [] for trial in trials}
-        for trial in finished:
-            groups[trial.group].append(_agent(trial, network))
+        groups: dict[str, list[Agent]] = {run.group: [] for run in runs}
+        for run in finished:
+            groups[run.group].append(_agent(run, network))
         try:
             comparison = compare_groups(
                 {name: agents for name, agents in groups.items() if agents},
@@ -169,112 +176,99 @@ def sweep(
                 progress=counter,
             )
         except Interrupted as stop:
-            stop.result = stop.result and _result(stop.result, trials, failures, notes)
+            stop.result = stop.result and _result(stop.result, runs, failures, notes)
             raise
-        result = _result(comparison, trials, failures, notes)
+        result = _result(comparison, runs, failures, notes)
         result.to_json(folder / RESULT_FILE)
         result.to_html(folder / REPORT_FILE)
     return result
 
 
-def _named(keywords: Mapping[str, Any]) -> dict[str, str]:
-    """Return the config's keys for the user's code, by the names that `train` will give it."""
-    if not isinstance(keywords["network"], type | str | None):
-        raise TypeError(f"network must be a class, not {brief(keywords['network'])}")
-    given = {"network.kind": keywords["network"], "shaping": keywords["shaping"]}
-    return {k: x if isinstance(x, str) else name_of(x) for k, x in given.items() if x is not None}
-
-
 def _check_means(
-    trials: Sequence[Trial], keywords: Mapping[str, Any], workers: int | None, ray: str | None
+    runs: Sequence[PlannedRun], keywords: Mapping[str, Any], workers: int | None, ray: str | None
 ) -> None:
     """Raise unless the runs can be trained in the way that was asked for."""
-    with_rllib = any(trial.config.algorithm == "rllib" for trial in trials)
+    with_rllib = any(run.config.algorithm == "rllib" for run in runs)
     if ray is None and (workers or 1) > 1:
-        check_sendable(keywords)
+        for name, thing in keywords.items():
+            sendable(name, thing)
     if ray is not None:
         try:
             RLlibSettings(address=ray or "none")
         except ValueError:
-            raise ValueError(
+            raise BadValue(
                 f'ray must be "host:port" of a cluster\'s head, or "auto", not {brief(ray)}'
             ) from None
         if with_rllib:
-            raise ValueError(
+            raise BadValue(
                 'runs with algorithm = "rllib" spread over a cluster themselves; '
                 "set rllib.address instead of --ray"
             )
     require_extra("rllib" if ray or with_rllib else "train", "this sweep")
 
 
-def _check_own_code(trials: Sequence[Trial], keywords: Mapping[str, Any]) -> None:
-    """Raise if the user's code has changed since any run was saved: a group would mix two kinds."""
-    given = [None if isinstance(thing, str) else thing for thing in keywords.values()]
-    for trial in trials:
-        config, path = trial.config, trial.path / STATE_FILE
-        if (config.network.is_own or config.shaping) and path.exists():
-            OwnCode.of(config, given[0], given[1], ()).check_unchanged(Checkpoint.load(path), path)
-
-
 def _train_all(
-    trials: Sequence[Trial],
+    runs: Sequence[PlannedRun],
     keywords: Mapping[str, Any],
     workers: int | None,
     ray: str | None,
     shown: bool,
 ) -> dict[str, str]:
     """Train the runs that are not done, and return the errors of those that failed."""
-    left, errors = [trial for trial in trials if not trial.done], {}
-    bar, warned = Bar(trials, left, shown), set[str]()
+    left, errors = [run for run in runs if not run.done], {}
+    warned = set[str]()
     if ray and left:
         from golf_train.sweeps.on_ray import train_on_ray
 
-        ends = train_on_ray(left, keywords, bar.begun, workers, ray)
+        ends = train_on_ray(left, keywords, workers, ray)
     else:
-        ends = train_locally(left, keywords, bar.begun, workers or 1)
-    with bar, closing(ends):
-        for trial, outcome in ends:
-            if outcome.error is None:
-                trial.mark_done()
+        ends = train_locally(left, keywords, workers or 1)
+    with following(runs, left, shown) as ended, closing(ends):
+        for run, ending in ends:
+            if ending.error is None:
+                run.mark_done()
             else:
-                errors[trial.name] = outcome.error
-            bar.ended(trial, outcome.error)
-            for message in outcome.warnings:
+                errors[run.name] = ending.error
+            ended(run, ending.error)
+            for message in ending.warnings:
                 if message not in warned:  # What holds of the config would come from every run.
                     warned.add(message)
-                    warnings.warn(printable(f"{trial.name}: {message}"), stacklevel=3)
-    if errors and not shown and len(errors) < len(trials):
-        message = f"{len(errors)} of {len(trials)} runs failed: {', '.join(errors)}"
+                    warnings.warn(printable(f"{run.name}: {message}"), stacklevel=3)
+    if errors and not shown and len(errors) < len(runs):
+        message = f"{len(errors)} of {len(runs)} runs failed: {', '.join(errors)}"
         warnings.warn(printable(message), stacklevel=3)
-    return {trial.name: errors[trial.name] for trial in trials if trial.name in errors}
+    return {run.name: errors[run.name] for run in runs if run.name in errors}
 
 
-def _agent(trial: Trial, network: Any) -> Agent:
-    agent = load(trial.path, network=own_network(trial.config, network))
-    agent.name = trial.name
+def _agent(run: PlannedRun, network: Any) -> Agent:
+    agent = load(run.path, network=own_network(run.config, network))
+    agent.name = run.name
     return agent
 
 
 def _result(
-    comparison: GroupComparison, trials: Sequence[Trial], errors: dict[str, str], notes: list[str]
+    comparison: GroupComparison,
+    runs: Sequence[PlannedRun],
+    errors: dict[str, str],
+    notes: list[str],
 ) -> Sweep:
     curves: dict[str, list[Array]] = {group.name: [] for group in comparison.groups}
     notes = [*notes, *(f"{name} failed: {error}" for name, error in errors.items())]
     if errors:
         notes.append("The figures leave out the runs that failed, which may flatter their methods.")
-    for trial in (trial for trial in trials if trial.name not in errors):
-        if len(curve := learning_curve(trial.path)):
-            curves[trial.group].append(curve)
+    for run in (run for run in runs if run.name not in errors):
+        if len(curve := learning_curve(run.path)):
+            curves[run.group].append(curve)
         else:
-            notes.append(f"{trial.name} is not in the learning curves: its log has no evaluation.")
-        steps = Checkpoint.load(trial.path / POLICY_FILE).header.steps
-        if steps < trial.config.steps:
-            notes.append(f"{trial.name} was ended by a callback, after {steps:,} steps.")
+            notes.append(f"{run.name} is not in the learning curves: its log has no evaluation.")
+        steps = Checkpoint.load(run.path / POLICY_FILE).header.steps
+        if steps < run.config.steps:
+            notes.append(f"{run.name} was ended by a callback, after {steps:,} steps.")
     parts: dict[str, Any] = vars(comparison) | {"notes": (*notes, *comparison.notes)}
     return Sweep(
         **parts,
         failures=errors,
         curves=curves,
-        curves_against=trials[0].config.eval.against,
-        settings={trial.group: trial.setting for trial in trials},
+        curves_against=runs[0].config.eval.against,
+        settings={run.group: run.setting for run in runs},
     )

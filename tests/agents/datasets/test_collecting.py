@@ -11,10 +11,8 @@ from players import Hasty
 import golf_agents
 from golf_agents import collect
 from golf_agents.datasets import collecting
-from golf_agents.datasets.sizes import fewest_decisions
 from golf_agents.players.champion import Champion
 from golf_env import Rules, golf_v0
-from golf_env.support import memory
 
 TABLES = [
     (["greedy", "random"], {}),
@@ -54,7 +52,6 @@ def test_the_transitions_are_those_of_seat_transitions(agents, options):
     assert isinstance(data, golf_v0.Transitions) and first_games.sum() == ends.sum()
     for ours, theirs in zip(data, expected, strict=True):
         assert ours.dtype == theirs.dtype and np.array_equal(ours, theirs[first_games])
-    assert np.bincount(data.table).min() >= fewest_decisions(data.rules)
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
@@ -178,19 +175,13 @@ def test_the_stated_size_is_true_and_nothing_is_copied(tmp_path):
         tracemalloc.stop()
     size = sum(array.nbytes for array in data.arrays().values())
     assert [s.arrays for s in sizes[1:]] == pytest.approx([size, size], rel=0.1)
-    assert sizes[0].arrays < size < collecting_peak <= sizes[-1].memory and peak < 1.4 * size
+    assert sizes[0].arrays < size < collecting_peak and peak < 1.4 * size
 
 
-@pytest.mark.parametrize(
-    ("games", "words", "played"), [(10**9, "at least", 0), (1500, "about", 16)]
-)
-def test_data_too_large_for_the_memory_is_refused_at_the_start(monkeypatch, games, words, played):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 10**9)
-    spy = mock.Mock(side_effect=collecting.play_games)
-    monkeypatch.setattr(collecting, "play_games", spy)
-    with pytest.raises(ValueError, match=rf"{words} [\d,]+ transitions, would need [\d,.]+ GB"):
-        collect(["greedy"], games)
-    assert sum(len(call.args[1]) for call in spy.call_args_list) == played
+def test_data_too_large_for_any_memory_is_refused_before_a_game(monkeypatch):
+    monkeypatch.delattr(collecting, "play_games")
+    with pytest.raises(ValueError, match=r"at least [\d,]+ transitions, would need [\d,.]+ GB"):
+        collect(["greedy"], 2**24, num_rounds=1000, num_players=4)
 
 
 @pytest.mark.parametrize(

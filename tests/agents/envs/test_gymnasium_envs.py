@@ -16,7 +16,6 @@ from gymnasium.wrappers import vector as wrappers
 import golf_agents
 from golf_agents.envs.gymnasium_envs import GolfVectorEnv
 from golf_env import DOWN, IllegalAction, golf_v0
-from golf_env.support import memory
 
 DRAW, DISCARD = 0, 2
 make = partial(gymnasium.make, "golf_agents:Golf-v0")
@@ -303,17 +302,6 @@ def test_a_generator_that_is_put_in_decides_the_games():
         return env.reset()[0].tolist()
 
     assert first_sight(1) == first_sight(1) != first_sight(2)
-
-
-def test_tables_or_pictures_that_cannot_fit_are_refused(monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 30_000_000)
-    for count in (2**24, 5_000):
-        with pytest.raises(ValueError, match=rf"{count:,} tables would need [0-9.]+ GB"):
-            make_vec(count)
-    env = make_vec(100, render_mode="rgb_array")
-    env.reset()
-    with pytest.raises(ValueError, match="pictures of 100 tables would need"):
-        env.render()
 
 
 @pytest.mark.parametrize("opponents", ["greedy", "ppo"])

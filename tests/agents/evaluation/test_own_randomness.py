@@ -4,9 +4,10 @@ import functools
 
 import numpy as np
 import pytest
-from explorers import Diarist, Explorer, noisy_policy
+from explorers import Diarist, Explorer, closure_noise, module_noise, noisy_policy
 
 from golf_agents import evaluate, from_policy
+from golf_agents.evaluation.parallel import _TRIAL_MOVES
 
 QUICK = {"num_rounds": 1, "luck": False, "max_turns": 4}
 
@@ -17,7 +18,8 @@ def test_no_generator_repeats_itself_in_any_piece_or_worker(tmp_path):
     evaluate([agent, "random"], 4000, workers=2, **QUICK)
     draws = np.vstack([np.loadtxt(path, ndmin=2) for path in tmp_path.iterdir()])
     assert len(draws) > 40
-    assert [len(set(column)) for column in draws.T] == [len(draws)] * 9
+    # Before the match, two copies play the same few moves, to see whether they play alike.
+    assert [len(set(column)) for column in draws.T] == [len(draws) - _TRIAL_MOVES] * 7
 
 
 def test_the_result_is_the_same_for_any_number_of_workers_above_one():
@@ -26,6 +28,12 @@ def test_the_result_is_the_same_for_any_number_of_workers_above_one():
         return evaluate([Explorer(), noisy], 200, workers=workers, **QUICK).per_deal["margin"]
 
     np.testing.assert_array_equal(margins(2), margins(3))
+
+
+@pytest.mark.parametrize("policy", [module_noise, closure_noise])
+def test_an_agent_whose_randomness_cannot_be_seeded_plays_in_one_process(policy):
+    with pytest.warns(UserWarning, match="randomness that workers would repeat"):
+        assert evaluate([from_policy(policy), "random"], 8, workers=2, **QUICK).games == 8
 
 
 def test_a_closure_that_cannot_be_sent_is_refused():

@@ -11,7 +11,6 @@ from browser import browser, visit  # noqa: F401
 from players import HOSTILE_NAME, Careless, Hasty, named
 
 from golf_agents import Agent, AgentError, Interrupted, evaluate, grade, load
-from golf_agents.grading import quick_regret
 from golf_agents.grading.second_look import deeper_values
 from golf_agents.models import Checkpoint, margins_of
 from golf_env import Decisions, Record, Rules, golf_v0
@@ -113,7 +112,7 @@ def test_the_second_look_is_on_average_the_champions_second_turn_of_search(playe
     for _ in range(4 * players + 1):  # the opening, a turn each, and a draw
         batch.step(judge.act_batch(batch))
     at, actions, seats = batch.decisions(), np.arange(3, 9), batch.decisions().public["to_move"]
-    exact = margins_of(judge._look_deeper(at.rules, at.public, at.hands, actions), players)
+    exact = margins_of(judge._look_deeper(at, actions), players)
     exact = exact[np.arange(6), seats]
     draws = np.linspace(0, 1, 200, endpoint=False)
     sampled = [deeper_values(judge.network, at, actions, np.full(6, draw)) for draw in draws]
@@ -125,11 +124,6 @@ def test_a_grade_depends_on_neither_the_other_agents_nor_the_cores(result):
     assert grade(["greedy"], 300, seed=1, threads=2).agents[0] == result.agents[1]
     assert grade(["greedy"], 40, seed=1, workers=2).agents == grade(["greedy"], 40, seed=1).agents
     assert pickle.loads(pickle.dumps(result)) == result
-
-
-def test_the_quick_regret_is_the_same_figure_where_there_is_a_judge():
-    assert quick_regret(load("ppo"), Rules(), 50, 3) == grade(["ppo"], 50, 3).agents[0].regret
-    assert quick_regret(load("greedy"), Rules(jokers=2), 50, 3) is None
 
 
 def test_an_agent_is_asked_once_for_each_of_its_decisions_and_sits_in_every_seat():

@@ -8,20 +8,24 @@ from positions import legal_choices
 from referee import random_rules
 
 from golf_agents import evaluate
-from golf_agents.play.luck import champion_margins, expected_margins, play_with_luck
+from golf_agents.models import by_card, successors_of
+from golf_agents.players import shipped
 from golf_env import Phase, Rules
+from golf_env.engine import expected_margins, play_with_luck
 from golf_env.engine.tables import StepResult, Tables
 
 HOUSE_RULES = [replace(random_rules(seed), num_rounds=1, max_turns=7) for seed in range(8)]
 RESHUFFLING = Rules(num_players=4, cards=9, decks=1, num_rounds=1, max_turns=12, final_turn=True)
 
 
-def superstition(rules, positions, hands):
+def superstition(at, actions):
     """A senseless value function, which is exact only where it must be."""
-    top = positions["pile"][np.arange(len(positions)), positions["pile_size"] - 1]
-    whim = np.outer(hands + top + positions["grids"].sum(axis=(1, 2)), range(rules.num_players))
-    over = positions["phase"] == Phase.OVER
-    return np.where(over[:, None], expected_margins(rules, positions, hands), whim)
+    chances, values = expected_margins(at, actions)
+    after = successors_of(at, actions, certain_too=False)
+    whim = np.outer(after.cards + after.rows % 7, range(at.rules.num_players))
+    goes_on = after.positions.public["phase"] != Phase.OVER
+    values[after.rows[goes_on], after.cards[goes_on]] = whim[goes_on]
+    return chances, values
 
 
 @pytest.mark.parametrize(
@@ -59,20 +63,13 @@ def test_the_adjusted_margin_agrees_with_the_raw_one_and_is_narrower():
     assert np.allclose(match.per_deal["adjusted_margin"].sum(axis=1), 0, atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("rules", "judge", "rounding"),
-    [(rules, expected_margins, 0) for rules in [*HOUSE_RULES, RESHUFFLING]]
-    + [(Rules(num_players=n, num_rounds=1, max_turns=7), champion_margins, 1e-12) for n in (2, 4)],
-)
-def test_a_fused_call_finds_the_luck_that_the_general_path_does(rules, judge, rounding):
-    fused, general = (Tables(rules, np.arange(30), 0) for _ in range(2))
-    index, rng = fused.everyone, np.random.default_rng(0)
-    fused.begin(index), general.begin(index)
+@pytest.mark.parametrize("players", [2, 4])
+def test_the_champions_one_call_values_cards_as_the_general_path_does(players):
+    tables = Tables.dealt(Rules(num_players=players, num_rounds=1, max_turns=7), range(30), 0)
+    index, rng, network = tables.everyone, np.random.default_rng(0), shipped._network(players)
     while index.size:
-        actions = legal_choices(fused.decisions(index).action_masks(), rng)
-        found = []
-        for tables, value in (fused, judge), (general, partial(judge)):
-            result = StepResult.empty(index.size, rules.num_players)
-            found.append((play_with_luck(tables, index, actions, 0, result, value), *result))
-        assert all(map(partial(np.allclose, rtol=0, atol=rounding), *found))
+        actions = legal_choices((at := tables.decisions(index)).action_masks(), rng)
+        found = network.evaluate_cards(at, actions), by_card(network.margins, at, actions)
+        assert all(map(partial(np.allclose, rtol=0, atol=1e-12), *found))
+        tables.play(index, actions, 0, result := StepResult.empty(index.size, players))
         index = index[~result.terminated]

@@ -1,12 +1,11 @@
 """Every way of asking a built-in agent about a table gives the same refusals."""
 
-import copy
-
+import gymnasium
 import numpy as np
 import pytest
 from players import STORED_POLICY, Hasty, untrained
 
-from golf_agents import Agent, AgentError, evaluate, from_policy, load
+from golf_agents import Agent, AgentError, collect, evaluate, from_policy, load
 from golf_agents.models.checkpoints import Checkpoint
 from golf_agents.players.loading import from_checkpoint
 from golf_env import Decisions, Rules, golf_v0
@@ -72,16 +71,12 @@ def test_decisions_that_are_not_the_movers_are_refused(agent, views):
     off_turn, over = map(Decisions.of, views)
     with pytest.raises(ValueError, match=r"not to move: seat \d is"):
         agent.choose(off_turn)
-    for decisions in (over, Decisions(over.rules, over.public, over.hands, None, over.index)):
+    for decisions in (over, Decisions(over.rules, over.public, over.hands)):
         with pytest.raises(ValueError, match="not to move: the game is over"):
             agent.choose(decisions)
     for thing in (views[0], dealt(), None):
         with pytest.raises(TypeError, match=r"must be a golf_env\.Decisions"):
             agent.choose(thing)
-    beyond = copy.copy(dealt().decisions())
-    beyond.index = beyond.index + 1
-    with pytest.raises(IndexError):
-        agent.choose(beyond)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -93,3 +88,28 @@ def test_a_network_that_gives_no_numbers_picks_no_action(checkpoint, factor):
     tensors = {key: array.astype(np.float32) * factor for key, array in checkpoint.tensors.items()}
     with pytest.raises(ValueError, match="broken cannot choose: its network gave NaN"):
         from_checkpoint(Checkpoint(checkpoint.header, tensors), "broken").act_batch(dealt())
+
+
+class Vandal(Agent):
+    """Plays as greedy does, and then overwrites all that it was given."""
+
+    def choose(self, decisions):
+        actions = load("greedy").choose(decisions)
+        for array in vars(decisions).values():
+            if isinstance(array, np.ndarray):
+                array.view(np.uint8)[...] = 1
+        return actions
+
+
+def test_an_agent_cannot_write_to_a_game_through_its_decisions():
+    def games(agent):
+        batch, seat = golf_v0.BatchEnv(4, 0), gymnasium.make("Golf-v0", opponents=agent)
+        seen = [batch.reset().observation, seat.reset(seed=0)[0]]
+        for _ in range(40):
+            seen.append(batch.step(agent.act_batch(batch)).observation)
+            seen.append(seat.step(int(seat.unwrapped.action_masks().argmax()))[0])
+        match = evaluate([agent, "random"], 8, luck=False, num_rounds=2)
+        return [*seen, match.per_deal["margin"], *collect([agent], 2, num_rounds=1)]
+
+    for vandalised, whole in zip(games(Vandal()), games(load("greedy")), strict=True):
+        np.testing.assert_array_equal(vandalised, whole)

@@ -11,7 +11,7 @@ from command_line import golf
 from onnx import TensorProto, helper, numpy_helper
 
 from golf_agents import compare_groups, evaluate, from_policy, load
-from golf_env import Decisions, golf_v0
+from golf_env import golf_v0
 
 WEIGHTS = np.random.default_rng(0).normal(size=(324, 9)) * 1e-3
 SHORT = {"luck": False, "num_rounds": 2, "max_turns": 5}
@@ -164,7 +164,7 @@ def test_weights_may_lie_in_the_models_folder_and_nowhere_else(tmp_path):
 
 def test_no_decisions_get_empty_answers():
     one = some_decisions()
-    none = Decisions(one.rules, one.public, one.hands, one.score_cards, one.index[:0])
+    none = one.take(np.arange(0))
     recurrent = from_policy(lambda _, masks, states: (masks.argmax(1), states), state=[0])
     for agent in map(load, (linear(), "ppo-v0", "ppo-v1", "champion", "greedy", recurrent)):
         assert (agent.choose(none).shape, agent.choose(none).dtype) == ((0,), np.int64)

@@ -185,9 +185,9 @@ def test_other_wrappers_are_refused_or_named():
     with pytest.raises(ValueError, match="a wrapper had changed"):
         from_sb3(trained(gymnasium.wrappers.NormalizeObservation(env), A2C))
     blind = gymnasium.wrappers.TransformObservation(env, np.round, env.observation_space)
-    with pytest.warns(UserWarning, match="under an ObservationWrapper, and plays without it"):
+    with pytest.warns(UserWarning, match="under a wrapper that changes observations"):
         from_sb3(trained(blind, A2C))
-    with pytest.warns(UserWarning, match="under Passing, and plays without it"):
+    with warnings.catch_warnings(action="error"):  # This one changes nothing.
         from_sb3(trained(Passing(tables())))
 
 

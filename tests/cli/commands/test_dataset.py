@@ -43,7 +43,7 @@ def test_what_an_agent_prints_stays_out_of_the_json(capfd):
         ("greedy --games 2 --out nowhere/data.npz", "cannot write"),
         ("greedy --games 2 --out data.npz --explore 2", "explore must be a chance"),
         ("greedy --games 2 --out data.npz --judge greedy", "only a champion can"),
-        ("greedy --games 10000000000000 --out data.npz", "GB of memory"),
+        ("greedy --games 16000000 --set rules.num_rounds=1000 --out data.npz", "GB of memory"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(capfd, tmp_path, arguments, words):

@@ -36,6 +36,7 @@ def kernel(tmp_path):
     folder = tmp_path / "golf_env" / "kernel"
     source = Path(golf_env.__file__).parent / "kernel"
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(source.parent / "support", folder.parent / "support")
     (folder.parent / "__init__.py").touch()
     (folder / "probe.py").write_text(PROBE)
     (folder / "rule.py").write_text(RULE.format(1))
@@ -165,3 +166,24 @@ def test_without_the_compiler_a_command_says_so_in_one_line(tmp_path):
     settings = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     ran = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
     assert ran.returncode == 2 and re.fullmatch(r"golf: .*unset NUMBA_DISABLE_JIT\n", ran.stderr)
+
+
+PLAY = """
+from golf_env import golf_v0
+from golf_env.kernel import jit
+batch = golf_v0.BatchEnv(8, 0, num_rounds=2)
+step = batch.reset()
+for _ in range(200):
+    step = batch.step(step.action_mask.shape[1] - 1 - step.action_mask[:, ::-1].argmax(axis=1))
+print(jit.internals is None, step.observation.tobytes().hex(), step.totals.tolist())
+"""
+
+
+def test_the_game_is_the_same_where_numba_lacks_a_private_name(tmp_path):
+    def play(code, **settings):
+        command = [sys.executable, "-c", code + PLAY]
+        return subprocess.check_output(command, env=os.environ | settings, text=True).split(" ", 1)
+
+    lacking = "from numba.core import caching\ndel caching.CompileResultCacheImpl"
+    usual, plain = play(""), play(lacking, NUMBA_CACHE_DIR=str(tmp_path))
+    assert (usual[0], plain[0]) == ("False", "True") and usual[1] == plain[1]

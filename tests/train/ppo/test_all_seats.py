@@ -58,7 +58,7 @@ def test_every_seats_advantages_are_those_of_a_plain_loop_over_a_recorded_game(c
             masks, about = look(time)
             actions, label = legal(masks, rng), np.array([[time, n] for n in range(TABLES)])
             buffer.add([masks, label], actions=actions, **about)
-            buffer.pay(*tables.step(actions))
+            buffer.pay(*tables.play(actions))
             shown = referee.step(actions)
             for n, game in enumerate(games):
                 game[time] |= {name: rows[n] for name, rows in shown._asdict().items()}
@@ -84,7 +84,7 @@ def test_removing_luck_leaves_the_mean_reward_and_lowers_its_variance(reward):
         tables.start(1)
         total, playing = np.zeros(2000), np.ones(2000, bool)
         while playing.any():
-            rewards, _, over = tables.step(bot.choose(tables.tables.decisions(np.arange(2000))))
+            rewards, _, over = tables.play(bot.choose(tables.tables.decisions(np.arange(2000))))
             total += rewards[:, 0] * playing
             playing &= ~over
         sums.append(total)

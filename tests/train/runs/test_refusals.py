@@ -36,27 +36,9 @@ def test_the_size_of_the_state_is_known_beforehand(changes, tmp_path):
     assert 0 < size - state_bytes(config) - tables_bytes(config) < 10_000
 
 
-def test_tables_that_the_state_file_could_not_hold_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("golf_env.support.memory.memory_limit", lambda: 10**12)
+def test_tables_that_the_state_file_could_not_hold_are_refused(tmp_path):
     with pytest.raises(ValueError, match=r"with its tables.*lower ppo\.tables"):
         open_run(tmp_path / "run", {"ppo.tables": 2**20, "ppo.rollout_steps": 2})
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"ppo.tables": 2**16, "ppo.rollout_steps": 64},
-        {"ppo.tables": 2**14, "ppo.minibatch": 2**17, "network.hidden": [4096] * 2},
-        CHAMPION
-        | {"champion.tables": 2**14, "champion.rollout_steps": 256}
-        | dict.fromkeys(["steps", "save_every", "eval.every"], 10**9),
-    ],
-)
-def test_a_rollout_that_cannot_fit_in_memory_is_refused(changes, tmp_path, monkeypatch):
-    monkeypatch.setattr("golf_env.support.memory.memory_limit", lambda: 2 * 10**9)
-    with pytest.raises(ValueError, match=r"rollout .* GB of memory.* lower \w+\.tables"):
-        open_run(tmp_path / "run", changes)
-    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 
 from golf_agents.players.loading import AgentLike, load_all
 from golf_env import Rules
-from golf_env.support import brief
+from golf_env.support import BadType, BadValue, brief
 
 # What `load` takes, a `Pool`, or a list with one of these for each other seat.
 Opponents: TypeAlias = Any
@@ -23,17 +23,15 @@ class Pool:
 
     def __init__(self, agents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
         if not isinstance(agents, list | tuple) or not agents:
-            raise ValueError(f"agents must be a list of at least one agent, not {brief(agents)}")
+            raise BadValue(f"agents must be a list of at least one agent, not {brief(agents)}")
         try:
             shares = np.ones(len(agents)) if weights is None else np.array(weights, np.float64)
         except (TypeError, ValueError):
-            raise TypeError(f"weights must be numbers, not {brief(weights)}") from None
+            raise BadType(f"weights must be numbers, not {brief(weights)}") from None
         if shares.shape != (len(agents),):
-            raise ValueError(f"weights must have one number for each of {len(agents)} agents")
+            raise BadValue(f"weights must have one number for each of {len(agents)} agents")
         if not ((shares >= 0).all() and 0 < shares.sum() < np.inf):
-            raise ValueError(
-                f"weights must be finite, not negative and not all 0: {brief(weights)}"
-            )
+            raise BadValue(f"weights must be finite, not negative and not all 0: {brief(weights)}")
         self.agents = tuple(load_all(list(agents)))
         self.weights = tuple((shares / shares.sum()).tolist())
 
@@ -44,7 +42,7 @@ def pools_by_seat(opponents: Opponents, rules: Rules) -> list[Pool]:
     if not isinstance(opponents, list | tuple):
         opponents = [opponents] * others
     if len(opponents) != others:
-        raise ValueError(
+        raise BadValue(
             f"opponents must have one entry for each other seat: {others} at a table of "
             f"{rules.num_players}, not {len(opponents)}. To draw from several, use a Pool"
         )

@@ -2,38 +2,45 @@
 
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 from rich.console import Console
-from rich.progress import Progress, ProgressColumn, TimeElapsedColumn
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 
 class ProgressBar(Progress):
-    """Rich's bar for one task. In a notebook, Rich would add an output for every line."""
+    """Rich's bar for one task. Losing the terminal is no error. `options` are Rich's."""
 
-    def __init__(self, shown: bool, *columns: ProgressColumn, **options: Any) -> None:
+    def __init__(
+        self, task: str, total: int | None, done: int = 0, shown: bool = True, **options: Any
+    ) -> None:
         console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
         self._in_cell, self._line, self._drawn = shown and console.is_jupyter, "", -math.inf
         self._output: Any = None
-        columns = (*Progress.get_default_columns(), *columns, TimeElapsedColumn())
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
+        # In a notebook, Rich would add an output for every line.
         options |= {"disable": console.is_jupyter, "redirect_stdout": False}
-        super().__init__(*columns, console=console, **options)
+        super().__init__(*columns, console=console, refresh_per_second=2, **options)
+        self._task = self.add_task(task, total=total, completed=done)
 
     def say(self, line: str) -> None:
         """Print a line above the bar. A notebook shows only the latest."""
         self._line = line
         if not self.console.is_jupyter:
-            self.console.print(line, soft_wrap=True, emoji=False)
+            with suppress(OSError):
+                self.console.print(line, soft_wrap=True, emoji=False)
 
-    def update(self, *args: Any, **fields: Any) -> None:
-        """Move the bar."""
-        super().update(*args, **fields)
+    def move(self, done: int, **changes: Any) -> None:
+        """Move the bar, and perhaps change its `total` or `description`."""
+        self.update(self._task, completed=done, **changes)
         if self._in_cell and time.monotonic() > self._drawn + 1:
             self._draw_in_cell()
 
     def stop(self) -> None:
         """Leave the bar as it ended."""
-        super().stop()
+        with suppress(OSError):
+            super().stop()
         if self._in_cell:
             self._draw_in_cell()
 

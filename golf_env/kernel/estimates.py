@@ -1,26 +1,18 @@
-"""Values positions by their grids' expected scores, and so measures the luck in a step."""
+"""Values the cards that could come by the grids' expected scores, and finds the one that came."""
 
 from golf_env.kernel.dealer import held_card, play
+from golf_env.kernel.deck import privately_seen
 from golf_env.kernel.jit import compiled, entry, inlined
-from golf_env.kernel.lanes import add_up, count_bits, load, where
 from golf_env.kernel.loops import report
-from golf_env.kernel.moves import top_discard
-from golf_env.kernel.odds import (
-    best_placement,
-    expected_column,
-    privately_seen,
-    slots_from,
-    weigh,
-    whole_column,
-)
+from golf_env.kernel.moves import count_bits, top_discard
+from golf_env.kernel.odds import best_placement, discounted_score, weigh
 from golf_env.kernel.scoring import margin
 from golf_env.kernel.state import (
-    COLUMNS,
     DRAW,
+    DRAW_STOCK,
+    FIRST_SLOT,
     FLIP,
     HOLD_STOCK,
-    MAX_SLOTS,
-    NOBODY,
     OPENING,
     OVER,
     ROUND_ENDED,
@@ -28,7 +20,7 @@ from golf_env.kernel.state import (
     Struct,
     widen,
 )
-from golf_env.kernel.successors import add_successors, shown_card
+from golf_env.kernel.successors import add_successors
 
 # Only the share of the luck that is removed depends on these, never the estimate's mean.
 MENDED_PER_FACE_DOWN = 0.22  # how fast a bad column stops mattering, as more of the round remains
@@ -48,14 +40,6 @@ def _lasting_share(rules: Struct, public: Struct) -> float:
 
 
 @inlined
-def _estimate_grid(rows: int, grid: Array, lasting: float, odds: Struct) -> float:
-    columns = whole_column(odds, rows, load(grid, 0, MAX_SLOTS), slots_from(rows, 0))
-    points = expected_column(odds, columns)
-    mended = GOOD_COLUMN + (points - GOOD_COLUMN) * lasting
-    return float(add_up(where(mended < points, mended, points), COLUMNS))
-
-
-@inlined
 def _to_margins(players: int, scores: Array) -> None:
     total = 0.0
     for seat in range(players):
@@ -66,13 +50,14 @@ def _to_margins(players: int, scores: Array) -> None:
 
 @compiled
 def _estimate_margins(rules: Struct, public: Struct, hand: int, odds: Struct, out: Array) -> None:
+    """Guess each seat's margin for the round. It is exact in the phase OVER."""
     weigh(rules, public, privately_seen(public, hand), odds)
     lasting = _lasting_share(rules, public)
     for seat in range(rules.players):
         if rules.rows == 2:
-            out[seat] = _estimate_grid(2, public.grids[seat], lasting, odds)
+            out[seat] = discounted_score(2, public.grids[seat], GOOD_COLUMN, lasting, odds)
         else:
-            out[seat] = _estimate_grid(3, public.grids[seat], lasting, odds)
+            out[seat] = discounted_score(3, public.grids[seat], GOOD_COLUMN, lasting, odds)
     if public.phase != OVER and public.phase != OPENING and public.phase != FLIP:
         card = top_discard(public) if public.phase == DRAW else hand
         _, gain = best_placement(rules, public, card, odds)
@@ -82,14 +67,27 @@ def _estimate_margins(rules: Struct, public: Struct, hand: int, odds: Struct, ou
 
 
 @entry
-def estimate_margins(rules: Array, positions: Array, hands: Array, odds: Array, out: Array) -> None:
-    """Guess each seat's margin for the round. It is exact in the phase OVER."""
-    for row in range(positions.size):
-        _estimate_margins(rules[0], positions[row], widen(hands[row]), odds[0], out[row])
+def estimate_cards(
+    rules: Array,
+    public: Array,
+    hands: Array,
+    actions: Array,
+    odds: Array,
+    scratch: tuple[Array, ...],
+    chances: Array,
+    values: Array,
+) -> None:
+    """Write over zeros the chance of each card that an action can show, and its margins."""
+    game, (cards, listed_chances, successors, new_hands) = rules[0], scratch
+    for row in range(public.size):
+        position, held = public[row], widen(hands[row])
+        for n in range(add_successors(game, position, held, actions[row], False, 0, *scratch)):
+            chances[row, cards[n]], hand = listed_chances[n], widen(new_hands[n])
+            _estimate_margins(game, successors[n], hand, odds[0], values[row, cards[n]])
 
 
 @entry
-def play_and_estimate(
+def play_and_look_up(
     rules: Array,
     public: Array,
     hidden: Array,
@@ -98,39 +96,25 @@ def play_and_estimate(
     index: Array,
     actions: Array,
     reward_kind: int,
-    odds: Array,
-    scratch: tuple[Array, ...],
-    chances: Array,
     values: Array,
     came: Array,
     *result: Array,
 ) -> None:
-    """Do as `play_many`, and write what the margins could have been and what they came to.
-
-    `chances` and `values` come in as zeros, and have an entry for each card that a step can show.
-    """
-    game, (cards, listed_chances, successors, new_hands) = rules[0], scratch
+    """Do as `play_many`, and write the margins of the card that came, or those of the score."""
+    game = rules[0]
     for row in range(index.size):
         table, action = index[row], actions[row]
         position, score_card = public[table], score_cards[table]
-        for n in range(
-            add_successors(game, position, widen(hands[table]), action, False, 0, *scratch)
-        ):
-            chances[row, cards[n]] = listed_chances[n]
-            _estimate_margins(
-                game, successors[n], widen(new_hands[n]), odds[0], values[row, cards[n]]
-            )
-
-        flipping = position.phase == OPENING or position.phase == FLIP
-        flipper = widen(position.to_move) if flipping else NOBODY
+        mover, flipping = position.to_move, position.phase == OPENING or position.phase == FLIP
         events = play(game, position, hidden[table], score_card, action)
-        hands[table] = hand = held_card(game, position, hidden[table])
+        hands[table] = held_card(game, position, hidden[table])
         report(game, position, score_card, events, reward_kind, result, row)
         if events & ROUND_ENDED:
             for seat in range(game.players):
                 came[row, seat] = score_card[position.round - 1, seat]
             _to_margins(game.players, came[row])
-        else:
-            card = shown_card(position, widen(hand), action, flipper)
-            for seat in range(game.players):
-                came[row, seat] = values[row, card, seat]
+            continue
+        card = widen(hands[table]) if action == DRAW_STOCK else max(top_discard(position), 0)
+        card = widen(position.grids[mover, action - FIRST_SLOT]) if flipping else card
+        for seat in range(game.players):
+            came[row, seat] = values[row, card, seat]

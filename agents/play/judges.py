@@ -1,0 +1,58 @@
+"""The judge: a champion that rates moves, in grades, datasets, hints and replays."""
+
+import warnings
+
+from golf_agents.players.champion import Champion
+from golf_agents.players.loading import AgentLike, load
+from golf_agents.players.shipped import CHAMPION, ShippedChampion, has_weights
+from golf_env import Rules
+from golf_env.support import BadValue
+
+Judge = Champion | ShippedChampion
+# With this many more turns than cards, the cap ends about 1% of good players' rounds.
+_SPARE_TURNS = 4
+
+
+def load_judge(judge: AgentLike | None) -> Judge:
+    """Load an agent that can rate moves: by default the shipped champion."""
+    agent = load(CHAMPION if judge is None else judge)
+    if not isinstance(agent, Judge):
+        raise BadValue(f"{agent.name} cannot rate moves; only a champion can")
+    return agent
+
+
+def judge_for(rules: Rules, judge: AgentLike | None = None) -> Judge | None:
+    """Return the given judge, or else the shipped champion if it knows these rules."""
+    if judge is None and not has_weights(rules):
+        return None
+    (agent := load_judge(judge)).check(rules)
+    warn_of_cap(agent, rules)
+    return agent
+
+
+def playing_judge(judge: Judge, rules: Rules, option: str = "--judge") -> Champion:
+    """Return a judge as it plays for margin, or raise with the command that trains a fit one."""
+    if judge.sample:
+        raise BadValue(f"{judge.name} samples its moves, and must play its best; leave that out")
+    try:
+        return judge.for_margin(rules)
+    except ValueError as unfit:
+        problem = f"{unfit}. " if isinstance(judge, Champion) else ""
+    try:
+        ShippedChampion().check(rules)
+    except ValueError as no_weights:
+        raise BadValue(f"{problem}{no_weights} (and then give {option} DIR)") from None
+    raise BadValue(f"{problem}Leave out {option}: the shipped champion knows these rules")
+
+
+def warn_of_cap(judge: Judge, rules: Rules) -> list[str]:
+    """Warn if the turn cap ends enough rounds to spoil a judge's values. Return any warning."""
+    if rules.max_turns >= rules.cards + _SPARE_TURNS:
+        return []
+    warning = (
+        f"{judge.name} does not see the turn cap coming, and max_turns={rules.max_turns} ends many "
+        f"rounds, so its values and any regret are wrong; allow {rules.cards + _SPARE_TURNS} turns "
+        "or more, or measure by a match"
+    )
+    warnings.warn(warning, stacklevel=3)
+    return [warning]

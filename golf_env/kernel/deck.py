@@ -1,0 +1,88 @@
+"""Where cards come from, as everyone knows it: how likely each rank is, and what seeing it does.
+
+The rest of the kernel asks here for the copies of a rank that a card could be, and tells here of
+each card that is shown. `dealer.py` has the hidden side.
+"""
+
+from golf_env.kernel.jit import compiled, inlined
+from golf_env.kernel.state import DOWN, DRAW, HOLD_STOCK, NO_CARD, RANKS, Struct, widen
+
+
+@inlined
+def open_deck(rules: Struct, public: Struct, upcard: int) -> None:
+    """Count a fresh deck, of which the grids have been dealt and the upcard shown."""
+    for rank in range(RANKS):
+        public.unseen[rank] = rules.copies[rank]
+        public.recycled[rank] = 0
+    public.stock_size = rules.deck_size - rules.players * rules.slots - 1
+    public.reshuffled = False
+    show_face_down(public, upcard)
+
+
+@inlined
+def drawable(public: Struct, rank: int) -> int:
+    """Return how many cards of this rank the next stock card could be."""
+    return widen(public.recycled[rank] if public.reshuffled else public.unseen[rank])
+
+
+@inlined
+def seen_by_drawing(public: Struct, card: int) -> int:
+    """Return a stock card if that is one less for the face-down cards to be, or else NO_CARD."""
+    return NO_CARD if public.reshuffled else card
+
+
+@inlined
+def privately_seen(public: Struct, held: int) -> int:
+    """Return the unseen card that a seat knows by holding it, or a negative number."""
+    return seen_by_drawing(public, held) if public.phase == HOLD_STOCK else NO_CARD
+
+
+@inlined
+def could_show(public: Struct, drawing: bool, held: int, rank: int) -> int:
+    """Return how many cards of this rank a stock card, or else a face-down one, could be."""
+    if drawing:
+        return drawable(public, rank)
+    return widen(public.unseen[rank]) - (rank == privately_seen(public, held))
+
+
+@inlined
+def draw_from_stock(public: Struct) -> None:
+    """Take a card off the stock, which only the mover sees."""
+    public.stock_size -= 1
+
+
+@inlined
+def show_stock_card(public: Struct, card: int) -> None:
+    """Count a card from the stock as seen."""
+    counts = public.recycled if public.reshuffled else public.unseen
+    counts[card] -= 1
+
+
+@inlined
+def show_face_down(public: Struct, card: int) -> None:
+    """Count a face-down card as seen."""
+    public.unseen[card] -= 1
+
+
+@inlined
+def hide_again(public: Struct, card: int) -> None:
+    """Take back the showing of a card that was replaced blind, and is now the top discard."""
+    public.unseen[card] += 1
+    public.pile[public.pile_size - 1] = DOWN
+
+
+@inlined
+def needs_reshuffle(public: Struct) -> bool:
+    """Tell whether a turn is to begin with an empty stock."""
+    return bool(public.stock_size == 0 and public.phase == DRAW)
+
+
+@compiled
+def recycle_discards(public: Struct) -> None:
+    """Make all discards but the top one the new stock."""
+    public.stock_size = public.pile_size - 1
+    for position in range(public.stock_size):
+        public.recycled[public.pile[position]] += 1
+    public.pile[0] = public.pile[public.stock_size]
+    public.pile_size = 1
+    public.reshuffled = True

@@ -1,0 +1,32 @@
+"""A user's mistakes, which the command line tells apart from faults of ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """Something that the user can mend. Its message names the cause."""
+
+
+class BadValue(UserError, ValueError):
+    """A value that cannot be used."""
+
+
+class BadType(UserError, TypeError):
+    """A value of the wrong kind."""
+
+
+def describe(error: BaseException) -> str:
+    """Return an exception's kind and message."""
+    kind = type(error).__bases__[1] if type(error) in (BadValue, BadType) else type(error)
+    return f"{kind.__name__}: {error}"
+
+
+@contextmanager
+def concerning(subject: object, kind: type[BadValue] | None = None) -> Iterator[None]:
+    """Blame a user's input, by its name, for a bad value or type. `kind` is the error to raise."""
+    try:
+        yield
+    except (TypeError, ValueError, RecursionError) as error:
+        usual = BadType if isinstance(error, TypeError) else BadValue
+        raise (kind or usual)(f"{subject}: {error}") from None
