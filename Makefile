@@ -9,7 +9,7 @@ OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_
 	$(addprefix tests/agents/,envs/test_gymnasium_envs.py reports players/test_sb3_models.py) \
 	--ignore tests/env/engine/test_determinization.py --ignore tests/env/kernel/test_against_referee.py
 
-.PHONY: demo install test lint test-oldest test-install test-pipelines bench always
+.PHONY: demo install test lint test-unchecked test-oldest test-install test-pipelines bench always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -31,6 +31,11 @@ lint: .venv/.dev
 	cd build/typed && PYTHONPATH=. ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		$(foreach p,$(PACKAGES),-p $(firstword $(subst :, ,$(p))))
+
+# Bounds checks change what LLVM makes, so the rules are also tested on the code that users get.
+test-unchecked: .venv/.dev
+	NUMBA_BOUNDSCHECK=0 $(BIN)/python -m pytest -q -n 2 tests/env/core/test_observation.py \
+		$(addprefix tests/env/kernel/,test_against_referee.py test_playthroughs.py)
 
 test-oldest: .venv-oldest/.ready
 	.venv-oldest/bin/python -m pytest -q -n 2 $(OLDEST_TESTS)

@@ -8,7 +8,7 @@ import tempfile
 from hypothesis import HealthCheck, settings
 
 # Workers and subprocesses inherit all of these, so a run compiles the kernel once.
-os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 if not os.environ.get("NUMBA_CACHE_DIR"):
     os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="golf-numba-")
     atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
