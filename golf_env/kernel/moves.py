@@ -4,6 +4,8 @@ These functions change the public state alone. Whoever calls them names each car
 turned up: the dealer from the deck, or a search from its own imagination.
 """
 
+import numpy as np
+
 from golf_env.kernel.deck import draw_from_stock, open_deck, show_face_down, show_stock_card
 from golf_env.kernel.jit import compiled, inlined
 from golf_env.kernel.scoring import score_grid
@@ -26,14 +28,13 @@ from golf_env.kernel.state import (
     widen,
 )
 
+_ONES = np.array([byte.bit_count() for byte in range(256)], np.int8)  # Quicker than a loop.
+
 
 @inlined
 def count_bits(bits: int) -> int:
-    """Count the ones in a whole number that is not negative."""
-    count, left = 0, widen(bits)
-    while left:
-        count, left = count + 1, left & (left - 1)
-    return count
+    """Count the members of a set of slots or actions, which has at most 16 bits."""
+    return widen(_ONES[bits & 255] + _ONES[bits >> 8])
 
 
 @compiled
