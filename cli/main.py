@@ -33,7 +33,7 @@ try:
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
     raise SystemExit(130) from None
 
-_OUR_FAULT = "golf: this looks like a bug in six-card-golf; please report it, with the lines above"
+_OUR_FAULT = "golf: unless your own code raised this, it is a bug of ours; please report it"
 
 app = typer.Typer(
     help="Train, evaluate, watch and play against agents for the card game Golf.",
@@ -127,6 +127,6 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, MemoryError):
         return f"not enough memory: {error}"
 
-    from golf_env.support import UserError
+    from golf_env.support import is_users
 
-    return str(error) if isinstance(error, BadOption | UserError) else None
+    return str(error) if isinstance(error, BadOption) or is_users(error) else None

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 from golf_agents import Agent, Estimate, Interrupted, Match, compare, evaluate, load
 from golf_agents.evaluation import Options, Progress, Standing, bounds, plain_fields, rules_for
 from golf_agents.play import Judge, load_judge, playing_judge
-from golf_agents.players import AgentLike, TorchAgent, class_of
+from golf_agents.players import AgentLike, TorchAgent, check_agents, class_of
 from golf_agents.reports import Section
 from golf_env import Rules
 from golf_env.core import RuleFields
@@ -228,7 +228,7 @@ def _champion(start: Agent | None, rules: Rules) -> Agent:
 
 
 def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
-    start.check(rules)
+    check_agents([start], rules)
     weights = start.checkpoint_for(rules)
     if weights is None or (method == "ppo" and isinstance(start, Judge)):
         hint = "; a champion is the start of --method search" * isinstance(start, Judge)

@@ -12,6 +12,7 @@ from golf_agents.datasets.sizes import Size
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.options import Progress, agent_list, check_keywords, rules_for
 from golf_agents.play.judges import load_judge, warn_of_cap
+from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike, load_all
 from golf_agents.players.shipped import CHAMPION
 from golf_env import Rules
@@ -79,8 +80,7 @@ def collect(
     loaded = load_all(given if judge is None else [*given, judge])
     judge = None if judge is None else load_judge(loaded[-1])
     rules = rules_for(loaded, len(given) if len(given) > 1 else None, rules, rule_fields)
-    for agent in loaded:
-        agent.check(rules)
+    check_agents(loaded, rules)
     if judge is not None:
         warn_of_cap(judge, rules)
     lineup = Lineup(tuple(loaded[: len(given)]) * (rules.num_players // len(given)))

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike, load_all
 from golf_env import Rules
 from golf_env.support import BadType, BadValue, brief
@@ -49,6 +50,5 @@ def pools_by_seat(opponents: Opponents, rules: Rules) -> list[Pool]:
     agents = iter(load_all([entry for entry in opponents if not isinstance(entry, Pool)]))
     pools = [entry if isinstance(entry, Pool) else Pool([next(agents)]) for entry in opponents]
     for pool in pools:
-        for agent in pool.agents:
-            agent.check(rules)
+        check_agents(pool.agents, rules)
     return pools

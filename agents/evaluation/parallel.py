@@ -2,32 +2,32 @@
 
 All workers start with the same copy of an agent. If its draws repeated from one job to the next,
 deals would not be independent, and intervals would be too narrow. So each job gives a new stream to
-the generators that the agent holds and to the global ones, and an agent that has any other
+the generators that the agent holds and to every module's, and an agent that has any other
 randomness is found out by its moves.
 """
 
 import pickle
-import random
 import sys
 import warnings
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from golf_agents.evaluation.arena import Job, Lineup, Outcome
-from golf_agents.evaluation.options import Options
+from golf_agents.evaluation.options import MAX_GAMES, Options
 from golf_agents.evaluation.workers import WORKERS_NEED, Submit, open_workers, sendable
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.memory import generators_in
+from golf_agents.players.memory import generator_kinds, generators_in
 from golf_env import Rules
 from golf_env.engine import Tables
 from golf_env.support import describe, printable
@@ -62,9 +62,20 @@ def _in_order(send: Callable[[Job], Future[Any]], ahead: int, jobs: Iterable[Job
     for job in jobs:
         waiting.append(send(job))
         if len(waiting) > ahead:
-            yield waiting.popleft().result()
+            yield _first_result(waiting)
     while waiting:
-        yield waiting.popleft().result()
+        yield _first_result(waiting)
+
+
+def _first_result(waiting: deque[Future[Any]]) -> Any:
+    """Wait for the first job, unless the process of another dies."""
+    pending = set(waiting)
+    while waiting[0] in pending:
+        done, pending = wait(pending, return_when=FIRST_COMPLETED)
+        for death in (future.exception() for future in done):
+            if isinstance(death, BrokenProcessPool):
+                raise death
+    return waiting.popleft().result()
 
 
 def _sender(submit: Submit, agents: Sequence[Agent], rules: Rules) -> Callable[[Job], Any] | None:
@@ -74,7 +85,7 @@ def _sender(submit: Submit, agents: Sequence[Agent], rules: Rules) -> Callable[[
         if not agent.thread_safe and not submit(_repeats, parcels[id(agent)], rules).result():
             warnings.warn(
                 f"{printable(agent.name)} has randomness that workers would repeat, so one process "
-                "plays; draw from self.rng, a generator in an attribute, or a global one",
+                "plays; draw from self.rng, or a generator in an attribute or a module",
                 stacklevel=1,
             )
             return None
@@ -86,7 +97,7 @@ def _sender(submit: Submit, agents: Sequence[Agent], rules: Rules) -> Callable[[
 def _play(job: Job, parcels: list[Parcel]) -> Outcome:
     lineup = Lineup(tuple(_unpack(parcel)[0] for parcel in parcels))
     held = [generator for parcel in dict.fromkeys(parcels) for generator in _unpack(parcel)[1]]
-    _reseed(held, np.random.default_rng([job.seed, job.deals.start]))
+    _reseed(held, job.seed, job.deals.start)
     return replace(job, lineup=lineup).play()
 
 
@@ -94,7 +105,7 @@ def _repeats(parcel: Parcel, rules: Rules) -> bool:
     """Tell whether two copies of an agent play alike, once all that can be seeded has been."""
     games = []
     for agent, generators in (_unpack.__wrapped__(parcel) for _ in range(2)):
-        _reseed(generators, np.random.default_rng(2**127))  # No job has this seed.
+        _reseed(generators, 0, MAX_GAMES)  # No job begins at this deal.
         tables, agent = Tables.dealt(rules, range(_TRIAL_TABLES), 0), agent.seeded(0)
         with suppress(Exception, SystemExit):  # The match itself will report a failure.
             for _ in range(_TRIAL_MOVES):
@@ -116,10 +127,22 @@ def _unpack(parcel: Parcel) -> tuple[Agent, list[Any]]:
         raise AgentError(f"{problem}. {WORKERS_NEED}") from error
 
 
-def _reseed(generators: list[Any], rng: np.random.Generator) -> None:
-    torch = [sys.modules["torch"].default_generator] if "torch" in sys.modules else []
-    for generator in (*generators, random, np.random, *torch):
-        seed = int(rng.integers(2**32))
+@lru_cache(maxsize=1)
+def _in_modules(count: int) -> dict[str, Any]:
+    """Return the generators that are globals of the `count` modules that have been imported."""
+    kinds, modules = generator_kinds(), sorted(sys.modules.items())
+    return {
+        f"{name}.{key}": found
+        for name, module in modules
+        for key, found in list(getattr(module, "__dict__", {}).items())
+        if issubclass(type(found), kinds)
+    }
+
+
+def _reseed(held: list[Any], match: int, deal: int) -> None:
+    for name, generator in (*enumerate(held), *_in_modules(len(sys.modules)).items()):
+        sequence = np.random.SeedSequence(match, spawn_key=(deal, zlib.crc32(str(name).encode())))
+        seed = int(sequence.generate_state(1)[0])
         if isinstance(generator, np.random.Generator):
             generator.bit_generator.state = type(generator.bit_generator)(seed).state
         else:

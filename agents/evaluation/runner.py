@@ -19,7 +19,7 @@ from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
 from golf_agents.players.adapters import ViewAgent
-from golf_agents.players.base import Agent, AgentError
+from golf_agents.players.base import Agent, AgentError, check_agents
 from golf_agents.players.shipped import best_value_function
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
@@ -84,8 +84,7 @@ def run(
     """
     by_seat = itertools.chain(*zip(*(job.lineup.agents for job in jobs), strict=True))
     agents, rules = list({id(agent): agent for agent in by_seat}.values()), jobs[0].rules
-    for agent in agents:
-        agent.check(rules)
+    check_agents(agents, rules)
     limit = math.ceil(options.game_limit / max(job.size[0] for job in jobs))
     goal = limit if options.precision is None else min(limit, MIN_DEALS_FOR_PRECISION)
     tallies = [Tally(job) for job in jobs]

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -148,7 +149,7 @@ def tournament(
 
 
 def _checkpoints(given: StrPath, most: int) -> list[Agent]:
-    name = parse_name(os.fspath(given))
+    name = parse_name(Path(given) if os.path.isdir(given) else os.fspath(given))
     paths = list(run_checkpoints(name.path).values())
     if len(paths) < 2:
         raise BadValue(

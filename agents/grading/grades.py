@@ -17,6 +17,7 @@ from golf_agents.grading.mistakes import Mistake
 from golf_agents.grading.report import JUDGES_ERROR, Grade, Grading, RegretDifference
 from golf_agents.grading.rounds import PHASES, GradingJob, costliest
 from golf_agents.play.judges import load_judge, playing_judge, warn_of_cap
+from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load_each
 from golf_agents.statistics import Estimate, Moments, mean_estimate
 from golf_env import Rules
@@ -81,6 +82,17 @@ def grade(
         GradingJob(Lineup((a, champion)), game_rules, options.seed, worst=worst) for a in graded
     ]
     return run(jobs, options, conclude)
+
+
+def regret_of(agent: Agent, rounds: int, seed: int, rules: Rules) -> Estimate:
+    """Return only the regret that `grade` finds, for a run's `eval/regret`."""
+    judge = playing_judge(load_judge(None), rules)
+    warn_of_cap(judge, rules, "eval/regret means little here: ")
+    job, options = (
+        GradingJob(Lineup((agent, judge)), rules, seed),
+        Options(rounds, seed, luck=False),
+    )
+    return run([job], options, lambda tallies, _: _grade(tallies[0], 0).regret)
 
 
 def _grade(tally: Tally, worst: int) -> Grade:

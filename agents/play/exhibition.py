@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from golf_agents.play.turns import gather_actions
-from golf_agents.players.base import Agent
+from golf_agents.players.base import Agent, check_agents
 from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED
@@ -20,8 +20,7 @@ class Exhibition:
     """A game, with an agent in each seat that a person does not have."""
 
     def __init__(self, game: Game, agents: Mapping[int, Agent], seed: int) -> None:
-        for agent in agents.values():
-            agent.check(game.rules)
+        check_agents(agents.values(), game.rules)
         seeds = np.random.default_rng(seed).integers(2**63, size=game.rules.num_players)
         self._game = game
         self.agents = {seat: agent.seeded(int(seeds[seat])) for seat, agent in agents.items()}

@@ -45,7 +45,7 @@ def playing_judge(judge: Judge, rules: Rules, option: str = "--judge") -> Champi
     raise BadValue(f"{problem}Leave out {option}: the shipped champion knows these rules")
 
 
-def warn_of_cap(judge: Judge, rules: Rules) -> list[str]:
+def warn_of_cap(judge: Judge, rules: Rules, prefix: str = "") -> list[str]:
     """Warn if the turn cap ends enough rounds to spoil a judge's values. Return any warning."""
     if rules.max_turns >= rules.cards + _SPARE_TURNS:
         return []
@@ -54,5 +54,5 @@ def warn_of_cap(judge: Judge, rules: Rules) -> list[str]:
         f"rounds, so its values and any regret are wrong; allow {rules.cards + _SPARE_TURNS} turns "
         "or more, or measure by a match"
     )
-    warnings.warn(warning, stacklevel=3)
+    warnings.warn(prefix + warning, stacklevel=3)
     return [warning]

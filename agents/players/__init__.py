@@ -1,6 +1,6 @@
 """Agents: the base class, the built-in ones, adapters for users' own, and `load`."""
 
-from golf_agents.players.base import CheckedAgent
+from golf_agents.players.base import CheckedAgent, check_agents
 from golf_agents.players.loading import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,

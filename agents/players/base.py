@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +14,7 @@ from golf_agents.models.checkpoints import Checkpoint, check_fit
 from golf_env import Decisions, Record, Rules, View
 from golf_env.envs import BatchEnv
 from golf_env.kernel import MOVER
-from golf_env.support import Array, BadType, BadValue, UserError, brief, seed_or_random
+from golf_env.support import Array, BadType, BadValue, UserError, brief, seed_or_random, users_code
 
 
 class AgentError(UserError, RuntimeError):
@@ -152,6 +153,13 @@ class CheckpointAgent(CheckedAgent):
         """Return the checkpoint."""
         self.check(rules)
         return self.checkpoint
+
+
+def check_agents(agents: Iterable[Agent], rules: Rules) -> None:
+    """Let each agent refuse the rules."""
+    with users_code():
+        for agent in agents:
+            agent.check(rules)
 
 
 def _admit(agent: Agent, decisions: Decisions) -> Decisions:

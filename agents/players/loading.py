@@ -35,6 +35,7 @@ from golf_env.support import (
     one_of,
     seed_or_random,
     suggestion,
+    users_code,
 )
 
 # A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
@@ -253,7 +254,8 @@ def _from_object(thing: Any, name: str | None, seed: int) -> Agent:
                 f"but raised {describe(error)}"
             ) from error
     if isinstance(player, Agent):
-        player = player.seeded(seed)
+        with users_code():
+            player = player.seeded(seed)
         player.name = name or player.name
         return player
     if not callable(getattr(player, "act", None)):

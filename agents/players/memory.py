@@ -72,15 +72,18 @@ def _opens(decisions: Decisions) -> list[bool]:
     return list((public["phase"] == DRAW) & (public["turns"] < rules.num_players))
 
 
+def generator_kinds() -> tuple[type, ...]:
+    """Return the classes of Python's, NumPy's and, if it is in use, torch's random generators."""
+    torch = [sys.modules["torch"].Generator] if "torch" in sys.modules else []
+    return random.Random, np.random.Generator, np.random.RandomState, *torch
+
+
 def generators_in(player: object) -> list[Any]:
     """Return the random generators that a deep copy of an object would copy.
 
     Copies must share them. Otherwise every game would get the same draws, games would not be
     independent, and intervals would be too narrow.
     """
-    kinds: tuple[type, ...] = (random.Random, np.random.Generator, np.random.RandomState)
-    if torch := sys.modules.get("torch"):
-        kinds += (torch.Generator,)
     memo: dict[int, Any] = {}
     copy.deepcopy(player, memo)
-    return [part for part in memo.get(id(memo), ()) if isinstance(part, kinds)]
+    return [part for part in memo.get(id(memo), ()) if isinstance(part, generator_kinds())]

@@ -9,7 +9,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from golf_env.support import BadValue, StrPath, describe, suggestion
+from golf_env.support import BadValue, StrPath, brief, concerning, describe, suggestion
 
 # The kinds that have no prefix, such as `sb3:`, and no ending, such as `.onnx`.
 BUILT_IN, ATTRIBUTE, CHECKPOINT = "a built-in name", "module:attribute", "a checkpoint's path"
@@ -71,7 +71,8 @@ class AgentName(NamedTuple):
         # SB3 lets a model's name go without its ending, and an option may name a file too.
         others = [f"{self.source}.zip"] * (self.kind == "sb3:")
         others += [option.partition("=")[2] for option in self.options]
-        paths = [os.path.expanduser(path) for path in (self.source, *others)]
+        with concerning(brief(self.text)):
+            paths = [os.path.expanduser(path) for path in (self.source, *others)]
         return [Path(path) for path in paths if os.path.exists(path)]
 
 

@@ -6,6 +6,7 @@ import inspect
 import warnings
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -190,8 +191,8 @@ def load_sb3(
     from stable_baselines3.common.save_util import load_from_zip_file
 
     path, name = given.path, given.text
-    if not path.is_file() and path.with_name(f"{path.name}.zip").is_file():
-        path = path.with_name(f"{path.name}.zip")
+    if not path.is_file() and Path(f"{path}.zip").is_file():
+        path = Path(f"{path}.zip")
     if not path.is_file():
         raise BadValue(f"{name}: there is no file {str(path)!r}")
     if not zipfile.is_zipfile(path):

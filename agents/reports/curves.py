@@ -62,6 +62,7 @@ def _draw(bands: Mapping[str, tuple[Array, Array]], figure: Figure) -> None:
         panels[1, column].set_xlabel("steps")
         panels[1, column].xaxis.set_major_formatter(EngFormatter(sep=""))
         panels[1, column].yaxis.set_major_formatter(PercentFormatter(1))
+    panels[0, 0].axhline(0, color="#888888", linewidth=0.8)
     for axes, heading in zip(panels[:, 0], _MEASURES, strict=True):
         axes.set_ylabel(heading)
     legend = figure.legend(

@@ -15,7 +15,15 @@ from golf_env.support.arguments import (
     suggestion,
     whole_number,
 )
-from golf_env.support.errors import BadType, BadValue, UserError, concerning, describe
+from golf_env.support.errors import (
+    BadType,
+    BadValue,
+    UserError,
+    concerning,
+    describe,
+    is_users,
+    users_code,
+)
 from golf_env.support.extras import MissingExtra, require_extra
 from golf_env.support.files import (
     StrPath,

@@ -30,3 +30,18 @@ def concerning(subject: object, kind: type[BadValue] | None = None) -> Iterator[
     except (TypeError, ValueError, RecursionError) as error:
         usual = BadType if isinstance(error, TypeError) else BadValue
         raise (kind or usual)(f"{subject}: {error}") from None
+
+
+@contextmanager
+def users_code() -> Iterator[None]:
+    """Mark a bad value or type that a user's own code raises as theirs. It keeps its class."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        vars(error)["golf_users"] = True
+        raise
+
+
+def is_users(error: BaseException) -> bool:
+    """Tell whether an error is for the user to mend, and no fault of ours."""
+    return isinstance(error, UserError) or "golf_users" in vars(error)

@@ -48,7 +48,7 @@ class Diarist(golf_agents.Agent):
             np.random.seed(1)
 
     def draws(self):
-        own = [self.own, self.old, self.inner.rng, random, np.random]
+        own = [self.own, self.old, self.inner.rng, IN_MODULE, random, np.random]
         draws = [rng.random() for rng in own] + [self.nested["deep"][0]()]
         for generator in self.more.values():
             import torch
@@ -66,10 +66,6 @@ def noisy_policy(rng, observations, masks):
     return (rng.random(masks.shape) * masks).argmax(axis=1)
 
 
-def module_noise(observations, masks):
-    """Draws from a generator that no pickle holds, and that each worker would begin alike."""
-    return noisy_policy(np.random.default_rng(IN_MODULE.getrandbits(32)), observations, masks)
-
-
 def closure_noise(observations, masks):
+    """Draws from a generator that nothing can reach, and that each worker would begin alike."""
     return noisy_policy(np.random.default_rng(int(IN_CLOSURE() * 2**32)), observations, masks)

@@ -104,3 +104,28 @@ def untrained(rules, kind="slots", observation="full", seed=0, **header):
         tensors[f"{layer}.weight"] = rng.standard_normal(shape, np.float32)
         tensors[f"{layer}.bias"] = rng.standard_normal(shape[0], np.float32)
     return Checkpoint.of(tensors, rules, network, observation=observation, **header)
+
+
+class Picky(golf_agents.Agent):
+    def check(self, rules):
+        raise ValueError("picky plays only at tables of three")
+
+    def choose(self, decisions):
+        return decisions.action_masks().argmax(axis=1)
+
+
+class FirstSurvivor(Hasty):
+    """Hangs in the first process that is given a job, and dies in any other."""
+
+    def __init__(self, folder):
+        self.folder, self.moves = folder, 0
+
+    def act(self, view):
+        self.moves += 1
+        if self.moves > 32:  # past the trial of its randomness
+            try:
+                os.mkdir(os.path.join(self.folder, "first"))
+            except FileExistsError:
+                os._exit(1)
+            time.sleep(3600)
+        return super().act(view)

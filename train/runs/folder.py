@@ -17,7 +17,14 @@ from golf_agents.players import (
     agent_paths,
     run_checkpoints,
 )
-from golf_env.support import BadValue, changed_keys, first_shared, same_file, write_atomically
+from golf_env.support import (
+    BadValue,
+    changed_keys,
+    concerning,
+    first_shared,
+    same_file,
+    write_atomically,
+)
 from golf_train.config import (
     FIRST_VERSION,
     Config,
@@ -153,8 +160,9 @@ def prepare(folder: Path, config: Config, resume: bool, version: str) -> None:
             warnings.warn(f"cannot remove the old log {path}: {error.strerror}", stacklevel=2)
     (folder / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
     if not resume or load_config(folder / CONFIG_FILE) != config:
-        text = tomli_w.dumps({"version": version} | config.model_dump())
-        write_atomically(folder / CONFIG_FILE, text.encode())
+        with concerning("the config cannot be saved"):
+            text = tomli_w.dumps({"version": version} | config.model_dump()).encode()
+        write_atomically(folder / CONFIG_FILE, text)
 
     # A run that is resumed after an upgrade keeps every set of versions that it has seen.
     seen = _versions_seen(folder)

@@ -15,13 +15,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from golf_agents import Agent, evaluate, grade, load
+from golf_agents import Agent, evaluate, load
+from golf_agents.grading import regret_of
 from golf_agents.models import Checkpoint, Network
 from golf_agents.players import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,
     NeedsNetwork,
     TorchAgent,
+    check_agents,
     class_of,
     from_checkpoint,
     has_weights,
@@ -250,7 +252,7 @@ class Run:
             rounds = math.ceil(
                 min(config.eval.games / _GAMES_PER_GRADED_ROUND, _MOST_GRADED_ROUNDS)
             )
-            regret = grade([learner], rounds, seed, game_rules, worst=0).agents[0].regret
+            regret = regret_of(learner, rounds, seed, game_rules)
             row |= zip(("eval/regret", "eval/regret_low", "eval/regret_high"), regret, strict=True)
         return row
 
@@ -262,7 +264,7 @@ class Run:
             if refusal.kind.partition(":")[2] != self.config.network.kind.partition(":")[2]:
                 raise
             agent = load(name, network=self.own_code.network)
-        agent.check(self.config.game_rules)
+        check_agents([agent], self.config.game_rules)
         return agent
 
     def _initial_weights(self) -> dict[str, Array]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from golf_agents.evaluation import WORKERS_NEED, open_workers
 from golf_agents.players import POLICY_FILE, import_attribute
-from golf_env.support import UserError, describe
+from golf_env.support import describe, is_users
 from golf_train.config import Config
 from golf_train.runs.folder import STATE_FILE
 from golf_train.sweeps.plan import PlannedRun
@@ -31,7 +31,7 @@ def attempt(config: Config, path: Path, keywords: Mapping[str, Any]) -> Ending:
         try:
             train(config, path, resume=saved, overwrite=not saved, progress=False, **keywords)
         except (Exception, SystemExit) as failure:
-            error = str(failure) if isinstance(failure, UserError) else describe(failure)
+            error = str(failure) if is_users(failure) else describe(failure)
     return Ending(error, [str(warning.message) for warning in caught])
 
 

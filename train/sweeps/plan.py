@@ -219,7 +219,7 @@ def _refuse_incomparable(groups: list[str], configs: list[Config]) -> None:
             )
         if config.eval.against != configs[0].eval.against:
             raise BadValue("eval.against cannot be varied: all runs must meet the same opponent")
-        for mark in (group, config.model_dump_json()):
+        for mark in (group, repr(config.model_dump())):
             if mark in seen:
                 raise BadValue(f"{seen[mark]} and {group} are the same setting; leave one out")
             seen[mark] = group

@@ -25,7 +25,8 @@ def _columns(folder: Path, names: Sequence[str]) -> Array:
     """Return the rows that have these figures. A log that is lost or damaged has none."""
     with suppress(OSError, ValueError, csv.Error), open(folder / HISTORY_FILE, newline="") as file:
         rows = [[row.get(name) for name in names] for row in csv.DictReader(file)]
-        return np.array([row for row in rows if all(row)], float).reshape(-1, len(names))
+        found = np.array([row for row in rows if all(row)], float).reshape(-1, len(names))
+        return np.asarray(found[np.isfinite(found).all(axis=1)])
     return np.empty((0, len(names)))
 
 

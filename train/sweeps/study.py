@@ -11,7 +11,7 @@ from typing import Any
 from golf_agents import Agent, GroupComparison, Interrupted, compare_groups, load
 from golf_agents.evaluation import Options, Progress, Target, deliver, opponents_and_rules, sendable
 from golf_agents.models import Checkpoint
-from golf_agents.players import POLICY_FILE, AgentLike
+from golf_agents.players import POLICY_FILE, AgentLike, check_agents
 from golf_agents.reports.spreadsheet import rows_to_csv
 from golf_env.support import (
     MAX_THREADS,
@@ -139,8 +139,7 @@ def sweep(
     counter = progress if callable(progress) else None
     options = Options(games, deal_seed, luck=luck, threads=1 if ray else workers or 1)
     against = first.eval.against if against is None else against
-    for opponent in opponents_and_rules([], against, first.game_rules, {})[0]:
-        opponent.check(first.game_rules)
+    check_agents(opponents_and_rules([], against, first.game_rules, {})[0], first.game_rules)
     check_folders(runs, flag("resume", resume))
     for name in (REPORT_FILE, RESULT_FILE):
         if not resume and (folder / name).exists():

@@ -4,9 +4,10 @@ import functools
 
 import numpy as np
 import pytest
-from explorers import Diarist, Explorer, closure_noise, module_noise, noisy_policy
+from explorers import Diarist, Explorer, closure_noise, noisy_policy
+from players import FirstSurvivor
 
-from golf_agents import evaluate, from_policy
+from golf_agents import AgentError, evaluate, from_policy
 from golf_agents.evaluation.parallel import _TRIAL_MOVES
 
 QUICK = {"num_rounds": 1, "luck": False, "max_turns": 4}
@@ -19,7 +20,7 @@ def test_no_generator_repeats_itself_in_any_piece_or_worker(tmp_path):
     draws = np.vstack([np.loadtxt(path, ndmin=2) for path in tmp_path.iterdir()])
     assert len(draws) > 40
     # Before the match, two copies play the same few moves, to see whether they play alike.
-    assert [len(set(column)) for column in draws.T] == [len(draws) - _TRIAL_MOVES] * 7
+    assert [len(set(column)) for column in draws.T] == [len(draws) - _TRIAL_MOVES] * 8
 
 
 def test_the_result_is_the_same_for_any_number_of_workers_above_one():
@@ -30,10 +31,9 @@ def test_the_result_is_the_same_for_any_number_of_workers_above_one():
     np.testing.assert_array_equal(margins(2), margins(3))
 
 
-@pytest.mark.parametrize("policy", [module_noise, closure_noise])
-def test_an_agent_whose_randomness_cannot_be_seeded_plays_in_one_process(policy):
+def test_an_agent_whose_randomness_cannot_be_seeded_plays_in_one_process():
     with pytest.warns(UserWarning, match="randomness that workers would repeat"):
-        assert evaluate([from_policy(policy), "random"], 8, workers=2, **QUICK).games == 8
+        assert evaluate([from_policy(closure_noise), "random"], 8, workers=2, **QUICK).games == 8
 
 
 def test_a_closure_that_cannot_be_sent_is_refused():
@@ -41,3 +41,8 @@ def test_a_closure_that_cannot_be_sent_is_refused():
     agent = from_policy(lambda observations, masks: noisy_policy(rng, observations, masks))
     with pytest.raises(ValueError, match="cannot be sent to another process"):
         evaluate([agent, "random"], 4, workers=2, **QUICK)
+
+
+def test_a_worker_that_dies_ends_the_match_while_an_earlier_job_still_runs(tmp_path):
+    with pytest.raises(AgentError, match="a worker process died"):
+        evaluate([FirstSurvivor(str(tmp_path)), "random"], 500, workers=2, luck=False)

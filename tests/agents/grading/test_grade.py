@@ -11,6 +11,7 @@ from browser import browser, visit  # noqa: F401
 from players import HOSTILE_NAME, Careless, Hasty, named
 
 from golf_agents import Agent, AgentError, Interrupted, evaluate, grade, load
+from golf_agents.grading import regret_of
 from golf_agents.grading.second_look import deeper_values
 from golf_agents.models import Checkpoint, margins_of
 from golf_env import Decisions, Record, Rules, golf_v0
@@ -124,6 +125,13 @@ def test_a_grade_depends_on_neither_the_other_agents_nor_the_cores(result):
     assert grade(["greedy"], 300, seed=1, threads=2).agents[0] == result.agents[1]
     assert grade(["greedy"], 40, seed=1, workers=2).agents == grade(["greedy"], 40, seed=1).agents
     assert pickle.loads(pickle.dumps(result)) == result
+
+
+def test_a_runs_regret_is_that_of_a_grade_and_says_when_the_cap_spoils_it():
+    assert regret_of(load("ppo"), 50, 3, Rules()) == grade(["ppo"], 50, 3).agents[0].regret
+    with pytest.warns(UserWarning, match="eval/regret means little here") as warned:
+        regret_of(load("random"), 200, 3, Rules(max_turns=3))
+    assert len(warned) == 1
 
 
 def test_an_agent_is_asked_once_for_each_of_its_decisions_and_sits_in_every_seat():
