@@ -6,17 +6,18 @@ from golf_agents.datasets.collecting import collect
 from golf_agents.datasets.dataset import Dataset
 from golf_agents.envs.pool import Pool
 from golf_agents.evaluation.comparison import Comparison, compare
-from golf_agents.evaluation.groups import GroupComparison, compare_groups
 from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
 from golf_agents.evaluation.tournament import Tournament, tournament
 from golf_agents.grading.grades import Grading, grade
+from golf_agents.methods.groups import GroupComparison, compare_groups
 from golf_agents.models.checkpoints import CheckpointError
 from golf_agents.players.adapters import from_policy
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.champion import ActionValue
 from golf_agents.players.loading import load
 from golf_agents.players.sb3_models import from_sb3
+from golf_agents.solver.solving import Solved, solve
 from golf_agents.statistics import Estimate
 from golf_env.moved import link_old_paths
 
@@ -33,6 +34,7 @@ __all__ = [
     "Interrupted",
     "Match",
     "Pool",
+    "Solved",
     "Tournament",
     "collect",
     "compare",
@@ -42,6 +44,7 @@ __all__ = [
     "from_sb3",
     "grade",
     "load",
+    "solve",
     "tournament",
 ]
 

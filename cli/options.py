@@ -10,7 +10,9 @@ from typer.core import TyperCommand
 
 from golf_cli import BadOption
 
-AGENTS = "random, greedy, ppo, champion, a run, module:attribute, torch:run or sb3:model.zip."
+AGENTS = (
+    "random, greedy, ppo, champion, optimal, a run, module:attribute, torch:run or sb3:model.zip."
+)
 
 Games = Annotated[
     int | None,
@@ -40,7 +42,7 @@ Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the result 
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a self-contained report.")]
 Judge = Annotated[
     str | None,
-    Option("--judge", "--champion", metavar="AGENT", help="Your own champion, to rate the moves."),
+    Option("--judge", "--champion", metavar="AGENT", help="A champion, or optimal, to rate moves."),
 ]
 NewSeed = Annotated[int | None, Option(help="Decides the deals. By default, a new game.")]
 Config = Annotated[str, Argument(help="A TOML file, or a shipped config such as demo.")]
@@ -91,12 +93,13 @@ def rule_fields(changes: list[str] | None) -> dict[str, Any]:
     """Read `--set rules.KEY=VALUE` options."""
     from golf_env.core import RULE_NAMES
     from golf_env.support import brief, suggestion
+    from golf_train.overrides import rule_changes
 
-    fields, keys = settings(changes), [f"rules.{name}" for name in RULE_NAMES]
-    for key in fields:
-        if key not in keys:
+    found, keys = settings(changes), [f"rules.{name}" for name in RULE_NAMES]
+    for key in found:
+        if key not in keys and not key.startswith("rules.card_values."):
             raise BadOption(f"--set has no key {brief(key)}; {suggestion(key, keys)}")
-    return {key.removeprefix("rules."): value for key, value in fields.items()}
+    return rule_changes(found)
 
 
 def margin_options(adjusted: bool, luck: bool) -> dict[str, Any]:

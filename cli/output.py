@@ -38,28 +38,6 @@ def announce_compiling() -> None:
 
 
 @contextmanager
-def deal_counter() -> Iterator[Callable[[int, int], None]]:
-    """Show a bar on a terminal. In a log, show a line for each tenth of work that takes long."""
-    from golf_agents.reports.progress import ProgressBar
-
-    bar, tenths = ProgressBar("deals", None, transient=True), {0}
-
-    def update(done: int, planned: int) -> None:
-        bar.move(done, total=planned)
-        if bar.console.is_terminal:
-            bar.start()  # Not before, so that it never shares the screen with a training bar.
-        elif (bar.tasks[0].elapsed or 0) > 10 and (tenth := done * 10 // planned) not in tenths:
-            tenths.add(tenth)
-            bar.say(f"golf: {done:,} of {planned:,} deals")
-
-    try:
-        yield update
-    finally:
-        if bar.console.is_terminal:
-            bar.stop()
-
-
-@contextmanager
 def stdout_to_stderr() -> Iterator[None]:
     """Keep what agents print, in this process or in workers, out of the result."""
     sys.stdout.flush()
@@ -81,11 +59,12 @@ def report(
     from rich.console import Console
 
     from golf_agents import Interrupted
+    from golf_agents.progress import counter
     from golf_agents.reports.terminal import show
 
     announce_compiling()
     try:
-        with stdout_to_stderr(), deal_counter() as progress:
+        with stdout_to_stderr(), counter("deals") as progress:
             result = work(progress=progress)
     except KeyboardInterrupt as stop:
         if not isinstance(stop, Interrupted) or stop.result is None:

@@ -21,10 +21,10 @@ def paragraph(text: str, indent: str = "") -> str:
 
 def ranking(options: Sequence[ActionValue]) -> str:
     """List moves from best to worst, with what each is worth."""
-    lines = [f"{'':55}{'margin':>8}{'wins':>8}"]
+    lines = [f"{'':55}{'margin':>8}" + f"{'wins':>8}" * bool(options[0].win_chances)]
     for place, option in enumerate(options, 1):
-        figures = f"{option.margin:>+z8.2f}{option.win_chance:>8.1%}"
-        lines.append(f"{place:>2}. {option.description:<51}{figures}")
+        wins = "" if option.win_chance is None else f"{option.win_chance:>8.1%}"
+        lines.append(f"{place:>2}. {option.description:<51}{option.margin:>+z8.2f}{wins}")
     return "\n".join(lines)
 
 
@@ -38,14 +38,15 @@ def summary(moves: Sequence[Move], seat: int) -> str:
     if not own[0].options:
         lines = ["No champion knows these rules, so your moves were not rated."]
     else:
-        lines = ["Your costliest mistakes:" if worst else "The champion found no mistakes."]
+        lines = ["Your costliest mistakes:" if worst else "The judge found no mistakes."]
     for move in worst[:_WORST_MOVES]:
         view, (points, chance) = move.view, move.cost
+        wins = "" if chance is None else f", and {max(chance, 0):.1%} of the game"
         mistake = (
             f"Round {len(view.round_scores) + 1}, with {describe_grid(view.grids[seat])}: "
             f"you chose to {describe_action(view, move.action)}. "
             f"Better: {move.options[0].description}. "
-            f"Cost: {points:.1f} points, and {max(chance, 0):.1%} of the game."
+            f"Cost: {points:.1f} points{wins}."
         )
         lines.append(paragraph(mistake, "- "))
     verdict = (

@@ -14,9 +14,10 @@ MOVED = {
         ("golf_env", "recording.", "recorder records"),
         ("golf_env", "envs.", "aec batch settings spaces transitions"),
         ("golf_agents", "", "evaluation.statistics:statistics"),
-        ("golf_agents", "models.", "checkpoints value_network"),
+        ("golf_agents", "models.", "checkpoints value_network players.sb3_inputs:sb3_inputs"),
         ("golf_agents", "players.", "adapters base bots champion loading policy sb3_models"),
         ("golf_agents", "players.", "shipped"),
+        ("golf_agents", "methods.", "evaluation.groups:groups evaluation.group_runs:group_runs"),
         ("golf_agents", "envs.", "gymnasium_envs one_seat pool players.pool:pool"),
         (
             "golf_train",

@@ -12,6 +12,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 if not os.environ.get("NUMBA_CACHE_DIR"):
     os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="golf-numba-")
     atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
+os.environ["GOLF_CACHE_DIR"] = os.path.join(os.environ["NUMBA_CACHE_DIR"], "solutions")
 for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
 

@@ -5,20 +5,20 @@ import math
 import shlex
 import tempfile
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from golf_agents import Agent, Estimate, Interrupted, Match, compare, evaluate, load
 from golf_agents.evaluation import Options, Progress, Standing, bounds, plain_fields, rules_for
-from golf_agents.play import Judge, load_judge, playing_judge
+from golf_agents.play import AnyChampion, load_judge, playing_judge
 from golf_agents.players import AgentLike, TorchAgent, check_agents, class_of
 from golf_agents.reports import Section
 from golf_env import Rules
-from golf_env.core import RuleFields
+from golf_env.core import RuleFields, plain_rules
 from golf_env.support import BadValue, StrPath, changed_keys, one_of
 from golf_train.config import FIRST_VERSION, Config, load_config, shipped_config
-from golf_train.overrides import Overrides, parse_overrides
+from golf_train.overrides import Overrides, parse_overrides, rule_changes
 from golf_train.runs.folder import as_begun, begun_by, check_inputs, conflict, saved_config
 from golf_train.trainers import train
 
@@ -138,7 +138,7 @@ def exploit(
     """
     options = Options.of(exploit, locals())
     method, changes = one_of("method", method, _CONFIGS), parse_overrides(overrides)
-    house = {key[6:]: changes.pop(key) for key in list(changes) if key.startswith("rules.")}
+    house = rule_changes({k: changes.pop(k) for k in list(changes) if k.startswith("rules.")})
     if init is not None and "init" in changes:
         raise BadValue("init is given twice: as an option and as a setting; leave one out")
     if method == "search":
@@ -158,7 +158,7 @@ def exploit(
     agents = {target.name: target}
     settings: dict[str, Any] = {
         "seed": options.seed,
-        "rules": asdict(game_rules),
+        "rules": plain_rules(game_rules),
         "opponents": {"recent": 0.0, "older": 0.0, "bots": {target.name: 1.0}},
         "eval.against": target.name,
         "eval.seed": (options.seed + 1) % 2**63,
@@ -222,7 +222,7 @@ def _resuming(saved: Config, out: StrPath) -> str:
 
 def _champion(start: Agent | None, rules: Rules) -> Agent:
     """Return the champion that a search starts from."""
-    if not isinstance(start, Judge | None):
+    if not isinstance(start, AnyChampion | None):
         raise BadValue(f"for the method search, init must be a champion, and {start.name} is not")
     return playing_judge(load_judge(start), rules, "--init")
 
@@ -230,8 +230,8 @@ def _champion(start: Agent | None, rules: Rules) -> Agent:
 def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
     check_agents([start], rules)
     weights = start.checkpoint_for(rules)
-    if weights is None or (method == "ppo" and isinstance(start, Judge)):
-        hint = "; a champion is the start of --method search" * isinstance(start, Judge)
+    if weights is None or (method == "ppo" and isinstance(start, AnyChampion)):
+        hint = "; a champion is the start of --method search" * isinstance(start, AnyChampion)
         raise BadValue(f"init must be a trained policy, and {start.name} is not one{hint}")
     shape = {
         "observation": weights.header.observation,

@@ -6,7 +6,7 @@ import re
 import tomllib
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, TypeVar
@@ -16,7 +16,7 @@ from pydantic import Field, field_validator, model_validator
 
 from golf_agents.models import Checkpoint, Header, Network
 from golf_env import Rules
-from golf_env.core import MAX_ROUNDS, resolve_rules
+from golf_env.core import MAX_ROUNDS, plain_rules, resolve_rules
 from golf_env.support import (
     VERSION,
     BadType,
@@ -89,7 +89,7 @@ class Config(Schema):
     @classmethod
     def _resolve_rules(cls, fields: dict[str, Any]) -> dict[str, Any]:
         try:
-            return asdict(resolve_rules(None, fields))
+            return plain_rules(resolve_rules(None, fields))
         except TypeError as error:
             raise BadValue(str(error)) from None
 
@@ -197,7 +197,7 @@ def load_config(source: Source, overrides: Overrides = ()) -> Config:
         overrides: Texts like `"rules.num_players=4"`, or a dict from such keys to values.
     """
     if isinstance(source, Config):
-        data = source.model_dump(exclude_unset=True) | {"rules": dict(source.rules)}
+        data = source.model_dump(exclude_unset=True) | {"rules": copy.deepcopy(source.rules)}
         for name in ("decks", "initial_flips"):  # Left at their defaults, they follow `cards`.
             if data["rules"][name] == getattr(Rules(cards=source.game_rules.cards), name):
                 del data["rules"][name]

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
+from golf_env import Rules
 from golf_env.support import BadType, BadValue, brief
 
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
@@ -20,6 +21,18 @@ def parse_overrides(overrides: Overrides) -> dict[str, Any]:
         return {plain_key(key): value for key, value in overrides.items()}
     pairs = map(split_setting, [overrides] if isinstance(overrides, str) else overrides)
     return {key: parse_value(text) for key, text in pairs}
+
+
+def rule_changes(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings of `rules.` as fields of `Rules`. One may set a single card's value."""
+    fields: dict[str, Any] = {}
+    for key, value in settings.items():
+        if (rank := key.removeprefix("rules.card_values.")) != key:
+            others = Rules(card_values=fields.get("card_values", {})).card_values
+            fields["card_values"] = {**others, rank: value}
+        elif key.startswith("rules."):
+            fields[key.removeprefix("rules.")] = value
+    return fields
 
 
 def split_setting(setting: str) -> tuple[str, str]:

@@ -44,7 +44,7 @@ def greedy_action(rules: Struct, public: Struct, held: int, odds: Struct) -> int
         return FIRST_SLOT + _darkest_slot(rules, public)
     if public.phase == DRAW:
         return _choose_pile(rules, public, odds)
-    weigh(rules, public, privately_seen(public, held), odds)
+    weigh(rules, public, privately_seen(rules, public, held), odds)
     slot, gain = best_placement(rules, public, held, odds)
     return FIRST_SLOT + slot if gain > TIE or public.phase != HOLD_STOCK else DISCARD_HELD
 
@@ -56,12 +56,12 @@ def _choose_pile(rules: Struct, public: Struct, odds: Struct) -> int:
     if taking <= TIE:
         return DRAW_STOCK
     drawing, cards = 0.0, 0
-    for rank in range(rules.ranks):
+    for rank in range(rules.num_ranks):
         cards += drawable(public, rank)
-    for rank in range(rules.ranks):
+    for rank in range(rules.num_ranks):
         copies = drawable(public, rank)
         if copies:
-            weigh(rules, public, seen_by_drawing(public, rank), odds)
+            weigh(rules, public, seen_by_drawing(rules, public, rank), odds)
             _, gain = best_placement(rules, public, rank, odds)
             drawing += copies * max(gain, 0.0)
             if taking <= drawing / cards + TIE:  # The other ranks can only add to it.

@@ -20,15 +20,15 @@ def _add_column(
         if before[score] > 0:
             low, high = min(low, score), score
     for slot in range(column, rules.slots, COLUMNS):
-        ways *= rules.ranks if grid[slot] == DOWN else 1
+        ways *= rules.num_ranks if grid[slot] == DOWN else 1
     for way in range(ways):
         summary, chance, drawn, digits, first, second = (0.0, 0, ANY), 1.0, 0, way, -1, -1
         for slot in range(column, rules.slots, COLUMNS):
             card = grid[slot] + 0
             if card == DOWN:
-                digits, card = divmod(digits, rules.ranks)
-                left = odds.unseen[card] - (card == first) - (card == second)
-                chance *= max(left, 0.0) / (odds.total - drawn)
+                digits, card = divmod(digits, rules.num_ranks)
+                left = odds.unseen[card] - ((card == first) + (card == second)) * odds.used
+                chance *= max(left, 0.0) / (odds.total - drawn * odds.used)
                 drawn, first, second = drawn + 1, card, first
             summary = with_card(odds, summary, card)
         if chance > 0:

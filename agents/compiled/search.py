@@ -10,9 +10,9 @@ from typing import NamedTuple
 from golf_agents.compiled.afterstates import Workspace, column_type
 from golf_agents.compiled.layers import BATCH
 from golf_agents.compiled.values import SCORE, VALUE_SIZE, WIN, Aims, clear, evaluate_leaves
-from golf_env.kernel.deck import could_show, drawable, hide_again
+from golf_env.kernel.deck import could_show, drawable
 from golf_env.kernel.jit import compiled, entry, inlined
-from golf_env.kernel.moves import legal_actions, open_slots, turns_up_a_card
+from golf_env.kernel.moves import legal_actions, open_slots
 from golf_env.kernel.odds import weigh, weigh_placings
 from golf_env.kernel.scoring import margin
 from golf_env.kernel.state import (
@@ -33,7 +33,7 @@ from golf_env.kernel.state import (
     Struct,
     widen,
 )
-from golf_env.kernel.successors import add_successors, simulate
+from golf_env.kernel.successors import add_successors, place_unseen, simulate
 
 EVERYTHING = 1e9  # as a window: prune nothing
 UNTRIED = -1  # as an action's leaf
@@ -123,9 +123,7 @@ def _list_placings(
             continue
         leaves[count], leaf_of[action] = public, count
         after, count = leaves[count], count + 1
-        simulate(rules, after, action, held, 0)
-        if turns_up_a_card(public, action):  # Any card will do for a blind move.
-            hide_again(after, 0)
+        place_unseen(rules, after, action, held)
     return count
 
 
@@ -166,7 +164,7 @@ def _evaluate_piles(rules: Struct, public: Struct, search: Search, out: Array) -
     holding, seat, cards, count = search.holding[0], widen(public.to_move), 0, 0
     search.holding[0] = public
     simulate(rules, holding, DRAW_STOCK, NO_CARD, NO_CARD)
-    for rank in range(rules.ranks):
+    for rank in range(rules.num_ranks):
         if drawable(public, rank):
             cards += drawable(public, rank)
             count = _add_placings(rules, holding, rank, search.window, search, rank, count)
@@ -176,7 +174,7 @@ def _evaluate_piles(rules: Struct, public: Struct, search: Search, out: Array) -
 
     _evaluate(rules, search, count)
     clear(out[DRAW_STOCK])
-    for rank in range(rules.ranks):
+    for rank in range(rules.num_ranks):
         if drawable(public, rank):
             best = search.values[_best_leaf(rules, search, rank, seat)]
             _add(out[DRAW_STOCK], drawable(public, rank) / cards, best)
@@ -186,8 +184,8 @@ def _evaluate_piles(rules: Struct, public: Struct, search: Search, out: Array) -
 @inlined
 def _evaluate_flips(rules: Struct, public: Struct, search: Search, out: Array) -> None:
     cards = 0
-    for rank in range(rules.ranks):
-        cards += could_show(public, False, NO_CARD, rank)
+    for rank in range(rules.num_ranks):
+        cards += could_show(rules, public, False, NO_CARD, rank)
     for slot in range(rules.slots):
         if public.grids[public.to_move, slot] != DOWN:
             continue
@@ -196,15 +194,15 @@ def _evaluate_flips(rules: Struct, public: Struct, search: Search, out: Array) -
             _copy(value, out[FIRST_SLOT + twin])
             continue
         count = 0
-        for rank in range(rules.ranks):
-            if could_show(public, False, NO_CARD, rank):
+        for rank in range(rules.num_ranks):
+            if could_show(rules, public, False, NO_CARD, rank):
                 search.leaves[count], search.leaf_of[rank, 0] = public, count
                 simulate(rules, search.leaves[count], FIRST_SLOT + slot, NO_CARD, rank)
                 count += 1
         _evaluate(rules, search, count)
         clear(value)
-        for rank in range(rules.ranks):
-            copies = could_show(public, False, NO_CARD, rank)
+        for rank in range(rules.num_ranks):
+            copies = could_show(rules, public, False, NO_CARD, rank)
             if copies:
                 _add(value, copies / cards, search.values[search.leaf_of[rank, 0]])
 

@@ -98,7 +98,7 @@ def _score_as_it_lies(rules: Struct, public: Struct, odds: Struct, out: Array) -
     """Write the exact expected scores of a finished round. Return about their gap's variance."""
     weigh(rules, public, NO_CARD, odds)
     spread = -(odds.points[ANY] ** 2)
-    for rank in range(rules.ranks):
+    for rank in range(rules.num_ranks):
         spread += odds.unseen[rank] * odds.points[rank] ** 2 / max(odds.total, 1.0)
     variance = 0.0
     for seat in range(rules.players):

@@ -14,7 +14,9 @@ from golf_agents.evaluation.options import Progress, agent_list, check_keywords,
 from golf_agents.play.judges import load_judge, warn_of_cap
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike, load_all
+from golf_agents.players.optimal import OPTIMAL
 from golf_agents.players.shipped import CHAMPION
+from golf_agents.solver import is_solvable
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.engine import MAX_TABLES
@@ -49,7 +51,7 @@ def collect(
         seed: With the rules, it decides the deals. It also seeds the agents and the exploration.
         values: Add `action_values`: the expected margin of the round after each action, if
             the judge plays on for margin.
-        judge: The champion that gives them, by default the shipped one. It implies `values`.
+        judge: Who gives them, as for `grade`. It implies `values`.
         explore: The chance that a random legal action is played in place of the agent's.
         reward: As for `golf_v0.env`.
         observation: As for `golf_v0.env`.
@@ -68,7 +70,7 @@ def collect(
     for name, function in (("progress", progress), ("check_size", check_size)):
         if function is not None and not callable(function):
             raise BadType(f"{name} must be a function, not {brief(function)}")
-    if judge is None and flag("values", values):
+    if by_default := judge is None and flag("values", values):
         judge = CHAMPION
     given, seed = (
         agent_list("agents", agents, 1, MAX_PLAYERS),
@@ -80,6 +82,8 @@ def collect(
     loaded = load_all(given if judge is None else [*given, judge])
     judge = None if judge is None else load_judge(loaded[-1])
     rules = rules_for(loaded, len(given) if len(given) > 1 else None, rules, rule_fields)
+    if by_default and is_solvable(rules):
+        judge = loaded[-1] = load_judge(OPTIMAL)
     check_agents(loaded, rules)
     if judge is not None:
         warn_of_cap(judge, rules)

@@ -1,7 +1,6 @@
 """The transitions of whole games, with what is needed to make sense of them."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from golf_agents.datasets.minari_form import write_minari
 from golf_agents.datasets.sizes import require_disk
 from golf_agents.evaluation.result import versions
 from golf_env import Rules
+from golf_env.core import plain_rules
 from golf_env.envs import Settings
 from golf_env.golf_v0 import Transitions
 from golf_env.support import Array, StrPath, open_atomically
@@ -59,7 +59,7 @@ class Dataset(Transitions):
             "format": FORMAT,
             "version": VERSION,
             "environment": "golf_v0",
-            "rules": asdict(self.rules),
+            "rules": plain_rules(self.rules),
             "reward": self.settings.reward,
             "observation": self.settings.observation,
             "agents": list(self.agents),

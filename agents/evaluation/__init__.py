@@ -2,7 +2,6 @@
 
 from golf_agents.evaluation.arena import Job, Lineup, play_deals
 from golf_agents.evaluation.comparison import opponents_and_rules
-from golf_agents.evaluation.group_runs import MAX_RUNS, expand
 from golf_agents.evaluation.match import Standing
 from golf_agents.evaluation.options import Options, Progress, rules_for
 from golf_agents.evaluation.result import Result, Target, bounds, deliver, plain_fields, versions

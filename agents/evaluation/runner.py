@@ -20,7 +20,9 @@ from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
 from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent, AgentError, check_agents
+from golf_agents.players.optimal import Optimal
 from golf_agents.players.shipped import best_value_function
+from golf_agents.solver import is_solvable, solution_of
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
 from golf_env.rendering import describe_position
@@ -89,6 +91,8 @@ def run(
     goal = limit if options.precision is None else min(limit, MIN_DEALS_FOR_PRECISION)
     tallies = [Tally(job) for job in jobs]
     _prepare_records(options.record)
+    if is_solvable(rules) and (options.luck or any(isinstance(a, Optimal) for a in agents)):
+        solution_of(rules, max(options.workers, options.threads))  # once, and not in each worker
 
     def concluded(stopped: str) -> Result:
         return conclude(tallies, Setup.of(rules, options, agents, tallies[0].deals, stopped))

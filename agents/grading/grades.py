@@ -11,7 +11,7 @@ from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.comparison import MAX_AGENTS
 from golf_agents.evaluation.options import Options, Progress, agent_list, check_keywords, rules_for
 from golf_agents.evaluation.result import Setup
-from golf_agents.evaluation.runner import Tally, run
+from golf_agents.evaluation.runner import Interrupted, Tally, run
 from golf_agents.grading.kinds import KINDS
 from golf_agents.grading.mistakes import Mistake
 from golf_agents.grading.report import JUDGES_ERROR, Grade, Grading, RegretDifference
@@ -19,10 +19,12 @@ from golf_agents.grading.rounds import PHASES, GradingJob, costliest
 from golf_agents.play.judges import load_judge, playing_judge, warn_of_cap
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load_each
+from golf_agents.players.optimal import Optimal
+from golf_agents.players.shipped import best_judge
 from golf_agents.statistics import Estimate, Moments, mean_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import printable, whole_number
+from golf_env.support import Array, printable, whole_number
 
 MAX_ROUNDS = 10_000_000
 MAX_WORST = 100
@@ -41,7 +43,7 @@ def grade(
     progress: Progress | None = None,
     **rule_fields: Unpack[RuleFields],
 ) -> Grading:
-    """Measure the margin that each of up to 64 agents gives up against a champion's decisions.
+    """Measure the margin that each of up to 64 agents gives up against a judge's decisions.
 
     Each plays the same rounds at a table of the judge, who plays for margin. A round is the first
     of a game, so an agent that plays to win has no reason to gamble, unless `num_rounds` is 1.
@@ -49,7 +51,8 @@ def grade(
     Args:
         agents: A list of anything that `load` takes.
         rounds: How many each plays, up to 10,000,000.
-        judge: A champion that knows the rules. By default the shipped one.
+        judge: A champion that knows the rules. By default `optimal`, whose regret is exact, if
+            the rules can be solved, and else the shipped champion.
         worst: How many of each agent's costliest positions to keep, up to 100.
 
     The other arguments, and the errors, are those of `evaluate`.
@@ -58,13 +61,15 @@ def grade(
     rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
     worst = whole_number("worst", worst, 0, MAX_WORST)
     options = Options(rounds, seed, luck=False, workers=workers, threads=threads, progress=progress)
-    graded, judge = load_each(agent_list("agents", agents, 1, MAX_AGENTS)), load_judge(judge)
-    game_rules = rules_for([*graded, judge], None, rules, rule_fields)
-    champion = playing_judge(judge, game_rules)
-    notes = warn_of_cap(champion, game_rules)
+    graded, given = load_each(agent_list("agents", agents, 1, MAX_AGENTS)), load_judge(judge)
+    game_rules = rules_for([*graded, given], None, rules, rule_fields)
+    rater = playing_judge(
+        given if judge is not None else load_judge(best_judge(game_rules)), game_rules
+    )
+    notes = warn_of_cap(rater, game_rules)
 
     def conclude(tallies: list[Tally], setup: Setup) -> Grading:
-        regrets = np.stack([tally.kept()["regret"] for tally in tallies], axis=1)
+        regrets = _per_deal(tallies)
         grades = tuple(_grade(tally, worst) for tally in tallies)
         caveats = list(filter(None, map(_disagreement, grades, tallies)))
         for caveat in caveats:
@@ -75,24 +80,32 @@ def grade(
                 zip(graded, regrets.T, strict=True), 2
             )
         )
-        found = len(regrets), grades, champion.name, differences, setup, {"regret": regrets}
-        return Grading(*found, (*notes, *caveats))
+        found = len(regrets), grades, rater.name, differences, setup, {"regret": regrets}
+        return Grading(*found, (*notes, *caveats), isinstance(rater, Optimal) and not notes)
 
-    jobs = [
-        GradingJob(Lineup((a, champion)), game_rules, options.seed, worst=worst) for a in graded
-    ]
+    jobs = [GradingJob(Lineup((a, rater)), game_rules, options.seed, worst=worst) for a in graded]
     return run(jobs, options, conclude)
 
 
 def regret_of(agent: Agent, rounds: int, seed: int, rules: Rules) -> Estimate:
     """Return only the regret that `grade` finds, for a run's `eval/regret`."""
-    judge = playing_judge(load_judge(None), rules)
+    judge = playing_judge(load_judge(best_judge(rules)), rules)
     warn_of_cap(judge, rules, "eval/regret means little here: ")
-    job, options = (
-        GradingJob(Lineup((agent, judge)), rules, seed),
-        Options(rounds, seed, luck=False),
-    )
-    return run([job], options, lambda tallies, _: _grade(tallies[0], 0).regret)
+    job = GradingJob(Lineup((agent, judge)), rules, seed)
+    return run([job], Options(rounds, seed, luck=False), lambda t, _: _grade(t[0], 0).regret)
+
+
+def exact_regrets(agents: Sequence[Agent], rules: Rules, options: Options) -> Array:
+    """Return each agent's regret in as many rounds as `options` has games, as (rounds, agents)."""
+    jobs = [GradingJob(Lineup((agent, Optimal(0))), rules, options.seed) for agent in agents]
+    try:
+        return run(jobs, options, lambda tallies, _: _per_deal(tallies))
+    except Interrupted:  # These alone are no result.
+        raise Interrupted from None
+
+
+def _per_deal(tallies: Sequence[Tally]) -> Array:
+    return np.stack([tally.kept()["regret"] for tally in tallies], axis=1)
 
 
 def _grade(tally: Tally, worst: int) -> Grade:

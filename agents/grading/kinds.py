@@ -3,7 +3,7 @@
 import numpy as np
 
 from golf_agents.models.successors import covers_blind, face_down_actions, holding, successors_of
-from golf_agents.players.champion import Champion
+from golf_agents.play.judges import Judge
 from golf_env import Decisions, Rules
 from golf_env.core import DISCARD_HELD, DRAW_STOCK, TAKE_DISCARD
 from golf_env.kernel import DRAW, FLIP
@@ -23,9 +23,7 @@ KINDS = (
 )
 
 
-def kinds_of(
-    judge: Champion, mistakes: Decisions, played: Array, best: Array, cost: Array
-) -> Array:
+def kinds_of(judge: Judge, mistakes: Decisions, played: Array, best: Array, cost: Array) -> Array:
     """Return an index into `KINDS` for each action that cost something against the best one."""
     rules, positions = mistakes.rules, mistakes.public
     phases, placing = positions["phase"], holding(positions)
@@ -62,7 +60,7 @@ def _goes_out(rules: Rules, positions: Array, actions: Array) -> Array:
     return np.asarray(shows & (down & (down - 1) == 0) & nobody_out)
 
 
-def _gifts(judge: Champion, at: Decisions, actions: Array) -> Array:
+def _gifts(judge: Judge, at: Decisions, actions: Array) -> Array:
     """Return the margin that the next player gains by each action's discard, over a stock card."""
     if not actions.size:
         return np.zeros(0)

@@ -13,6 +13,11 @@ from golf_env.support import Array
 # The judge's own errors can add about this much to a regret.
 JUDGES_ERROR = 0.1
 
+_EXACT = "The regret is exact, as the judge plays optimally. Only the deals widen its interval."
+_ROUGH = (
+    f"The judge is not perfect: below a regret of about {JUDGES_ERROR}, only a match can rank "
+    "agents."
+)
 _REGRET = Column("regret", "regret", digits=3)
 _SHARE = Column("share", "of its regret", percent=True)
 _PHASE_WORDS = {
@@ -87,11 +92,12 @@ class Grading(Result):
     Attributes:
         rounds: How many each agent played.
         agents: A grade for each agent, in the order given.
-        judge: The name of the champion that rated the moves.
+        judge: The name of the agent that rated the moves.
         differences: One for each pair of agents.
         setup: The rules, the seed and more.
         per_deal: `regret`, as a (rounds, agents) array.
         notes: Any reasons not to trust the judge here, in words.
+        exact: Whether the judge is `optimal`, and no turn cap spoils its values.
     """
 
     rounds: int
@@ -101,6 +107,7 @@ class Grading(Result):
     setup: Setup
     per_deal: dict[str, Array] = field(repr=False, compare=False)
     notes: tuple[str, ...] = ()
+    exact: bool = False
 
     def document(self) -> Document:
         """Return the result laid out for people, with the worst positions."""
@@ -112,8 +119,7 @@ class Grading(Result):
             f"{self.rounds:,} rounds each, on the same deals, at a table of the judge.",
             "Regret is the margin that an agent's decisions give up, in points a round, above its "
             "95% interval.",
-            f"The judge is not perfect: below a regret of about {JUDGES_ERROR}, only a match can "
-            "rank agents.",
+            _EXACT if self.exact else _ROUGH,
             *self.notes,
         ]
         overall: list[tuple[str, dict[str, Cell]]] = [

@@ -8,8 +8,10 @@ from golf_agents.evaluation.arena import Job, Outcome
 from golf_agents.grading.kinds import KINDS, kinds_of
 from golf_agents.grading.second_look import deeper_values
 from golf_agents.models.successors import holding
+from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_out
 from golf_agents.players.champion import Champion
+from golf_agents.players.optimal import Optimal
 from golf_env import Decisions, Phase
 from golf_env.engine import Tables, margins
 from golf_env.kernel import PUBLIC
@@ -49,10 +51,10 @@ class GradingJob(Job):
     def play(self) -> Outcome:
         """Sum the regret by phase and kind, the mistakes and the choices, and keep the worst."""
         judge, deals = self.lineup.agents[1], np.array(self.deals)
-        assert isinstance(judge, Champion)
+        assert isinstance(judge, Champion | Optimal)
         mistakes, choices, margin = self._find_mistakes(judge, deals)
         # A choice of pile or of a flip is already a mean over many positions, whose errors cancel.
-        if (placing := holding(mistakes["position"])).any():
+        if isinstance(judge, Champion) and (placing := holding(mistakes["position"])).any():
             mistakes["cost"][placing] = self._costs_anew(judge, mistakes[placing])
         rows, cost = mistakes["deal"] - self.deals.start, mistakes["cost"]
         moves = mistakes["played"].copy(), mistakes["best"].copy()
@@ -70,7 +72,7 @@ class GradingJob(Job):
         public, hands = (np.ascontiguousarray(mistakes[name]) for name in ("position", "hand"))
         return Decisions(self.rules, public, hands)
 
-    def _find_mistakes(self, judge: Champion, deals: Array) -> tuple[Array, Array, Array]:
+    def _find_mistakes(self, judge: Judge, deals: Array) -> tuple[Array, Array, Array]:
         """Play. Return the agent's mistakes, without kinds, and each deal's choices and margin."""
         tables, players = Tables.dealt(self.rules, deals, self.seed), self.rules.num_players
         seats = (tables.public["to_move"] + deals) % players

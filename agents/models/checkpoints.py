@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import shlex
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +16,7 @@ import safetensors.numpy
 from pydantic import Field, JsonValue, field_validator, model_serializer
 
 from golf_env import Rules
-from golf_env.core import OBSERVATION_VERSION, resolve_rules
+from golf_env.core import OBSERVATION_VERSION, plain_rules, resolve_rules
 from golf_env.support import (
     VERSION,
     Array,
@@ -24,6 +26,7 @@ from golf_env.support import (
     brief,
     check_version,
     concerning,
+    flatten,
     suggestion,
     validated,
     whole_number,
@@ -115,7 +118,7 @@ class Checkpoint:
     ) -> "Checkpoint":
         """Describe weights that were trained under these rules."""
         header |= {"format_version": FORMAT_VERSION, "version": VERSION}
-        return cls(Header(rules=asdict(rules), network=network, **header), tensors)
+        return cls(Header(rules=plain_rules(rules), network=network, **header), tensors)
 
     @property
     def rules(self) -> Rules:
@@ -188,11 +191,17 @@ def differences(trained: Rules, game_rules: Rules) -> tuple[str, ...]:
     return tuple(name for name in ours if name not in harmless and ours[name] != theirs[name])
 
 
+def set_options(rules: Rules, names: Collection[str]) -> str:
+    """Write the options of a command that give some rules these values."""
+    values = flatten({name: plain_rules(rules)[name] for name in names}, "rules.")
+    return " ".join(f"--set {key}={shlex.quote(json.dumps(x))}" for key, x in values.items())
+
+
 def check_fit(name: str, trained: Rules, game_rules: Rules) -> None:
     """Raise unless weights from one set of rules can play under another."""
     if trained is not game_rules and (names := differences(trained, game_rules)):
         ours, theirs = (
-            ", ".join(f"{n}={getattr(r, n)}" for n in names) for r in (trained, game_rules)
+            ", ".join(f"{n}={getattr(r, n)!r}" for n in names) for r in (trained, game_rules)
         )
         raise BadValue(
             f"{name} is for another kind of table: it was trained with {ours}, "

@@ -1,14 +1,17 @@
-"""The judge: a champion that rates moves, in grades, datasets, hints and replays."""
+"""The judge: `optimal` or a champion, who rates moves, in grades, datasets, hints and replays."""
 
 import warnings
 
 from golf_agents.players.champion import Champion
 from golf_agents.players.loading import AgentLike, load
-from golf_agents.players.shipped import CHAMPION, ShippedChampion, has_weights
+from golf_agents.players.optimal import Optimal
+from golf_agents.players.shipped import CHAMPION, ShippedChampion, best_judge
+from golf_agents.solver.limits import cap_warning, is_solvable
 from golf_env import Rules
 from golf_env.support import BadValue
 
-Judge = Champion | ShippedChampion
+AnyChampion = Champion | ShippedChampion
+Judge = AnyChampion | Optimal
 # With this many more turns than cards, the cap ends about 1% of good players' rounds.
 _SPARE_TURNS = 4
 
@@ -17,27 +20,31 @@ def load_judge(judge: AgentLike | None) -> Judge:
     """Load an agent that can rate moves: by default the shipped champion."""
     agent = load(CHAMPION if judge is None else judge)
     if not isinstance(agent, Judge):
-        raise BadValue(f"{agent.name} cannot rate moves; only a champion can")
+        raise BadValue(f"{agent.name} cannot rate moves; only a champion or optimal can")
     return agent
 
 
 def judge_for(rules: Rules, judge: AgentLike | None = None) -> Judge | None:
-    """Return the given judge, or else the shipped champion if it knows these rules."""
-    if judge is None and not has_weights(rules):
+    """Return the given judge, or else the best built-in one, if one knows these rules."""
+    if (judge := best_judge(rules) if judge is None else judge) is None:
         return None
     (agent := load_judge(judge)).check(rules)
     warn_of_cap(agent, rules)
     return agent
 
 
-def playing_judge(judge: Judge, rules: Rules, option: str = "--judge") -> Champion:
+def playing_judge(judge: Judge, rules: Rules, option: str = "--judge") -> Champion | Optimal:
     """Return a judge as it plays for margin, or raise with the command that trains a fit one."""
+    if isinstance(judge, Optimal):
+        return judge.for_margin(rules)
     if judge.sample:
         raise BadValue(f"{judge.name} samples its moves, and must play its best; leave that out")
     try:
         return judge.for_margin(rules)
     except ValueError as unfit:
         problem = f"{unfit}. " if isinstance(judge, Champion) else ""
+    if is_solvable(rules) and option == "--judge":
+        raise BadValue(f"{problem}Leave out --judge: optimal knows these rules")
     try:
         ShippedChampion().check(rules)
     except ValueError as no_weights:
@@ -47,6 +54,8 @@ def playing_judge(judge: Judge, rules: Rules, option: str = "--judge") -> Champi
 
 def warn_of_cap(judge: Judge, rules: Rules, prefix: str = "") -> list[str]:
     """Warn if the turn cap ends enough rounds to spoil a judge's values. Return any warning."""
+    if isinstance(judge, Optimal):  # It warns whenever it is asked.
+        return list(filter(None, [cap_warning(rules)]))
     if rules.max_turns >= rules.cards + _SPARE_TURNS:
         return []
     warning = (

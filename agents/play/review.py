@@ -1,4 +1,4 @@
-"""A recorded game, move by move, with a champion's opinion of each move and the luck in it."""
+"""A recorded game, move by move, with a judge's opinion of each move and the luck in it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,12 +35,14 @@ class Move:
     luck: tuple[float, ...]
 
     @property
-    def cost(self) -> tuple[float, float]:
+    def cost(self) -> tuple[float, float | None]:
         """The margin and the chance to win that the action gave up against the judge's."""
         chosen = next((option for option in self.options if option.action == self.action), None)
         if chosen is None:
             return 0.0, 0.0
         best = self.options[0]
+        if best.win_chance is None or chosen.win_chance is None:
+            return best.margin - chosen.margin, None
         return best.margin - chosen.margin, best.win_chance - chosen.win_chance
 
 

@@ -12,8 +12,9 @@ from golf_agents.players.loading import (
     run_checkpoints,
 )
 from golf_agents.players.names import import_attribute
+from golf_agents.players.optimal import Optimal
 from golf_agents.players.policy import TIE
-from golf_agents.players.shipped import best_value_function, has_weights
+from golf_agents.players.shipped import best_judge, best_value_function
 from golf_agents.players.torch_policy import (
     NeedsNetwork,
     NetworkSpec,

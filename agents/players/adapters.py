@@ -9,7 +9,7 @@ import numpy as np
 from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent, generators_in
 from golf_env import Decisions, Rules, View
-from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features, observation_size
+from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features
 from golf_env.support import Array, BadType, BadValue, brief, flag, one_of
 
 PolicyFunction: TypeAlias = Callable[..., Any]
@@ -111,11 +111,6 @@ def policy_inputs(decisions: Decisions, observation: str, single_round: bool) ->
     if single_round and decisions.rules.num_rounds > 1:
         observations[:, game_features(decisions.rules)] = 0
     return observations
-
-
-def observation_kind(rules: Rules, width: Any) -> str | None:
-    """Return the kind of observation that has this many features under these rules, if one has."""
-    return next((kind for kind in OBSERVATIONS if observation_size(rules, kind) == width), None)
 
 
 def from_policy(

@@ -29,20 +29,21 @@ _TEMPERATURE = 0.25  # points of margin, when asked to sample
 
 @dataclass(frozen=True)
 class ActionValue:
-    """What a legal action is worth to the mover, with the champion's play from there on.
+    """What a legal action is worth to the mover, with the judge's play from there on.
 
     Attributes:
         action: Its number.
         description: The action in words.
         margin: The expected margin of this round, in points.
-        win_chance: The chance to win the game, against equally strong players.
-        win_chances: That chance for every seat.
+        win_chance: The chance to win the game, against equally strong players; `None` from
+            `optimal`.
+        win_chances: That chance for every seat, if it is known.
     """
 
     action: int
     description: str
     margin: float
-    win_chance: float
+    win_chance: float | None
     win_chances: tuple[float, ...]
 
 

@@ -21,6 +21,7 @@ from golf_agents.players.champion import Champion
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.names import ATTRIBUTE, BUILT_IN, CHECKPOINT, AgentName, import_attribute
 from golf_agents.players.onnx_policy import OnnxAgent
+from golf_agents.players.optimal import OPTIMAL, Optimal
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.sb3_models import load_sb3
 from golf_agents.players.shipped import CHAMPION, SHIPPED
@@ -50,8 +51,9 @@ _BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random-v0": RandomBot,
     "greedy-v0": GreedyBot,
     **SHIPPED,
+    OPTIMAL: Optimal,  # It cannot be improved, and so has no version.
 }
-_LATEST = {name.rpartition("-")[0]: name for name in _BUILT_IN}
+_LATEST = {name.partition("-")[0]: name for name in _BUILT_IN}
 # For each option: its default, and what it is for.
 _OPTIONS = {
     "sample": (False, "a trained policy or a champion"),
@@ -131,7 +133,7 @@ def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) 
     """Load a checkpoint. After `torch:`, the class of a user's network is imported if need be."""
     path = name.path / POLICY_FILE if os.path.isdir(name.path) else name.path
     if not name.text or not (os.path.exists(name.path) or re.search(r"[./\\:]", name.text)):
-        hint = suggestion(name.text, [*_LATEST, *_BUILT_IN])
+        hint = suggestion(name.text, _LATEST | _BUILT_IN)
         raise BadValue(
             f"there is no agent {brief(name.text)}; {hint} "
             "(or give a checkpoint's path, module:attribute, torch:run or sb3:model.zip)"

@@ -10,12 +10,18 @@ import numpy as np
 
 from golf_agents.models.checkpoints import HEADER_KEY, check_fit
 from golf_agents.models.probes import probe_positions
-from golf_agents.players.adapters import observation_kind, policy_inputs
+from golf_agents.players.adapters import policy_inputs
 from golf_agents.players.base import CheckedAgent
 from golf_agents.players.names import AgentName
 from golf_agents.players.policy import TIE, pick_actions
 from golf_env import Decisions, Rules
-from golf_env.core import OBSERVATION_VERSION, OBSERVATIONS, observation_size, resolve_rules
+from golf_env.core import (
+    OBSERVATION_VERSION,
+    OBSERVATIONS,
+    observation_kind,
+    observation_size,
+    resolve_rules,
+)
 from golf_env.support import Array, BadValue, flag, require_extra
 
 # ONNX's names for NumPy's types. The others have the same names in both.

@@ -12,20 +12,20 @@ from typing import Any
 import numpy as np
 
 from golf_agents.models.checkpoints import check_fit
-from golf_agents.players.adapters import observation_kind, policy_inputs
-from golf_agents.players.base import Agent
-from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.names import AgentName
-from golf_agents.players.policy import pick_actions
-from golf_agents.players.sb3_inputs import (
+from golf_agents.models.sb3_inputs import (
     Normaliser,
     model_inputs,
     open_env,
     stacked_frames,
     statistics_file,
 )
+from golf_agents.players.adapters import policy_inputs
+from golf_agents.players.base import Agent
+from golf_agents.players.memory import RememberingAgent
+from golf_agents.players.names import AgentName
+from golf_agents.players.policy import pick_actions
 from golf_env import Decisions, Rules
-from golf_env.core import OBSERVATIONS, game_features, observation_size
+from golf_env.core import OBSERVATIONS, game_features, observation_kind, observation_size
 from golf_env.support import Array, BadType, BadValue, brief, flag, require_extra
 
 _RATERS = ("q_net", "quantile_net", "get_distribution", "action_net")

@@ -1,18 +1,20 @@
 """The trained agents that come with the project, which pick their weights for each table."""
 
 import copy
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint, differences
+from golf_agents.models.checkpoints import Checkpoint, differences, set_options
 from golf_agents.models.value_network import ValueNetwork
 from golf_agents.players.base import CheckedAgent, _admit
 from golf_agents.players.champion import ActionValue, Champion
+from golf_agents.players.optimal import OPTIMAL
 from golf_agents.players.policy import PolicyAgent
+from golf_agents.solver.limits import is_solvable
+from golf_agents.solver.solving import exact_margins
 from golf_env import Decisions, Rules, View
 from golf_env.engine import ValueFunction, expected_margins
 from golf_env.support import Array, BadValue
@@ -43,10 +45,15 @@ def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
     return _network(at.rules.num_players).evaluate_cards(at, actions)
 
 
+def best_judge(rules: Rules) -> str | None:
+    """Name the built-in agent that rates moves best under these rules, if one can."""
+    return OPTIMAL if is_solvable(rules) else CHAMPION if has_weights(rules) else None
+
+
 def best_value_function(rules: Rules) -> tuple[str, ValueFunction]:
     """Return the value function that removes most luck under these rules, with its name."""
-    if has_weights(rules):
-        return CHAMPION, champion_margins
+    if judge := best_judge(rules):
+        return judge, exact_margins if judge == OPTIMAL else champion_margins
     return "expected scores", expected_margins
 
 
@@ -81,13 +88,12 @@ class Shipped(CheckedAgent):
     def check(self, rules: Rules) -> None:
         """Raise, with the command that trains some, if there are no weights for these rules."""
         if changed := differences(_base_rules(rules.num_players), rules):
-            values = {name: str(asdict(rules)[name]).lower() for name in changed}
             if rules.cards == 9:  # Otherwise these two would follow the number of cards.
-                values |= {"decks": str(rules.decks), "initial_flips": str(rules.initial_flips)}
-            changes = " ".join(f"--set rules.{name}={value}" for name, value in values.items())
+                changed += ("decks", "initial_flips")
             raise BadValue(
                 f"{self.name} has no weights for these house rules; make some with: golf train "
-                f"{self._config_prefix}{_TABLES[rules.num_players]} --out DIR {changes}"
+                f"{self._config_prefix}{_TABLES[rules.num_players]} --out DIR "
+                + set_options(rules, changed)
             )
 
     def checkpoint_for(self, rules: Rules) -> Checkpoint:

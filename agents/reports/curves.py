@@ -14,11 +14,12 @@ from golf_env.support import Array, printable
 
 _COLOURS = 10  # as many as matplotlib's cycle has
 _LONGEST_LABEL = 120
-_MEASURES = ("margin, points a round", "games won")
+_MEASURES = ("margin, points a round", "games won", "regret, points a round")
+_RANGES = ((-np.inf, np.inf), (0, 1), (0, np.inf))
 
 
 def curve_pictures(curves: Mapping[str, Sequence[Array]], against: str) -> list[Picture]:
-    """Draw each method's runs. A run's curve has rows of steps, margin and share of wins."""
+    """Draw each method's runs. A run's curve has rows of steps, and of two or all `_MEASURES`."""
     caption = (
         f"Against {against}, during training. A line is the mean of a method's runs, and its band "
         "the 95% interval over their seeds, on the few fixed deals of those evaluations. "
@@ -36,17 +37,18 @@ def band(runs: Sequence[Array]) -> tuple[Array, Array]:
     steps = np.unique(runs[0][:, 0].clip(max(run[0, 0] for run in runs), end))
     values = [[np.interp(steps, run[:, 0], column) for column in run.T[1:]] for run in runs]
     moments = Moments.of(np.array(values))
-    measures, points = range(len(_MEASURES)), range(len(steps))
+    measures, points = range(runs[0].shape[1] - 1), range(len(steps))
     return steps, np.array([[mean_estimate(moments[m, p]) for p in points] for m in measures])
 
 
 def draw_curves(bands: Mapping[str, tuple[Array, Array]], form: str = "svg") -> bytes:
     """Return the file of a drawing of curves, each as `band` gives it."""
-    return drawing(5.6 + 0.2 * len(bands), partial(_draw, bands), form)
+    measures = max((len(figures) for _, figures in bands.values()), default=2)
+    return drawing(2.8 * measures + 0.2 * len(bands), partial(_draw, bands, measures), form)
 
 
-def _draw(bands: Mapping[str, tuple[Array, Array]], figure: Figure) -> None:
-    panels, lines = figure.subplots(len(_MEASURES), 2, sharex="col"), {}
+def _draw(bands: Mapping[str, tuple[Array, Array]], measures: int, figure: Figure) -> None:
+    panels, lines = figure.subplots(measures, 2, sharex="col"), {}
     for number, (name, (steps, figures)) in enumerate(bands.items()):
         # The first steps gain so much that they would hide how the methods end.
         for column, shown in enumerate((steps >= 0, steps >= steps[-1] / 2)):
@@ -54,16 +56,16 @@ def _draw(bands: Mapping[str, tuple[Array, Array]], figure: Figure) -> None:
                 x, (mean, low, high), colour = steps[shown], figures[measure, shown].T, f"C{number}"
                 (lines[name],) = axes.plot(x, mean, "o-", color=colour, markersize=2.5)
                 if np.isfinite(low).all():
-                    low, high = (low.clip(0), high.clip(max=1)) if measure else (low, high)
+                    low, high = (end.clip(*_RANGES[measure]) for end in (low, high))
                     axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
                     axes.vlines(x[-1], low[-1], high[-1], color=colour, linewidth=1)
     for column, title in enumerate(("the whole run", "its second half")):
         panels[0, column].set_title(title)
-        panels[1, column].set_xlabel("steps")
-        panels[1, column].xaxis.set_major_formatter(EngFormatter(sep=""))
+        panels[-1, column].set_xlabel("steps")
+        panels[-1, column].xaxis.set_major_formatter(EngFormatter(sep=""))
         panels[1, column].yaxis.set_major_formatter(PercentFormatter(1))
     panels[0, 0].axhline(0, color="#888888", linewidth=0.8)
-    for axes, heading in zip(panels[:, 0], _MEASURES, strict=True):
+    for axes, heading in zip(panels[:, 0], _MEASURES, strict=False):
         axes.set_ylabel(heading)
     legend = figure.legend(
         list(lines.values()), ["-"] * len(lines), loc="outside lower left", frameon=False

@@ -65,6 +65,7 @@ def to_page(frames: Sequence[Frame], judge: str | None) -> str:
     from golf_agents.reports.page import fill
 
     shown, chances = [asdict(frame) for frame in frames], _win_chances(frames)
+    chances = chances if judge and all(chances) else []
     return fill(
         "replay.html", frames=shown, chances=chances, names=frames[0].scene.names, judge=judge
     )

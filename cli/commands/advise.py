@@ -39,6 +39,7 @@ def advise(
     """Rank the moves in a position from a real table."""
     from golf_agents.evaluation import rules_for
     from golf_agents.play import load_judge, warn_of_cap
+    from golf_agents.solver import is_solvable
     from golf_cli.words import ranking
     from golf_env import view_of_table
 
@@ -48,9 +49,11 @@ def advise(
     if not all(re.fullmatch(r"[-+]?[0-9]{1,9}", number) for number in numbers):
         raise BadOption(f'--totals must be whole numbers, such as "31 40", not {totals!r}')
     announce_compiling()
-    champion = load_judge(judge or "champion:depth=2")
+    rater = load_judge(judge or "champion:depth=2")
+    rules = rules_for([rater], len(grid), None, shared.rule_fields(changes))
+    rater = load_judge("optimal") if is_solvable(rules) and not judge else rater
     view = view_of_table(
-        rules_for([champion], len(grid), None, shared.rule_fields(changes)),
+        rules,
         grid,
         discard,
         held=held,
@@ -60,13 +63,14 @@ def advise(
         totals=[int(number) for number in numbers] or None,
         round_number=round_number,
     )
-    options = champion.analyse(view)
-    warn_of_cap(champion, view.rules)
+    options = rater.analyse(view)
+    warn_of_cap(rater, view.rules)
     if not as_json:
         print(ranking(options))
         print("\nmargin: the others' mean score minus yours in this round, on average")
-        print("wins: your chance to win the game, if all play as well as the champion")
+        if options[0].win_chances:
+            print("wins: your chance to win the game, if all play as well as the champion")
         return
     keys = ("action", "description", "margin", "win_chance")
     actions = [{key: getattr(option, key) for key in keys} for option in options]
-    print(json.dumps({"actions": actions, "agent": champion.name}, indent=2))
+    print(json.dumps({"actions": actions, "agent": rater.name}, indent=2))

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files, write_all
-from golf_cli.output import announce_compiling, deal_counter, stdout_to_stderr
+from golf_cli.output import announce_compiling, stdout_to_stderr
 
 
 def dataset(
@@ -24,7 +24,7 @@ def dataset(
     seed: shared.Seed = 0,
     changes: shared.RuleChanges = None,
     values: Annotated[
-        bool, Option("--values", help="Add the champion's value of every action.")
+        bool, Option("--values", help="Add the judge's value of every action.")
     ] = False,
     judge: shared.Judge = None,
     explore: Annotated[
@@ -36,6 +36,7 @@ def dataset(
 ) -> None:
     """Save agents' games as transitions, for imitation and offline learning."""
     from golf_agents.datasets import Size, collect, minari_folder, require_disk
+    from golf_agents.progress import counter
     from golf_env.support import printable
 
     if out is None and minari is None:
@@ -52,7 +53,7 @@ def dataset(
     settings: dict[str, Any] = shared.rule_fields(changes) | {"judge": judge, "explore": explore}
     settings |= {"reward": reward, "observation": observation, "check_size": check_size}
     announce_compiling()
-    with stdout_to_stderr(), deal_counter() as progress:
+    with stdout_to_stderr(), counter("deals") as progress:
         data = collect(agents, games, seed, values, progress=progress, **settings)
     write_all({out: data.save, folder: lambda _: data.save_minari(str(minari))})
     if as_json:

@@ -77,7 +77,7 @@ def evaluate(
 
 
 def _groups(options: list[str]) -> dict[str, list[Any]]:
-    from golf_agents.evaluation import expand
+    from golf_agents.methods import expand
     from golf_env.support import brief
 
     groups: dict[str, list[Any]] = {}

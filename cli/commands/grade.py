@@ -23,7 +23,7 @@ def grade(
     csv: shared.Csv = None,
     html: shared.Html = None,
 ) -> None:
-    """Let the champion rate an agent's moves, and show where it loses points."""
+    """Let a judge rate an agent's moves, and show where it loses points."""
     import golf_agents
 
     settings: dict[str, Any] = shared.rule_fields(changes)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def play(
     opponents: Annotated[
-        list[str] | None, Argument(help="One to three agents. By default, champion.")
+        list[str] | None, Argument(help="One to three agents. By default, the best for the rules.")
     ] = None,
     seed: shared.NewSeed = None,
     changes: shared.RuleChanges = None,
@@ -89,14 +89,13 @@ def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition
     from golf_agents import load
     from golf_agents.evaluation import rules_for
     from golf_agents.play import Exhibition
-    from golf_agents.players import has_weights
+    from golf_agents.players import best_judge
 
     if len(specs) > 3:
         raise BadOption(f"a table has room for 3 opponents, not {len(specs)}")
     agents = [load(spec) for spec in specs]
     rules = rules_for(agents, len(specs) + 1 if specs else None, None, shared.rule_fields(changes))
-    best = "champion" if has_weights(rules) else "greedy"
-    agents = agents or [load(best)] * (rules.num_players - 1)
+    agents = agents or [load(best_judge(rules) or "greedy")] * (rules.num_players - 1)
     return Exhibition.deal(rules, dict(enumerate(agents, 1)), seed)
 
 

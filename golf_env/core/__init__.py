@@ -9,6 +9,7 @@ from golf_env.core.observation import (
     game_features,
     new_odds,
     observation_bounds,
+    observation_kind,
     observation_layout,
     observation_size,
     pack_layout,
@@ -19,6 +20,7 @@ from golf_env.core.rules import (
     RuleFields,
     matched_scores,
     pack_rules,
+    plain_rules,
     resolve_rules,
     rules_in_words,
 )

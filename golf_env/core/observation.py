@@ -9,7 +9,7 @@ import numpy as np
 from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, pack_rules, resolve_rules
 from golf_env.kernel.features import PER_POINT, PER_TOTAL
 from golf_env.kernel.odds import ODDS, blank_odds
-from golf_env.kernel.state import OVER
+from golf_env.kernel.state import OVER, SUITS
 from golf_env.support import Array, one_of
 
 OBSERVATION_VERSION = 0
@@ -103,12 +103,17 @@ def observation_size(rules: Rules, observation: str) -> int:
     return int(max(block.stop for block in observation_layout(rules, observation).values()))
 
 
+def observation_kind(rules: Rules, width: object) -> str | None:
+    """Return the kind of observation that has this many features under these rules, if one has."""
+    return next((kind for kind in OBSERVATIONS if observation_size(rules, kind) == width), None)
+
+
 def observation_bounds(rules: Rules, observation: str) -> tuple[Array, Array]:
     """Return bounds that hold for any `num_rounds` and `max_turns`, so spaces stay equal."""
-    grid = rules.cards * max(10, abs(rules.joker_value) if rules.jokers else 0)
+    grid = rules.cards * max(10, *map(abs, rules.points[: rules.num_ranks]))
     bounds = {
         "unit": (0.0, 1.0),
-        "copies": (0.0, max(rules.copies) / rules.copies[0]),
+        "copies": (0.0, max(1.0, rules.jokers / (SUITS * rules.decks))),
         "points": (-grid * PER_POINT, grid * PER_POINT),
         "total": (-grid * MAX_ROUNDS * PER_TOTAL, grid * MAX_ROUNDS * PER_TOTAL),
     }

@@ -1,14 +1,22 @@
 """The rules that a table plays by, and the score of a grid under them."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
 from typing import Any, TypedDict
 
 import numpy as np
 
 from golf_env.core.cards import NAMES, Cards, Grid, parse_cards, parse_grid
+from golf_env.core.deck_rules import (
+    ALL_RANKS,
+    MAX_POINTS,
+    USUAL_POINTS,
+    CardValues,
+    read_card_values,
+    read_ranks,
+)
 from golf_env.kernel import loops
 from golf_env.kernel.scoring import matched_score
 from golf_env.kernel.state import (
@@ -19,6 +27,8 @@ from golf_env.kernel.state import (
     MAX_DECKS,
     MAX_JOKERS,
     MAX_PLAYERS,
+    STOCK_DEPTH,
+    SUITS,
 )
 from golf_env.support import (
     Array,
@@ -37,9 +47,9 @@ _SETTINGS = ("reward", "observation", "on_illegal")
 _DERIVED: Any = None
 
 
-def _rule(default: Any, *limits: int) -> Any:
-    """Declare a rule: a number from `limits[0]` to `limits[1]`, or without limits a flag."""
-    return field(default=default, metadata={"limits": limits})
+def _rule(default: Any, *limits: int, read: Callable[[Any], Any] | None = None) -> Any:
+    """Declare a rule: a number from `limits[0]` to `limits[1]`, what `read` takes, or a flag."""
+    return field(default=default, metadata={"limits": limits, "read": read})
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,9 @@ class Rules:
         final_turn: Once a player has all cards up, each other player gets one more turn.
         flip_on_discard: A player who discards a stock card must flip a face-down card.
         replace_face_up: If false, only face-down cards may be replaced.
+        ranks: Only these are in the deck, such as `"A 2 5 8 10 K"`.
+        card_values: Other points for some ranks, from -100 to 100, such as `{"3": -5}`.
+        endless: Each card is drawn apart from all others, in the proportions of the deck.
     """
 
     num_players: int = _rule(2, 2, MAX_PLAYERS)
@@ -66,11 +79,14 @@ class Rules:
     cards: int = _rule(6, 6, 9)
     decks: int = _rule(_DERIVED, 1, MAX_DECKS)
     jokers: int = _rule(0, 0, MAX_JOKERS)
-    joker_value: int = _rule(-20, -100, 100)
+    joker_value: int = _rule(-20, -MAX_POINTS, MAX_POINTS)
     initial_flips: int = _rule(_DERIVED, 0, 8)
     final_turn: bool = _rule(False)
     flip_on_discard: bool = _rule(False)
     replace_face_up: bool = _rule(True)
+    ranks: Cards = _rule(ALL_RANKS, read=read_ranks)
+    card_values: Mapping[str, int] = _rule(CardValues(), read=read_card_values)
+    endless: bool = _rule(False)
 
     def __post_init__(self) -> None:
         if not isinstance(cards := self.cards, int | np.integer) or cards not in (6, 9):
@@ -84,12 +100,21 @@ class Rules:
         for rule in fields(self):
             name, limits = rule.name, rule.metadata["limits"]
             value = derived.get(name) if (given := getattr(self, name)) is _DERIVED else given
-            value = whole_number(name, value, *limits) if limits else flag(name, value)
+            if read := rule.metadata["read"]:
+                with concerning(name):
+                    value = read(value)
+            else:
+                value = whole_number(name, value, *limits) if limits else flag(name, value)
             object.__setattr__(self, name, value)
+        if not self.endless and sum(self.copies) < (needed := self.num_players * self.cards + 2):
+            raise BadValue(
+                f"ranks leaves a deck of {sum(self.copies)} cards, but the grids, a discard and a "
+                f"stock need {needed}; give more ranks or more decks, or set endless"
+            )
 
     @property
     def num_ranks(self) -> int:
-        """How many ranks are in play: 13, or 14 with jokers."""
+        """How many ranks an observation has room for: 13, or 14 with jokers."""
         return JOKER + (self.jokers > 0)
 
     @property
@@ -105,12 +130,13 @@ class Rules:
     @property
     def points(self) -> tuple[int, ...]:
         """What a card of each of the 14 ranks scores, unless it cancels."""
-        return (1, -2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 0, self.joker_value)
+        return (*map(self.card_values.get, NAMES, USUAL_POINTS), self.joker_value)
 
     @property
     def copies(self) -> tuple[int, ...]:
         """How many cards of each of the 14 ranks are in play."""
-        return (4 * self.decks,) * JOKER + (self.jokers,)
+        present = str(self.ranks).split()
+        return (*(SUITS * self.decks * (name in present) for name in NAMES[:JOKER]), self.jokers)
 
 
 class RuleFields(TypedDict, total=False):
@@ -127,6 +153,9 @@ class RuleFields(TypedDict, total=False):
     final_turn: bool
     flip_on_discard: bool
     replace_face_up: bool
+    ranks: Cards
+    card_values: Mapping[str, int]
+    endless: bool
 
 
 RULE_NAMES = tuple(rule.name for rule in fields(Rules))
@@ -150,10 +179,18 @@ def resolve_rules(rules: object, keywords: Mapping[str, Any]) -> Rules:
     return rules
 
 
+def plain_rules(rules: Rules) -> dict[str, Any]:
+    """Return each rule by its name, as the plain values that files hold."""
+    return asdict(rules) | {"card_values": dict(rules.card_values)}
+
+
 def rules_in_words(rules: Rules) -> list[str]:
     """Explain a table's rules to a player, point by point."""
     target = "any of your cards" if rules.replace_face_up else "one of your face-down cards"
     ending = "each other player has one more turn" if rules.final_turn else "the round ends at once"
+    values = "Ace 1, two -2, three to ten as marked, jack and queen 10, king 0"
+    values += f", joker (*) {rules.joker_value}" * (rules.jokers > 0)
+    values += "".join(f"; but {name} is worth {x}" for name, x in rules.card_values.items())
     return [
         f"The lowest total after round {rules.num_rounds} wins.",
         f"Each round begins with you turning up {rules.initial_flips} of your {rules.cards} cards.",
@@ -163,9 +200,10 @@ def rules_in_words(rules: Rules) -> list[str]:
         + (", and must then turn up a card" if rules.flip_on_discard else "")
         + ". A card taken from the discard pile must be placed.",
         f"When someone has all cards face up, {ending}. Then all cards are turned up and scored.",
-        "Ace 1, two -2, three to ten as marked, jack and queen 10, king 0"
-        + (f", joker (*) {rules.joker_value}" if rules.jokers else "")
-        + ". A column whose cards all have the same rank scores 0.",
+        f"{values}. A column whose cards all have the same rank scores 0.",
+        *[f"The deck has only {rules.ranks}{' *' * (rules.jokers > 0)}."]
+        * (rules.ranks != ALL_RANKS),
+        *["The deck is endless: no card makes another more or less likely."] * rules.endless,
         f"A round is also scored once everyone has had {rules.max_turns} turns.",
     ]
 
@@ -173,9 +211,12 @@ def rules_in_words(rules: Rules) -> list[str]:
 @lru_cache(maxsize=256)
 def pack_rules(rules: Rules) -> Array:
     """Return the rules as the kernel reads them: each field by its name, and what they imply."""
-    values = {name: getattr(rules, name) for name in (*RULE_NAMES, "points", "copies")}
+    values: dict[str, Any] = {k: x for k, x in asdict(rules).items() if isinstance(x, int)}
+    values |= {name: getattr(rules, name) for name in ("points", "copies", "num_ranks")}
     values |= {"players": rules.num_players, "rounds": rules.num_rounds, "slots": rules.cards}
-    values |= {"rows": rules.num_rows, "ranks": rules.num_ranks, "deck_size": sum(rules.copies)}
+    size, dealt = sum(rules.copies), rules.num_players * rules.cards
+    values |= {"rows": rules.num_rows, "per_rank": SUITS * rules.decks, "deck_size": size}
+    values |= {"dealt": dealt, "laid_out": dealt + 1 + STOCK_DEPTH if rules.endless else size}
     kinds = [(name, np.asarray(value).dtype, np.shape(value)) for name, value in values.items()]
     return np.array([tuple(values.values())], np.dtype(kinds, align=True))
 
@@ -184,6 +225,29 @@ def matched_scores(rules: Rules) -> list[int]:
     """Return what a column scores whose cards all have one rank, for each of the 14."""
     packed = pack_rules(rules).view(np.recarray)[0]
     return [int(matched_score(packed, rank)) for rank in range(len(rules.points))]
+
+
+def check_present(rules: Rules, cards: Iterable[int], subject: str) -> None:
+    """Raise if a card is of a rank that these rules do not have. It may be face down."""
+    for card in sorted(set(cards) - {DOWN}):
+        if card == JOKER and not rules.jokers:
+            raise BadValue(f"{subject} a joker, but these rules have jokers=0")
+        if not rules.copies[card]:
+            raise BadValue(
+                f"{subject} the rank {NAMES[card]}, but these rules have ranks={rules.ranks!r}"
+            )
+
+
+def check_deal(name: str, deck: Cards, rules: Rules) -> tuple[int, ...]:
+    """Return the ranks of a round's deck. An endless one needs only the grids and the upcard."""
+    if not rules.endless:
+        return check_deck(name, deck, rules.copies)
+    with concerning(name):
+        ranks = parse_cards(deck)
+    check_present(rules, ranks, f"{name} has")
+    if len(ranks) <= (dealt := rules.num_players * rules.cards) or DOWN in ranks:
+        raise BadValue(f"{name} must name at least {dealt + 1} cards, and none may be face down")
+    return ranks
 
 
 def check_deck(name: str, deck: Cards, copies: tuple[int, ...]) -> tuple[int, ...]:
@@ -209,6 +273,5 @@ def score(grid: Grid, rules: Rules = BASE_RULES) -> int:
         raise BadValue(f"grid has {len(ranks)} cards, but these rules have {rules.cards}")
     if DOWN in ranks:
         raise BadValue(f"grid has a face-down card in slot {ranks.index(DOWN)}")
-    if JOKER in ranks and not rules.jokers:
-        raise BadValue("grid has a joker, but these rules have jokers=0")
+    check_present(rules, ranks, "grid has")
     return loops.score_one(pack_rules(rules), np.array(ranks, np.int8))

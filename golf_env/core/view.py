@@ -36,9 +36,10 @@ class View:
         turns: Turns completed in this round, by all players together.
         grids: For each seat, a rank or `DOWN` per slot. All face up once the game is over.
         held: The rank in the mover's hand; `DOWN` if it is another's stock card; else `None`.
-        discards: The discard pile, bottom first.
-        stock_size: Cards in the stock.
+        discards: The discard pile, bottom first. With an endless deck, only its top card.
+        stock_size: Cards in the stock. An endless one is always a whole deck.
         unseen: For each of the 14 ranks, the cards that this seat has not seen in this round.
+            With an endless deck, always `rules.copies`.
         stock_odds: For each rank, the chance that it is the next stock card.
         round_scores: For each finished round, the scores by seat.
         totals: The sums of `round_scores`, by seat.
@@ -72,7 +73,7 @@ def read_view(
     held = hand if seat == mover else int(public["held"])
     unseen = public["unseen"].tolist()
     pool = public["recycled"].tolist() if public["reshuffled"] else unseen
-    if phase is Phase.HOLD_STOCK and held != DOWN:
+    if phase is Phase.HOLD_STOCK and held != DOWN and not rules.endless:
         pool[held] -= 1
     stock_size, pool_size = int(public["stock_size"]), sum(pool)
     return View(

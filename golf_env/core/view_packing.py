@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from golf_env.core.cards import NAMES
-from golf_env.core.rules import Rules
+from golf_env.core.rules import Rules, check_present
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import DOWN, JOKER, NO_CARD, NOBODY, PUBLIC, RANKS
 from golf_env.support import Array, BadType, BadValue, brief, whole_number
@@ -41,12 +41,9 @@ def pack_view(view: View) -> tuple[Array, Array, Array]:
     position["stock_size"], position["pile_size"] = view.stock_size, len(view.discards)
     position["to_move"] = NOBODY if view.to_move is None else view.to_move
     position["dealer"], position["held"] = view.dealer, DOWN if drawing else held
-    position["reshuffled"], position["unseen"], position["recycled"] = (
-        any(recycled),
-        view.unseen,
-        recycled,
-    )
-    if drawing and held != DOWN:  # The other players have not seen it.
+    position["unseen"], position["recycled"] = view.unseen, recycled
+    position["reshuffled"] = any(recycled)
+    if drawing and held != DOWN and not rules.endless:  # The other players have not seen it.
         position["recycled" if any(recycled) else "unseen"][held] += 1
     position["grids"][:players, : rules.cards] = view.grids
     position["face_down"][:players] = [
@@ -132,7 +129,14 @@ def _recycled_cards(view: View) -> list[int]:
     """Count the cards that were seen but are not on the table: they were reshuffled."""
     recycled = [copies - n for copies, n in zip(view.rules.copies, view.unseen, strict=True)]
     cards = [card for grid in view.grids for card in grid]
-    for card in (*cards, *view.discards, DOWN if view.held is None else view.held):
+    shown = (*cards, *view.discards, DOWN if view.held is None else view.held)
+    if view.rules.endless:
+        check_present(view.rules, shown, "this view has")
+        whole = not any(recycled) and view.stock_size == sum(view.unseen)
+        _require(whole, "with an endless deck, unseen and stock_size are those of the whole deck")
+        _require(len(view.discards) <= 1, "with an endless deck, discards has only the top card")
+        return recycled
+    for card in shown:
         if card != DOWN:
             recycled[card] -= 1
     for name, count in zip(NAMES, recycled, strict=True):

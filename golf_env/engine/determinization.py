@@ -30,11 +30,13 @@ def determinize(view: View, seed: int) -> Game:
         recycled[drawn] -= 1
     pools = [rng.permutation(np.repeat(np.arange(RANKS), n)) for n in (view.unseen, recycled)]
     cards = np.concatenate(pools)
+    if view.rules.endless:
+        cards = rng.choice(cards, game.deck.size)
 
     face_down = np.flatnonzero(np.ravel(view.grids) == DOWN)
     game.deck[face_down] = cards[: face_down.size]
-    game.stock[:] = cards[cards.size - view.stock_size :]
+    game.stock[:] = cards[cards.size - game.stock.size :]
     if drawn is not None:
         hands[0] = cards[face_down.size] if drawn == DOWN else drawn
-        game.deck[-view.stock_size - 1] = hands[0]
+        game.deck[-game.stock.size - 1] = hands[0]
     return game

@@ -10,7 +10,7 @@ from golf_env.core.rules import Rules
 from golf_env.core.view import View
 from golf_env.engine.tables import Tables
 from golf_env.kernel import loops
-from golf_env.kernel.state import GAME_ENDED, NOBODY, REFUSED, RESHUFFLED
+from golf_env.kernel.state import DRAW_STOCK, GAME_ENDED, NOBODY, REFUSED, RESHUFFLED
 from golf_env.support import Array
 
 
@@ -37,13 +37,13 @@ class Game:
     @property
     def deck(self) -> Array:
         """The hidden deck itself: the grids as dealt, the upcard, then the stock."""
-        deck: Array = self.tables.hidden["deck"][0, : sum(self.rules.copies)]
+        deck: Array = self.tables.hidden["deck"][0, : self.tables.packed_rules["laid_out"][0]]
         return deck
 
     @property
     def stock(self) -> Array:
         """The hidden stock itself, top first."""
-        return self.deck[self.deck.size - int(self.tables.public["stock_size"][0]) :]
+        return self.deck[self.tables.stock_tops()[0] :]
 
     @property
     def round_scores(self) -> Array:
@@ -73,6 +73,8 @@ class Game:
                 self.history[-1].reshuffles.append(self.stock.tolist())
             elif events and not events & GAME_ENDED:
                 self._deal()
+            elif action == DRAW_STOCK and self.rules.endless:
+                self._extend_deck()
         return events
 
     def substitute(self) -> int:
@@ -94,10 +96,19 @@ class Game:
         """Return what a seat knows."""
         return self.tables.look(np.array([seat], np.int64)).view(0)
 
+    def _extend_deck(self) -> None:
+        """Note the card that has joined an endless stock. A stacked deck may say which it is."""
+        assert self.history is not None
+        number, cards = len(self.history) - 1, self.history[-1].deck
+        if number < len(self._deals) and len(cards) < len(self._deals[number]):
+            self.deck[-1] = self._deals[number][len(cards)]
+        cards.append(int(self.deck[-1]))
+
     def _deal(self) -> None:
         assert self.history is not None
         if len(self.history) < len(self._deals):
-            self.deck[:] = self._deals[len(self.history)]
+            stacked = self._deals[len(self.history)][: self.deck.size]
+            self.deck[: len(stacked)] = stacked
         loops.deal_again(self.tables.packed_rules, self.tables.public, self.tables.hidden, 0)
         self.to_move = int(self.tables.public["to_move"][0])
         self.history.append(RoundHistory(self.deck.tolist()))

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from golf_env.core.cards import NAMES, Cards, Grid, parse_cards, parse_grid
-from golf_env.core.rules import Rules, resolve_rules
+from golf_env.core.rules import Rules, check_present, resolve_rules
 from golf_env.core.view import Grids, Phase, View
 from golf_env.engine.decisions import Decisions
-from golf_env.kernel.state import DOWN, JOKER, RANKS
+from golf_env.kernel.state import DOWN, RANKS
 from golf_env.support import BadType, BadValue, brief, concerning, whole_number
 
 MAX_TOTAL = 30_000
@@ -51,8 +51,9 @@ def view_of_table(
     phase, dealer = _phase(rules, table, bool(hand), taken, flipping)
 
     on_table = Counter([*(card for grid in table for card in grid), *pile, *hand])
-    if on_table[JOKER] and not rules.jokers:
-        raise BadValue("there is a joker, but these rules have jokers=0")
+    check_present(rules, on_table, "there is")
+    if rules.endless:  # Seen cards tell nothing, and only the top discard is kept.
+        on_table, pile = Counter(), () if taken else top
     for rank, copies in enumerate(rules.copies):
         if on_table[rank] > copies:
             raise BadValue(

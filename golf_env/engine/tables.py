@@ -8,7 +8,7 @@ from golf_env.core.actions import refusal
 from golf_env.core.rules import Rules, pack_rules
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel import loops
-from golf_env.kernel.state import HIDDEN, PUBLIC
+from golf_env.kernel.state import HIDDEN, PUBLIC, STOCK_DEPTH
 from golf_env.support import Array
 
 MAX_TABLES = 2**24
@@ -74,6 +74,13 @@ class Tables:
         """The size of one table's whole state."""
         arrays = (self.public, self.hidden, self.hands, self.score_cards, self.everyone)
         return sum(array.nbytes for array in arrays) // len(self.everyone)
+
+    def stock_tops(self) -> Array:
+        """Return where in each table's hidden deck the stock begins."""
+        ready = self.public["stock_size"].astype(np.int64)
+        if self.rules.endless:
+            ready[:] = STOCK_DEPTH
+        return np.asarray(self.packed_rules["laid_out"] - ready)
 
     def reseed(self, seed: int, games_played: int = 0) -> None:
         """Make every table's next game the one that follows `games_played` games of this seed."""

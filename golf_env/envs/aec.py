@@ -10,7 +10,7 @@ from pettingzoo import AECEnv
 
 from golf_env.core.actions import as_action
 from golf_env.core.observation import new_odds, observation_bounds, pack_layout
-from golf_env.core.rules import RuleFields, Rules, check_deck, resolve_rules
+from golf_env.core.rules import RuleFields, Rules, check_deal, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.game import Game
 from golf_env.engine.luck import play_with_luck
@@ -265,12 +265,8 @@ class GolfEnv(Locked, AECEnv[str, dict[str, Array], int | None]):  # type: ignor
         self._totals = self._totals + self._scores
 
     def _take_out_luck(self, before: Tables, action: int) -> None:
-        move = (
-            before.everyone,
-            np.array([action]),
-            MARGIN_REWARD,
-            StepResult.empty(1, len(self.agents)),
-        )
+        result = StepResult.empty(1, len(self.agents))
+        move = before.everyone, np.array([action]), MARGIN_REWARD, result
         for agent, luck in zip(self.agents, play_with_luck(before, *move)[0].tolist(), strict=True):
             self.rewards[agent] -= luck / POINTS_PER_REWARD
             self._cumulative_rewards[agent] -= luck / POINTS_PER_REWARD
@@ -307,4 +303,4 @@ def _read_options(
         raise BadType(f"deals must be a list of decks, not {brief(deals)}")
     if len(deals) > rules.num_rounds:
         raise BadValue(f"deals has {len(deals)} decks, but num_rounds is {rules.num_rounds}")
-    return dealer, [check_deck(f"deals[{n}]", deck, rules.copies) for n, deck in enumerate(deals)]
+    return dealer, [check_deal(f"deals[{n}]", deck, rules) for n, deck in enumerate(deals)]

@@ -5,10 +5,8 @@ import numpy as np
 from golf_env.core.observation import observation_bounds
 from golf_env.core.rules import Rules
 from golf_env.engine.tables import Tables
-from golf_env.kernel.state import DOWN
+from golf_env.kernel.state import DOWN, STOCK_DEPTH
 from golf_env.support import Array
-
-STOCK_DEPTH = 8
 
 
 def state_bounds(rules: Rules, observation: str) -> tuple[Array, Array]:
@@ -22,10 +20,10 @@ def state_bounds(rules: Rules, observation: str) -> tuple[Array, Array]:
 def global_state(tables: Tables, observation: str) -> Array:
     """Return seat 0's observation, then one-hot: every slot, the held card, the stock's top."""
     rules, count = tables.rules, len(tables.everyone)
-    deck = tables.hidden["deck"][:, : sum(rules.copies)]
+    deck = tables.hidden["deck"][:, : tables.packed_rules["laid_out"][0]]
     grids = tables.public["grids"][:, : rules.num_players, : rules.cards].reshape(count, -1)
     grids = np.where(grids == DOWN, deck[:, : grids.shape[1]], grids)
-    from_end = tables.public["stock_size"][:, None] - np.arange(STOCK_DEPTH)
+    from_end = deck.shape[1] - tables.stock_tops()[:, None] - np.arange(STOCK_DEPTH)
     stock = np.where(from_end > 0, np.take_along_axis(deck, -np.maximum(from_end, 1), 1), DOWN)
     cards = np.concatenate([grids, tables.hands[:, None], stock], axis=1)
     one_hot = cards[:, :, None] == np.arange(rules.num_ranks)

@@ -19,12 +19,14 @@ from golf_env.kernel.moves import (
 )
 from golf_env.kernel.state import (
     DOWN,
+    DRAW_STOCK,
     FIRST_SLOT,
     GAME_ENDED,
     HOLD_STOCK,
     RANKS,
     RESHUFFLED,
     ROUND_ENDED,
+    STOCK_DEPTH,
     Array,
     Struct,
 )
@@ -84,24 +86,45 @@ def begin_game(rules: Struct, public: Struct, hidden: Struct) -> None:
 
 @compiled
 def _shuffle_deck(rules: Struct, public: Struct, hidden: Struct) -> None:
-    position = 0
+    hidden.shuffle_stream, position = _open_stream(hidden, public.round), 0
+    if rules.endless:
+        for place in range(rules.laid_out):
+            hidden.deck[place] = _endless_card(rules, hidden)
+        return
     for rank in range(RANKS):
         for _ in range(rules.copies[rank]):
             hidden.deck[position] = rank
             position += 1
-    hidden.shuffle_stream = _shuffle(_open_stream(hidden, public.round), hidden.deck, 0, position)
+    hidden.shuffle_stream = _shuffle(hidden.shuffle_stream, hidden.deck, 0, position)
+
+
+@compiled
+def _endless_card(rules: Struct, hidden: Struct) -> int:
+    """Draw any card of the whole deck."""
+    hidden.shuffle_stream, place = _below(hidden.shuffle_stream, rules.deck_size)
+    rank = 0
+    while place >= rules.copies[rank]:
+        place, rank = place - rules.copies[rank], rank + 1
+    return rank
+
+
+@compiled
+def _move_stock_up(rules: Struct, hidden: Struct) -> None:
+    for place in range(rules.dealt, rules.dealt + STOCK_DEPTH):
+        hidden.deck[place] = hidden.deck[place + 1]
+    hidden.deck[rules.dealt + STOCK_DEPTH] = _endless_card(rules, hidden)
 
 
 @compiled
 def deal(rules: Struct, public: Struct, hidden: Struct) -> None:
     """Begin a round with the deck as it lies."""
-    begin_round(rules, public, hidden.deck[rules.players * rules.slots])
+    begin_round(rules, public, hidden.deck[rules.dealt])
 
 
 @inlined
 def held_card(rules: Struct, public: Struct, hidden: Struct) -> int:
     """Return the card in the mover's hand, or NO_CARD."""
-    drawn = hidden.deck[rules.deck_size - public.stock_size - 1]
+    drawn = hidden.deck[rules.dealt if rules.endless else rules.deck_size - public.stock_size - 1]
     held: int = drawn if public.phase == HOLD_STOCK else public.held
     return held
 
@@ -121,6 +144,8 @@ def play(rules: Struct, public: Struct, hidden: Struct, score_card: Array, actio
     if needs_reshuffle(public):
         _reshuffle(rules, public, hidden)
         return RESHUFFLED
+    if rules.endless and action == DRAW_STOCK:
+        _move_stock_up(rules, hidden)
     return 0
 
 
@@ -147,7 +172,7 @@ def _end_round(rules: Struct, public: Struct, hidden: Struct, score_card: Array)
     for seat in range(rules.players):
         for slot in range(rules.slots):
             if public.grids[seat, slot] == DOWN:
-                turn_up(public, seat, slot, _dealt_to(rules, hidden, seat, slot))
+                turn_up(rules, public, seat, slot, _dealt_to(rules, hidden, seat, slot))
     if score_round(rules, public, score_card):
         return ROUND_ENDED | GAME_ENDED
     _shuffle_deck(rules, public, hidden)

@@ -51,7 +51,7 @@ def _to_margins(players: int, scores: Array) -> None:
 @compiled
 def _estimate_margins(rules: Struct, public: Struct, hand: int, odds: Struct, out: Array) -> None:
     """Guess each seat's margin for the round. It is exact in the phase OVER."""
-    weigh(rules, public, privately_seen(public, hand), odds)
+    weigh(rules, public, privately_seen(rules, public, hand), odds)
     lasting = _lasting_share(rules, public)
     for seat in range(rules.players):
         if rules.rows == 2:

@@ -81,7 +81,7 @@ def _write_all(
     out: Array,
 ) -> None:
     # The odds take long to arrive, so all that does without them is done in the meantime.
-    weigh_unseen(rows, public, privately_seen(public, held), odds)
+    weigh_unseen(rows, public, privately_seen(rules, public, held), odds)
     for position in range(out.size):
         out[position] = 0
     _write_seats(rules, rows, at, public, seat, out)
@@ -101,17 +101,17 @@ def _write_piles(
     rules: Struct, at: Struct, public: Struct, held: int, odds: Struct, out: Array
 ) -> None:
     top, held_at, top_at, size_at = top_discard(public), at.held, at.top_discard, at.stock_size
-    unseen_at, odds_at, ranks = at.unseen, at.stock_odds, rules.ranks
+    unseen_at, odds_at, ranks = at.unseen, at.stock_odds, rules.num_ranks
     _put(out, held_at, min(symbol(held), ranks), held != NO_CARD)
     _put(out, top_at, max(top, 0), top != NO_CARD)
     _put(out, size_at, 0, public.stock_size / rules.deck_size)
     unseen = load(odds.unseen, 0, SYMBOLS)
-    store(out, unseen_at, unseen * pick(ONE_IN, rules.copies[0]), ranks)
+    store(out, unseen_at, unseen * pick(ONE_IN, rules.per_rank), ranks)
     store(out, odds_at, unseen * ((public.stock_size > 0) * pick(ONE_IN, odds.total)), ranks)
     if public.reshuffled and public.stock_size > 0:
         drawn = held if public.phase == HOLD_STOCK else NO_CARD
         pool = public.stock_size + (drawn == DOWN)
-        for rank in range(rules.ranks):
+        for rank in range(rules.num_ranks):
             _put(out, odds_at, rank, (public.recycled[rank] - (rank == drawn)) / pool)
 
 
@@ -140,7 +140,7 @@ def _write_seats(
     _put(out, mover_at, _place(rules, seat, mover), mover != NOBODY)
     _put(out, dealer_at, _place(rules, seat, dealer), 1.0)
     for place in range(rules.players):
-        cards, symbols = load(public.grids[Index(seat)], 0, MAX_SLOTS), rules.ranks + 1
+        cards, symbols = load(public.grids[Index(seat)], 0, MAX_SLOTS), rules.num_ranks + 1
         _put(out, totals_at, place, public.totals[Index(seat)] * PER_TOTAL)
         seat = left_of(rules, seat)
         for slot in range(rows * COLUMNS):
@@ -160,11 +160,8 @@ def _write_relations(
     odds: Struct,
     out: Array,
 ) -> None:
-    size, in_play, per_copy = (
-        rows * COLUMNS,
-        (held, top_discard(public)),
-        pick(ONE_IN, rules.copies[0]),
-    )
+    size, in_play = rows * COLUMNS, (held, top_discard(public))
+    per_copy = pick(ONE_IN, rules.per_rank)
     for place in range(rules.players):
         grid, start = load(public.grids[Index(seat)], 0, MAX_SLOTS), place * size
         columns = _write_slots(rows, 0, at, start, grid, in_play, per_copy, odds, out)

@@ -35,10 +35,11 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _common(*kinds: Any) -> Any:
-    """Return the type that these are computed in: bool, int64 or float64, as lanes if any are."""
+    """Return the type that these are computed in: bool, int64 or a float, as lanes if any are."""
     dtypes = {types.unliteral(getattr(kind, "dtype", kind)) for kind in kinds}
     whole = types.boolean if dtypes == {types.boolean} else types.int64
-    return _shaped(types.float64 if dtypes & types.real_domain else whole, *kinds)
+    real = types.float32 if dtypes - {types.boolean} == {types.float32} else types.float64
+    return _shaped(real if dtypes & types.real_domain else whole, *kinds)
 
 
 def _shaped(dtype: Any, *kinds: Any) -> Any:
@@ -90,7 +91,7 @@ def _define(operation: Any, instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         common = _common(*signature.args)
         a, b = (_cast(context, builder, values[n], signature.args[n], common) for n in (0, 1))
-        real = common.dtype == types.float64
+        real = common.dtype in types.real_domain
         if not instruction[0].isalpha():
             return (builder.fcmp_ordered if real else builder.icmp_signed)(instruction, a, b)
         return getattr(builder, "f" * real + instruction)(a, b)

@@ -6,7 +6,13 @@ turned up: the dealer from the deck, or a search from its own imagination.
 
 import numpy as np
 
-from golf_env.kernel.deck import draw_from_stock, open_deck, show_face_down, show_stock_card
+from golf_env.kernel.deck import (
+    add_discard,
+    draw_from_stock,
+    open_deck,
+    show_face_down,
+    show_stock_card,
+)
 from golf_env.kernel.jit import compiled, inlined
 from golf_env.kernel.scoring import score_grid
 from golf_env.kernel.state import (
@@ -114,7 +120,7 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
     turns up. Each is ignored where there is none.
     """
     if action == DRAW_STOCK:
-        draw_from_stock(public)
+        draw_from_stock(rules, public)
         public.held, public.phase = DOWN, HOLD_STOCK
         return False
     if action == TAKE_DISCARD:
@@ -124,36 +130,35 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
 
     slot = action - FIRST_SLOT
     if turns_up_a_card(public, action):
-        turn_up(public, public.to_move, slot, uncovered)
+        turn_up(rules, public, public.to_move, slot, uncovered)
     if public.phase == OPENING:
         _continue_opening(rules, public)
         return False
     if public.phase == HOLD_STOCK:
-        show_stock_card(public, held)
+        show_stock_card(rules, public, held)
 
     if action == DISCARD_HELD:
-        _discard(public, held)
+        _discard(rules, public, held)
         if rules.flip_on_discard:
             public.phase = FLIP
             return False
     elif public.phase != FLIP:
-        _discard(public, public.grids[public.to_move, slot])
+        _discard(rules, public, public.grids[public.to_move, slot])
         public.grids[public.to_move, slot] = held
     return _end_turn(rules, public)
 
 
 @inlined
-def turn_up(public: Struct, seat: int, slot: int, card: int) -> None:
+def turn_up(rules: Struct, public: Struct, seat: int, slot: int, card: int) -> None:
     """Show a face-down card."""
     public.grids[seat, slot] = card
     public.face_down[seat] &= ~(1 << slot)
-    show_face_down(public, card)
+    show_face_down(rules, public, card)
 
 
 @inlined
-def _discard(public: Struct, card: int) -> None:
-    public.pile[public.pile_size] = card
-    public.pile_size += 1
+def _discard(rules: Struct, public: Struct, card: int) -> None:
+    add_discard(rules, public, card)
     public.held = NO_CARD
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from golf_env.kernel.deck import uses_up
 from golf_env.kernel.jit import compiled, inlined
 from golf_env.kernel.lanes import Lanes, add_up, counting, load, pick, store, where
 from golf_env.kernel.moves import open_slots
@@ -38,7 +39,8 @@ ODDS = np.dtype(
         ("printed", "f8", (SYMBOLS,)),  # `points`, with nothing for ANY
         ("gains", "f8", (SYMBOLS,)),  # by slot, see `weigh_placings`
         ("total", "i8"),
-        ("padding", "i8", (7,)),  # to a whole number of cache lines
+        ("used", "i8"),  # see `uses_up`
+        ("padding", "i8", (6,)),  # to a whole number of cache lines
     ],
     align=True,
 )
@@ -53,7 +55,7 @@ TIE = 1e-9
 def blank_odds(rules: Struct) -> Array:
     """Return a table of odds with the entries that the rules alone decide."""
     odds = np.zeros(1, ODDS)
-    odds["printed"][0, :RANKS] = rules.points
+    odds["printed"][0, :RANKS], odds["used"] = rules.points, uses_up(rules)
     for rank in range(RANKS):
         odds["saved"][0, 0, rank] = rules.points[rank] * rules.rows - matched_score(rules, rank)
     return odds
@@ -67,19 +69,19 @@ def symbol(card: Any) -> Any:
 
 @inlined
 def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
-    """Work out the odds for a seat that has also `seen` this card. Draws have no replacement."""
+    """Work out the odds for a seat that has also `seen` this card."""
     # Rows are written whole, or reading them whole would stall. The two last lanes count no cards.
-    ranks = counting(SYMBOLS)
+    ranks, used = counting(SYMBOLS), odds.used
     counts = where(ranks < RANKS, load(public.unseen, 0, SYMBOLS) - (ranks == seen), 0)
     odds.total = total = add_up(counts, SYMBOLS)
-    first, second = pick(ONE_IN, total), pick(ONE_IN, max(total - 1, 0))
+    first, second = pick(ONE_IN, total), pick(ONE_IN, max(total - used, 0))
     store(odds.unseen, 0, counts, SYMBOLS)
     saved = load(odds.saved, 0, SYMBOLS) * counts * first
     store(odds.saved, SYMBOLS, saved, SYMBOLS)
-    saved = saved * (counts - 1.0)
+    saved = saved * (counts - 1.0 * used)
     if rows == 3:
         store(odds.saved, 2 * SYMBOLS, saved * second, SYMBOLS)
-        saved = saved * ((counts - 2.0) * pick(ONE_IN, max(total - 2, 0)))
+        saved = saved * ((counts - 2.0 * used) * pick(ONE_IN, max(total - 2 * used, 0)))
     printed = load(odds.printed, 0, SYMBOLS)
     mean = add_up(printed * rows * counts * first, RANKS) * (1 / rows)
     store(odds.points, 0, where(ranks == ANY, mean, printed), SYMBOLS)

@@ -25,7 +25,9 @@ MAX_PLAYERS = 4
 MAX_SLOTS = 9
 MAX_DECKS = 4
 MAX_JOKERS = 8
-MAX_CARDS = 52 * MAX_DECKS + MAX_JOKERS
+SUITS = 4
+MAX_CARDS = JOKER * SUITS * MAX_DECKS + MAX_JOKERS
+STOCK_DEPTH = 8  # how many cards of an endless stock lie ready
 
 OPENING, DRAW, HOLD_STOCK, HOLD_DISCARD, FLIP, OVER = range(6)
 DRAW_STOCK, TAKE_DISCARD, DISCARD_HELD, FIRST_SLOT = range(4)
@@ -69,6 +71,7 @@ HIDDEN = np.dtype(
         ("shuffle_stream", "u8"),
         ("substitute_stream", "u8"),
         # The cards as dealt, slot by slot. The stock is the last `stock_size` of the deck.
+        # An endless one has `STOCK_DEPTH` cards, which move up through the upcard's place.
         ("deck", "i1", (MAX_CARDS,)),
     ],
     align=True,

@@ -1,6 +1,6 @@
 """The positions that an action can lead to, and their chances, from the public state alone."""
 
-from golf_env.kernel.deck import could_show, needs_reshuffle, recycle_discards
+from golf_env.kernel.deck import could_show, hide_again, needs_reshuffle, recycle_discards
 from golf_env.kernel.jit import compiled, entry, inlined
 from golf_env.kernel.moves import move, turns_up_a_card
 from golf_env.kernel.state import (
@@ -29,6 +29,15 @@ def simulate(rules: Struct, public: Struct, action: int, held: int, uncovered: i
         public.phase = OVER
 
 
+@inlined
+def place_unseen(rules: Struct, public: Struct, action: int, held: int) -> None:
+    """Simulate a use of the held card. A card that it covers blind is discarded face down."""
+    blind = turns_up_a_card(public, action)
+    simulate(rules, public, action, held, 0)  # Any card will do.
+    if blind:
+        hide_again(rules, public, 0)
+
+
 @compiled
 def add_successors(
     rules: Struct,
@@ -50,9 +59,9 @@ def add_successors(
     shows = drawing or turns_up_a_card(public, action)
     total = 0
     for rank in range(RANKS):
-        total += could_show(public, drawing, held, rank)
+        total += could_show(rules, public, drawing, held, rank)
     for rank in range(RANKS if shows else 1):
-        chance = could_show(public, drawing, held, rank) / total if shows else 1.0
+        chance = could_show(rules, public, drawing, held, rank) / total if shows else 1.0
         if chance > 0:
             positions[count] = public
             simulate(rules, positions[count], action, held, rank)

@@ -11,6 +11,7 @@ import numpy as np
 import pyspiel
 
 from golf_env.core.cards import NAMES
+from golf_env.core.deck_rules import CardValues
 from golf_env.core.rules import BASE_RULES, Rules, matched_scores, resolve_rules
 from golf_env.core.view import View
 from golf_env.envs.settings import REWARDS, Settings
@@ -28,13 +29,17 @@ NAME = "python_six_card_golf"
 _DERIVED = -1
 _DERIVED_RULES = [rule.name for rule in fields(Rules) if rule.default is None]
 _SETTINGS = {"reward": Settings.reward, "observation": Settings.observation}
-_PARAMETERS = asdict(BASE_RULES) | dict.fromkeys(_DERIVED_RULES, _DERIVED) | _SETTINGS
 _ACTIONS = ("draw from the stock", "take the discard", "discard the card")
 _CHANCE, _NOBODY = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
 
+def _parameters(rules: Rules) -> dict[str, Any]:
+    """Return the rules as OpenSpiel can write them in a game's name, which holds no table."""
+    return asdict(rules) | {"card_values": CardValues(rules.card_values).text}
+
+
 def _game_type(zero_sum: bool = True) -> Any:
-    kind = pyspiel.GameType
+    kind, defaults = pyspiel.GameType, dict.fromkeys(_DERIVED_RULES, _DERIVED) | _SETTINGS
     return kind(
         short_name=NAME,
         long_name="Python Six-Card Golf",
@@ -49,7 +54,7 @@ def _game_type(zero_sum: bool = True) -> Any:
         provides_information_state_tensor=True,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification=_PARAMETERS,
+        parameter_specification=_parameters(BASE_RULES) | defaults,
     )
 
 
@@ -77,7 +82,7 @@ class GolfGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0 if zero_sum else None,
             max_game_length=rules.num_rounds * rules.num_players * per_seat,
         )
-        super().__init__(_game_type(zero_sum), info, asdict(rules) | chosen)
+        super().__init__(_game_type(zero_sum), info, _parameters(rules) | chosen)
         self.rules, self.settings, self._root = rules, settings, Position.start(rules)
 
     def __reduce__(self) -> tuple[Any, ...]:

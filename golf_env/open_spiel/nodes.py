@@ -47,7 +47,7 @@ def advance(
         hand, kind = choice, DECISION
     elif kind == REVEAL:
         seat = _first_with_a_card_down(game, table)
-        turn_up(table, seat, nth_bit(widen(table.face_down[seat]), 0), choice)
+        turn_up(game, table, seat, nth_bit(widen(table.face_down[seat]), 0), choice)
     elif kind == DECISION and turns_up_a_card(table, choice):
         kind = UNCOVER
     else:
@@ -60,10 +60,10 @@ def advance(
 
 
 @entry
-def count_cards(public: Array, kind: int, hand: int, counts: Array) -> None:
+def count_cards(rules: Array, public: Array, kind: int, hand: int, counts: Array) -> None:
     """Write how many cards of each rank the card at a STOCK, UNCOVER or REVEAL node could be."""
     for rank in range(RANKS):
-        counts[rank] = could_show(public[0], kind == STOCK, hand, rank)
+        counts[rank] = could_show(rules[0], public[0], kind == STOCK, hand, rank)
 
 
 @entry

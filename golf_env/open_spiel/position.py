@@ -144,7 +144,7 @@ class Position:
         if self.kind not in _AWAITED:
             raise BadValue("this is no chance node, so it has no chance outcomes")
         counts = np.empty(RANKS, np.int64)
-        nodes.count_cards(self.public, self.kind, self.hand, counts)
+        nodes.count_cards(self.packed_rules, self.public, self.kind, self.hand, counts)
         return list(counts.tolist())
 
     def _check(self, choice: int) -> None:

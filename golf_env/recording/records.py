@@ -5,16 +5,22 @@ from __future__ import annotations
 import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
-from golf_env.core.cards import format_cards
-from golf_env.core.rules import RULE_NAMES, Rules, check_deck, resolve_rules
+from golf_env.core.cards import format_cards, parse_cards
+from golf_env.core.rules import (
+    RULE_NAMES,
+    Rules,
+    check_deal,
+    check_deck,
+    plain_rules,
+    resolve_rules,
+)
 from golf_env.engine.game import Game
-from golf_env.kernel.state import RANKS, REFUSED, RESHUFFLED, ROUND_ENDED
+from golf_env.kernel.state import DRAW_STOCK, RANKS, REFUSED, RESHUFFLED, ROUND_ENDED
 from golf_env.support import (
     BadType,
     BadValue,
@@ -64,7 +70,7 @@ class Record:
 
     def __init__(self, contents: _Contents) -> None:
         self.rules: Rules = resolve_rules(None, contents.rules)
-        self._contents = contents.model_copy(update={"rules": asdict(self.rules)})  # in order
+        self._contents = contents.model_copy(update={"rules": plain_rules(self.rules)})  # in order
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Record.__init__(self, state["_contents"])  # A rule that is newer takes its default.
@@ -143,7 +149,7 @@ def record_game(game: Game, players: Sequence[str] | None = None) -> Record:
         "format": RECORD_FORMAT,
         "version": RECORD_VERSION,
         "environment": "golf_v0",
-        "rules": asdict(game.rules),
+        "rules": plain_rules(game.rules),
         "players": names,
         "dealer": game.first_dealer,
         "rounds": [
@@ -176,7 +182,7 @@ def walk(record: Record, seed: int = 0) -> Iterator[Game]:
     game.begin(
         whole_number("dealer", contents.dealer, 0, rules.num_players - 1),
         [
-            check_deck(f"round {number}: deck", played.deck, rules.copies)
+            check_deal(f"round {number}: deck", played.deck, rules)
             for number, played in enumerate(record.rounds, 1)
         ],
     )
@@ -204,12 +210,15 @@ def _check_round(game: Game, number: int, played: RoundRecord, last: bool) -> No
 
 def _walk_round(game: Game, number: int, played: RoundRecord) -> Iterator[Game]:
     reshuffles = events = 0
+    undrawn = len(parse_cards(played.deck)) - game.rules.num_players * game.rules.cards - 1
     for move, action in enumerate(played.actions, 1):
         if events & ROUND_ENDED:
             raise BadValue(f"round {number}, move {move}: the round is already over")
         events = game.play(action)
         if events == REFUSED:
             raise game.refusal(action, f"round {number}, move {move}: ")
+        if action == DRAW_STOCK and game.rules.endless and (undrawn := undrawn - 1) < 0:
+            raise BadValue(f"round {number}, move {move}: deck has no card left to draw")
         if events == RESHUFFLED:
             name = f"round {number}, move {move}: reshuffles[{reshuffles}]"
             if reshuffles == len(played.reshuffles):

@@ -50,7 +50,7 @@ class Scene:
     grids: tuple[tuple[tuple[Card, ...], ...], ...]
     dealer: int
     to_move: int | None
-    stock_size: int | None  # `None` once a round is over and its piles are cleared
+    stock_size: int | str | None  # "endless", or `None` once a round's piles are cleared
     discard: Card | None
     held: Card | None
     rounds: tuple[int, ...]
@@ -79,7 +79,7 @@ def scene_of(
         grids=_rows(view.grids, secrets.grids if secrets else view.grids),
         dealer=view.dealer,
         to_move=view.to_move,
-        stock_size=view.stock_size,
+        stock_size="endless" if view.rules.endless else view.stock_size,
         discard=Card.of(view.discards[-1]) if view.discards else None,
         held=held,
         rounds=tuple(range(first + 1, finished + 1)),

@@ -22,7 +22,8 @@ def draw_text(scene: Scene) -> str:
     """Draw a scene. A revealed face-down card stands in round brackets."""
     piles = [scene.heading.ljust(20)]
     if scene.stock_size is not None:
-        piles += [f"stock: {scene.stock_size} cards", f"discard: {_card(scene.discard)}"]
+        unit = " cards" * isinstance(scene.stock_size, int)
+        piles += [f"stock: {scene.stock_size}{unit}", f"discard: {_card(scene.discard)}"]
     if scene.held:
         piles.append(f"in hand: {_card(scene.held)}")
     seats = [

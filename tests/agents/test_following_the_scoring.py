@@ -22,6 +22,7 @@ def last_turns():
     for seed in range(60):
         rng = random.Random(seed)
         plain = {"num_players": 2, "max_turns": 1, "decks": 4, "initial_flips": 0}
+        plain |= {"ranks": range(13)}
         rules = replace(random_rules(seed), **plain, replace_face_up=True, flip_on_discard=False)
         ranks = rng.sample(range(13), 3)
         ranks[0] = seed % 13

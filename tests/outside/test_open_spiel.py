@@ -35,6 +35,8 @@ TABLES = [
     {"final_turn": True},
     {"flip_on_discard": True},
     {"replace_face_up": False},
+    {"ranks": "A 2 5 8 10 K", "card_values": "5:-5 K:20"},
+    {"endless": True, "ranks": "A 5 K", "num_players": 3},
     {"num_players": 4, "cards": 9, "decks": 1, "flip_on_discard": True, "final_turn": True},
 ]
 CHANCE = pyspiel.PlayerId.CHANCE
@@ -97,6 +99,7 @@ def follow(state, record):
                 uncovers = state.position.kind == UNCOVER
                 card = int(deck[mover * rules.cards + action - 3 if uncovers else now.index(DOWN)])
                 down.remove(card)
+            pool = np.repeat(range(14), rules.copies).tolist() if rules.endless else pool
             assert state.chance_outcomes() == [
                 (rank, count / len(pool)) for rank, count in sorted(Counter(pool).items())
             ]
@@ -152,9 +155,9 @@ def test_utilities_are_bounded_by_the_best_and_the_worst_grid():
 
 
 def test_every_rule_is_a_parameter_and_defaults_follow_the_number_of_cards():
-    game = pyspiel.load_game("python_six_card_golf(cards=9,final_turn=True)")
-    assert game.rules == Rules(cards=9, final_turn=True)
-    assert game.get_parameters().items() >= asdict(game.rules).items()
+    game = pyspiel.load_game("python_six_card_golf(cards=9,final_turn=True,card_values=3:-5)")
+    assert game.rules == Rules(cards=9, final_turn=True, card_values={"3": -5})
+    assert game.get_parameters().items() >= (asdict(game.rules) | {"card_values": "3:-5"}).items()
     assert {rule.name for rule in fields(Rules)} <= set(game.get_type().parameter_specification)
     assert pyspiel.load_game(str(game)).rules == game.rules
     raw = load(observation="raw").observation_tensor_size()

@@ -2,13 +2,13 @@
 
 from functools import lru_cache
 
-from referee import card_points, column_score
+from referee import card_points, column_score, whole_deck
 
 from golf_env import DOWN, Phase
 
 
-def without(counts, rank):
-    return tuple(n - (r == rank) for r, n in enumerate(counts))
+def without(counts, rank, rules):
+    return tuple(n - (r == rank and not rules.endless) for r, n in enumerate(counts))
 
 
 @lru_cache(maxsize=100_000)
@@ -18,7 +18,7 @@ def expected_column(column, unseen, rules):
     known = list(column)
     known.remove(DOWN)
     return sum(
-        count / sum(unseen) * expected_column((*known, rank), without(unseen, rank), rules)
+        count / sum(unseen) * expected_column((*known, rank), without(unseen, rank, rules), rules)
         for rank, count in enumerate(unseen)
         if count
     )
@@ -79,7 +79,7 @@ def plain_observation(view):
         "dealer": [seat == view.dealer for seat in seats],
         "unseen": [n / copies for n in view.unseen[:ranks]],
         "stock_odds": list(view.stock_odds[:ranks]),
-        "stock_size": [view.stock_size / (52 * rules.decks + rules.jokers)],
+        "stock_size": [view.stock_size / sum(whole_deck(rules))],
         "totals": [view.totals[seat] / 100 for seat in seats],
         "rounds_left": [rounds_left / (rounds_left + 8)],
         "turns_left": [1 / (turns_left + 1)],

@@ -3,34 +3,50 @@
 It is told how each shuffle came out. Every card is an object that remembers who has seen it.
 """
 
+import math
 import random
 from dataclasses import dataclass, field
 
 from golf_env import DOWN, Phase, Rules, View
 
 DRAW, TAKE, DISCARD, SLOT = range(4)
+NAMES = ["A", *map(str, range(2, 11)), "J", "Q", "K"]
 
 
 def random_rules(seed):
     rng = random.Random(seed)
     cards = rng.choice([6, 6, 9])
-    return Rules(
-        num_players=rng.randint(2, 4),
-        num_rounds=rng.randint(1, 3),
-        max_turns=rng.choice([1, 2, 7, 40, 100]),
-        cards=cards,
-        decks=rng.choice([1, 1, 1, 2, 3, 4]),
-        jokers=rng.choice([0, 0, 1, 2, 8]),
-        joker_value=rng.choice([-100, -20, -2, 0, 100]),
-        initial_flips=rng.randrange(cards),
-        final_turn=rng.random() < 0.5,
-        flip_on_discard=rng.random() < 0.3,
-        replace_face_up=rng.random() < 0.7,
-    )
+    usual = {
+        "num_players": rng.randint(2, 4),
+        "num_rounds": rng.randint(1, 3),
+        "max_turns": rng.choice([1, 2, 7, 40, 100]),
+        "cards": cards,
+        "decks": rng.choice([1, 1, 1, 2, 3, 4]),
+        "jokers": rng.choice([0, 0, 1, 2, 8]),
+        "joker_value": rng.choice([-100, -20, -2, 0, 100]),
+        "initial_flips": rng.randrange(cards),
+        "final_turn": rng.random() < 0.5,
+        "flip_on_discard": rng.random() < 0.3,
+        "replace_face_up": rng.random() < 0.7,
+    }
+    endless, ranks = rng.random() < 0.3, NAMES
+    if rng.random() < 0.4:
+        missing = usual["num_players"] * cards + 2 - usual["jokers"]
+        fewest = 1 if endless else math.ceil(missing / (4 * usual["decks"]))
+        ranks = rng.sample(NAMES, rng.choice([fewest, fewest + 1, 12]))
+    changed = rng.sample(NAMES, rng.choice([0, 0, 1, 13]))
+    values = {name: rng.choice([-100, -5, 0, 7, 100]) for name in changed}
+    return Rules(**usual, ranks=ranks, card_values=values, endless=endless)
+
+
+def whole_deck(rules):
+    present = [4 * rules.decks if name in rules.ranks.split() else 0 for name in NAMES]
+    return (*present, rules.jokers)
 
 
 def card_points(rank, rules):
     named = {0: 1, 1: -2, 10: 10, 11: 10, 12: 0, 13: rules.joker_value}
+    named |= {NAMES.index(name): points for name, points in rules.card_values.items()}
     return named.get(rank, rank + 1)
 
 
@@ -76,7 +92,8 @@ class Referee:
 
     def deal(self):
         self.deck = [Card(rank) for rank in next(self.decks)]
-        assert count_ranks(self.deck) == (4 * self.rules.decks,) * 13 + (self.rules.jokers,)
+        assert all(whole_deck(self.rules)[card.rank] for card in self.deck)
+        assert self.rules.endless or count_ranks(self.deck) == whole_deck(self.rules)
         self.stock = list(self.deck)
         self.grids = [[self.stock.pop(0) for _ in range(self.rules.cards)] for _ in self.seats]
         self.pile = [self.show(self.stock.pop(0))]
@@ -138,7 +155,7 @@ class Referee:
             self.end_round()
             return
         self.mover, self.phase = self.left_of(self.mover), Phase.DRAW
-        if not self.stock:
+        if not self.stock and not self.rules.endless:
             self.reshuffle()
 
     def reshuffle(self):
@@ -180,6 +197,11 @@ class Referee:
         unseen = [card for card in self.deck if seat not in card.seen_by]
         could_be_next = self.stock + [self.held] * secret if self.reshuffled else unseen
         odds = [n / len(could_be_next) if self.stock else 0.0 for n in count_ranks(could_be_next)]
+        counts, stock_size, pile = count_ranks(unseen), len(self.stock), self.pile
+        if self.rules.endless:
+            counts, stock_size = whole_deck(self.rules), sum(whole_deck(self.rules))
+            odds = [n / stock_size for n in counts]
+            pile = [] if self.phase is Phase.HOLD_DISCARD else pile[-1:]
         return View(
             rules=self.rules,
             seat=seat,
@@ -189,9 +211,9 @@ class Referee:
             turns=sum(self.turns),
             grids=tuple(tuple(c.rank if c.face_up else DOWN for c in grid) for grid in self.grids),
             held=None if self.held is None else DOWN if secret else self.held.rank,
-            discards=tuple(card.rank for card in self.pile),
-            stock_size=len(self.stock),
-            unseen=count_ranks(unseen),
+            discards=tuple(card.rank for card in pile),
+            stock_size=stock_size,
+            unseen=counts,
             stock_odds=tuple(odds),
             round_scores=tuple(self.round_scores),
             totals=self.totals,

@@ -9,6 +9,7 @@ import torch
 
 from golf_agents.models import ValueNetwork
 from golf_agents.play import load_judge
+from golf_agents.players import Optimal
 from golf_train.champion.model import Batch, ValueModel
 from golf_train.champion.practice import Practice
 from golf_train.champion.response import ResponsePlay
@@ -68,8 +69,9 @@ def _practice(run: Run) -> Callable[[np.random.Generator], Practice]:
     """Return what sets up a segment's tables: for self-play, unless only bots are to be played."""
     config = run.config
     if config.init and not config.opponents.recent + config.opponents.older:
-        guide = load_judge(run.named_agent(config.init)).for_margin(config.game_rules).network
-        return lambda rng: ResponsePlay(config, rng, run.bots, guide)
+        guide = load_judge(run.named_agent(config.init)).for_margin(config.game_rules)
+        assert not isinstance(guide, Optimal)  # `init` has weights.
+        return lambda rng: ResponsePlay(config, rng, run.bots, guide.network)
     if run.bots:
         warnings.warn(
             "this champion trains by self-play; to train it against opponents.bots instead, give "

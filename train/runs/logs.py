@@ -11,12 +11,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.reports.progress import ProgressBar
+from golf_agents.progress import ProgressBar
 from golf_env.support import printable, write_atomically
 from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 
 # `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
 Row: TypeAlias = dict[str, float]
+CURVES = ("eval/margin", "eval/win_rate", "eval/regret")  # what a learning curve draws
 
 
 class Logs:
@@ -48,6 +49,7 @@ class Logs:
             self.bar.say(
                 f"{row['steps']:>13,} steps {row['seconds']:6.0f} s   against {self._against}: "
                 f"margin {row['eval/margin']:+.2f}, wins {row['eval/win_rate']:.0%}"
+                + (f", regret {row['eval/regret']:.3f}" if "eval/regret" in row else "")
             )
 
     def write(self, history: list[Row], draw: bool) -> None:
@@ -93,11 +95,10 @@ class Logs:
 def _curve(rows: list[Row], against: str) -> bytes:
     from golf_agents.reports.curves import draw_curves
 
-    margins = [
-        [row.get(f"eval/margin{end}", np.nan) for end in ("", "_low", "_high")] for row in rows
-    ]
-    wins = [[row["eval/win_rate"], np.nan, np.nan] for row in rows]
-    curve = np.array([row["steps"] for row in rows]), np.array([margins, wins])
+    names = CURVES if rows and "eval/regret" in rows[-1] else CURVES[:-1]
+    ends = ("", "_low", "_high")
+    figures = [[[row.get(name + end, np.nan) for end in ends] for row in rows] for name in names]
+    curve = np.array([row["steps"] for row in rows]), np.array(figures)
     return draw_curves(
         {f"against {against}, with the 95% interval over deals": curve} if rows else {}, "png"
     )

@@ -23,15 +23,16 @@ from golf_agents.players import (
     POLICY_FILE,
     NeedsNetwork,
     TorchAgent,
+    best_judge,
     check_agents,
     class_of,
     from_checkpoint,
-    has_weights,
     is_as_saved,
     network_from,
     probe_outputs,
     run_checkpoints,
 )
+from golf_agents.solver import is_solvable, solution_of
 from golf_env import IllegalAction
 from golf_env.support import VERSION, Array, BadValue
 from golf_train.config import Config, with_network_of
@@ -42,7 +43,8 @@ from golf_train.runs.sizes import check_sizes
 from golf_train.runs.state import State
 
 _NOT_A_DISTRIBUTION = "to satisfy the constraint"  # what torch says of logits that are NaN
-_GAMES_PER_GRADED_ROUND = 4  # so that grading costs about as much as the match
+# For each game of the match, so that grading costs about as much: by a champion, and by `optimal`.
+_GRADED_ROUNDS = 0.25, 10
 _MOST_GRADED_ROUNDS = 4000
 
 
@@ -98,6 +100,8 @@ class Run:
             try_network(self.own_code.network, config)
             if self.weights:
                 self.agent(self.checkpoint(self.weights), f"init {config.init}")
+        if is_solvable(config.game_rules):  # for `eval/regret`
+            solution_of(config.game_rules, config.threads, progress)
 
         with ExitStack() as stack:
             stack.callback(folder.lock(path).release)
@@ -248,11 +252,9 @@ class Run:
             zip(("eval/margin", "eval/margin_low", "eval/margin_high"), found.margin, strict=True)
         )
         row |= {"eval/win_rate": found.win_rate.value, "eval/score": found.score.value}
-        if has_weights(game_rules):
-            rounds = math.ceil(
-                min(config.eval.games / _GAMES_PER_GRADED_ROUND, _MOST_GRADED_ROUNDS)
-            )
-            regret = regret_of(learner, rounds, seed, game_rules)
+        if best_judge(game_rules):
+            rounds = math.ceil(config.eval.games * _GRADED_ROUNDS[is_solvable(game_rules)])
+            regret = regret_of(learner, min(rounds, _MOST_GRADED_ROUNDS), seed, game_rules)
             row |= zip(("eval/regret", "eval/regret_low", "eval/regret_high"), regret, strict=True)
         return row
 

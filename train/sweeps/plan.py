@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.evaluation import MAX_RUNS
+from golf_agents.methods import MAX_RUNS
 from golf_agents.players import POLICY_FILE
 from golf_env.support import BadType, BadValue, brief, whole_number, write_atomically
 from golf_train.config import Config, Source, load_config

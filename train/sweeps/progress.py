@@ -8,17 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from golf_agents.reports.progress import ProgressBar
+from golf_agents.progress import ProgressBar
 from golf_env.support import Array, printable
 from golf_train.runs.folder import HISTORY_FILE
+from golf_train.runs.logs import CURVES
 from golf_train.sweeps.plan import PlannedRun
 
-_CURVE = ("steps", "eval/margin", "eval/win_rate")
 
-
-def learning_curve(folder: Path) -> Array:
-    """Return a row of steps, margin and share of wins for each evaluation in a run's log."""
-    return _columns(folder, _CURVE)
+def learning_curve(folder: Path, with_regret: bool = False) -> Array:
+    """Return a row for each evaluation: steps, margin, share of wins, and perhaps regret."""
+    return _columns(folder, ["steps", *(CURVES if with_regret else CURVES[:-1])])
 
 
 def _columns(folder: Path, names: Sequence[str]) -> Array:

@@ -13,6 +13,7 @@ from golf_agents.evaluation import Options, Progress, Target, deliver, opponents
 from golf_agents.models import Checkpoint
 from golf_agents.players import POLICY_FILE, AgentLike, check_agents
 from golf_agents.reports.spreadsheet import rows_to_csv
+from golf_agents.solver import is_solvable, solution_of
 from golf_env.support import (
     MAX_THREADS,
     Array,
@@ -46,7 +47,8 @@ class Sweep(GroupComparison):
 
     Attributes:
         failures: The error of each run that failed, by its name.
-        curves: For each group, its runs' curves: rows of steps, margin and share of wins.
+        curves: For each group, its runs' curves: rows of steps, margin and share of wins, and
+            under solvable rules the exact regret.
         curves_against: The opponent in those curves, which is the config's `eval.against`.
         settings: For each group, the value of each varied key.
     """
@@ -72,7 +74,8 @@ class Sweep(GroupComparison):
                 key: value if isinstance(value, str | int | float) else json.dumps(value)
                 for key, value in self.settings.get(group.name, {}).items()
             }
-            | {key: value for key, value in vars(run).items() if key != "name"}
+            | {key: value for key, value in vars(run).items() if key not in ("name", "regret")}
+            | ({} if run.regret is None else {"regret": run.regret})
             for group in self.groups
             for run in group.runs
         ]
@@ -155,6 +158,8 @@ def sweep(
 
     with ExitStack() as stack:
         stack.callback(lock(folder).release)
+        if is_solvable(first.game_rules):  # once, and not in each worker
+            solution_of(first.game_rules, options.threads, bool(progress))
         failures = _train_all(runs, keywords, workers, ray, bool(progress))
         finished = [run for run in runs if run.name not in failures]
         if not finished:
@@ -256,7 +261,7 @@ def _result(
     if errors:
         notes.append("The figures leave out the runs that failed, which may flatter their methods.")
     for run in (run for run in runs if run.name not in errors):
-        if len(curve := learning_curve(run.path)):
+        if len(curve := learning_curve(run.path, is_solvable(run.config.game_rules))):
             curves[run.group].append(curve)
         else:
             notes.append(f"{run.name} is not in the learning curves: its log has no evaluation.")

@@ -172,7 +172,7 @@ def test_a_pattern_keeps_its_options_and_a_path_that_exists_is_no_pattern(tmp_pa
 )
 def test_a_mistake_is_one_line_before_any_game(line, message, tmp_path, capfd, monkeypatch):
     make_run(tmp_path / "jokers", 9, Rules(jokers=2))
-    monkeypatch.setattr("golf_agents.evaluation.groups.run", None)
+    monkeypatch.setattr("golf_agents.methods.groups.run", None)
     assert message in golf(capfd, "eval", *line.split()).error
 
 

@@ -14,7 +14,7 @@ from golf_env import Phase, Rules
 from golf_env.engine import expected_margins, play_with_luck
 from golf_env.engine.tables import StepResult, Tables
 
-HOUSE_RULES = [replace(random_rules(seed), num_rounds=1, max_turns=7) for seed in range(8)]
+HOUSE_RULES = [replace(random_rules(seed), num_rounds=1, max_turns=7) for seed in range(1, 9)]
 RESHUFFLING = Rules(num_players=4, cards=9, decks=1, num_rounds=1, max_turns=12, final_turn=True)
 
 

@@ -32,7 +32,7 @@ def brute_force(view, reshuffled):
     drawing = 0
     for card, chance in enumerate(view.stock_odds):
         if chance:
-            unseen = view.unseen if reshuffled else without(view.unseen, card)
+            unseen = view.unseen if reshuffled else without(view.unseen, card, view.rules)
             drawing += chance * min(after_drawing(view, card, unseen).values())
     return {DRAW: drawing, TAKE: min(after_placing(view, view.discards[-1], view.unseen).values())}
 

@@ -58,7 +58,7 @@ def brute_force(view):
             new = placed(grids, seat, placed(grids[seat], slot, held))
 
             def shown(card, new=new):
-                return after_turn(new, card, without(unseen, card), stock, seat, turns)
+                return after_turn(new, card, without(unseen, card, rules), stock, seat, turns)
 
             known = old != DOWN
             options[3 + slot] = (
@@ -68,7 +68,11 @@ def brute_force(view):
 
     def piles(grids, top, unseen, stock, seat, turns):
         def draw(card):
-            left = (unseen, without(stock, card)) if stock else (without(unseen, card), None)
+            left = (
+                (unseen, without(stock, card, rules))
+                if stock
+                else (without(unseen, card, rules), None)
+            )
             return best(placings(grids, card, True, *left, seat, turns), seat)
 
         taking = best(placings(grids, top, False, unseen, stock, seat, turns), seat)
@@ -98,6 +102,7 @@ def last_turns(seed, turns_left, **rules):
         {"max_turns": 2},
         {"max_turns": 3, "num_players": 3, "jokers": 2},
         {"max_turns": 2, "cards": 9},
+        {"max_turns": 2, "endless": True, "ranks": "A 2 5", "card_values": {"A": -7}},
         {"max_turns": 10, "num_players": 4},  # The stock has been reshuffled by then.
     ],
 )

@@ -12,8 +12,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from golf_agents import Agent, AgentError, Pool, evaluate, from_policy, from_sb3, load, tournament
+from golf_agents.models.sb3_inputs import stacked_frames
 from golf_agents.play import Exhibition
-from golf_agents.players.sb3_inputs import stacked_frames
 from golf_env import Record, Rules, golf_v0
 from golf_train.sb3 import GolfVecEnv
 

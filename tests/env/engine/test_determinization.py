@@ -26,6 +26,7 @@ RESHUFFLED = OPENING + PASS * 44
 
 def check_cards_are_conserved(view):
     on_table = Counter([*np.ravel(view.grids), *view.discards, view.held])
+    on_table = Counter() if view.rules.endless else on_table
     assert all(on_table[r] + view.unseen[r] <= n for r, n in enumerate(view.rules.copies))
     assert min(view.unseen) >= 0 and min(view.stock_odds) >= 0
 

@@ -159,7 +159,7 @@ def loads_or_is_refused(text):
 @given(st.data())
 def test_no_change_of_a_value_crashes_the_parser(text, data):
     node, path = json.loads(text), []
-    while isinstance(node, dict | list) and (not path or data.draw(st.integers(0, 3))):
+    while isinstance(node, dict | list) and node and (not path or data.draw(st.integers(0, 3))):
         if isinstance(node, dict) and not data.draw(st.integers(0, 7)):
             loads_or_is_refused(edited(text, [*path, data.draw(TEXT)], 1))
         path.append(data.draw(st.sampled_from(list_keys(node))))

@@ -2,7 +2,8 @@
 
 import math
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from rich.console import Console
@@ -54,3 +55,23 @@ class ProgressBar(Progress):
             self._output = display(text, raw=True, display_id=True)
         else:
             self._output.update(text, raw=True)
+
+
+@contextmanager
+def counter(things: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
+    """Show a bar on a terminal. In a log, show a line for each tenth of work that takes long."""
+    bar, tenths = ProgressBar(things, None, shown=shown, transient=True), {0}
+
+    def update(done: int, planned: int) -> None:
+        bar.move(done, total=planned)
+        if bar.console.is_terminal:
+            bar.start()  # Not before, so that it never shares the screen with another bar.
+        elif (bar.tasks[0].elapsed or 0) > 10 and (tenth := done * 10 // planned) not in tenths:
+            tenths.add(tenth)
+            bar.say(f"golf: {done:,} of {planned:,} {things}")
+
+    try:
+        yield update
+    finally:
+        if bar.console.is_terminal or bar.console.is_jupyter:
+            bar.stop()

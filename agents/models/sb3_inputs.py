@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from golf_agents.players.adapters import observation_kind
 from golf_env import golf_v0
-from golf_env.core import observation_layout
+from golf_env.core import observation_kind, observation_layout
 from golf_env.support import Array, BadValue, brief
 
 _HOW_TO_SAY = (

@@ -4,20 +4,23 @@ import itertools
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
 from golf_agents.evaluation.comparison import candidates_per_deal, opponents_and_rules
-from golf_agents.evaluation.group_runs import Member, caveats, find_groups, refuse_repeats
 from golf_agents.evaluation.match import RESULT_COLUMNS, UNITS, Figures
 from golf_agents.evaluation.options import Options, Progress
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, match_jobs, run
+from golf_agents.grading.grades import exact_regrets
+from golf_agents.methods.group_runs import Member, caveats, find_groups, refuse_repeats
+from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike
 from golf_agents.reports.document import Cell, Column, Section
+from golf_agents.solver.limits import cap_warning, is_solvable
 from golf_agents.statistics import (
     Estimate,
     Moments,
@@ -32,6 +35,7 @@ from golf_env.core import RuleFields
 from golf_env.support import Array, BadType, StrPath, printable
 
 MAX_GROUPS_IN_PAIRS = 16
+_ROUNDS_PER_GAME, _MOST_ROUNDS = 10, 100_000  # in which each run's exact regret is measured
 _DEALS_TO_TELL_TWINS = 50  # On fewer, two runs may score alike by chance.
 _CHANCE = (
     "A run's chance is that of a new run of the first method to get a higher margin than a new run "
@@ -48,6 +52,8 @@ class _OverSeeds(Column):
 
 _FIGURES = [_OverSeeds(*column) for column in RESULT_COLUMNS]
 _FIGURES.append(_OverSeeds("margin_iqm", "interquartile mean margin"))
+_REGRET = _OverSeeds("regret", "exact regret", digits=3)
+_FIGURES.append(_REGRET)
 _GROUP_COLUMNS = [Column("runs", "runs", digits=0), *_FIGURES]
 _DIFFERENCE_COLUMNS = [*_FIGURES, Column("chance", "a run's chance", percent=True)]
 
@@ -61,15 +67,17 @@ class RunFigures:
     score: float
     margin: float
     adjusted_margin: float | None = None
+    regret: float | None = None
 
 
 @dataclass(frozen=True)
 class _MethodFigures(Figures):
     margin_iqm: Estimate
+    regret: Estimate | None = field(default=None, kw_only=True)  # exact, under solvable rules
 
     def estimates(self) -> dict[str, Estimate | None]:
         """Return the figures by name."""
-        return super().estimates() | {"margin_iqm": self.margin_iqm}
+        return super().estimates() | {"margin_iqm": self.margin_iqm, "regret": self.regret}
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,7 @@ class GroupComparison(Result):
         differences: One for each pair of groups. Of more than 16, each meets only the first.
         notes: All that limits what can be concluded, in words.
         setup: The rules, the seed, the number of deals and more.
-        per_deal: For each group, each figure as a (deals, runs) array.
+        per_deal: For each group, each figure as a (deals, runs) array. `regret` has rounds.
     """
 
     games: int
@@ -123,17 +131,21 @@ class GroupComparison(Result):
     _intervals: ClassVar[str] = "95%, over training seeds and deals, each taken by itself."
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
-        charts = ("margin", "adjusted_margin")
+        charts = ("margin", "adjusted_margin", "regret")
         groups = [(g.name, {"runs": len(g.runs), **g.estimates()}) for g in self.groups]
         sections = [Section("groups", "Methods", _GROUP_COLUMNS, groups, ("win_rate", *charts))]
         played = f"{self.games:,} games for each run, on the same {self.setup.deals:,} deals."
         remarks = [played, *UNITS, "The intervals cover training seeds as well as deals."]
+        if (regrets := self.per_deal[self.groups[0].name].get("regret")) is not None:
+            remarks += [
+                f"Regret is what a run gives up to optimal play, in {len(regrets):,} rounds."
+            ]
         if gaps := [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]:
             sections += [Section("differences", "Differences", _DIFFERENCE_COLUMNS, gaps, charts)]
             remarks += [_CHANCE] * any(d.chance for d in self.differences)
         runs = [(_label(g.name, r.name), plain_fields(r)) for g in self.groups for r in g.runs]
         names = [group.name for group in self.groups for _ in group.runs]
-        sections.append(Section("runs", "Runs", RESULT_COLUMNS, runs, groups=names))
+        sections.append(Section("runs", "Runs", [*RESULT_COLUMNS, _REGRET], runs, groups=names))
         return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
 
 
@@ -156,6 +168,7 @@ def compare_groups(
     `groups` gives each method's runs by its name, one for each training seed and up to 1,000 in
     all: a pattern such as `"runs/base_*"`, or a list of patterns and of agents that `load` takes.
     Every run plays `games` games on the same deals. The other arguments are those of `compare`.
+    Under rules that can be solved, each run's exact regret is measured too, in ten rounds a game.
 
     A group that has one run twice is refused. Lesser caveats, such as an unfinished run, are
     warnings, and stand in the result's `notes`.
@@ -179,12 +192,23 @@ def compare_groups(
     for note in notes:
         warnings.warn(printable(note), stacklevel=2)
 
+    regrets: dict[str, Array] = {}
+    if is_solvable(game_rules) and not cap_warning(game_rules):
+        check_agents(others, game_rules)
+        rounds = min(options.game_limit * _ROUNDS_PER_GAME, _MOST_ROUNDS)
+        found = exact_regrets(agents, game_rules, replace(options, games=rounds, record=None))
+        regrets = dict(
+            zip(members, np.hsplit(found, np.cumsum([*map(len, members.values())])), strict=False)
+        )
+
     def conclude(tallies: list[Tally], setup: Setup) -> GroupComparison:
         remaining = iter(tallies)
         per_deal = {
             name: candidates_per_deal(list(itertools.islice(remaining, len(group))))
             for name, group in members.items()
         }
+        for name, columns in regrets.items():
+            per_deal[name]["regret"] = columns
         twins = {name: _twins(per_deal[name]["score"], members[name]) for name in members}
         return GroupComparison(
             games=tallies[0].games,
@@ -259,6 +283,8 @@ def _estimates(sides: Sequence[dict[str, Array]], sound: bool) -> dict[str, Any]
     found = {key: runs_estimate(*(Runs.of(side[key]) for side in sides)) for key in sides[0]}
     found["margin_iqm"] = runs_estimate(*(Runs.of(side["margin"], True) for side in sides))
     found["win_rate"] = _as_share(found["win_rate"], len(sides[0]["win_rate"]), len(sides) > 1)
+    if "regret" in found and len(sides) == 1 and math.isfinite(found["regret"].low):
+        found["regret"] = found["regret"]._replace(low=max(found["regret"].low, 0.0))
     if not sound:
         found = {key: unbounded(estimate.value) for key, estimate in found.items()}
     return dict.fromkeys(RESULTS) | found

@@ -22,6 +22,7 @@ from golf_agents.players.loading import (
     parse_name,
 )
 from golf_env import Rules
+from golf_env.core import plain_rules, resolve_rules
 from golf_env.support import BadType, BadValue, brief, changed_keys, concerning, flatten, read_text
 
 MAX_RUNS = 1000
@@ -168,7 +169,11 @@ def _member(agent: Agent, given: AgentLike) -> Member:
     if not (ours and (path := _run_folder(file) / _CONFIG_FILE).is_file()):
         return Member(agent, given, file, {})
     with concerning(path):
-        return Member(agent, given, file, flatten(tomllib.loads(read_text(path, 2**20))))
+        config = tomllib.loads(read_text(path, 2**20))
+        config["rules"] = plain_rules(
+            resolve_rules(None, config.get("rules", {}))
+        )  # newer ones too
+    return Member(agent, given, file, flatten(config))
 
 
 def _run_folder(file: Path) -> Path:

@@ -1,0 +1,3 @@
+"""Methods of training, each a group of runs, compared over their training seeds."""
+
+from golf_agents.methods.group_runs import MAX_RUNS, expand

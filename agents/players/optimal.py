@@ -1,0 +1,66 @@
+"""The agent that plays the solver's solution."""
+
+import warnings
+
+import numpy as np
+
+from golf_agents.players.base import CheckedAgent, _admit
+from golf_agents.players.champion import ActionValue
+from golf_agents.solver.limits import cap_warning, check_solvable
+from golf_agents.solver.solving import solution_of
+from golf_env import Decisions, Rules, View
+from golf_env.kernel import OPENING
+from golf_env.rendering import describe_action
+from golf_env.support import Array, BadValue
+
+OPTIMAL = "optimal"
+
+
+class Optimal(CheckedAgent):
+    """Plays each round for the highest expected margin against a player who does the same."""
+
+    name, thread_safe = OPTIMAL, True
+
+    def check(self, rules: Rules) -> None:
+        """Raise with the reason if the rules cannot be solved, and warn of a low turn cap."""
+        check_solvable(rules)
+        if warning := cap_warning(rules):
+            warnings.warn(warning, stacklevel=1)
+
+    def action_values(self, decisions: Decisions) -> Array:
+        """Return the mover's exact margin of this round after each action, in points.
+
+        The shape is (tables, actions), with NaN where an action is illegal.
+        """
+        return self._values(_admit(self, decisions))
+
+    def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
+        """Return what `choose` and `action_values` do."""
+        values = self.action_values(decisions)
+        return np.nanargmax(values, axis=1), values
+
+    def analyse(self, view: View) -> list[ActionValue]:
+        """Rate every legal action of a view, best first. No chances to win are known."""
+        (margins,) = self._values(self.on_turn(view)).tolist()
+        actions = sorted(view.legal_actions, key=lambda action: -margins[action])
+        return [ActionValue(a, describe_action(view, a), margins[a], None, ()) for a in actions]
+
+    def for_margin(self, rules: Rules) -> "Optimal":
+        """Return itself, if it can play under these rules."""
+        self.check(rules)
+        return self
+
+    def _choose(self, decisions: Decisions) -> Array:
+        return np.asarray(np.nanargmax(self._values(decisions), axis=1))
+
+    def _values(self, at: Decisions) -> Array:
+        flips, shown = at.rules.initial_flips, np.bitwise_count(at.public["face_down"][:, :2] ^ 63)
+        others = shown[np.arange(len(at)), 1 - at.movers]
+        in_order = np.where(
+            at.public["phase"] == OPENING, np.isin(others, (0, flips)), shown.min(1) >= flips
+        )
+        if not in_order.all():  # The solution has no value for such a position.
+            raise BadValue(
+                f"this position cannot occur: each player in turn first turns up {flips}"
+            )
+        return solution_of(at.rules).action_values(at)
