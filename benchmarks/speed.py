@@ -33,6 +33,8 @@ def every_seat_cases() -> Cases:
         "  1,024, four players": lambda: w.batch(1024, num_players=4),
         "  1,024, remove_luck=True": lambda: w.batch(1024, remove_luck=True),
         "  1,024, only zeroing observations": lambda: w.filling(1024),
+        "from_decisions, 16 x 64 tables": lambda: w.imagining(16, 64),
+        "from_decisions, 512 x 64 tables": lambda: w.imagining(512, 64),
         "greedy match, games": lambda: w.match(2000, luck=False),
     }
 

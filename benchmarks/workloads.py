@@ -133,6 +133,21 @@ def batch(tables: int, choosing: bool = False, **settings: Any) -> Workload:
     return play
 
 
+def imagining(positions: int, copies: int) -> Workload:
+    """`BatchEnv.from_decisions` in the middle of play. It counts the tables that it makes."""
+    env, agent = golf_v0.BatchEnv(positions, seed=0), golf_agents.load("random", seed=0)
+    env.reset()
+    for _ in range(100):
+        env.step(agent.act_batch(env))
+    decisions = env.decisions()
+
+    def make() -> tuple[int, float]:
+        start = clock()
+        return len(golf_v0.BatchEnv.from_decisions(decisions, copies)), clock() - start
+
+    return make
+
+
 def filling(tables: int) -> Workload:
     """The limit: writing as many bytes as the observations have, and nothing else."""
     observations = golf_v0.BatchEnv(tables, seed=0).reset().observation.view(np.uint8)

@@ -72,7 +72,15 @@ def test_every_field_is_in_a_table(kind, page):
 
 
 @pytest.mark.parametrize(
-    "module", ["golf_env", "golf_env.golf_v0", "golf_agents", "golf_train", "golf_train.sb3"]
+    "module",
+    [
+        "golf_env",
+        "golf_env.golf_v0",
+        "golf_agents",
+        "golf_train",
+        "golf_train.algorithms",
+        "golf_train.sb3",
+    ],
 )
 def test_the_api_reference_lists_exactly_the_exported_names(module):
     section = (ROOT / "docs" / "api.md").read_text().split(f"## `{module}`\n")[1].split("\n## ")[0]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import tomli_w
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from golf_agents.models import Checkpoint, Header, Network
 from golf_env import Rules
@@ -42,6 +42,8 @@ from golf_train.overrides import Overrides, key_parts, parse_overrides
 
 MAX_CONFIG_BYTES = 2**20
 WIN_CHANCE = "win_chance"
+TRAINERS = {"ppo": "ppo.script", "rllib": "rllib.trainer", "champion": "champion"}  # their modules
+_FUNCTION = r"[\w.-]+:[\w.<>]+"
 FIRST_VERSION = "0.1.0"
 _VERSIONS = (FIRST_VERSION, "0.2.0", VERSION)
 # The defaults of version 0.1.0.
@@ -53,7 +55,7 @@ Table = TypeVar("Table", bound=Schema)
 class Config(Schema):
     """All that decides a training run. docs/training.md explains each key."""
 
-    algorithm: Literal["ppo", "rllib", "champion"] = "ppo"
+    algorithm: str = "ppo"
     steps: int = Field(default=10_000_000, ge=1, le=10**12)
     save_every: int = Field(default=250_000, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**64)
@@ -61,11 +63,12 @@ class Config(Schema):
     threads: int = Field(default=1, ge=1, le=256)
     episode_rounds: int = Field(default=1, ge=1, le=MAX_ROUNDS)
     reward: Literal["margin", "score", "win"] = "margin"
-    observation: Literal["full", "raw"] = "full"
+    observation: Literal["full", "raw", "glimpse"] = "full"
     init: str = ""
     shaping: str = ""
     callbacks: list[str] = Field(default=[])
     rules: dict[str, Any] = Field(default={}, validate_default=True)
+    options: dict[str, JsonValue] = Field(default={})
     network: Network = Network()
     ppo: PPOSettings = PPOSettings()
     champion: ChampionSettings = ChampionSettings()
@@ -93,10 +96,18 @@ class Config(Schema):
         except TypeError as error:
             raise BadValue(str(error)) from None
 
+    @field_validator("algorithm")
+    @classmethod
+    def _check_algorithm(cls, name: str) -> str:
+        if name not in TRAINERS and not re.fullmatch(_FUNCTION, name):
+            hint = suggestion(name, TRAINERS)
+            raise BadValue(f"{brief(name)} is neither built in nor a module:function; {hint}")
+        return name
+
     @field_validator("shaping")
     @classmethod
     def _check_shaping(cls, name: str) -> str:
-        if name not in ("", WIN_CHANCE) and not re.fullmatch(r"[\w.-]+:[\w.<>]+", name):
+        if name not in ("", WIN_CHANCE) and not re.fullmatch(_FUNCTION, name):
             raise BadValue(f'must be "{WIN_CHANCE}" or module:function, not {brief(name)}')
         return name
 
@@ -109,7 +120,7 @@ class Config(Schema):
 
     def model_post_init(self, _: Any) -> None:
         """Choose the defaults that depend on other keys. They stay unset, and so follow changes."""
-        fast = self.algorithm == "ppo" and self.ppo.implementation == "fast"
+        fast = self.collects and self.ppo.implementation == "fast"
         alone = fast and "opponents" not in self.model_fields_set
         defaults = {"seats": "all" if alone else "one", "optimizer": "muon" if fast else "adam"}
         kind = "relations" if fast and self.observation == "full" else "slots"
@@ -119,7 +130,7 @@ class Config(Schema):
     @model_validator(mode="after")
     def _check_trainer(self) -> Self:
         ppo, needs_fast = self.ppo, 'needs algorithm = "ppo" and ppo.implementation = "fast"'
-        if self.algorithm != "ppo" or ppo.implementation != "fast":
+        if not self.collects or ppo.implementation != "fast":
             for setting, used in (
                 ('ppo.seats = "all"', ppo.seats == "all"),
                 ('ppo.optimizer = "muon"', ppo.optimizer == "muon"),
@@ -127,18 +138,23 @@ class Config(Schema):
             ):
                 if used:
                     raise BadValue(f"{setting} {needs_fast}")
-        if self.shaping and self.algorithm != "ppo":
+        if self.shaping and not self.collects:
             raise BadValue('shaping needs algorithm = "ppo"')
+        if self.is_own and ppo.implementation != "fast":
+            raise BadValue('ppo.implementation = "stock" needs algorithm = "ppo"')
+        if self.options and not self.is_own:
+            raise BadValue(f"options are for an algorithm of your own, not for {self.algorithm!r}")
         if ppo.seats == "all" and self.opponents != OpponentSettings():
             raise BadValue('with ppo.seats = "all" there are no opponents; set it to "one"')
         return self
 
     @model_validator(mode="after")
     def _check_network(self) -> Self:
-        try:
-            tomli_w.dumps(self.network.options)
-        except TypeError as error:
-            raise BadValue(f"network.options must be TOML values: {error}") from None
+        for key, options in (("network.options", self.network.options), ("options", self.options)):
+            try:
+                tomli_w.dumps(options)
+            except TypeError as error:
+                raise BadValue(f"{key} must be TOML values: {error}") from None
         if self.network.kind == "relations" and self.observation != "full":
             raise BadValue('network.kind = "relations" needs observation = "full"; use "slots"')
         if self.ppo.implementation == "stock" and self.network.kind != "mlp":
@@ -148,6 +164,16 @@ class Config(Schema):
         if self.algorithm == "champion" and self.network.activation != "relu":
             raise BadValue('algorithm = "champion" needs network.activation = "relu"')
         return self
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the algorithm is a user's own."""
+        return self.algorithm not in TRAINERS
+
+    @property
+    def collects(self) -> bool:
+        """Whether the algorithm learns in this process from the tables that `[ppo]` describes."""
+        return self.algorithm == "ppo" or self.is_own
 
     @property
     def game_rules(self) -> Rules:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from golf_env.support import Array
+from golf_env.support import Array, BadType, brief
 from golf_train.config_tables import NARROWEST_HIDDEN, PPOSettings
 
 _MOMENTUM, _ITERATIONS = 0.9, 4
@@ -34,14 +34,24 @@ def _orthogonal(direction: torch.Tensor) -> torch.Tensor:
     return wide.T if tall else wide
 
 
-class MuonWithAdam(torch.optim.Optimizer):
+class Muon(torch.optim.Optimizer):
     """Muon for the hidden layers' matrices, at `factor` times the rate, and Adam for the rest.
+
+    The rate is that of `param_groups[0]`.
 
     Torch's own Muon turns to bfloat16, which most processors can only emulate. Modules of the
     kinds in `lookups` are tables and not layers, so they are left to Adam.
     """
 
-    def __init__(self, network: nn.Module, factor: float, lookups: tuple[type, ...]) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        lr: float = 1e-3,
+        factor: float = 10.0,
+        lookups: tuple[type, ...] = (nn.Embedding, nn.EmbeddingBag),
+    ) -> None:
+        if not isinstance(network, nn.Module):
+            raise BadType(f"Muon takes the network itself, not {brief(network)}")
         tables = {p for m in network.modules() if isinstance(m, lookups) for p in m.parameters()}
         hidden: list[nn.Parameter] = []
         rest: list[nn.Parameter] = []
@@ -49,7 +59,8 @@ class MuonWithAdam(torch.optim.Optimizer):
             matrix = p.ndim == 2 and min(p.shape) >= NARROWEST_HIDDEN and p not in tables
             (hidden if matrix else rest).append(p)
         self._adam, self._factor = adam(rest), factor
-        super().__init__([*self._adam.param_groups, {"params": hidden}], {"lr": 1e-3})
+        self._adam.param_groups[0]["lr"] = lr
+        super().__init__([*self._adam.param_groups, {"params": hidden}], {"lr": lr})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -73,9 +84,11 @@ def make_optimizer(network: nn.Module, settings: PPOSettings, version: str) -> A
     """Return the optimizer that a config names, for a run that this version began."""
     if settings.optimizer == "adam":
         return adam(network.parameters())
-    # The saved state of such a run has Muon's momentum for an `EmbeddingBag`.
-    lookups = (nn.Embedding,) if version == "0.2.0" else (nn.Embedding, nn.EmbeddingBag)
-    return MuonWithAdam(network, settings.muon_factor, lookups)
+    if (
+        version == "0.2.0"
+    ):  # The saved state of such a run has Muon's momentum for an `EmbeddingBag`.
+        return Muon(network, factor=settings.muon_factor, lookups=(nn.Embedding,))
+    return Muon(network, factor=settings.muon_factor)
 
 
 def export_optimizer(optimizer: torch.optim.Optimizer) -> dict[str, Array]:

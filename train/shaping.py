@@ -44,9 +44,9 @@ def win_stake(slope: Array, rounds: Array, players: int) -> Array:
     return stake
 
 
-def win_chance(rules: Rules) -> Potential:
+def win_chance(rules: Rules, observation: str = "full") -> Potential:
     """Return the built-in potential, which reads the totals and the rounds left."""
-    layout = observation_layout(rules, "raw")
+    layout = observation_layout(rules, observation)
 
     def potential(observations: Array) -> Array:
         later = observations[:, layout["rounds_left"].start]

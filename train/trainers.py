@@ -4,21 +4,19 @@ import importlib
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent, load
 from golf_agents.players import POLICY_FILE
 from golf_env.support import StrPath, require_extra
-from golf_train.config import FIRST_VERSION, Config, config_file, load_config
+from golf_train.config import FIRST_VERSION, TRAINERS, Config, config_file, load_config
 from golf_train.overrides import Overrides, parse_overrides
 from golf_train.runs import folder
 from golf_train.runs.own_code import Callback, OwnCode, code_settings
 from golf_train.runs.run import Run
 from golf_train.shaping import Potential
-
-_TRAINERS = {"ppo": "ppo.script", "rllib": "rllib.trainer", "champion": "champion"}
 
 
 def train(
@@ -33,6 +31,7 @@ def train(
     network: Any = None,
     callbacks: Sequence[Callback] = (),
     shaping: Potential | str | None = None,
+    algorithm: Callable[[Any], object] | str | None = None,
 ) -> Path:
     """Train an agent, and return the path of its `policy.safetensors`.
 
@@ -50,9 +49,11 @@ def train(
         callbacks: Functions that get each row of `progress.csv` as a dict, once it is saved. If
             one returns `False`, the run ends there.
         shaping: A potential, `fn(observations) -> (N,)`, in place of the config's `shaping`.
+        algorithm: Your own `learn(run)`, in place of the config's. It gets a
+            `golf_train.algorithms.Run`.
     """
     saved = folder.saved_config(Path(out)) if resume else None
-    changes = parse_overrides(overrides) | code_settings(network, shaping, saved)
+    changes = parse_overrides(overrides) | code_settings(network, shaping, algorithm, saved)
     settings = (
         folder.as_begun(Path(out), config, changes) if saved else load_config(config, changes)
     )
@@ -64,11 +65,12 @@ def train(
         agents.setdefault("ppo", load("ppo-v0"))  # what the name meant when the run began
     if settings.threads > 1:
         _import_torch_without_spinning()
-    own_code = OwnCode.of(settings, network, shaping, callbacks)
+    own_code = OwnCode.of(settings, network, shaping, callbacks, algorithm)
     _warn_of_rewards(settings)
     with Run(settings, Path(out), resume, overwrite, progress, agents, own_code) as run:
         if not run.finished:
-            importlib.import_module(f"golf_train.{_TRAINERS[settings.algorithm]}").learn(run)
+            trainer = TRAINERS.get(settings.algorithm, "algorithms.driver")
+            importlib.import_module(f"golf_train.{trainer}").learn(run)
     return Path(out) / POLICY_FILE
 
 

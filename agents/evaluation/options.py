@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.players.base import Agent
+from golf_agents.players.base import Agent, is_transferred
 from golf_env import Rules
 from golf_env.core import RULE_NAMES, resolve_rules
 from golf_env.support import (
@@ -91,7 +91,7 @@ def rules_for(
 ) -> Rules:
     """Return the given rules, or else the house rules of the first trained agent, overridden."""
     if rules is None:
-        trained = next((asdict(agent.rules) for agent in agents if agent.rules), {})
+        trained = next((asdict(a.rules) for a in sorted(agents, key=is_transferred) if a.rules), {})
         house = {k: v for k, v in trained.items() if k not in ("num_rounds", "max_turns")}
         seats = {} if players is None else {"num_players": players}
         rules = resolve_rules(None, house | seats | dict(overrides))

@@ -11,7 +11,8 @@ from importlib import metadata
 from typing import Any, ClassVar, TextIO, TypeAlias
 
 from golf_agents.evaluation.options import Options
-from golf_agents.players.base import Agent
+from golf_agents.models.checkpoints import differences
+from golf_agents.players.base import Agent, is_transferred
 from golf_agents.players.shipped import best_value_function
 from golf_agents.reports.document import Document, Section
 from golf_agents.reports.spreadsheet import to_csv
@@ -74,6 +75,14 @@ def bounds(estimate: Estimate) -> list[float | None]:
     return [x if math.isfinite(x) else None for x in estimate[1:]]
 
 
+def _transfer(agent: Agent, rules: Rules) -> list[str]:
+    own = is_transferred(agent) and (agent.checkpoint_for(rules) or agent).rules
+    if not own or not (names := differences(own, rules)):
+        return []
+    trained = ", ".join(f"{name}={getattr(own, name)!r}" for name in names)
+    return [f"{agent.name} is transferred: it was trained with {trained}."]
+
+
 def _hashes(agents: Sequence[Agent], rules: Rules) -> dict[str, str]:
     hashes: dict[str, str] = {}
     for agent in agents:
@@ -97,6 +106,7 @@ class Setup:
     value_function: str | None
     checkpoints: dict[str, str]
     versions: dict[str, str]
+    transfers: tuple[str, ...] = ()  # who plays under other rules than its own, in words
 
     @classmethod
     def of(
@@ -113,6 +123,7 @@ class Setup:
             best_value_function(rules)[0] if options.luck else None,
             _hashes(agents, rules),
             versions(),
+            tuple(note for agent in agents for note in _transfer(agent, rules)),
         )
 
     def facts(self) -> dict[str, str]:
@@ -124,6 +135,7 @@ class Setup:
         if self.value_function:
             facts["luck judged by"] = self.value_function
         facts |= {f"sha256 of {name}": digest for name, digest in self.checkpoints.items()}
+        facts |= {"transfers": " ".join(self.transfers)} if self.transfers else {}
         facts["versions"] = ", ".join(f"{name} {number}" for name, number in self.versions.items())
         return facts | {"intervals": INTERVALS}
 
@@ -144,7 +156,8 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
         figures = {key: value for key, value in plain_fields(self).items() if key != "setup"}
-        return figures | asdict(self.setup) | {"intervals": self._intervals}
+        setup = {k: x for k, x in asdict(self.setup).items() if x or k != "transfers"}
+        return figures | setup | {"intervals": self._intervals}
 
     def to_json(self, path: Target = None) -> Any:
         """Give one JSON object."""
@@ -153,7 +166,7 @@ class Result(ABC):
     def document(self) -> Document:
         """Return the result laid out for people."""
         title, remarks, sections = self._contents()
-        remarks = [remark for remark in (*remarks, _STOPS[self.setup.stopped]) if remark]
+        remarks += filter(None, [*self.setup.transfers, _STOPS[self.setup.stopped]])
         facts = self.setup.facts() | {"intervals": self._intervals}
         return Document(title, remarks, sections, facts)
 

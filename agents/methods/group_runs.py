@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents.models.checkpoints import differences
-from golf_agents.players.base import Agent
+from golf_agents.players.base import Agent, is_transferred
 from golf_agents.players.loading import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,
@@ -84,7 +84,7 @@ def find_groups(groups: Mapping[str, AgentLike]) -> dict[str, list[Member]]:
     if not 1 <= len(everyone) <= MAX_RUNS:
         raise BadValue(f"groups must have 1 to {MAX_RUNS:,} runs in all, not {len(everyone):,}")
     agents = load_each(everyone)
-    trained = [(agent.name, agent.rules) for agent in agents if agent.rules]
+    trained = [(a.name, a.rules) for a in agents if a.rules and not is_transferred(a)]
     for (first, ours), (second, theirs) in itertools.pairwise(trained):
         for rule in differences(ours, theirs):
             raise BadValue(

@@ -52,7 +52,7 @@ class _OverSeeds(Column):
 
 _FIGURES = [_OverSeeds(*column) for column in RESULT_COLUMNS]
 _FIGURES.append(_OverSeeds("margin_iqm", "interquartile mean margin"))
-_REGRET = _OverSeeds("regret", "exact regret", digits=3)
+_REGRET = _OverSeeds("regret", "regret", digits=3)
 _FIGURES.append(_REGRET)
 _GROUP_COLUMNS = [Column("runs", "runs", digits=0), *_FIGURES]
 _DIFFERENCE_COLUMNS = [*_FIGURES, Column("chance", "a run's chance", percent=True)]
@@ -193,7 +193,8 @@ def compare_groups(
         warnings.warn(printable(note), stacklevel=2)
 
     regrets: dict[str, Array] = {}
-    if is_solvable(game_rules) and not cap_warning(game_rules):
+    if is_solvable(game_rules):
+        notes += filter(None, [cap_warning(game_rules)])
         check_agents(others, game_rules)
         rounds = min(options.game_limit * _ROUNDS_PER_GAME, _MOST_ROUNDS)
         found = exact_regrets(agents, game_rules, replace(options, games=rounds, record=None))

@@ -16,7 +16,7 @@ import safetensors.numpy
 from pydantic import Field, JsonValue, field_validator, model_serializer
 
 from golf_env import Rules
-from golf_env.core import OBSERVATION_VERSION, plain_rules, resolve_rules
+from golf_env.core import OBSERVATION_VERSION, observation_size, plain_rules, resolve_rules
 from golf_env.support import (
     VERSION,
     Array,
@@ -96,7 +96,7 @@ class Header(Schema):
     version: str | None = None
     observation_version: int = OBSERVATION_VERSION
     rules: dict[str, Any]
-    observation: Literal["full", "raw"] = "full"
+    observation: Literal["full", "raw", "glimpse"] = "full"
     network: Network
     episode_rounds: int = 1  # with 1, the network never saw the totals or the rounds left change
     steps: int = 0
@@ -197,9 +197,19 @@ def set_options(rules: Rules, names: Collection[str]) -> str:
     return " ".join(f"--set {key}={shlex.quote(json.dumps(x))}" for key, x in values.items())
 
 
-def check_fit(name: str, trained: Rules, game_rules: Rules) -> None:
-    """Raise unless weights from one set of rules can play under another."""
-    if trained is not game_rules and (names := differences(trained, game_rules)):
+def check_fit(name: str, trained: Rules, game_rules: Rules, transfer: str | None = None) -> None:
+    """Raise unless weights from one set of rules can play under another.
+
+    With `transfer`, which is the kind of their observation, only the shapes must agree.
+    """
+    if transfer:
+        ours, theirs = (
+            f"{observation_size(r, transfer)} features and {r.num_actions} actions"
+            for r in (trained, game_rules)
+        )
+        if ours != theirs:
+            raise BadValue(f"{name} cannot be transferred: it has {ours}, but this table {theirs}")
+    elif trained is not game_rules and (names := differences(trained, game_rules)):
         ours, theirs = (
             ", ".join(f"{n}={getattr(r, n)!r}" for n in names) for r in (trained, game_rules)
         )

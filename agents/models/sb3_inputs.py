@@ -127,7 +127,7 @@ def _differs_from_its_table(env: Any, observations: Array) -> bool:
     size = seen.size // stacked_frames(env.observation_space)
     if (kind := observation_kind(view.rules, size)) is None:
         return False
-    true, cards = golf_v0.observe(view, kind), observation_layout(view.rules)["unseen"].start
+    true, cards = golf_v0.observe(view, kind), observation_layout(view.rules, kind)["dealer"].stop
     same = np.isclose(seen[-true.size :], true, atol=1e-3)
     return bool(same[:cards].all() and not same.all())  # With other cards, the table has moved on.
 

@@ -1,6 +1,23 @@
 """Agents: the base class, the built-in ones, adapters for users' own, and `load`."""
 
-from golf_agents.players.base import CheckedAgent, check_agents
+from golf_agents.models.own_network import (
+    NeedsNetwork,
+    NetworkSpec,
+    build_network,
+    call_network,
+    class_of,
+    first_states,
+    fixed_randomness,
+    is_as_saved,
+    load_arrays,
+    name_of,
+    network_from,
+    picklable,
+    probe_inputs,
+    probe_outputs,
+    saved_arrays,
+)
+from golf_agents.players.base import CheckedAgent, check_agents, is_transferred
 from golf_agents.players.loading import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,
@@ -15,20 +32,4 @@ from golf_agents.players.names import import_attribute
 from golf_agents.players.optimal import Optimal
 from golf_agents.players.policy import TIE
 from golf_agents.players.shipped import best_judge, best_value_function
-from golf_agents.players.torch_policy import (
-    NeedsNetwork,
-    NetworkSpec,
-    TorchAgent,
-    build_network,
-    call_network,
-    class_of,
-    fixed_randomness,
-    is_as_saved,
-    load_arrays,
-    name_of,
-    network_from,
-    picklable,
-    probe_inputs,
-    probe_outputs,
-    saved_arrays,
-)
+from golf_agents.players.torch_policy import TorchAgent

@@ -109,7 +109,7 @@ def policy_inputs(decisions: Decisions, observation: str, single_round: bool) ->
     """Return the observations. For a policy that knows only single rounds, each looks like one."""
     observations = decisions.observe(observation)
     if single_round and decisions.rules.num_rounds > 1:
-        observations[:, game_features(decisions.rules)] = 0
+        observations[:, game_features(decisions.rules, observation)] = 0
     return observations
 
 

@@ -95,6 +95,7 @@ class CheckedAgent(Agent):
     """The base of the project's own agents. Their compiled code checks no bounds, so this does."""
 
     can_sample = sample = False  # whether it has probabilities, and whether it draws from them
+    can_transfer = transfer = False  # whether it is a policy, and whether other rules will do
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))  # A twin shares what a pickle would have to build anew.
@@ -147,12 +148,18 @@ class CheckpointAgent(CheckedAgent):
 
     def check(self, rules: Rules) -> None:
         """Raise unless the checkpoint was trained for this kind of table."""
-        check_fit(self.name, self.rules, rules)
+        observation = self.checkpoint.header.observation if self.transfer else None
+        check_fit(self.name, self.rules, rules, observation)
 
     def checkpoint_for(self, rules: Rules) -> Checkpoint:
         """Return the checkpoint."""
         self.check(rules)
         return self.checkpoint
+
+
+def is_transferred(agent: Agent) -> bool:
+    """Tell whether an agent was loaded with `transfer`, and so is not tied to its own rules."""
+    return isinstance(agent, CheckedAgent) and agent.transfer
 
 
 def check_agents(agents: Iterable[Agent], rules: Rules) -> None:

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint
+from golf_agents.models.own_network import NeedsNetwork
 from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.bots import GreedyBot, RandomBot
@@ -25,7 +26,7 @@ from golf_agents.players.optimal import OPTIMAL, Optimal
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.sb3_models import load_sb3
 from golf_agents.players.shipped import CHAMPION, SHIPPED
-from golf_agents.players.torch_policy import NeedsNetwork, TorchAgent
+from golf_agents.players.torch_policy import TorchAgent
 from golf_env.support import (
     BadType,
     BadValue,
@@ -57,12 +58,14 @@ _LATEST = {name.partition("-")[0]: name for name in _BUILT_IN}
 # For each option: its default, and what it is for.
 _OPTIONS = {
     "sample": (False, "a trained policy or a champion"),
+    "transfer": (False, "a trained policy"),
     "depth": (1, "a champion's name or path"),
     "objective": ("win", "a champion's name or path"),
     "vec_normalize": (None, "sb3:model.zip"),
     "single_round": (None, "sb3:model.zip"),
     "network": (None, "the path of a checkpoint"),
 }
+_SWITCHES = {"sample": "has no probabilities to sample from", "transfer": "is none"}
 
 
 def load(
@@ -75,6 +78,7 @@ def load(
     vec_normalize: Any = None,
     single_round: bool | None = None,
     network: Any = None,
+    transfer: bool = False,
 ) -> Agent:
     """Return an agent.
 
@@ -91,15 +95,17 @@ def load(
         vec_normalize: For `sb3:`, as `from_sb3` takes it.
         single_round: For `sb3:` and ONNX models, as `from_sb3` takes it.
         network: For a checkpoint of your own network, its class. Then nothing is imported.
+        transfer: Let a trained policy play under other rules than its own, of the same shape.
 
     An option that the agent has no use for is refused.
     """
     options = {"sample": flag("sample", sample), "depth": depth, "objective": objective}
     options |= {"vec_normalize": vec_normalize, "single_round": single_round, "network": network}
+    options["transfer"] = flag("transfer", transfer)
     name = parse_name(agent) if isinstance(agent, str | os.PathLike) else None
     options |= _read_options(name, options) if name else {}
     changed = {key: value for key, value in options.items() if value != _OPTIONS[key][0]}
-    others = {key: value for key, value in changed.items() if key != "sample"}
+    others = {key: value for key, value in changed.items() if key not in _SWITCHES}
     loader, takes = _KINDS[name.kind] if name else (None, ())
     _refuse_options(others.keys() - takes, brief(agent))
     if name and loader:
@@ -108,11 +114,11 @@ def load(
         loaded = agent if seed is None else agent.seeded(seed_or_random(seed))
     else:
         loaded = _from_object(agent, None, seed_or_random(seed))
-    if flag("sample", options["sample"]):
-        if isinstance(loaded, CheckedAgent) and loaded.sample:
-            del changed["sample"]
-        else:
-            loaded = _sampling(loaded)
+    for key in _SWITCHES:
+        if flag(key, options[key]) and isinstance(loaded, CheckedAgent) and getattr(loaded, key):
+            del changed[key]
+        elif options[key]:
+            loaded = _switched_on(loaded, key)
     if loaded.remembers and not isinstance(loaded, RememberingAgent):
         loaded = ViewAgent(loaded, loaded.name)
     if words := [f"{key}={_word(value)}" for key, value in changed.items() if key != "network"]:
@@ -194,15 +200,13 @@ def _refuse_options(keys: Iterable[str], agent: str) -> None:
         raise BadValue(f"{key} is for {_OPTIONS[key][1]}, not for {agent}")
 
 
-def _sampling(agent: Agent) -> Agent:
-    """Return a twin that samples its actions."""
-    if not (isinstance(agent, CheckedAgent) and agent.can_sample):
+def _switched_on(agent: Agent, key: str) -> Agent:
+    """Return a twin that samples its actions, or that may be transferred."""
+    if not (isinstance(agent, CheckedAgent) and getattr(agent, f"can_{key}")):
         raise BadValue(
-            f"sample is for a trained policy or a champion, and {agent.name} has no "
-            "probabilities to sample from; leave it out"
+            f"{key} is for {_OPTIONS[key][1]}, and {agent.name} {_SWITCHES[key]}; leave it out"
         )
-    twin = copy.copy(agent)
-    twin.sample = True
+    setattr(twin := copy.copy(agent), key, True)
     return twin
 
 

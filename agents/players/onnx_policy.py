@@ -33,6 +33,8 @@ class OnnxAgent(CheckedAgent):
 
     thread_safe = can_sample = True
 
+    can_transfer = True
+
     def __init__(self, name: AgentName, seed: int, single_round: bool = False) -> None:
         require_extra("onnx", "an ONNX model")
         super().__init__(seed)
@@ -52,7 +54,7 @@ class OnnxAgent(CheckedAgent):
 
     def check(self, rules: Rules) -> None:
         """Raise unless the model's rules, if it names any, and its sizes fit these rules."""
-        if self.rules:
+        if self.rules and not self.transfer:
             check_fit(self.name, self.rules, rules)
         self._gives_chances(rules)
 

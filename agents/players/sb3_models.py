@@ -36,6 +36,7 @@ class SB3Agent(RememberingAgent):
 
     normalisers: tuple[Normaliser, ...] = ()
     frames = 1  # observations in the stack of a VecFrameStack
+    can_transfer = True
     _tied = False  # whether it plays under no other rules than its own
 
     def __init__(
@@ -59,7 +60,7 @@ class SB3Agent(RememberingAgent):
 
     def check(self, rules: Rules) -> None:
         """Raise unless the model's spaces fit these rules."""
-        if self._tied and self.rules:
+        if self._tied and self.rules and not self.transfer:
             check_fit(self.name, self.rules, rules)
         size = observation_size(rules, self._observation(rules))
         if any(n.mean.size not in (size, size * self.frames) for n in self.normalisers):
@@ -71,11 +72,11 @@ class SB3Agent(RememberingAgent):
         kind = observation_kind(rules, shape[0] / self.frames) if len(shape or ()) == 1 else None
         if kind and actions == rules.num_actions:
             return kind
-        full, raw = (observation_size(rules, kind) for kind in OBSERVATIONS)
+        sizes = " or ".join(f"{observation_size(rules, kind)} ({kind})" for kind in OBSERVATIONS)
         raise BadValue(
             f"{self.name} has the wrong observation size for this table: it takes shape {shape} "
             f"and has {actions} actions, but {rules.num_players} players under these rules have "
-            f"{full} (full) or {raw} (raw) features and {rules.num_actions} actions"
+            f"{sizes} features and {rules.num_actions} actions"
         )
 
     def _knows_one_round(self, rules: Rules) -> bool:
@@ -84,8 +85,8 @@ class SB3Agent(RememberingAgent):
         # Only in a game of one round are the totals and the rounds left all zero.
         if self.last_seen is None:
             return False
-        latest = self.last_seen[:, -observation_size(rules, self._observation(rules)) :]
-        return not latest[:, game_features(rules)].any()
+        latest = self.last_seen[:, -observation_size(rules, kind := self._observation(rules)) :]
+        return not latest[:, game_features(rules, kind)].any()
 
     def _choose(self, decisions: Decisions) -> Array:
         ratings = self._ratings(decisions)

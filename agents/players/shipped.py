@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint, differences, set_options
+from golf_agents.models.checkpoints import Checkpoint, check_fit, differences, set_options
 from golf_agents.models.value_network import ValueNetwork
 from golf_agents.players.base import CheckedAgent, _admit
 from golf_agents.players.champion import ActionValue, Champion
@@ -65,7 +65,7 @@ def has_weights(rules: Rules) -> bool:
 class Shipped(CheckedAgent):
     """A shipped model, for the base game at any table size."""
 
-    thread_safe = can_sample = True
+    thread_safe = can_sample = can_transfer = True
     _model = PPO
     _kind: type[PolicyAgent] | type[Champion] = PolicyAgent
     _config_prefix = ""
@@ -87,7 +87,9 @@ class Shipped(CheckedAgent):
 
     def check(self, rules: Rules) -> None:
         """Raise, with the command that trains some, if there are no weights for these rules."""
-        if changed := differences(_base_rules(rules.num_players), rules):
+        if self.transfer:
+            check_fit(self.name, _base_rules(rules.num_players), rules, "full")
+        elif changed := differences(_base_rules(rules.num_players), rules):
             if rules.cards == 9:  # Otherwise these two would follow the number of cards.
                 changed += ("decks", "initial_flips")
             raise BadValue(
@@ -132,6 +134,7 @@ class ShippedChampion(Shipped):
     """The shipped champion. It takes the options of `Champion`."""
 
     _model, _kind, _config_prefix = CHAMPION, Champion, "champion_"
+    can_transfer = False
 
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view whose seat is to move, best first."""

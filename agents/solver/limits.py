@@ -5,10 +5,14 @@ from functools import lru_cache
 import numpy as np
 
 from golf_env import Rules
+from golf_env.core import RULE_NAMES
 from golf_env.support import BadValue
 
 MAX_RANKS = 8  # if face-up cards may be replaced; the values then take 2.3 GB
 FEWEST_TURNS = 20  # docs/solving.md has the length of optimal players' rounds
+# The rules that the solver follows. Any other must be as in the base game.
+_KNOWN = {"num_rounds", "max_turns", "initial_flips", "final_turn", "replace_face_up", "endless"}
+_KNOWN |= {"decks", "jokers", "joker_value", "ranks", "card_values"}
 
 
 @lru_cache(maxsize=256)  # Agents ask before every move.
@@ -18,13 +22,10 @@ def _obstacles(rules: Rules) -> list[str]:
         f"at most {MAX_RANKS} ranks, jokers included, where these rules have {ranks} "
         '(such as ranks="A 2 5 8 10 K"), or else replace_face_up=false'
     )
-    needs = {
-        "num_players=2": rules.num_players == 2,
-        "cards=6": rules.cards == 6,
-        "endless=true, as a deck that runs out has too many states": rules.endless,
-        "flip_on_discard=false": not rules.flip_on_discard,
-        too_many: ranks <= MAX_RANKS or not rules.replace_face_up,
-    }
+    fixed = {name: getattr(Rules(), name) for name in RULE_NAMES if name not in _KNOWN}
+    needs = {f"{name}={str(x).lower()}": getattr(rules, name) == x for name, x in fixed.items()}
+    needs["endless=true, as a deck that runs out has too many states"] = rules.endless
+    needs[too_many] = bool(ranks <= MAX_RANKS or not rules.replace_face_up)
     return [need for need, met in needs.items() if not met]
 
 

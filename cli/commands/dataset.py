@@ -31,7 +31,7 @@ def dataset(
         float, Option(metavar="X", help="The chance that a random legal action is played instead.")
     ] = 0.0,
     reward: Annotated[str, Option(metavar="KIND", help="margin, score or win.")] = "margin",
-    observation: Annotated[str, Option(metavar="KIND", help="full or raw.")] = "full",
+    observation: Annotated[str, Option(metavar="KIND", help="full, raw or glimpse.")] = "full",
     as_json: Annotated[bool, Option("--json", help="Print how it was made, as JSON.")] = False,
 ) -> None:
     """Save agents' games as transitions, for imitation and offline learning."""

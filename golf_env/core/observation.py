@@ -13,7 +13,7 @@ from golf_env.kernel.state import OVER, SUITS
 from golf_env.support import Array, one_of
 
 OBSERVATION_VERSION = 0
-OBSERVATIONS = ("full", "raw")
+OBSERVATIONS = ("full", "raw", "glimpse")
 
 
 class Block(NamedTuple):
@@ -64,15 +64,19 @@ RELATION_BLOCKS = (
     Block("expected_score", "players", "the grid's expected score as it lies / 10", "points"),
     Block("face_down", "players", "face-down cards / slots"),
 )
+GLIMPSE_BLOCKS = (
+    Block("grids", "players * slots * glimpses", "one more symbol: face up, but no longer shown"),
+    *(block for block in RAW_BLOCKS[1:] if not block.name.startswith(("unseen", "stock_"))),
+)
+_BLOCKS = {"full": RAW_BLOCKS + RELATION_BLOCKS, "raw": RAW_BLOCKS, "glimpse": GLIMPSE_BLOCKS}
 _OFFSETS = np.dtype(
-    [*((block.name, "u2") for block in RAW_BLOCKS + RELATION_BLOCKS), ("has_relations", "?")],
+    [*((b.name, "u2") for b in _BLOCKS["full"]), ("has_relations", "?")],
     align=True,
 )
 
 
 def _blocks(observation: str) -> tuple[Block, ...]:
-    full = one_of("observation", observation, OBSERVATIONS) == "full"
-    return RAW_BLOCKS + RELATION_BLOCKS if full else RAW_BLOCKS
+    return _BLOCKS[one_of("observation", observation, OBSERVATIONS)]
 
 
 def _dimensions(rules: Rules) -> dict[str, int]:
@@ -82,6 +86,7 @@ def _dimensions(rules: Rules) -> dict[str, int]:
         "slots": rules.cards,
         "ranks": rules.num_ranks,
         "symbols": rules.num_ranks + 1,
+        "glimpses": rules.num_ranks + 2,
         "phases": OVER + 1,
     }
 
@@ -125,9 +130,9 @@ def observation_bounds(rules: Rules, observation: str) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=256)
-def game_features(rules: Rules) -> Array:
+def game_features(rules: Rules, observation: str) -> Array:
     """Return the positions of the features that are always 0 in a game of one round."""
-    layout = observation_layout(rules, "raw")
+    layout = observation_layout(rules, observation)
     positions: Array = np.r_[layout["totals"], layout["rounds_left"]]
     return positions
 

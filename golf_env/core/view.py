@@ -1,7 +1,8 @@
 """What one seat knows, as plain immutable values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cache
 from typing import TypeAlias
 
 from golf_env.core.rules import Rules
@@ -45,6 +46,7 @@ class View:
         totals: The sums of `round_scores`, by seat.
         last_grids: The last finished round's grids, all turned up; `None` before.
         legal_actions: In rising order; empty off turn.
+        fresh: For each seat, the slots whose ranks a glimpse shows. Comparisons leave it out.
     """
 
     rules: Rules
@@ -63,6 +65,7 @@ class View:
     totals: tuple[int, ...]
     last_grids: Grids | None
     legal_actions: tuple[int, ...]
+    fresh: Grids = field(default=(), compare=False, repr=False)
 
 
 def read_view(
@@ -95,7 +98,14 @@ def read_view(
             _rows(public["last_grids"][: rules.num_players, : rules.cards]) if finished else None
         ),
         legal_actions=legal,
+        fresh=tuple(map(ones, public["fresh"].tolist()[: rules.num_players])),
     )
+
+
+@cache
+def ones(bits: int) -> tuple[int, ...]:
+    """Return the places of the bits that are set."""
+    return tuple(place for place in range(bits.bit_length()) if bits >> place & 1)
 
 
 def _rows(array: Array) -> tuple[tuple[int, ...], ...]:

@@ -49,6 +49,8 @@ def pack_view(view: View) -> tuple[Array, Array, Array]:
     position["face_down"][:players] = [
         sum(1 << slot for slot, card in enumerate(grid) if card == DOWN) for grid in view.grids
     ]
+    for seat, slots in enumerate(view.fresh):
+        position["fresh"][seat] = sum(1 << slot for slot in set(slots))
     position["pile"][: len(view.discards)] = view.discards
     score_cards = np.zeros((1, rules.num_rounds, players), np.int16)
     if finished:
@@ -91,6 +93,9 @@ def _check_shapes(view: View) -> None:
     for scores in _items("round_scores", view.round_scores):
         _check_numbers("round_scores", scores, -_MAX_SCORE, _MAX_SCORE)
         _require(len(scores) == players, "round_scores must have one score for each seat")
+    for slots in _items("fresh", view.fresh):
+        _check_numbers("fresh", slots, 0, rules.cards - 1)
+    _require(len(view.fresh) in (0, players), "fresh must have some slots or none for each seat")
     for name in ("grids", "last_grids") if view.round_scores else ("grids",):
         for grid in (grids := _items(name, getattr(view, name))):
             _check_numbers(name, grid, DOWN, JOKER)

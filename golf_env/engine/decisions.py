@@ -11,6 +11,7 @@ from golf_env.core.rules import Rules, pack_rules
 from golf_env.core.view import View, read_view
 from golf_env.core.view_packing import pack_view
 from golf_env.kernel import MOVER, PUBLIC, loops
+from golf_env.kernel.state import converted
 from golf_env.support import Array, whole_number
 
 
@@ -39,7 +40,7 @@ class Decisions:
     def __setstate__(self, state: dict[str, Any]) -> None:
         if (index := state.pop("index", None)) is not None:  # Up to 0.2.0, it had every table.
             state |= {name: state[name][index] for name in ("public", "hands", "score_cards")}
-        vars(self).update({"tables": index} | state, public=state["public"].astype(PUBLIC))
+        vars(self).update({"tables": index} | state, public=converted(state["public"], PUBLIC))
 
     @classmethod
     def of(cls, view: View) -> Decisions:

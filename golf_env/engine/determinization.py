@@ -1,20 +1,21 @@
-"""Builds a playable game from a view, by drawing the cards that its seat cannot see."""
+"""Builds a playable game from a view, by drawing the cards that its seat cannot see.
+
+`Tables.imagined` does so for a batch. This one stays, as `golf_v0` promises a seed its cards.
+"""
 
 import numpy as np
 
 from golf_env.core.view import View
 from golf_env.core.view_packing import pack_view
 from golf_env.engine.game import Game
+from golf_env.engine.tables import IMAGINED_STREAM
 from golf_env.kernel.state import DOWN, RANKS
-
-# No real table has this number, so planning with the game's own seed foresees no later deal.
-_DETERMINIZED_STREAM = 2**63
 
 
 def determinize(view: View, seed: int) -> Game:
     """Return a game that looks like `view`, drawn uniformly from all that do."""
     public, hands, score_cards = pack_view(view)
-    game = Game(view.rules, seed, _DETERMINIZED_STREAM)
+    game = Game(view.rules, seed, IMAGINED_STREAM)
     tables, rng = game.tables, np.random.default_rng(seed)
     tables.public, tables.hands, tables.score_cards = public, hands, score_cards
     streams = rng.integers(2**64, size=2, dtype=np.uint64)

@@ -7,11 +7,13 @@ import numpy as np
 from golf_env.core.actions import refusal
 from golf_env.core.rules import Rules, pack_rules
 from golf_env.engine.decisions import Decisions
-from golf_env.kernel import loops
-from golf_env.kernel.state import HIDDEN, PUBLIC, STOCK_DEPTH
+from golf_env.kernel import MOVER, loops
+from golf_env.kernel.state import HIDDEN, PUBLIC, STOCK_DEPTH, converted
 from golf_env.support import Array
 
 MAX_TABLES = 2**24
+# No real table has such a stream, so planning with the game's own seed foresees no later deal.
+IMAGINED_STREAM = 2**63
 
 
 class StepResult(NamedTuple):
@@ -58,15 +60,29 @@ class Tables:
         # Unpickled arrays can be read-only, as from Ray's object store.
         for name, value in state.items():
             setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
-        self.public, self.hidden = self.public.astype(PUBLIC), self.hidden.astype(HIDDEN)
+        self.public, self.hidden = converted(self.public, PUBLIC), converted(self.hidden, HIDDEN)
         self.packed_rules = pack_rules(self.rules)
 
-    def snapshot(self) -> "Tables":
-        """Return tables that are as these are now, byte for byte."""
-        twin = object.__new__(Tables)
+    @classmethod
+    def imagined(cls, at: Decisions, copies: int, seed: int) -> "Tables":
+        """Return copies of each position, with the cards that its seat cannot see dealt afresh."""
+        rows = np.arange(len(at)).repeat(copies)
+        tables = cls(at.rules, np.arange(rows.size, dtype=np.uint64) + IMAGINED_STREAM, seed)
+        tables.public, tables.hidden["game"] = at.public.take(rows), 1
+        on_turn = (at.seats == MOVER) | (at.seats == at.movers)
+        tables.hands = np.where(on_turn, at.hands, at.public["held"])[rows]
+        if at.score_cards.size:
+            tables.score_cards = at.score_cards.take(rows, axis=0)
+        loops.imagine_many(tables.packed_rules, tables.public, tables.hidden, tables.hands)
+        return tables
+
+    def snapshot(self, index: Array | None = None) -> "Tables":
+        """Return tables that are as these, or those in `index`, are now, byte for byte."""
+        twin, index = object.__new__(Tables), self.everyone if index is None else index
         for name, value in vars(self).items():  # Unlike `copy`, `take` keeps a struct's padding.
             by_table = name not in ("rules", "packed_rules")
-            setattr(twin, name, value.take(self.everyone, axis=0) if by_table else value)
+            setattr(twin, name, value.take(index, axis=0) if by_table else value)
+        twin.everyone = np.arange(index.size)
         return twin
 
     @property

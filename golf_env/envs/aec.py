@@ -45,7 +45,7 @@ class GolfEnv(Locked, AECEnv[str, dict[str, Array], int | None]):  # type: ignor
         render_mode: `None`, `"ansi"`, `"rgb_array"`, or `"human"` to print each position.
         reveal: Let renderings show the hidden cards.
         reward: `"margin"`, `"score"` or `"win"`.
-        observation: `"full"`, or `"raw"` to leave the relation features out.
+        observation: `"full"`, `"raw"` to leave the relation features out, or `"glimpse"`.
         on_illegal: `"raise"`, or `"substitute"` to play a random legal action instead.
         remove_luck: Take the luck of each card out of the margin reward, as `BatchEnv` can.
         rules: A `Rules`; or give its fields as keywords.

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -22,7 +22,10 @@ from golf_env.rendering.notebook import tables_html
 from golf_env.support import (
     MAX_THREADS,
     Array,
+    BadType,
+    BadValue,
     Locked,
+    brief,
     flag,
     locked,
     run_all,
@@ -113,6 +116,50 @@ class BatchEnv(Locked):
         self._reused: tuple[Step, list[_Run]] | None = None
         self._begun = False
         self._new_lock()
+
+    @classmethod
+    def from_decisions(
+        cls, decisions: Decisions, copies: int = 64, seed: int | None = 0, **settings: Any
+    ) -> Self:
+        """Return a batch to search in, which is ready to step.
+
+        Table `copies * row + k` shows the seat of that row the same view. The cards that it cannot
+        see are drawn uniformly from all that it cannot rule out, and later rounds are dealt afresh.
+        `settings` are those of `BatchEnv`, but for the rules and `record`.
+        """
+        if not isinstance(decisions, Decisions):
+            raise BadType(f"decisions must be a golf_env.Decisions, not {brief(decisions)}")
+        if not len(decisions) or decisions.movers.min() < 0:
+            raise BadValue("decisions must have at least one table, and no game that is over")
+        copies = whole_number("copies", copies, 1, MAX_TABLES // len(decisions))
+        batch = cls(1, 0, rules=decisions.rules, **settings)
+        if batch._recorder:
+            raise BadValue("a game that was built from decisions has no history to record")
+        return batch._seat_at(Tables.imagined(decisions, copies, seed_or_random(seed)))
+
+    @locked
+    def select(self, index: Any) -> Self:
+        """Return a batch of exact copies of some tables, by their numbers, which may repeat.
+
+        Each goes on as its original does, with the same hidden cards and the same later deals.
+        """
+        tables, index = self._playing(), np.asarray(index)
+        if index.ndim != 1 or not 1 <= index.size <= MAX_TABLES or index.dtype.kind not in "iu":
+            raise BadValue(
+                f"index must list 1 to {MAX_TABLES:,} numbers of tables, not {brief(index)}"
+            )
+        for table in index.min(), index.max():
+            self._table(table)
+        twin = object.__new__(type(self))
+        twin.__setstate__(super().__getstate__())
+        twin._seat_at(tables.snapshot(index := index.astype(np.int64)))
+        twin._recorder = self._recorder and self._recorder.follow(twin._tables, index)
+        return twin
+
+    def _seat_at(self, tables: Tables) -> Self:
+        self._tables, self.num_tables = tables, len(tables.everyone)
+        self._begun, self._reused = True, None
+        return self
 
     def __len__(self) -> int:
         return self.num_tables

@@ -5,7 +5,7 @@ Random numbers are SplitMix64 streams, whose whole state is one word in the tabl
 
 import numpy as np
 
-from golf_env.kernel.deck import needs_reshuffle, recycle_discards
+from golf_env.kernel.deck import could_show, needs_reshuffle, recycle_discards
 from golf_env.kernel.jit import compiled, inlined
 from golf_env.kernel.moves import (
     begin_round,
@@ -29,6 +29,7 @@ from golf_env.kernel.state import (
     STOCK_DEPTH,
     Array,
     Struct,
+    widen,
 )
 
 Word = np.uint64
@@ -121,10 +122,39 @@ def deal(rules: Struct, public: Struct, hidden: Struct) -> None:
     begin_round(rules, public, hidden.deck[rules.dealt])
 
 
+@compiled
+def imagine(rules: Struct, public: Struct, hidden: Struct, held: int) -> None:
+    """Deal the hidden cards of a round under way afresh, for a seat that knows this `held` card."""
+    hidden.substitute_stream = _open_stream(hidden, SUBSTITUTE_STREAM)
+    if rules.endless:
+        _shuffle_deck(rules, public, hidden)
+    else:
+        # The stock lies at the end, and the cards for the face-down slots come before it.
+        hidden.shuffle_stream, place = _open_stream(hidden, public.round), rules.deck_size
+        for pool in range(1 + public.reshuffled):
+            recycled, stop = pool < public.reshuffled, place
+            for rank in range(RANKS):
+                in_hand = recycled and public.phase == HOLD_STOCK and rank == held
+                for _ in range(could_show(rules, public, recycled, held, rank) - in_hand):
+                    place -= 1
+                    hidden.deck[place] = rank
+            hidden.shuffle_stream = _shuffle(hidden.shuffle_stream, hidden.deck, place, stop)
+        for dealt in range(rules.dealt):
+            if public.grids[dealt // rules.slots, dealt % rules.slots] == DOWN:
+                hidden.deck[dealt], place = hidden.deck[place], place + 1
+    if public.phase == HOLD_STOCK and held != DOWN:
+        hidden.deck[_last_drawn(rules, public)] = held
+
+
+@inlined
+def _last_drawn(rules: Struct, public: Struct) -> int:
+    return widen(rules.dealt if rules.endless else rules.deck_size - public.stock_size - 1)
+
+
 @inlined
 def held_card(rules: Struct, public: Struct, hidden: Struct) -> int:
     """Return the card in the mover's hand, or NO_CARD."""
-    drawn = hidden.deck[rules.dealt if rules.endless else rules.deck_size - public.stock_size - 1]
+    drawn = hidden.deck[_last_drawn(rules, public)]
     held: int = drawn if public.phase == HOLD_STOCK else public.held
     return held
 

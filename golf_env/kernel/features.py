@@ -86,9 +86,18 @@ def _write_all(
         out[position] = 0
     _write_seats(rules, rows, at, public, seat, out)
     _write_progress(rules, at, public, out)
-    _write_piles(rules, at, public, held, odds, out)
+    _write_cards_in_play(rules, at, public, held, out)
+    if _is_glimpse(at):
+        _hide_old_cards(rules, at, public, seat, out)
+    else:
+        _write_counts(rules, at, public, held, odds, out)
     if at.has_relations:
         _write_relations(rules, rows, at, public, seat, held, odds, out)
+
+
+@inlined
+def _is_glimpse(at: Struct) -> bool:
+    return bool(at.unseen == 0)  # It lacks that block.
 
 
 @inlined
@@ -97,13 +106,29 @@ def _put(out: Array, start: int, offset: int, value: float) -> None:
 
 
 @inlined
-def _write_piles(
+def _write_cards_in_play(rules: Struct, at: Struct, public: Struct, held: int, out: Array) -> None:
+    top, held_at, top_at = top_discard(public), at.held, at.top_discard
+    _put(out, held_at, min(symbol(held), rules.num_ranks), held != NO_CARD)
+    _put(out, top_at, max(top, 0), top != NO_CARD)
+
+
+@compiled
+def _hide_old_cards(rules: Struct, at: Struct, public: Struct, seat: int, out: Array) -> None:
+    """Give each face-up card that its owner's latest turn did not show the last symbol."""
+    symbols, one_hot = rules.num_ranks + 2, widen(at.grids)
+    for _ in range(rules.players):
+        for slot in range(rules.slots):
+            if not (public.face_down[seat] | public.fresh[seat]) >> slot & 1:
+                out[one_hot + public.grids[seat, slot]], out[one_hot + symbols - 1] = 0, 1
+            one_hot += symbols
+        seat = left_of(rules, seat)
+
+
+@inlined
+def _write_counts(
     rules: Struct, at: Struct, public: Struct, held: int, odds: Struct, out: Array
 ) -> None:
-    top, held_at, top_at, size_at = top_discard(public), at.held, at.top_discard, at.stock_size
-    unseen_at, odds_at, ranks = at.unseen, at.stock_odds, rules.num_ranks
-    _put(out, held_at, min(symbol(held), ranks), held != NO_CARD)
-    _put(out, top_at, max(top, 0), top != NO_CARD)
+    size_at, unseen_at, odds_at, ranks = at.stock_size, at.unseen, at.stock_odds, rules.num_ranks
     _put(out, size_at, 0, public.stock_size / rules.deck_size)
     unseen = load(odds.unseen, 0, SYMBOLS)
     store(out, unseen_at, unseen * pick(ONE_IN, rules.per_rank), ranks)
@@ -139,14 +164,15 @@ def _write_seats(
     mover_at, dealer_at, totals_at, one_hot = at.to_move, at.dealer, at.totals, widen(at.grids)
     _put(out, mover_at, _place(rules, seat, mover), mover != NOBODY)
     _put(out, dealer_at, _place(rules, seat, dealer), 1.0)
+    symbols, width = rules.num_ranks + 1, rules.num_ranks + 1 + _is_glimpse(at)
     for place in range(rules.players):
-        cards, symbols = load(public.grids[Index(seat)], 0, MAX_SLOTS), rules.num_ranks + 1
+        cards = load(public.grids[Index(seat)], 0, MAX_SLOTS)
         _put(out, totals_at, place, public.totals[Index(seat)] * PER_TOTAL)
         seat = left_of(rules, seat)
         for slot in range(rows * COLUMNS):
-            card = widen(pick(cards, slot))  # DOWN is -1, and its place is last.
+            card = widen(pick(cards, slot))  # DOWN is -1, and its place follows the ranks.
             _put(out, one_hot, card + (card >> 7 & symbols), 1.0)
-            one_hot += symbols
+            one_hot += width
 
 
 @inlined

@@ -7,7 +7,7 @@ beyond `public`. Structs arrive as arrays of one element, which Numba takes in f
 
 from typing import Any
 
-from golf_env.kernel.dealer import begin_game, deal, held_card, play, substitute_action
+from golf_env.kernel.dealer import begin_game, deal, held_card, imagine, play, substitute_action
 from golf_env.kernel.features import MOVER, observe, write_mask
 from golf_env.kernel.jit import entry, inlined
 from golf_env.kernel.moves import is_legal
@@ -37,6 +37,14 @@ def begin_games(rules: Array, public: Array, hidden: Array, hands: Array, index:
 def deal_again(rules: Array, public: Array, hidden: Array, table: int) -> None:
     """Begin a table's round anew, after its deck or dealer has been set."""
     deal(rules[0], public[table], hidden[table])
+
+
+@entry
+def imagine_many(rules: Array, public: Array, hidden: Array, hands: Array) -> None:
+    """Deal each table's hidden cards afresh. A hand that is DOWN gets a card too."""
+    for table in range(public.size):
+        imagine(rules[0], public[table], hidden[table], widen(hands[table]))
+        hands[table] = held_card(rules[0], public[table], hidden[table])
 
 
 @entry

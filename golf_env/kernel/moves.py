@@ -101,7 +101,7 @@ def turns_up_a_card(public: Struct, action: int) -> bool:
 def begin_round(rules: Struct, public: Struct, upcard: int) -> None:
     """Lay out face-down grids, the upcard and the stock."""
     for seat in range(rules.players):
-        public.face_down[seat] = (1 << rules.slots) - 1
+        public.face_down[seat], public.fresh[seat] = (1 << rules.slots) - 1, 0
         for slot in range(rules.slots):
             public.grids[seat, slot] = DOWN
     open_deck(rules, public, upcard)
@@ -132,6 +132,7 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
     if turns_up_a_card(public, action):
         turn_up(rules, public, public.to_move, slot, uncovered)
     if public.phase == OPENING:
+        public.fresh[public.to_move] |= 1 << slot
         _continue_opening(rules, public)
         return False
     if public.phase == HOLD_STOCK:
@@ -145,6 +146,7 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
     elif public.phase != FLIP:
         _discard(rules, public, public.grids[public.to_move, slot])
         public.grids[public.to_move, slot] = held
+    public.fresh[public.to_move] = 1 << action >> FIRST_SLOT
     return _end_turn(rules, public)
 
 

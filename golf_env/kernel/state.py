@@ -58,6 +58,7 @@ PUBLIC = np.dtype(
         ("last_grids", "i1", (MAX_PLAYERS, MAX_SLOTS)),
         ("last_turns", "i4"),
         ("last_out", "i1"),  # who went out in the last round; NOBODY if `max_turns` ended it
+        ("fresh", "u2", (MAX_PLAYERS,)),  # a bit for each slot that a seat's latest turn showed
     ],
     align=True,
 )
@@ -76,3 +77,11 @@ HIDDEN = np.dtype(
     ],
     align=True,
 )
+
+
+def converted(structs: Array, kind: np.dtype[Any]) -> Array:
+    """Copy unpickled structs into this release's own kind. A newer field is left at 0."""
+    copy = np.zeros(structs.shape, kind)
+    for name in structs.dtype.names or ():
+        copy[name] = structs[name]
+    return copy

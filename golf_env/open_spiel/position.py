@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,10 @@ import numpy as np
 from golf_env.core.actions import IllegalAction, refusal
 from golf_env.core.cards import NAMES
 from golf_env.core.rules import Rules, pack_rules
-from golf_env.core.view import View
+from golf_env.core.view import View, ones
 from golf_env.core.view_packing import pack_view
 from golf_env.engine.decisions import Decisions
-from golf_env.kernel.state import DOWN, HOLD_STOCK, NO_CARD, NOBODY, PUBLIC, RANKS
+from golf_env.kernel.state import DOWN, HOLD_STOCK, NO_CARD, NOBODY, PUBLIC, RANKS, converted
 from golf_env.open_spiel import nodes
 from golf_env.open_spiel.nodes import DEALER, DECISION, REVEAL, STOCK, TERMINAL, UNCOVER, UPCARD
 from golf_env.support import Array, BadValue
@@ -86,7 +85,7 @@ class Position:
 
     def actions(self) -> tuple[int, ...]:
         """Return the mover's legal actions, at a decision."""
-        return _ones(self.legal)
+        return ones(self.legal)
 
     def outcomes(self) -> list[tuple[int, float]]:
         """Return what chance can choose here, with the odds."""
@@ -155,18 +154,13 @@ class Position:
                     f"outcome {choice} cannot be {_AWAITED[self.kind]}; "
                     f"the possible outcomes are {possible}"
                 )
-        elif choice not in _ones(self.legal):
+        elif choice not in ones(self.legal):
             raise refusal(self.decisions(max(self.mover, 0)).view(0), choice)
 
 
 def _restore(rules: Rules, _: Array, public: Array, score_cards: Array, *rest: Any) -> Position:
     """Compiled code needs this process's own structs, and unpickled arrays can be read-only."""
-    return Position(rules, pack_rules(rules), public.astype(PUBLIC), score_cards.copy(), *rest)
-
-
-@cache
-def _ones(bits: int) -> tuple[int, ...]:
-    return tuple(place for place in range(bits.bit_length()) if bits >> place & 1)
+    return Position(rules, pack_rules(rules), converted(public, PUBLIC), score_cards.copy(), *rest)
 
 
 def _names(cards: Iterable[int]) -> str:

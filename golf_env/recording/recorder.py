@@ -40,6 +40,12 @@ class Recorder:
         self._lengths = np.zeros(len(tables.everyone), np.int64)
         self._finished: list[Playthrough] = []
 
+    def follow(self, tables: Tables, index: Array) -> "Recorder":
+        """Return a recorder for copies of the tables in `index`, with their games so far."""
+        twin = Recorder(tables)
+        twin._actions, twin._lengths = self._actions[index], self._lengths[index]
+        return twin
+
     def clear(self, index: Array) -> None:
         """Forget the current game at these tables."""
         self._lengths[index] = 0

@@ -18,6 +18,7 @@ from golf_env.support.arguments import (
 from golf_env.support.errors import (
     BadType,
     BadValue,
+    CodeFailed,
     UserError,
     concerning,
     describe,

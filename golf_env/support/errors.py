@@ -16,6 +16,10 @@ class BadType(UserError, TypeError):
     """A value of the wrong kind."""
 
 
+class CodeFailed(BadValue):
+    """A user's own code raised this error's cause, whose traceback they need."""
+
+
 def describe(error: BaseException) -> str:
     """Return an exception's kind and message."""
     kind = type(error).__bases__[1] if type(error) in (BadValue, BadType) else type(error)

@@ -14,8 +14,10 @@ STEPS = {
     "aec_loop": 10_000,
     "own_agent": 10,
     "own_network": 1,
-    "rollout_agent": 1,
-    "batch_ppo": 1,
+    "ppo": 1,
+    "dqn": 1,
+    "expert_iteration": 1,
+    "recurrent_ppo": 1,
     "sb3_single": 1,
     "sb3_batched": 1,
     "sb3_self_play": 10_000,
@@ -36,7 +38,7 @@ def test_an_example_ends_in_a_comparison_with_greedy(name, monkeypatch, capsys, 
     monkeypatch.chdir(tmp_path)
     save = ["--save", "model.zip"] if name == "sb3_batched" else []
     run(monkeypatch, name, "--steps", STEPS[name], *save)
-    slow = name in ("rollout_agent", "open_spiel_mcts")
+    slow = name == "open_spiel_mcts"
     ending = "2 rounds each.* minus greedy" if slow else r"vs greedy-v\d+\n2 games"
     assert re.search(ending, capsys.readouterr().out, re.DOTALL)
     if save:

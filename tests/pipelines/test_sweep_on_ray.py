@@ -1,6 +1,8 @@
 """`golf sweep --ray`, on a cluster of two nodes."""
 
 import os
+import runpy
+from pathlib import Path
 
 import pytest
 from tiny_runs import TINY, history, tiny_run
@@ -45,6 +47,14 @@ def test_two_nodes_that_see_none_of_its_files_give_a_local_sweeps_result(
         return {p.relative_to(tmp_path / out) for p in paths if "tfevents" not in p.name}
 
     assert files("remote") == files("local")
+
+
+def test_an_algorithm_is_swept_over_an_option(cluster, tmp_path):
+    learn = runpy.run_path(Path(__file__).parents[2] / "examples/dqn.py", run_name="dqn")["learn"]
+    given = {"algorithm": learn, "vary": {"options.rate": [0.001, 0.01]}, "seeds": 1}
+    local = small_sweep(tmp_path / "local", **given)
+    remote = small_sweep(tmp_path / "remote", **given, ray=cluster.address)
+    assert remote.to_dict() == local.to_dict() and not remote.failures
 
 
 def test_a_sweep_survives_a_lost_node_and_an_interruption(cluster, tmp_path, monkeypatch):

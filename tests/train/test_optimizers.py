@@ -9,13 +9,12 @@ from golf_agents.models import Checkpoint
 
 
 def test_muon_moves_the_hidden_matrices_as_torchs_own_does_but_in_float32():
-    from golf_train.optimizers import MuonWithAdam
+    from golf_train.algorithms import Muon
 
     torch.manual_seed(0)
     ours = nn.Sequential(nn.Linear(20, 16), nn.Linear(16, 30), nn.Linear(30, 10))
     theirs, start = copy.deepcopy(ours), copy.deepcopy(ours)
-    muon = MuonWithAdam(ours, 10, ())
-    muon.param_groups[0]["lr"] = 0.01
+    muon = Muon(ours, lr=0.01)
     matrices = [theirs[0].weight, theirs[1].weight]
     stock = torch.optim.Muon(matrices, 0.1, weight_decay=0, momentum=0.9, ns_steps=4)
     for _ in range(3):

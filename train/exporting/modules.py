@@ -29,7 +29,7 @@ class PolicyModule(nn.Module):
 
     Attributes:
         rules: The rules that it is for.
-        observation: `"full"` or `"raw"`.
+        observation: The kind that it takes.
         network: The trained network.
     """
 
@@ -46,7 +46,7 @@ class PolicyModule(nn.Module):
         self._own = None if own is False else checkpoint.header
         shown = torch.ones(observation_size(rules, self.observation))
         if checkpoint.header.episode_rounds == 1:  # It never saw the totals or the rounds left.
-            shown[game_features(rules)] = 0
+            shown[game_features(rules, self.observation)] = 0
         self.register_buffer("shown", shown)
         self.eval()
 
@@ -58,7 +58,7 @@ class PolicyModule(nn.Module):
         self, observation: torch.Tensor, action_mask: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Return logits of shape (N, A) and values of shape (N,)."""
-        logits, value = self.network(observation * self.shown)
+        logits, value = self.network(observation * self.shown)[:2]
         return masked(logits, action_mask), value
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from golf_agents import Agent, load
 from golf_agents.evaluation import rules_for
-from golf_agents.players import AgentLike
+from golf_agents.players import AgentLike, is_transferred
 from golf_env import Rules
 from golf_env.core import RuleFields, observation_size
 from golf_env.support import (
@@ -101,7 +101,11 @@ def export(
 
 
 def _check_is_network(agent: Agent, rules: Rules) -> None:
+    if is_transferred(agent):
+        raise BadValue(f"{agent.name}: an export has its own rules; give transfer when you load it")
     checkpoint = agent.checkpoint_for(rules)
+    if checkpoint and agent.remembers:
+        raise BadValue(f"{agent.name} has memory, and no exported form carries a state")
     if checkpoint is None or checkpoint.header.network.kind == "afterstates":
         raise BadValue(
             f"only networks can be exported, and only those from golf train, such as ppo; "

@@ -83,5 +83,5 @@ class AllSeats:
         for seat in range(players):
             slope = win_slope(np.roll(public["totals"][:, :players], -seat, axis=1), rounds)
             self._slopes[index, seat] = slope
-            if self._config.shaping == WIN_CHANCE:
+            if self._config.shaping == WIN_CHANCE and not self._config.is_own:
                 self._stakes[index, seat] = win_stake(slope, rounds, players)

@@ -31,12 +31,13 @@ def collect(
     act: Callable[[Array, Array], Choice],
     estimate: Callable[[Array], Array],
     buffer: SeatBuffer,
-) -> None:
-    """Fill a buffer. `act` takes observations and masks, and `estimate` values the last ones."""
+) -> tuple[Array, Array]:
+    """Fill a buffer, and return the observations and masks that follow, which `estimate` values."""
     for _ in range(buffer.steps):
         observations, masks, about = tables.look()
         choice = act(observations, masks)._asdict()
         buffer.add([masks, *choice.pop("inputs")], **choice, **about)
         buffer.pay(*tables.play(choice["actions"]))
-    observations, _, about = tables.look()
+    observations, masks, about = tables.look()
     buffer.finish(estimates=estimate(observations), **about)
+    return observations, masks

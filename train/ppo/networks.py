@@ -93,7 +93,8 @@ class CheckedNetwork(nn.Module):
 
     def rate(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         """Return logits and values. The module gets a copy, as it may change its input."""
-        return call_network(self.module, self._kind, inputs[0].clone(), self._actions)
+        logits, values = call_network(self.module, self._kind, inputs[0].clone(), self._actions)
+        return logits, values
 
 
 class _StockNetwork(BuiltInNetwork):
@@ -137,11 +138,17 @@ def torch_module(checkpoint: Checkpoint, network: Any = None) -> nn.Module:
 
 
 def masked(logits: torch.Tensor, masks: Any) -> torch.Tensor:
-    """Rule out the actions that the masks forbid, if there are masks."""
+    """Return logits that are -1e8 where the masks forbid an action, if there are masks."""
     if masks is None:
         return logits
     legal = torch.as_tensor(masks, dtype=torch.bool, device=logits.device)
     return torch.where(legal, logits, _FORBIDDEN)
+
+
+def sample(log_probs: torch.Tensor) -> torch.Tensor:
+    """Draw an action for each row. With Gumbel noise, the largest is a sample from the softmax."""
+    noise = torch.rand_like(log_probs).clamp_(1e-20).log_().neg_().log_().neg_()
+    return (log_probs + noise).argmax(dim=1)
 
 
 def export_weights(parameters: Mapping[str, torch.Tensor]) -> dict[str, Array]:

@@ -12,12 +12,7 @@ from golf_env.support import Array
 from golf_train.config_tables import PPOSettings
 from golf_train.optimizers import make_optimizer
 from golf_train.ppo.collector import Choice
-from golf_train.ppo.networks import BuiltInNetwork, CheckedNetwork, masked
-
-
-def _gumbel(like: torch.Tensor) -> torch.Tensor:
-    """Return noise that makes the largest of the noisy logits a sample from their softmax."""
-    return torch.rand_like(like).clamp_(1e-20).log_().neg_().log_().neg_()
+from golf_train.ppo.networks import BuiltInNetwork, CheckedNetwork, masked, sample
 
 
 class GolfPolicy(MaskableActorCriticPolicy):
@@ -70,7 +65,7 @@ class GolfPolicy(MaskableActorCriticPolicy):
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Return actions, values and the actions' log-probabilities."""
         log_probs, values = self._evaluate(obs, action_masks)
-        actions = (log_probs if deterministic else log_probs + _gumbel(log_probs)).argmax(dim=1)
+        actions = log_probs.argmax(dim=1) if deterministic else sample(log_probs)
         return actions, values, log_probs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(

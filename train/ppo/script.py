@@ -11,7 +11,6 @@ from stable_baselines3.common.logger import Logger
 from golf_agents.players import load_arrays, saved_arrays
 from golf_env.support import Array
 from golf_train.optimizers import export_optimizer, import_optimizer
-from golf_train.ppo.all_seats import AllSeats
 from golf_train.ppo.collector import collect
 from golf_train.ppo.networks import (
     BuiltInNetwork,
@@ -20,10 +19,9 @@ from golf_train.ppo.networks import (
     import_weights,
     torch_threads,
 )
-from golf_train.ppo.one_seat import OneSeat
 from golf_train.ppo.policy import GolfPolicy
 from golf_train.ppo.seat_buffer import SeatBuffer
-from golf_train.ppo.self_play import draw_opponents
+from golf_train.ppo.self_play import begin_segment, open_tables, saved_part, under_way
 from golf_train.runs.episodes import episode_figures
 from golf_train.runs.run import Run
 from golf_train.sb3 import GolfVecEnv
@@ -31,9 +29,7 @@ from golf_train.sb3 import GolfVecEnv
 
 def learn(run: Run) -> None:
     """Train until the run's budget of steps is spent."""
-    config, ppo, potential = run.config, run.config.ppo, run.own_code.potential
-    one_seat = ppo.seats == "one"
-    tables = OneSeat(config, ppo.tables, potential) if one_seat else AllSeats(config, potential)
+    config, tables = run.config, open_tables(run)
     env = TablesEnv(tables, config.observation)
 
     with torch_threads(config.threads):
@@ -50,30 +46,21 @@ def learn(run: Run) -> None:
             return export_weights(parameters_of(model)) if own is None else saved_arrays(own)
 
         while not run.finished:
-            # A segment begins from what was saved, so a resumed run is the same as an unbroken one.
-            steps, rng = run.next_segment()
-            opponents: Any = draw_opponents(run, weights(), rng) if one_seat else None
-            model.set_random_seed(int(rng.integers(2**32)))
-            if run.tables:
-                tables.restore(run.tables, int(rng.integers(2**63)), opponents)
-            else:
-                tables.start(int(rng.integers(2**63)), opponents)
+            steps = begin_segment(run, tables, weights(), model.set_random_seed)
             if isinstance(model, GolfPPO):
-                saved = run.tables.items()
-                model.rollout_buffer.begin({k[5:]: v for k, v in saved if k.startswith("open/")})
+                model.rollout_buffer.begin(saved_part(run, "open"))
             model.set_env(env, force_reset=True)
 
             model.learn(steps, Schedules(run), log_interval=sys.maxsize, reset_num_timesteps=False)
 
             losses = {k: v for k, v in model.logger.name_to_value.items() if k != "train/n_updates"}
             still_open = model.rollout_buffer.carry_over() if isinstance(model, GolfPPO) else {}
-            under_way = tables.state() | {f"open/{k}": v for k, v in still_open.items()}
             run.save(
                 model.num_timesteps,
                 weights(),
                 export_optimizer(model.policy.optimizer),
                 episode_figures(tables.episodes.take_sums()) | losses,
-                {} if ppo.restart_tables else under_way,
+                under_way(run, tables, open=still_open),
                 own,
             )
 

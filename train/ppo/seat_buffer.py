@@ -113,6 +113,15 @@ class SeatBuffer:
         known = {name: array[numbers] for name, array in self.decisions.items()}
         return known | inputs | {"tables": numbers % len(self._tables)}
 
+    def following(self, numbers: Array) -> Array:
+        """Return each seat's next decision: `GAME_OVER`, or one in or just after this rollout."""
+        return np.asarray(self._credit.following[numbers])
+
+    def set_last_inputs(self, inputs: Sequence[Array]) -> None:
+        """Note the inputs of the decisions that follow a finished rollout."""
+        for kept, given in zip(self._inputs, inputs, strict=True):
+            kept[..., self._span(self._row), :] = given
+
     def carry_over(self) -> dict[str, Array]:
         """Return the open decisions, for `begin`."""
         latest = self._credit.latest

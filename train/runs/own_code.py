@@ -1,4 +1,4 @@
-"""The user's own code in a run: a network, a potential and callbacks. Found and tried out first."""
+"""The user's own code in a run: an algorithm, a network, a potential and callbacks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from golf_agents.players import (
     network_from,
     probe_inputs,
 )
-from golf_env.support import BadType, BadValue, brief, describe
+from golf_env.support import BadType, BadValue, CodeFailed, brief, describe, flatten
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.runs.logs import Row
 from golf_train.shaping import Potential, checked, win_chance
@@ -33,16 +33,23 @@ class OwnCode:
         potential: The user's or the built-in one, if the reward is shaped.
         callbacks: Each with its name.
         potentials: What a user's potential gives in the probe positions.
+        algorithm: The function, unless the algorithm is a built-in one.
     """
 
     network: Any = None
     potential: Potential | None = None
     callbacks: Sequence[tuple[str, Callback]] = ()
     potentials: list[float] | None = None
+    algorithm: Any = None
 
     @classmethod
     def of(
-        cls, config: Config, network: Any, potential: Any, callbacks: Sequence[Callback]
+        cls,
+        config: Config,
+        network: Any,
+        potential: Any,
+        callbacks: Sequence[Callback],
+        algorithm: Any = None,
     ) -> "OwnCode":
         """Take what was given from Python, and import the rest of what the config names."""
         if not isinstance(callbacks, list | tuple):
@@ -52,11 +59,14 @@ class OwnCode:
         network = (
             _function("network", config.network.kind, network) if config.network.is_own else None
         )
+        algorithm = _function("algorithm", config.algorithm, algorithm) if config.is_own else None
         if config.shaping in ("", WIN_CHANCE):
-            return cls(network, win_chance(config.episode) if config.shaping else None, named)
+            built_in = win_chance(config.episode, config.observation) if config.shaping else None
+            return cls(network, built_in, named, None, algorithm)
         potential = checked(_function("potential", config.shaping, potential), config.shaping)
         with fixed_randomness(0):
-            return cls(network, potential, named, potential(probe_inputs(config.header())).tolist())
+            probed = potential(probe_inputs(config.header())).tolist()
+        return cls(network, potential, named, probed, algorithm)
 
     def check_unchanged(self, state: Checkpoint, path: Path) -> None:
         """Raise unless the network and the potential give what they gave when a run was saved."""
@@ -87,17 +97,17 @@ class OwnCode:
         return not any(answer is False or answer is np.False_ for answer in answers)
 
 
-def code_settings(network: Any, shaping: Any, saved: Config | None = None) -> dict[str, str]:
+def code_settings(
+    network: Any, shaping: Any, algorithm: Any, saved: Config | None = None
+) -> dict[str, str]:
     """Return the config's keys for code from Python. What has moved keeps its name in its run."""
     if not isinstance(network, type | str | None):
         raise BadType(f"network must be a class, and not an instance of one: {brief(network)}")
-    if not (callable(shaping) or isinstance(shaping, str | None)):
-        raise BadType(f"shaping must be a function: {brief(shaping)}")
-    old = (saved.network.kind, saved.shaping) if saved else ("", "")
-    settings = {}
-    for key, thing, before in zip(
-        ("network.kind", "shaping"), (network, shaping), old, strict=True
-    ):
+    old, settings = flatten(saved.model_dump()) if saved else {}, {}
+    for key, thing in (("network.kind", network), ("shaping", shaping), ("algorithm", algorithm)):
+        before = old.get(key, "")
+        if not (callable(thing) or isinstance(thing, str | None)):
+            raise BadType(f"{key} must be a function: {brief(thing)}")
         if isinstance(thing, str):
             settings[key] = thing
         elif thing is not None:
@@ -107,7 +117,12 @@ def code_settings(network: Any, shaping: Any, saved: Config | None = None) -> di
 
 
 def _function(role: str, name: str, given: Any = None) -> Any:
-    found = import_attribute(name) if isinstance(given, str | None) else given
+    try:
+        found = import_attribute(name) if isinstance(given, str | None) else given
+    except BadValue as error:  # A module that is there, and fails, is the user's to debug.
+        if role != "algorithm" or isinstance(error.__cause__, ModuleNotFoundError | None):
+            raise
+        raise CodeFailed(str(error)) from error.__cause__
     if not callable(found):
         raise BadType(f"the {role} {name} must be a function or a class, not {brief(found)}")
     return found

@@ -9,6 +9,7 @@ from golf_agents.models import Header, same_outputs
 from golf_agents.players import (
     build_network,
     call_network,
+    first_states,
     fixed_randomness,
     load_arrays,
     probe_inputs,
@@ -28,6 +29,11 @@ def try_network(cls: Any, config: Config) -> None:
     header, kind = config.header(), config.network.kind
     with fixed_randomness(1):
         first = build_network(cls, header)
+        if first_states(first, 1) is not None and not config.is_own:
+            raise BadValue(
+                f"the network {kind} is recurrent, and the built-in PPO trains no memory; use an "
+                "algorithm that takes whole episodes, as examples/recurrent_ppo.py does"
+            )
         check_sizes(config, sum(array.nbytes for array in saved_arrays(first).values()))
         alone = probe_outputs(first, header, rows=1)  # This shows up a careless `squeeze`.
         together, again = (probe_outputs(first, header, seed=seed) for seed in (0, 1))
@@ -61,7 +67,9 @@ def _train_briefly(module: torch.nn.Module, config: Config, header: Header) -> N
     kind, optimizer = config.network.kind, make_optimizer(module, config.ppo, VERSION)
     for _ in range(2):
         inputs = torch.tensor(probe_inputs(header))
-        logits, values = call_network(module.train(), kind, inputs, config.game_rules.num_actions)
+        logits, values, *_ = call_network(
+            module.train(), kind, inputs, config.game_rules.num_actions
+        )
         if not logits.requires_grad or not list(module.parameters()):
             raise BadValue(
                 f"the network {kind} must have parameters that its logits depend on; "

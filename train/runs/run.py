@@ -132,15 +132,19 @@ class Run:
                 stacklevel=2,
             )
         # The learner's actions are masked, so only logits that have blown up make one illegal.
-        if isinstance(error, IllegalAction | FloatingPointError) or (
-            isinstance(error, ValueError) and _NOT_A_DISTRIBUTION in str(error)
-        ):
+        blown_up = isinstance(error, ValueError) and _NOT_A_DISTRIBUTION in str(error)
+        blown_up |= isinstance(error, IllegalAction | FloatingPointError)
+        if blown_up and not self.config.is_own:
             raise self._divergence() from error
 
     @property
     def finished(self) -> bool:
-        """Whether the budget of steps is spent, or a callback has ended the run."""
+        """Whether the budget of steps is spent, or the user's code has ended the run."""
         return self._stopped or self.steps >= self.config.steps
+
+    def stop(self) -> None:
+        """Make the next save the last, whatever is left of the budget."""
+        self._stopped = True
 
     def next_segment(self) -> tuple[int, np.random.Generator]:
         """Return how many steps to do before the next save, and the randomness to do them with."""
@@ -212,7 +216,7 @@ class Run:
                 "rules.max_turns",
                 stacklevel=2,
             )
-        self._stopped = not self.own_code.report(row)
+        self._stopped |= not self.own_code.report(row)
 
     def agent(self, policy: Checkpoint, name: str, sample: bool = False) -> Agent:
         """Return the agent that plays a checkpoint of this run."""
@@ -228,6 +232,8 @@ class Run:
             raise unsaved_state(self.config.network.kind)
 
     def _divergence(self) -> ValueError:
+        if self.config.is_own:
+            return BadValue(f"made the weights NaN or infinite after step {self.steps:,}")
         table = "champion" if self.config.algorithm == "champion" else "ppo"
         others = ", ppo.entropy or ppo.value_weight" * (table == "ppo")
         network = self.config.network

@@ -47,7 +47,7 @@ def state_bytes(config: Config) -> int:
 
 def tables_bytes(config: Config) -> int:
     """Return the most that the games under way take, with the decisions that are open in them."""
-    if config.algorithm != "ppo" or config.ppo.restart_tables:
+    if not config.collects or config.ppo.restart_tables:
         return 0
     table = Tables.dealt(config.episode, [0], 0)
     seen = inputs_of(NUMPY, config.network, table.rules, table.look().observe(config.observation))

@@ -107,6 +107,7 @@ def sweep(
     progress: bool | Progress = True,
     network: Any = None,
     shaping: Potential | str | None = None,
+    algorithm: Any = None,
 ) -> Sweep:
     """Train several seeds of each setting, up to 1,000 runs, and compare the settings.
 
@@ -132,9 +133,10 @@ def sweep(
             with the deals finished and the deals planned.
         network: Your own network's class, as `train` takes it.
         shaping: Your own potential, as `train` takes it.
+        algorithm: Your own `learn(run)`, as `train` takes it.
     """
-    folder, keywords = Path(out), {"network": network, "shaping": shaping}
-    fixed = parse_overrides(overrides) | code_settings(network, shaping)
+    folder, keywords = Path(out), {"network": network, "shaping": shaping, "algorithm": algorithm}
+    fixed = parse_overrides(overrides) | code_settings(**keywords)
     runs = plan(config, folder, fixed, seeds, vary)
     first = runs[0].config
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
@@ -148,11 +150,11 @@ def sweep(
         if not resume and (folder / name).exists():
             raise BadValue(f"{folder} already has {name}; use --resume, or another folder")
     for run in runs:  # If the user's code has changed since a save, a group would mix two kinds.
-        if (run.config.network.is_own or run.config.shaping) and (run.path / STATE_FILE).exists():
-            state = run.path / STATE_FILE
-            OwnCode.of(run.config, network, shaping, ()).check_unchanged(
-                Checkpoint.load(state), state
-            )
+        if (state := run.path / STATE_FILE).exists() and (
+            run.config.network.is_own or run.config.shaping
+        ):
+            code = OwnCode.of(run.config, network, shaping, (), algorithm)
+            code.check_unchanged(Checkpoint.load(state), state)
     for note in side_effects(runs, config, fixed):
         warnings.warn(printable(note), stacklevel=2)
 
@@ -267,7 +269,9 @@ def _result(
             notes.append(f"{run.name} is not in the learning curves: its log has no evaluation.")
         steps = Checkpoint.load(run.path / POLICY_FILE).header.steps
         if steps < run.config.steps:
-            notes.append(f"{run.name} was ended by a callback, after {steps:,} steps.")
+            notes.append(
+                f"{run.name} was ended by a callback or its algorithm, after {steps:,} steps."
+            )
     parts: dict[str, Any] = vars(comparison) | {"notes": (*notes, *comparison.notes)}
     return Sweep(
         **parts,

@@ -1,0 +1,75 @@
+"""A policy under rules that it was not trained for."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from tiny_runs import tiny_run
+
+from golf_agents import evaluate, load
+from golf_agents.models import Checkpoint
+from golf_agents.players import from_checkpoint
+from golf_env import Rules, golf_v0
+from golf_env.core import plain_rules
+from golf_train import export
+
+OTHER = Rules(card_values={"K": 10}, replace_face_up=False, num_rounds=1)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return tiny_run(tmp_path_factory.mktemp("run"))
+
+
+def test_it_plays_only_when_asked_and_the_result_says_so(run):
+    with pytest.raises(ValueError, match="another kind of table"):
+        evaluate([run, "greedy"], 2, rules=OTHER)
+    for agent in (load(run, transfer=True), f"{run}:transfer=true", "ppo:transfer=true"):
+        match = evaluate([agent, "greedy"], 2, rules=OTHER)
+        (note,) = match.to_dict()["transfers"]
+        assert note.endswith(
+            "is transferred: it was trained with replace_face_up=True, card_values={}."
+        )
+        assert (
+            "is transferred" in " ".join(str(match).split()) and "is transferred" in match.to_csv()
+        )
+    assert "transfers" not in evaluate([load(run, transfer=True), "greedy"], 2).to_dict()
+
+
+def test_the_network_is_told_of_the_table_that_it_is_at(run):
+    trained = Checkpoint.load(run)
+    native = replace(
+        trained, header=trained.header.model_copy(update={"rules": plain_rules(OTHER)})
+    )
+    batch = golf_v0.BatchEnv(64, 0, rules=OTHER)
+    batch.reset()
+    for _ in range(9):
+        batch.step(load("greedy").act_batch(batch))
+    ours, theirs, at = (
+        load(run, transfer=True),
+        from_checkpoint(native, "native"),
+        batch.decisions(),
+    )
+    assert np.array_equal(ours.probabilities(at), theirs.probabilities(at))
+    assert np.array_equal(ours.values(at), theirs.values(at))
+
+
+def test_the_rules_are_those_of_the_agent_that_is_not_transferred(run, tmp_path):
+    local = tiny_run(tmp_path, {"rules.endless": True, "init": f"{run}:transfer=true"})
+    assert evaluate([f"{run}:transfer=true", local], 2, luck=False).setup.rules.endless
+
+
+def test_another_shape_is_refused_with_both_shapes(run):
+    for agent in (run, "ppo"):
+        with pytest.raises(ValueError, match="has 324 features and 9 actions, but this table 340 "):
+            load(agent, transfer=True).check(Rules(jokers=2))
+
+
+def test_only_a_policy_is_transferred_and_only_as_it_is_loaded(run, tmp_path):
+    for agent in ("greedy", "champion", "optimal"):
+        with pytest.raises(ValueError, match="transfer is for a trained policy"):
+            load(agent, transfer=True)
+    with pytest.raises(ValueError, match="an export has its own rules"):
+        export(f"{run}:transfer=true", tmp_path / "policy.zip", OTHER)
+    file = export(run, tmp_path / "policy.zip")
+    assert evaluate([f"sb3:{file}:transfer=true", "greedy"], 2, rules=OTHER).setup.transfers

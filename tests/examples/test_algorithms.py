@@ -1,0 +1,72 @@
+"""The four algorithms in `examples/` get all that a run has."""
+
+import ast
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from tiny_runs import TINY, history, tiny_config, tiny_run
+
+from golf_agents import evaluate, grade
+from golf_train import export, sweep
+
+ROOT = Path(__file__).parents[2]
+MEMORY = {"observation": "glimpse", "network.kind": "examples.recurrent_ppo:Recurrent"}
+EXAMPLES = {"ppo": {}, "dqn": {}, "expert_iteration": {}, "recurrent_ppo": MEMORY}
+KILLED = """
+import os, sys, golf_train
+def kill(row):
+    if row["steps"] == 1024:
+        os._exit(9)
+golf_train.train(sys.argv[1], sys.argv[2], sys.argv[3:], callbacks=[kill], progress=False)
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_the_clone(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.syspath_prepend(ROOT)
+
+
+def settings(name):
+    return {"algorithm": f"examples.{name}:learn", "steps": 2048, "save_every": 512} | EXAMPLES[
+        name
+    ]
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_killed_and_resumed_it_ends_with_the_same_bytes(name, tmp_path):
+    whole, changes = tiny_run(tmp_path / "whole", settings(name)), settings(name)
+    words = [tiny_config(tmp_path), tmp_path / "cut", *(f"{k}={x}" for k, x in changes.items())]
+    assert subprocess.run([sys.executable, "-c", KILLED, *words]).returncode == 9
+    assert len(history(tmp_path / "cut")) == 2
+    assert tiny_run(tmp_path / "cut", changes, resume=True).read_bytes() == whole.read_bytes()
+
+
+def test_one_is_swept_over_an_option_and_exported(tmp_path):
+    vary = ["options.rate=0.0,0.01"]
+    study = sweep(TINY, tmp_path, settings("dqn"), seeds=1, vary=vary, games=4, progress=False)
+    still, moved = (tmp_path / group.runs[0].name for group in study.groups)
+    assert history(still)[-1]["loss"] != history(moved)[-1]["loss"] and not study.failures
+    file = export(moved, tmp_path / "policy.onnx")
+    scores = [evaluate([agent, "greedy"], 8, luck=False).agents[0].score for agent in (moved, file)]
+    assert scores[0] == scores[1]
+
+
+def test_the_recurrent_one_is_swept_and_graded(tmp_path):
+    study = sweep(TINY, tmp_path, settings("recurrent_ppo"), seeds=1, games=4, progress=False)
+    agent = f"torch:{tmp_path / study.groups[0].runs[0].name}"
+    alone, shared = (grade([agent], 8, workers=n).agents[0].regret for n in (1, 2))
+    assert alone == shared and alone.value > 0
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_it_is_short_and_imports_only_public_names(name):
+    text = (ROOT / "examples" / f"{name}.py").read_text()
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("golf_"):
+            assert {x.name for x in node.names} <= set(importlib.import_module(node.module).__all__)
+    assert not re.search(r"\._[a-z]", text) and len(text.splitlines()) <= 110
