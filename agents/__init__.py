@@ -4,6 +4,7 @@ import gymnasium
 
 from golf_agents.datasets.collecting import collect
 from golf_agents.datasets.dataset import Dataset
+from golf_agents.datasets.text_form import text_reward
 from golf_agents.envs.pool import Pool
 from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.match import Match, evaluate
@@ -12,7 +13,7 @@ from golf_agents.evaluation.tournament import Tournament, tournament
 from golf_agents.grading.grades import Grading, grade
 from golf_agents.methods.groups import GroupComparison, compare_groups
 from golf_agents.models.checkpoints import CheckpointError
-from golf_agents.players.adapters import from_policy
+from golf_agents.players.adapters import from_policy, from_text
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.champion import ActionValue
 from golf_agents.players.loading import load
@@ -42,9 +43,11 @@ __all__ = [
     "evaluate",
     "from_policy",
     "from_sb3",
+    "from_text",
     "grade",
     "load",
     "solve",
+    "text_reward",
     "tournament",
 ]
 
@@ -53,6 +56,12 @@ gymnasium.register(
     "Golf-v0",
     entry_point="golf_agents.envs.gymnasium_envs:GolfSeatEnv",
     vector_entry_point="golf_agents.envs.gymnasium_envs:GolfVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)
+gymnasium.register(
+    "GolfText-v0",
+    entry_point="golf_agents.envs.text_env:GolfTextEnv",
     order_enforce=False,
     disable_env_checker=True,
 )

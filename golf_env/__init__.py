@@ -13,10 +13,12 @@ from golf_env.kernel.state import DOWN
 from golf_env.moved import link_old_paths
 from golf_env.recording.records import Record, RecordError
 from golf_env.rendering.notebook import view_html
+from golf_env.rendering.prompts import PROMPT_VERSION, format_reply, parse_reply, prompt
 from golf_env.rendering.text import render_ansi
 
 __all__ = [
     "DOWN",
+    "PROMPT_VERSION",
     "Decisions",
     "IllegalAction",
     "Phase",
@@ -25,8 +27,11 @@ __all__ = [
     "Rules",
     "View",
     "format_cards",
+    "format_reply",
     "golf_v0",
     "parse_cards",
+    "parse_reply",
+    "prompt",
     "render_ansi",
     "score",
     "view_of_table",

@@ -118,12 +118,12 @@ def collect(
             progress(done, games)
 
     del played
-    transitions, columns = write_down(plan, batches)
+    transitions, columns, positions = write_down(plan, batches)
     data = Dataset(*transitions)
     data.action_values = columns.get("action_values")
     data.intended_action = columns.get("intended_action")
     data.round_scores, data.rules, data.settings = np.concatenate(score_cards), rules, settings
     data.agents = tuple(agent.name for agent in lineup.agents)
     data.judge = None if judge is None else judge.name
-    data.seed, data.explore = seed, plan.explore
+    data.seed, data.explore, data._positions = seed, plan.explore, positions
     return data

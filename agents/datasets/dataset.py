@@ -1,18 +1,20 @@
 """The transitions of whole games, with what is needed to make sense of them."""
 
 import json
+import os
 from typing import Any
 
 import numpy as np
 
 from golf_agents.datasets.minari_form import write_minari
-from golf_agents.datasets.sizes import require_disk
+from golf_agents.datasets.sizes import LINE_BYTES, require_disk
+from golf_agents.datasets.text_form import write_lines
 from golf_agents.evaluation.result import versions
-from golf_env import Rules
+from golf_env import Decisions, Rules
 from golf_env.core import plain_rules
 from golf_env.envs import Settings
 from golf_env.golf_v0 import Transitions
-from golf_env.support import Array, StrPath, open_atomically
+from golf_env.support import Array, BadValue, StrPath, open_atomically
 
 FORMAT, VERSION = "six-card-golf dataset", 1
 _MORE_ARRAYS = ("action_values", "intended_action", "round_scores")
@@ -30,7 +32,7 @@ class Dataset(Transitions):
         rules: The rules of the games.
         settings: The kinds of reward and of observation.
         agents: The name of the agent in each seat.
-        judge: The name of the champion that gave the values, if one did.
+        judge: The name of the agent that gave the values, if one did.
         seed: The seed.
         explore: The chance with which an agent's action was replaced by a random legal one.
     """
@@ -44,6 +46,7 @@ class Dataset(Transitions):
     judge: str | None
     seed: int
     explore: float
+    _positions: Decisions | None = None  # which prompts are written from
 
     def __repr__(self) -> str:
         return f"<Dataset of {self.action.size:,} transitions, {len(self.round_scores):,} games>"
@@ -72,7 +75,17 @@ class Dataset(Transitions):
         }
 
     def save(self, path: StrPath) -> None:
-        """Write the arrays, and the metadata as JSON text, to an `.npz` file, atomically."""
+        """Write the arrays, and the metadata as JSON text, to an `.npz` file, atomically.
+
+        A path that ends in `.jsonl` gets a line for each decision instead, with a prompt.
+        """
+        if os.fspath(path).lower().endswith(".jsonl"):
+            if self._positions is None:
+                raise BadValue(
+                    "this dataset is from a release that kept no views; collect it again"
+                )
+            require_disk(f"{self.action.size:,} prompts", {path: self.action.size * LINE_BYTES})
+            return write_lines(path, self._positions, self.arrays())
         arrays: dict[str, Any] = self.arrays() | {"metadata": np.array(json.dumps(self.metadata()))}
         size = sum(array.nbytes for array in arrays.values())
         require_disk(f"{self.action.size:,} transitions", {path: size})

@@ -87,8 +87,8 @@ def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
     return _joined(steps), tables.score_cards
 
 
-def write_down(plan: Plan, batches: list[Columns]) -> tuple[Transitions, Columns]:
-    """Return the transitions of games from 0 on, by time and game, and the other columns."""
+def write_down(plan: Plan, batches: list[Columns]) -> tuple[Transitions, Columns, Decisions]:
+    """Return the transitions of games from 0 on, by time and game, more columns, and positions."""
     data = _joined(batches)
     batches.clear()
     order = data["time"].argsort(kind="stable")
@@ -101,8 +101,7 @@ def write_down(plan: Plan, batches: list[Columns]) -> tuple[Transitions, Columns
         credit.pay(data["table"][rows], *(data[name][rows] for name in _OUTCOME))
     data["observation"] = seen.observe(plan.settings.observation)
     data["action_mask"] = seen.action_masks()
-    del seen  # to make room for the next observations
-    return credit.transitions(**{name: data[name] for name in Transitions._fields[:6]}), data
+    return credit.transitions(**{name: data[name] for name in Transitions._fields[:6]}), data, seen
 
 
 def _joined(parts: Sequence[Columns]) -> Columns:

@@ -12,6 +12,7 @@ from golf_env.support import BadValue, StrPath
 
 # HDF5 pads its chunks, and spends this much on the groups and indices of an episode.
 _PADDING, _EPISODE_BYTES = 1.25, 32_000
+LINE_BYTES = 1400  # about, for a decision as text
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,14 @@ class Size:
         arrays: The bytes of its arrays, in memory or in a NumPy file.
         minari: About the bytes of its Minari form.
         memory: The bytes that collecting it takes at least.
+        lines: About the bytes of its JSON lines.
     """
 
     what: str
     arrays: int
     minari: int
     memory: int
+    lines: int = 0
 
     @classmethod
     def of(cls, rules: Rules, observation: str, games: int, rows: int, certainty: str) -> "Size":
@@ -37,7 +40,11 @@ class Size:
         minari = int(rows * (seen + small) * _PADDING) + games * rules.num_players * _EPISODE_BYTES
         arrays = rows * (2 * seen + small)
         return cls(
-            f"{games:,} games, with {certainty} {rows:,} transitions,", arrays, minari, arrays
+            f"{games:,} games, with {certainty} {rows:,} transitions,",
+            arrays,
+            minari,
+            arrays,
+            rows * LINE_BYTES,
         )
 
 

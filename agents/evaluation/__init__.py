@@ -1,6 +1,6 @@
 """Matches by duplicate deals, and what can be concluded from them."""
 
-from golf_agents.evaluation.arena import Job, Lineup, play_deals
+from golf_agents.evaluation.arena import RESULTS, Job, Lineup, play_deals
 from golf_agents.evaluation.comparison import opponents_and_rules
 from golf_agents.evaluation.match import Standing
 from golf_agents.evaluation.options import Options, Progress, rules_for

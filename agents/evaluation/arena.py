@@ -1,6 +1,7 @@
 """Plays a run of deals, each in every distinct seating order, as one batch of tables."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from golf_agents.play.turns import play_out
+from golf_agents.players.adapters import TextAgent
 from golf_agents.players.base import Agent
 from golf_env import Rules
 from golf_env.engine import Tables, ValueFunction, margins
@@ -44,6 +46,12 @@ class Outcome(NamedTuple):
 
     summed: dict[str, Array]
     kept: dict[str, Array]
+    replies: Mapping[int, tuple[int, int]] = {}  # by the key of a text agent: all, and illegal ones
+
+
+def replies_of(agents: Mapping[int, Agent]) -> dict[int, tuple[int, int]]:
+    """Count the replies of the text agents that have played a job."""
+    return {key: agent.replies for key, agent in agents.items() if isinstance(agent, TextAgent)}
 
 
 @dataclass(frozen=True)
@@ -65,11 +73,13 @@ class Job:
 
     def play(self) -> Outcome:
         """Play the deals. Figures are by deal and agent, and as `NAME by seat` by seat too."""
-        figures = play_deals(self)
+        agents = {key: self.seated(key) for key in set(self.lineup.keys)}
+        figures = play_deals(self, agents)
         means = {name: values.mean(axis=2) for name, values in figures.items()}
         results = [name for name in RESULTS if name in figures]
         by_seat = {f"{name} by seat": figures[name] for name in results}
-        return Outcome(means | by_seat, {name: means[name].astype(np.float32) for name in results})
+        kept = {name: means[name].astype(np.float32) for name in results}
+        return Outcome(means | by_seat, kept, replies_of(agents))
 
     def seated(self, position: int) -> Agent:
         """Return a twin of one of the lineup's agents, with randomness of its own for this job."""
@@ -77,17 +87,18 @@ class Job:
         return self.lineup.agents[position].seeded(int(sequence.generate_state(1, np.uint64)[0]))
 
 
-def play_deals(job: Job) -> dict[str, Array]:
+def play_deals(job: Job, agents: Mapping[int, Agent] | None = None) -> dict[str, Array]:
     """Return each result and habit, as an array over deals, agents and seats.
 
     Seats count from the one that goes first in the first round. An agent that is at the table
-    several times gets the mean of its copies.
+    several times gets the mean of its copies. `agents` are the job's, by key, if they are seated.
     """
     lineup, players = job.lineup, job.rules.num_players
     tables = Tables.dealt(job.rules, np.repeat(job.deals, len(lineup.orders)), job.seed)
     seated = np.tile(lineup.orders, (len(job.deals), 1))
     by_turn = (tables.public["to_move"][:, None] + np.arange(players)) % players
-    figures = _figures(job, tables, seated, by_turn)
+    agents = agents or {key: job.seated(key) for key in set(lineup.keys)}
+    figures = _figures(job, agents, tables, seated, by_turn)
 
     shape = len(job.deals), len(lineup.orders), players
     keys = np.take_along_axis(seated, by_turn, axis=1).reshape(shape)
@@ -99,9 +110,10 @@ def play_deals(job: Job) -> dict[str, Array]:
     }
 
 
-def _figures(job: Job, tables: Tables, seated: Array, by_turn: Array) -> dict[str, Array]:
+def _figures(
+    job: Job, agents: Mapping[int, Agent], tables: Tables, seated: Array, by_turn: Array
+) -> dict[str, Array]:
     rules, recorder = job.rules, Recorder(tables)
-    agents = {key: job.seated(key) for key in set(job.lineup.keys)}
     habits = {name: np.zeros(seated.shape) for name in HABITS}
     luck = np.zeros(seated.shape)
     value = job.value if len(agents) > 1 else None  # Against itself, every margin is exactly 0.

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from golf_agents.evaluation.arena import HABITS, RESULTS, Lineup
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.result import Result, Setup, plain_fields
-from golf_agents.evaluation.runner import Tally, match_jobs, run
+from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.loading import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Column, Section
 from golf_agents.statistics import Estimate, mean_estimate, share_estimate
@@ -58,11 +58,13 @@ class Standing(Figures):
         seats: Its figures from each seat, counted from the one that goes first in round one.
         habits: Turns and cancelled columns a round, how often it goes out, how often that wins
             the round (`None` if it never does), and how often `max_turns` ends one.
+        illegal_rate: For an agent from text, the share of its replies that had no legal move.
     """
 
     name: str
     seats: tuple[Figures, ...]
     habits: dict[str, float | None]
+    illegal_rate: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
         """Return the standing as plain values."""
@@ -88,6 +90,7 @@ def standing(tally: Tally, position: int) -> Standing:
     return Standing(
         **estimates("", position, alone),
         name=agents[position].name,
+        illegal_rate=illegal_rate(agents[position], [tally]),
         seats=tuple(
             Figures(**estimates(" by seat", (position, n), False)) for n in range(len(agents))
         ),

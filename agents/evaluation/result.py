@@ -23,6 +23,7 @@ from golf_env.support import VERSION, StrPath, write_atomically
 Target: TypeAlias = StrPath | TextIO | None
 
 INTERVALS = "95%, over deals. They do not cover training seeds: another training run may differ."
+_ILLEGAL = "{} gave no legal move in {:.1%} of its replies, and a random one was played."
 _STOPS = {
     "games": "",
     "precision": "Stopped at the precision that was asked for.",
@@ -107,6 +108,7 @@ class Setup:
     checkpoints: dict[str, str]
     versions: dict[str, str]
     transfers: tuple[str, ...] = ()  # who plays under other rules than its own, in words
+    illegal_rates: tuple[tuple[str, float], ...] = ()  # of all agents from text, with their names
 
     @classmethod
     def of(
@@ -136,6 +138,7 @@ class Setup:
             facts["luck judged by"] = self.value_function
         facts |= {f"sha256 of {name}": digest for name, digest in self.checkpoints.items()}
         facts |= {"transfers": " ".join(self.transfers)} if self.transfers else {}
+        facts |= {f"illegal_rate of {name}": f"{rate:.4f}" for name, rate in self.illegal_rates}
         facts["versions"] = ", ".join(f"{name} {number}" for name, number in self.versions.items())
         return facts | {"intervals": INTERVALS}
 
@@ -156,7 +159,7 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
         figures = {key: value for key, value in plain_fields(self).items() if key != "setup"}
-        setup = {k: x for k, x in asdict(self.setup).items() if x or k != "transfers"}
+        setup = {k: x for k, x in asdict(self.setup).items() if x != ()}
         return figures | setup | {"intervals": self._intervals}
 
     def to_json(self, path: Target = None) -> Any:
@@ -166,6 +169,7 @@ class Result(ABC):
     def document(self) -> Document:
         """Return the result laid out for people."""
         title, remarks, sections = self._contents()
+        remarks += [_ILLEGAL.format(*pair) for pair in self.setup.illegal_rates if pair[1]]
         remarks += filter(None, [*self.setup.transfers, _STOPS[self.setup.stopped]])
         facts = self.setup.facts() | {"intervals": self._intervals}
         return Document(title, remarks, sections, facts)

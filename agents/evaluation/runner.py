@@ -18,7 +18,7 @@ from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
-from golf_agents.players.adapters import ViewAgent
+from golf_agents.players.adapters import TextAgent, ViewAgent
 from golf_agents.players.base import Agent, AgentError, check_agents
 from golf_agents.players.optimal import Optimal
 from golf_agents.players.shipped import best_value_function
@@ -45,6 +45,7 @@ class Tally:
     deals: int = 0
     sums: dict[str, Moments] = field(default_factory=dict)
     pieces: tuple[dict[str, Array], ...] = ()
+    replies: dict[int, Array] = field(default_factory=dict)  # as an `Outcome` has them
 
     @property
     def games(self) -> int:
@@ -61,7 +62,20 @@ class Tally:
     def plus(self, outcome: Outcome) -> "Tally":
         """Return this tally with more deals."""
         sums = {n: self.sums.get(n, Moments()) + Moments.of(x) for n, x in outcome.summed.items()}
-        return Tally(self.job, next(iter(sums.values())).count, sums, (*self.pieces, outcome.kept))
+        replies = {
+            key: self.replies.get(key, 0) + np.array(x) for key, x in outcome.replies.items()
+        }
+        deals = next(iter(sums.values())).count
+        return Tally(self.job, deals, sums, (*self.pieces, outcome.kept), replies)
+
+
+def illegal_rate(agent: Agent, tallies: Sequence[Tally]) -> float:
+    """Return the share of an agent's replies that had no legal move: 0 unless it is from text."""
+    counts = [
+        x for t in tallies for key, x in t.replies.items() if t.job.lineup.agents[key] is agent
+    ]
+    replies, illegal = sum(counts, np.zeros(2))
+    return float(illegal / max(replies, 1))
 
 
 def match_jobs(lineups: Sequence[Lineup], rules: Rules, options: Options) -> list[Job]:
@@ -95,7 +109,13 @@ def run(
         solution_of(rules, max(options.workers, options.threads))  # once, and not in each worker
 
     def concluded(stopped: str) -> Result:
-        return conclude(tallies, Setup.of(rules, options, agents, tallies[0].deals, stopped))
+        setup = Setup.of(rules, options, agents, tallies[0].deals, stopped)
+        rates = {
+            agent.name: illegal_rate(agent, tallies)
+            for agent in agents
+            if isinstance(agent, TextAgent)
+        }
+        return conclude(tallies, replace(setup, illegal_rates=tuple(rates.items())))
 
     try:
         with open_cores(agents, rules, options) as play:

@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,7 +15,7 @@ from golf_agents.evaluation.comparison import MAX_AGENTS, candidates_per_deal
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.ratings import fit_ratings
 from golf_agents.evaluation.result import Result, Setup, bounds
-from golf_agents.evaluation.runner import Tally, match_jobs, run
+from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load, load_each, parse_name, run_checkpoints
 from golf_agents.reports.document import Column, Section
@@ -48,6 +48,7 @@ class Tournament(Result):
         setbacks: For a run, each (earlier, later) pair in which the earlier checkpoint is clearly
             the better. `None` for a list of agents.
         setup: The rules, the seed, the number of deals and more.
+        illegal_rates: For each agent, as in a match.
     """
 
     games: int
@@ -56,12 +57,15 @@ class Tournament(Result):
     pairings: tuple[Pairing, ...]
     setbacks: tuple[tuple[int, int], ...] | None
     setup: Setup
+    illegal_rates: tuple[float, ...] = field(default=(), compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
         plain, rated = super().to_dict(), zip(self.names, self.ratings, strict=True)
         del plain["names"], plain["ratings"]
         agents = [{"name": name, "rating": x.value, "rating_ci": bounds(x)} for name, x in rated]
+        for agent, rate in itertools.zip_longest(agents, self.illegal_rates, fillvalue=0.0):
+            agent["illegal_rate"] = rate  # type: ignore[index]
         return {"agents": agents} | plain | {"setbacks": self.setbacks}
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
@@ -142,6 +146,7 @@ def tournament(
             pairings=tuple(pairings),
             setbacks=_setbacks(per_deal["margin"], pairs) if is_run else None,
             setup=setup,
+            illegal_rates=tuple(illegal_rate(agent, tallies) for agent in players),
         )
 
     jobs = match_jobs(lineups, game_rules, options)

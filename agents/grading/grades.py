@@ -11,7 +11,7 @@ from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.comparison import MAX_AGENTS
 from golf_agents.evaluation.options import Options, Progress, agent_list, check_keywords, rules_for
 from golf_agents.evaluation.result import Setup
-from golf_agents.evaluation.runner import Interrupted, Tally, run
+from golf_agents.evaluation.runner import Interrupted, Tally, illegal_rate, run
 from golf_agents.grading.kinds import KINDS
 from golf_agents.grading.mistakes import Mistake
 from golf_agents.grading.report import JUDGES_ERROR, Grade, Grading, RegretDifference
@@ -120,6 +120,7 @@ def _grade(tally: Tally, worst: int) -> Grade:
         parts,
         dict(zip(KINDS, (mistakes / tally.deals).tolist(), strict=True)),
         tuple(Mistake.of(job.rules, row) for row in costliest(kept["worst"], worst)),
+        illegal_rate(job.lineup.agents[0], [tally]),
     )
 
 

@@ -42,6 +42,7 @@ class Grade:
         parts: The figures of `by_phase` and `by_kind`, with their intervals.
         mistakes_per_round: How often it makes each kind.
         worst: Its costliest mistakes, each from another round.
+        illegal_rate: For an agent from text, the share of its replies that had no legal move.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Grade:
     parts: dict[str, Estimate] = field(repr=False)
     mistakes_per_round: dict[str, float] = field(repr=False)
     worst: tuple[Mistake, ...] = field(repr=False)
+    illegal_rate: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
         """Return the grade as plain values."""

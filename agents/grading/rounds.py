@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.evaluation.arena import Job, Outcome
+from golf_agents.evaluation.arena import Job, Outcome, replies_of
 from golf_agents.grading.kinds import KINDS, kinds_of
 from golf_agents.grading.second_look import deeper_values
 from golf_agents.models.successors import holding
 from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_out
+from golf_agents.players.base import Agent
 from golf_agents.players.champion import Champion
 from golf_agents.players.optimal import Optimal
 from golf_env import Decisions, Phase
@@ -52,7 +53,7 @@ class GradingJob(Job):
         """Sum the regret by phase and kind, the mistakes and the choices, and keep the worst."""
         judge, deals = self.lineup.agents[1], np.array(self.deals)
         assert isinstance(judge, Champion | Optimal)
-        mistakes, choices, margin = self._find_mistakes(judge, deals)
+        mistakes, choices, margin = self._find_mistakes(agent := self.seated(0), judge, deals)
         # A choice of pile or of a flip is already a mean over many positions, whose errors cancel.
         if isinstance(judge, Champion) and (placing := holding(mistakes["position"])).any():
             mistakes["cost"][placing] = self._costs_anew(judge, mistakes[placing])
@@ -66,13 +67,17 @@ class GradingJob(Job):
         regret = by_phase.sum(axis=1)
         summed = {"parts": np.hstack([by_phase, by_kind]), "mistakes": counts, "choices": choices}
         kept = {"regret": regret, "worst": costliest(mistakes, self.worst)}
-        return Outcome(summed | {"margin and regret": margin + regret}, kept)
+        return Outcome(
+            summed | {"margin and regret": margin + regret}, kept, replies_of({0: agent})
+        )
 
     def _decisions(self, mistakes: Array) -> Decisions:
         public, hands = (np.ascontiguousarray(mistakes[name]) for name in ("position", "hand"))
         return Decisions(self.rules, public, hands)
 
-    def _find_mistakes(self, judge: Judge, deals: Array) -> tuple[Array, Array, Array]:
+    def _find_mistakes(
+        self, agent: Agent, judge: Judge, deals: Array
+    ) -> tuple[Array, Array, Array]:
         """Play. Return the agent's mistakes, without kinds, and each deal's choices and margin."""
         tables, players = Tables.dealt(self.rules, deals, self.seed), self.rules.num_players
         seats = (tables.public["to_move"] + deals) % players
@@ -89,7 +94,7 @@ class GradingJob(Job):
             found.append(new[new["cost"] > _ROUNDING])
 
         seated = (np.arange(players) != seats[:, None]).astype(np.int64)
-        for _ in play_out(tables, seated, {0: self.seated(0), 1: judge}, rate, one_round=True):
+        for _ in play_out(tables, seated, {0: agent, 1: judge}, rate, one_round=True):
             pass
         margin = margins(tables.score_cards[:, 0])[tables.everyone, seats]
         return np.concatenate(found, dtype=MISTAKE), choices, margin

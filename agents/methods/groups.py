@@ -14,7 +14,7 @@ from golf_agents.evaluation.comparison import candidates_per_deal, opponents_and
 from golf_agents.evaluation.match import RESULT_COLUMNS, UNITS, Figures
 from golf_agents.evaluation.options import Options, Progress
 from golf_agents.evaluation.result import Result, Setup, plain_fields
-from golf_agents.evaluation.runner import Tally, match_jobs, run
+from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.grading.grades import exact_regrets
 from golf_agents.methods.group_runs import Member, caveats, find_groups, refuse_repeats
 from golf_agents.players.base import check_agents
@@ -68,6 +68,7 @@ class RunFigures:
     margin: float
     adjusted_margin: float | None = None
     regret: float | None = None
+    illegal_rate: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -213,7 +214,9 @@ def compare_groups(
         twins = {name: _twins(per_deal[name]["score"], members[name]) for name in members}
         return GroupComparison(
             games=tallies[0].games,
-            groups=tuple(_group(n, members[n], per_deal[n], not twins[n]) for n in members),
+            groups=tuple(
+                _group(n, members[n], per_deal[n], not twins[n], tallies) for n in members
+            ),
             against=tuple(agent.name for agent in others),
             differences=tuple(
                 _difference(a, b, per_deal, independent and not twins[a] and not twins[b])
@@ -260,10 +263,20 @@ def _limits(members: Mapping[str, Sequence[Member]], twins: Mapping[str, str]) -
         yield "Among many differences, expect 1 in 20 to leave out 0 by chance alone."
 
 
-def _group(name: str, members: Sequence[Member], per_deal: dict[str, Array], sound: bool) -> Group:
+def _group(
+    name: str,
+    members: Sequence[Member],
+    per_deal: dict[str, Array],
+    sound: bool,
+    tallies: list[Tally],
+) -> Group:
     means = {key: Moments.of(values) for key, values in per_deal.items()}
     runs = tuple(
-        RunFigures(member.agent.name, **{key: means[key][number].mean for key in means})
+        RunFigures(
+            member.agent.name,
+            **{key: means[key][number].mean for key in means},
+            illegal_rate=illegal_rate(member.agent, tallies),
+        )
         for number, member in enumerate(members)
     )
     return Group(**_estimates([per_deal], sound), name=name, runs=runs)

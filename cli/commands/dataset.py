@@ -17,7 +17,9 @@ def dataset(
         list[str], Argument(help=f"One for each seat, or one for all: {shared.AGENTS}")
     ],
     games: Annotated[int, Option(help="Whole games to play. Each takes about 0.6 MB or more.")],
-    out: Annotated[Path | None, Option(metavar="FILE.npz", help="Write NumPy arrays.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write NumPy arrays (.npz), or prompts (.jsonl).")
+    ] = None,
     minari: Annotated[
         str | None, Option(metavar="ID", help="Write a Minari dataset, such as golf/mine-v0.")
     ] = None,
@@ -40,14 +42,17 @@ def dataset(
     from golf_env.support import printable
 
     if out is None and minari is None:
-        raise BadOption("say where the data is to go: --out FILE.npz, --minari ID, or both")
-    if out is not None and out.suffix.lower() != ".npz":
-        raise BadOption(f"--out must end in .npz, which {out} does not")
+        raise BadOption(
+            "say where the data is to go: --out FILE.npz or FILE.jsonl, --minari ID, or both"
+        )
+    if out is not None and out.suffix.lower() not in (".npz", ".jsonl"):
+        raise BadOption(f"--out must end in .npz or .jsonl, which {out} does not")
     folder = None if minari is None else minari_folder(minari)
     check_files(agents=[*agents, judge], writes=[out])
 
     def check_size(size: Size) -> None:
-        sizes = {out: size.arrays, folder: size.minari}
+        as_text = out is not None and out.suffix.lower() == ".jsonl"
+        sizes = {out: size.lines if as_text else size.arrays, folder: size.minari}
         require_disk(size.what, {path: needed for path, needed in sizes.items() if path})
 
     settings: dict[str, Any] = shared.rule_fields(changes) | {"judge": judge, "explore": explore}

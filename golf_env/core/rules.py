@@ -191,6 +191,8 @@ def rules_in_words(rules: Rules) -> list[str]:
     values = "Ace 1, two -2, three to ten as marked, jack and queen 10, king 0"
     values += f", joker (*) {rules.joker_value}" * (rules.jokers > 0)
     values += "".join(f"; but {name} is worth {x}" for name, x in rules.card_values.items())
+    ranks = "rank" if rules.ranks == ALL_RANKS else f"of only {rules.ranks}"
+    jokers = f", and jokers: {rules.jokers}" * (rules.jokers > 0)
     return [
         f"The lowest total after round {rules.num_rounds} wins.",
         f"Each round begins with you turning up {rules.initial_flips} of your {rules.cards} cards.",
@@ -201,9 +203,8 @@ def rules_in_words(rules: Rules) -> list[str]:
         + ". A card taken from the discard pile must be placed.",
         f"When someone has all cards face up, {ending}. Then all cards are turned up and scored.",
         f"{values}. A column whose cards all have the same rank scores 0.",
-        *[f"The deck has only {rules.ranks}{' *' * (rules.jokers > 0)}."]
-        * (rules.ranks != ALL_RANKS),
-        *["The deck is endless: no card makes another more or less likely."] * rules.endless,
+        f"The deck has {SUITS * rules.decks} cards of each {ranks}{jokers}.",
+        *["It is endless: no card makes another more or less likely."] * rules.endless,
         f"A round is also scored once everyone has had {rules.max_turns} turns.",
     ]
 

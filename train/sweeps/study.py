@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent, GroupComparison, Interrupted, compare_groups, load
-from golf_agents.evaluation import Options, Progress, Target, deliver, opponents_and_rules, sendable
+from golf_agents.evaluation import (
+    RESULTS,
+    Options,
+    Progress,
+    Target,
+    deliver,
+    opponents_and_rules,
+    sendable,
+)
 from golf_agents.models import Checkpoint
 from golf_agents.players import POLICY_FILE, AgentLike, check_agents
 from golf_agents.reports.spreadsheet import rows_to_csv
@@ -74,7 +82,7 @@ class Sweep(GroupComparison):
                 key: value if isinstance(value, str | int | float) else json.dumps(value)
                 for key, value in self.settings.get(group.name, {}).items()
             }
-            | {key: value for key, value in vars(run).items() if key not in ("name", "regret")}
+            | {key: getattr(run, key) for key in RESULTS}
             | ({} if run.regret is None else {"regret": run.regret})
             for group in self.groups
             for run in group.runs
