@@ -9,7 +9,7 @@ OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_
 	$(addprefix tests/agents/,envs/test_gymnasium_envs.py reports players/test_sb3_models.py) \
 	--ignore tests/env/engine/test_determinization.py --ignore tests/env/kernel/test_against_referee.py
 
-.PHONY: demo install test lint test-unchecked test-oldest test-install test-pipelines bench always
+.PHONY: demo install test lint test-unchecked test-oldest test-install test-pipelines test-language bench always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -45,6 +45,10 @@ test-install: .venv/.dev
 
 test-pipelines: .venv-pipelines/.ready
 	.ci/loopback .venv-pipelines/bin/python -m pytest -q -m pipelines tests/pipelines
+
+# It downloads a language model of 270 MB.
+test-language: .venv-pipelines/.ready
+	.venv-pipelines/bin/python -m pytest -q -m language tests/pipelines
 
 # `make bench AGAINST=COMMIT` needs no peers: it prints this tree's ratios to that commit.
 ifdef AGAINST

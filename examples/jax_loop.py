@@ -10,7 +10,7 @@ from jax.experimental import io_callback
 import golf_agents
 from golf_env import golf_v0
 
-TABLES, ROLLOUT, WIDTH, RATE, LAMBDA, ENTROPY = 256, 8, 128, 3e-3, 0.7, 0.003
+TABLES, ROLLOUT, WIDTH, RATE, LAMBDA, ENTROPY = 128, 4, 128, 2e-3, 0.6, 0.03
 batch = golf_v0.BatchEnv(TABLES, seed=0, num_rounds=1, remove_luck=True)
 
 
@@ -50,6 +50,7 @@ def loss(weights: list, observations, masks, actions, targets):
     log_probs, values = network(weights, observations, masks)
     chosen = jnp.take_along_axis(log_probs, actions[..., None], axis=-1)[..., 0]
     advantages = jax.lax.stop_gradient(targets - values)
+    advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     entropy = -(jnp.exp(log_probs) * log_probs).sum(axis=-1)
     return ((targets - values) ** 2 / 2 - chosen * advantages - ENTROPY * entropy).mean()
 
@@ -71,7 +72,7 @@ def update(weights: list, squares: list, now: tuple, key, rate):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=4_000_000)
+    parser.add_argument("--steps", type=int, default=3_000_000)
     parser.add_argument("--games", type=int, default=2000, help="in the final match")
     args = parser.parse_args()
 

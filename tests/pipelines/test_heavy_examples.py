@@ -7,13 +7,36 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.pipelines
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.pipelines
 @pytest.mark.parametrize("name", ["sb3_subprocesses", "torchrl_ppo", "tianshou_ppo", "rllib_ppo"])
 def test_an_example_ends_in_a_match_against_greedy(name, loopback, tmp_path):
-    script = Path(__file__).parents[2] / "examples" / f"{name}.py"
-    command = [sys.executable, script, "--steps", "200", "--games", "2"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert re.search(
+        r"vs greedy-v\d+\n2 games", output_of(name, tmp_path, "--steps", "200", "--games", "2")
+    )
+
+
+def output_of(name, folder, *arguments):
+    command = [sys.executable, EXAMPLES / f"{name}.py", *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"vs greedy-v\d+\n2 games", done.stdout)
+    return done.stdout
+
+
+@pytest.mark.pipelines
+def test_the_jax_example_learns(tmp_path):
+    said = output_of("jax_loop", tmp_path, "--steps", "1000000", "--games", "100")
+    margin = float(re.search(r"^jax_loop +\S+% +\S+ +(\S+)", said, re.M)[1])
+    assert margin > 0
+
+
+@pytest.mark.language
+def test_the_trl_example_trains_a_real_model(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_DATASETS_CACHE", str(tmp_path / "cache"))
+    steps = ["--sft-steps", "2", "--grpo-steps", "2", "--batch", "2", "--rounds", "1"]
+    said = output_of("trl_grpo", tmp_path, "HuggingFaceTB/SmolLM2-135M-Instruct", *steps)
+    stages = re.findall(r"^(.+): regret [\d.]+ .* illegal_rate [\d.]+$", said, re.M)
+    assert stages == ["before", "after supervised training", "after GRPO"]
+    assert "rewards/text_reward/mean" in said and (tmp_path / "runs/trl/model/config.json").exists()
