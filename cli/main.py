@@ -6,7 +6,6 @@ try:
     import os
     import signal
     import sys
-    import traceback
     import warnings
     from collections.abc import Callable, Iterator
     from contextlib import contextmanager, suppress
@@ -91,7 +90,7 @@ def _run() -> int | None:
             error.add_note(_OUR_FAULT)
         if message is None or os.environ.get("GOLF_TRACEBACK"):
             raise
-        _say(message, _users_traceback(error) if error.__cause__ else "")
+        _say(message, getattr(error, "details", "") if isinstance(error, ValueError) else "")
         return 2
     return code
 
@@ -108,13 +107,6 @@ def _say(message: str, above: str = "") -> None:
     with suppress(OSError):  # The terminal may be gone.
         for line in (*above.splitlines(), f"golf: {message}"):
             print("".join(c if c.isprintable() else " " for c in line), file=sys.stderr)
-
-
-def _users_traceback(error: Exception) -> str:
-    from golf_env.support import CodeFailed
-
-    cause = error.__cause__ if isinstance(error, CodeFailed) else None
-    return "".join(traceback.format_exception(cause)) if cause else ""
 
 
 def _began_as_ctrl_c(error: BaseException | None) -> bool:

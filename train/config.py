@@ -231,6 +231,9 @@ def load_config(source: Source, overrides: Overrides = ()) -> Config:
         data = copy.deepcopy(dict(source)) if isinstance(source, Mapping) else read_config(source)
         data["version"] = stated_version(data) or VERSION
     for key, value in parse_overrides(overrides).items():
+        if key.startswith("rules.card_values."):  # The config may have them as a text.
+            table, last = _place(data, "rules.card_values")
+            table[last] = dict(Rules(card_values=table.get(last, {})).card_values)
         table, last = _place(data, key)
         table[last] = value
     return validated(Config, data)

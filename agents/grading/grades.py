@@ -21,6 +21,7 @@ from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load_each
 from golf_agents.players.optimal import Optimal
 from golf_agents.players.shipped import best_judge
+from golf_agents.solver.limits import cap_warning
 from golf_agents.statistics import Estimate, Moments, mean_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
@@ -28,6 +29,7 @@ from golf_env.support import Array, printable, whole_number
 
 MAX_ROUNDS = 10_000_000
 MAX_WORST = 100
+_FEW_CAPPED = 0.001  # a share of the rounds
 
 
 def grade(
@@ -74,6 +76,7 @@ def grade(
         caveats = list(filter(None, map(_disagreement, grades, tallies)))
         for caveat in caveats:
             warnings.warn(printable(caveat), stacklevel=5)
+        doubts = notes or _warn_of_capped_rounds(tallies)
         differences = tuple(
             RegretDifference(first.name, second.name, mean_estimate(Moments.of(ours - theirs)))
             for (first, ours), (second, theirs) in combinations(
@@ -81,7 +84,7 @@ def grade(
             )
         )
         found = len(regrets), grades, rater.name, differences, setup, {"regret": regrets}
-        return Grading(*found, (*notes, *caveats), isinstance(rater, Optimal) and not notes)
+        return Grading(*found, (*doubts, *caveats), isinstance(rater, Optimal) and not doubts)
 
     jobs = [GradingJob(Lineup((a, rater)), game_rules, options.seed, worst=worst) for a in graded]
     return run(jobs, options, conclude)
@@ -92,16 +95,38 @@ def regret_of(agent: Agent, rounds: int, seed: int, rules: Rules) -> Estimate:
     judge = playing_judge(load_judge(best_judge(rules)), rules)
     warn_of_cap(judge, rules, "eval/regret means little here: ")
     job = GradingJob(Lineup((agent, judge)), rules, seed)
-    return run([job], Options(rounds, seed, luck=False), lambda t, _: _grade(t[0], 0).regret)
+    tallies = run([job], Options(rounds, seed, luck=False), lambda found, _: found)
+    _warn_of_capped_rounds(tallies)
+    return _grade(tallies[0], 0).regret
 
 
-def exact_regrets(agents: Sequence[Agent], rules: Rules, options: Options) -> Array:
-    """Return each agent's regret in as many rounds as `options` has games, as (rounds, agents)."""
+def exact_regrets(
+    agents: Sequence[Agent], rules: Rules, options: Options
+) -> tuple[Array, list[str]]:
+    """Return each agent's regret as (rounds, agents), and any doubts. A game counts as a round."""
     jobs = [GradingJob(Lineup((agent, Optimal(0))), rules, options.seed) for agent in agents]
     try:
-        return run(jobs, options, lambda tallies, _: _per_deal(tallies))
+        tallies = run(jobs, options, lambda found, _: found)
     except Interrupted:  # These alone are no result.
         raise Interrupted from None
+    return _per_deal(tallies), warn_of_cap(Optimal(0), rules) or _warn_of_capped_rounds(tallies)
+
+
+def _warn_of_capped_rounds(tallies: Sequence[Tally]) -> list[str]:
+    """With a rare card worth waiting for, even a high cap cuts optimal play short."""
+    job, share = tallies[0].job, max(tally.sums["capped"].mean for tally in tallies)
+    if (
+        not isinstance(job.lineup.agents[1], Optimal)
+        or cap_warning(job.rules)
+        or share <= _FEW_CAPPED
+    ):
+        return []
+    warning = (
+        f"max_turns={job.rules.max_turns} ended {share:.1%} of the graded rounds, and optimal does "
+        "not see that coming, so the regret is not exact; allow more turns"
+    )
+    warnings.warn(warning, stacklevel=2)
+    return [warning]
 
 
 def _per_deal(tallies: Sequence[Tally]) -> Array:

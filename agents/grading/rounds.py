@@ -15,7 +15,7 @@ from golf_agents.players.champion import Champion
 from golf_agents.players.optimal import Optimal
 from golf_env import Decisions, Phase
 from golf_env.engine import Tables, margins
-from golf_env.kernel import PUBLIC
+from golf_env.kernel import NOBODY, PUBLIC
 from golf_env.support import Array
 
 PHASES = tuple(phase.name.lower() for phase in Phase if phase is not Phase.OVER)
@@ -53,7 +53,9 @@ class GradingJob(Job):
         """Sum the regret by phase and kind, the mistakes and the choices, and keep the worst."""
         judge, deals = self.lineup.agents[1], np.array(self.deals)
         assert isinstance(judge, Champion | Optimal)
-        mistakes, choices, margin = self._find_mistakes(agent := self.seated(0), judge, deals)
+        mistakes, choices, margin, capped = self._find_mistakes(
+            agent := self.seated(0), judge, deals
+        )
         # A choice of pile or of a flip is already a mean over many positions, whose errors cancel.
         if isinstance(judge, Champion) and (placing := holding(mistakes["position"])).any():
             mistakes["cost"][placing] = self._costs_anew(judge, mistakes[placing])
@@ -68,17 +70,17 @@ class GradingJob(Job):
         summed = {"parts": np.hstack([by_phase, by_kind]), "mistakes": counts, "choices": choices}
         kept = {"regret": regret, "worst": costliest(mistakes, self.worst)}
         return Outcome(
-            summed | {"margin and regret": margin + regret}, kept, replies_of({0: agent})
+            summed | {"margin and regret": margin + regret, "capped": capped},
+            kept,
+            replies_of({0: agent}),
         )
 
     def _decisions(self, mistakes: Array) -> Decisions:
         public, hands = (np.ascontiguousarray(mistakes[name]) for name in ("position", "hand"))
         return Decisions(self.rules, public, hands)
 
-    def _find_mistakes(
-        self, agent: Agent, judge: Judge, deals: Array
-    ) -> tuple[Array, Array, Array]:
-        """Play. Return the agent's mistakes, without kinds, and each deal's choices and margin."""
+    def _find_mistakes(self, agent: Agent, judge: Judge, deals: Array) -> tuple[Array, ...]:
+        """Play. Return the mistakes, without kinds, and each deal's choices, margin and capping."""
         tables, players = Tables.dealt(self.rules, deals, self.seed), self.rules.num_players
         seats = (tables.public["to_move"] + deals) % players
         found, choices = [np.zeros(0, MISTAKE)], np.zeros(deals.size)
@@ -97,7 +99,12 @@ class GradingJob(Job):
         for _ in play_out(tables, seated, {0: agent, 1: judge}, rate, one_round=True):
             pass
         margin = margins(tables.score_cards[:, 0])[tables.everyone, seats]
-        return np.concatenate(found, dtype=MISTAKE), choices, margin
+        return (
+            np.concatenate(found, dtype=MISTAKE),
+            choices,
+            margin,
+            tables.public["last_out"] == NOBODY,
+        )
 
     def _costs_anew(self, judge: Champion, mistakes: Array) -> Array:
         # These draws are spread evenly, and depend on neither the cards nor the piece.

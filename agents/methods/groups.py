@@ -20,7 +20,7 @@ from golf_agents.methods.group_runs import Member, caveats, find_groups, refuse_
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike
 from golf_agents.reports.document import Cell, Column, Section
-from golf_agents.solver.limits import cap_warning, is_solvable
+from golf_agents.solver.limits import is_solvable
 from golf_agents.statistics import (
     Estimate,
     Moments,
@@ -195,10 +195,12 @@ def compare_groups(
 
     regrets: dict[str, Array] = {}
     if is_solvable(game_rules):
-        notes += filter(None, [cap_warning(game_rules)])
         check_agents(others, game_rules)
         rounds = min(options.game_limit * _ROUNDS_PER_GAME, _MOST_ROUNDS)
-        found = exact_regrets(agents, game_rules, replace(options, games=rounds, record=None))
+        found, doubts = exact_regrets(
+            agents, game_rules, replace(options, games=rounds, record=None)
+        )
+        notes += doubts
         regrets = dict(
             zip(members, np.hsplit(found, np.cumsum([*map(len, members.values())])), strict=False)
         )

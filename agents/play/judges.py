@@ -20,7 +20,7 @@ def load_judge(judge: AgentLike | None) -> Judge:
     """Load an agent that can rate moves: by default the shipped champion."""
     agent = load(CHAMPION if judge is None else judge)
     if not isinstance(agent, Judge):
-        raise BadValue(f"{agent.name} cannot rate moves; only a champion or optimal can")
+        raise BadValue(f"{agent.name} cannot rate moves; only a champion can, or optimal")
     return agent
 
 

@@ -8,7 +8,7 @@ from golf_agents.models.checkpoints import Checkpoint, check_shapes
 from golf_agents.models.policy_network import NUMPY, forward, layer_sizes
 from golf_agents.players.adapters import policy_inputs
 from golf_agents.players.base import Agent, CheckpointAgent, refuse_unless_finite
-from golf_env import Decisions, Rules
+from golf_env import Decisions
 from golf_env.core import observation_size
 from golf_env.support import Array, BadValue
 
@@ -45,9 +45,9 @@ class PolicyAgent(CheckpointAgent):
     def logits(self, observations: Array) -> Array:
         """Return the network's unmasked output for a batch of observations."""
         empty = np.empty((0, self.rules.num_actions), np.float32)
-        return self._logits(observations, self.rules) if len(observations) else empty
+        return self._logits(observations) if len(observations) else empty
 
-    def _logits(self, observations: Array, rules: Rules) -> Array:
+    def _logits(self, observations: Array) -> Array:
         header = self.checkpoint.header
         size, shape = observation_size(self.rules, header.observation), np.shape(observations)
         if shape[1:] != (size,):
@@ -56,7 +56,7 @@ class PolicyAgent(CheckpointAgent):
                 f"{header.observation} observations of shape (N, {size}), not {shape}"
             )
         logits: Array = forward(
-            NUMPY, header.network, rules, header.observation, self._weights, observations
+            NUMPY, header.network, self.rules, header.observation, self._weights, observations
         )[0]
         return logits
 
@@ -70,8 +70,7 @@ class PolicyAgent(CheckpointAgent):
         return policy_inputs(decisions, header.observation, header.episode_rounds == 1)
 
     def _logits_of(self, decisions: Decisions) -> Array:
-        logits = self._logits(self._inputs(decisions), decisions.rules)
-        refuse_unless_finite(self.name, logits)
+        refuse_unless_finite(self.name, logits := self.logits(self._inputs(decisions)))
         return logits
 
     def _values_of(self, decisions: Decisions) -> Array:
@@ -81,6 +80,6 @@ class PolicyAgent(CheckpointAgent):
             for n, part in product(range(len(header.network.hidden)), ("weight", "bias")):
                 weights[f"hidden{n}.{part}"] = weights[f"{trunk}.{2 * n}.{part}"]
         check_shapes(self.name, weights, {head: (1, header.network.hidden[-1])})
-        shape = header.network, decisions.rules, header.observation
+        shape = header.network, self.rules, header.observation
         _, features = forward(NUMPY, *shape, weights, self._inputs(decisions))
         return np.asarray(features @ weights[f"{head}.weight"][0] + weights[f"{head}.bias"])

@@ -17,7 +17,7 @@ from golf_agents.models.own_network import (
 )
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.policy import TIE, PolicyAgent, pick_actions
-from golf_env import Decisions, Rules
+from golf_env import Decisions
 from golf_env.support import Array, BadValue
 
 
@@ -64,7 +64,7 @@ class TorchAgent(PolicyAgent, RememberingAgent):
         self._keep(decisions, states)
         return pick_actions(self, logits, decisions.action_masks(), self.sample, TIE)
 
-    def _logits(self, observations: Array, rules: Rules) -> Array:
+    def _logits(self, observations: Array) -> Array:
         return self._outputs(observations)[0]
 
     def _values_of(self, decisions: Decisions) -> Array:

@@ -18,7 +18,7 @@ from golf_env.core import RuleFields, resolve_rules
 from golf_env.support import MAX_THREADS, Array, flag, whole_number
 
 _MOST_HELD = 7 * 10**8  # values, in all the solutions that a process holds
-_held: dict[str, Solution] = {}  # by their models' digests, oldest first
+_held: dict[str, Array] = {}  # by digest, oldest first. Decks with the same points have one.
 _solving = threading.RLock()
 
 
@@ -78,7 +78,7 @@ def solution_of(
     model = model_of(rules)
     with _solving:
         if model.digest not in _held:
-            while sum(s.values.size for s in _held.values()) > _MOST_HELD - math.prod(model.shape):
+            while sum(x.size for x in _held.values()) > _MOST_HELD - math.prod(model.shape):
                 del _held[next(iter(_held))]
             if (values := read_values(model)) is None:
                 from golf_agents.progress import counter
@@ -86,8 +86,8 @@ def solution_of(
                 with counter("pairs of grids solved", progress is True) as bar:
                     values = work_out(model, threads, progress if callable(progress) else bar)
                 write_values(model, values)
-            _held[model.digest] = Solution(model, values)
-        return _held[model.digest]
+            _held[model.digest] = values
+        return Solution(model, _held[model.digest])
 
 
 def exact_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:

@@ -43,7 +43,7 @@ def dataset(
 
     if out is None and minari is None:
         raise BadOption(
-            "say where the data is to go: --out FILE.npz or FILE.jsonl, --minari ID, or both"
+            "say where the data is to go: --out FILE.jsonl, --out FILE.npz, --minari ID"
         )
     if out is not None and out.suffix.lower() not in (".npz", ".jsonl"):
         raise BadOption(f"--out must end in .npz or .jsonl, which {out} does not")

@@ -66,7 +66,7 @@ RELATION_BLOCKS = (
 )
 GLIMPSE_BLOCKS = (
     Block("grids", "players * slots * glimpses", "one more symbol: face up, but no longer shown"),
-    *(block for block in RAW_BLOCKS[1:] if not block.name.startswith(("unseen", "stock_"))),
+    *(block for block in RAW_BLOCKS[1:] if block.name not in ("unseen", "stock_odds")),
 )
 _BLOCKS = {"full": RAW_BLOCKS + RELATION_BLOCKS, "raw": RAW_BLOCKS, "glimpse": GLIMPSE_BLOCKS}
 _OFFSETS = np.dtype(

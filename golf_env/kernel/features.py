@@ -107,9 +107,10 @@ def _put(out: Array, start: int, offset: int, value: float) -> None:
 
 @inlined
 def _write_cards_in_play(rules: Struct, at: Struct, public: Struct, held: int, out: Array) -> None:
-    top, held_at, top_at = top_discard(public), at.held, at.top_discard
+    top, held_at, top_at, size_at = top_discard(public), at.held, at.top_discard, at.stock_size
     _put(out, held_at, min(symbol(held), rules.num_ranks), held != NO_CARD)
     _put(out, top_at, max(top, 0), top != NO_CARD)
+    _put(out, size_at, 0, public.stock_size / rules.deck_size)
 
 
 @compiled
@@ -128,8 +129,7 @@ def _hide_old_cards(rules: Struct, at: Struct, public: Struct, seat: int, out: A
 def _write_counts(
     rules: Struct, at: Struct, public: Struct, held: int, odds: Struct, out: Array
 ) -> None:
-    size_at, unseen_at, odds_at, ranks = at.stock_size, at.unseen, at.stock_odds, rules.num_ranks
-    _put(out, size_at, 0, public.stock_size / rules.deck_size)
+    unseen_at, odds_at, ranks = at.unseen, at.stock_odds, rules.num_ranks
     unseen = load(odds.unseen, 0, SYMBOLS)
     store(out, unseen_at, unseen * pick(ONE_IN, rules.per_rank), ranks)
     store(out, odds_at, unseen * ((public.stock_size > 0) * pick(ONE_IN, odds.total)), ranks)

@@ -80,8 +80,8 @@ HIDDEN = np.dtype(
 
 
 def converted(structs: Array, kind: np.dtype[Any]) -> Array:
-    """Copy unpickled structs into this release's own kind. A newer field is left at 0."""
+    """Copy unpickled structs into this release's own kind. Newer fields, which come last, are 0."""
     copy = np.zeros(structs.shape, kind)
-    for name in structs.dtype.names or ():
-        copy[name] = structs[name]
+    for name, old_name in zip(kind.names or (), structs.dtype.names or (), strict=False):
+        copy[name] = structs[old_name]
     return copy

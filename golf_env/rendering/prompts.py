@@ -14,10 +14,10 @@ from golf_env.support import BadType, brief
 PROMPT_VERSION = 0  # The words of a version never change, as a model may be trained on them.
 
 _VERBS = ("draw", "take", "discard")
-_FILL = r"[\s*_`\\]*+"  # spaces and Markdown. Nothing is matched twice, so the time is linear.
-_MOVE = re.compile(
-    rf"\[{_FILL}(draw|take|discard|place|flip){_FILL}(?:slot{_FILL})?+([-+]?[\d.]*+){_FILL}\]"
-)
+# No bracket is searched past the next, so the time is linear.
+_MOVE = re.compile(r"\[[\s*_`\\]*+(draw|take|discard|place|flip)(?![a-z])([^\[\]]*+)\]")
+_WORD = re.compile(r"[^\s*_`\\:#]+")  # without Markdown
+_FILLERS = {"a", "at", "card", "from", "in", "into", "it", "slot", "stock", "the"}
 
 
 def prompt(view: View) -> str:
@@ -88,8 +88,10 @@ def last_move(reply: str) -> str | None:
     """Return the last move in a reply, spelt as `format_reply` does."""
     if not isinstance(reply, str):
         raise BadType(f"a reply must be a text, not {brief(reply)}")
-    moves = _MOVE.findall(reply.casefold())
-    return f"[{' '.join(moves[-1]).strip()}]" if moves else None
+    if not (moves := _MOVE.findall(reply.casefold())):
+        return None
+    verb, rest = moves[-1]
+    return f"[{' '.join([verb, *(word for word in _WORD.findall(rest) if word not in _FILLERS)])}]"
 
 
 def _legal_actions(view: View) -> tuple[int, ...]:

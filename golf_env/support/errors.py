@@ -1,5 +1,6 @@
 """A user's mistakes, which the command line tells apart from faults of ours."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,11 @@ class BadType(UserError, TypeError):
 
 class CodeFailed(BadValue):
     """A user's own code raised this error's cause, whose traceback they need."""
+
+    @property
+    def details(self) -> str:
+        """That traceback."""
+        return "".join(traceback.format_exception(self.__cause__))
 
 
 def describe(error: BaseException) -> str:

@@ -134,3 +134,9 @@ def test_a_key_is_read_as_toml_reads_it_and_an_agents_name_needs_no_quotes(key, 
 def test_a_key_reaches_into_a_table_of_options():
     changes = ["network.kind=my:Net", "network.options.a.b=1", 'network.options."c.d"="e=f"']
     assert load_config("demo", changes).network.options == {"a": {"b": 1}, "c.d": "e=f"}
+
+
+@pytest.mark.parametrize("values", ["3:-5", {"3": -5}])
+def test_one_cards_value_is_added_to_those_of_the_config(values):
+    config = load_config({"rules": {"card_values": values}}, ["rules.card_values.k=5"])
+    assert config.rules["card_values"] == {"3": -5, "K": 5}

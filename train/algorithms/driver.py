@@ -36,7 +36,8 @@ def learn(folder: folders.Run) -> None:
 def _blame(subject: str, error: BaseException, folder: folders.Run) -> BadValue:
     """Name the function, what happened, and the innermost line of the file that it is in."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
-    own = [frame for frame in frames if frame.filename == frames[0].filename != __file__]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    own = [frame for frame in own if Path(frame.filename).parent != Path(__file__).parent]
     place = f", at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
     saved = "; the last save is whole" * bool(folder.steps)
     if isinstance(error, UserError) and error.__cause__ is None:

@@ -119,8 +119,11 @@ def _overwrite(old: Any, new: Any) -> Any:
         fresh = {key: _overwrite(old.get(key), value) for key, value in new.items()}
         old.clear()
         dict.update(old, fresh)
-    elif isinstance(old, list) and isinstance(new, list):
-        old[:] = map(_overwrite, old + [None] * len(new), new)
+    elif isinstance(old, list | tuple) and type(old) is type(new):
+        items = map(_overwrite, [*old, *[None] * len(new)], new)
+        if isinstance(old, tuple):
+            return tuple(items)
+        old[:] = items
     elif isinstance(old, torch.Tensor | np.ndarray) and (old.dtype, old.shape) == (
         getattr(new, "dtype", None),
         getattr(new, "shape", None),

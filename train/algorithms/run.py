@@ -117,6 +117,8 @@ class Run:
             raise BadType(f"act must be a function of observations and masks, not {brief(act)}")
         if not flag("episodes", episodes) and first_states(self._network, 1) is not None:
             raise BadValue("a recurrent network needs self_play(episodes=True)")
+        if episodes and self.config.ppo.restart_tables:
+            raise BadValue("ppo.restart_tables would cut episodes short; leave it out")
         if self._episodes == (not episodes):
             raise BadValue("every self_play of a run must have the same episodes=")
         self._episodes = episodes

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from golf_agents.evaluation import WORKERS_NEED, open_workers
 from golf_agents.players import POLICY_FILE, import_attribute
-from golf_env.support import describe, is_users
+from golf_env.support import CodeFailed, describe, is_users
 from golf_train.config import Config
 from golf_train.runs.folder import STATE_FILE
 from golf_train.sweeps.plan import PlannedRun
@@ -17,22 +17,24 @@ from golf_train.trainers import train
 
 
 class Ending(NamedTuple):
-    """How a run ended: its error, if it failed, and what it warned of."""
+    """How a run ended: its error, if it failed, what it warned of, and its user's traceback."""
 
     error: str | None
     warnings: Sequence[str] = ()
+    details: str = ""
 
 
 def attempt(config: Config, path: Path, keywords: Mapping[str, Any]) -> Ending:
     """Train one run to its end, from its last save if it has one."""
     saved = (path / STATE_FILE).exists() or (path / POLICY_FILE).exists()
-    error = None
+    error, details = None, ""
     with warnings.catch_warnings(record=True) as caught:
         try:
             train(config, path, resume=saved, overwrite=not saved, progress=False, **keywords)
         except (Exception, SystemExit) as failure:
             error = str(failure) if is_users(failure) else describe(failure)
-    return Ending(error, [str(warning.message) for warning in caught])
+            details = failure.details if isinstance(failure, CodeFailed) else ""
+    return Ending(error, [str(warning.message) for warning in caught], details)
 
 
 def train_locally(

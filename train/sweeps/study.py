@@ -32,6 +32,7 @@ from golf_env.support import (
     printable,
     require_extra,
     whole_number,
+    write_atomically,
 )
 from golf_train.config import Config
 from golf_train.config_tables import RLlibSettings
@@ -243,7 +244,13 @@ def _train_all(
                 run.mark_done()
             else:
                 errors[run.name] = ending.error
-            ended(run, ending.error)
+            if ending.details:
+                run.path.mkdir(parents=True, exist_ok=True)
+                write_atomically(
+                    run.path / "traceback.txt", ending.details.encode(errors="replace")
+                )
+                errors[run.name] += "; its folder has the traceback.txt"
+            ended(run, errors.get(run.name))
             for message in ending.warnings:
                 if message not in warned:  # What holds of the config would come from every run.
                     warned.add(message)

@@ -1,16 +1,11 @@
 """A policy under rules that it was not trained for."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from tiny_runs import tiny_run
 
 from golf_agents import evaluate, load
-from golf_agents.models import Checkpoint
-from golf_agents.players import from_checkpoint
-from golf_env import Rules, golf_v0
-from golf_env.core import plain_rules
+from golf_env import Rules
 from golf_train import export
 
 OTHER = Rules(card_values={"K": 10}, replace_face_up=False, num_rounds=1)
@@ -36,22 +31,13 @@ def test_it_plays_only_when_asked_and_the_result_says_so(run):
     assert "transfers" not in evaluate([load(run, transfer=True), "greedy"], 2).to_dict()
 
 
-def test_the_network_is_told_of_the_table_that_it_is_at(run):
-    trained = Checkpoint.load(run)
-    native = replace(
-        trained, header=trained.header.model_copy(update={"rules": plain_rules(OTHER)})
+def test_a_policy_and_its_export_play_alike_under_other_rules(tmp_path):
+    agents = "ppo", export("ppo", tmp_path / "policy.onnx")
+    ours, exported = (
+        evaluate([load(agent, transfer=True), "greedy"], 40, rules=OTHER).per_deal
+        for agent in agents
     )
-    batch = golf_v0.BatchEnv(64, 0, rules=OTHER)
-    batch.reset()
-    for _ in range(9):
-        batch.step(load("greedy").act_batch(batch))
-    ours, theirs, at = (
-        load(run, transfer=True),
-        from_checkpoint(native, "native"),
-        batch.decisions(),
-    )
-    assert np.array_equal(ours.probabilities(at), theirs.probabilities(at))
-    assert np.array_equal(ours.values(at), theirs.values(at))
+    assert np.array_equal(ours["score"], exported["score"])
 
 
 def test_the_rules_are_those_of_the_agent_that_is_not_transferred(run, tmp_path):

@@ -45,6 +45,17 @@ def test_a_regret_is_not_called_exact_under_a_low_cap_or_a_champion():
     assert not capped.exact and "not exact" in capped.notes[0] and not grade(["greedy"], 8).exact
 
 
+def test_a_regret_is_not_called_exact_if_optimal_play_waits_until_the_cap():
+    rare = {"endless": True, "ranks": "5 9", "jokers": 1, "decks": 4, "joker_value": -100}
+    with pytest.warns(UserWarning, match="max_turns=100 ended .* of the graded rounds"):
+        assert not grade(["optimal"], 100, **rare).exact
+
+
+def test_decks_with_the_same_points_are_the_same_game():
+    decks = [{"ranks": "2 5 10"}, {"ranks": "2 5 Q"}, {"ranks": "2 5 K", "card_values": {"K": 10}}]
+    assert len({grade(["greedy"], 50, endless=True, **x).agents[0].regret for x in decks}) == 1
+
+
 def test_a_dataset_has_its_values():
     for agent in ("optimal", "greedy"):
         data = collect([agent], 3, values=True, **SMALL)

@@ -1,12 +1,15 @@
 """The observation in which a card's rank shows for one turn."""
 
+import itertools
+
 import gymnasium
 import numpy as np
 import pytest
 from positions import OPENING, PASS, mover, new_game, play, position, random_moves
 from referee import DRAW, SLOT, random_rules
 
-from golf_env import DOWN, Phase, golf_v0
+from golf_env import DOWN, Phase, Rules, golf_v0
+from golf_env.core import OBSERVATIONS, observation_size
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -14,7 +17,7 @@ def test_a_rank_shows_until_its_owners_next_turn_ends(seed):
     rules = random_rules(seed)
     env, ranks = new_game(seed, rules=rules, observation="glimpse"), rules.num_ranks
     layout, raw = (golf_v0.observation_layout(rules, kind) for kind in ("glimpse", "raw"))
-    assert raw.keys() - layout.keys() == {"unseen", "stock_odds", "stock_size"}
+    assert raw.keys() - layout.keys() == {"unseen", "stock_odds"}
     shown, rounds = {}, 0
     for action in random_moves(env, seed):
         view = mover(env)
@@ -68,3 +71,9 @@ def test_every_environment_gives_the_same_glimpses():
         for _ in range(30):
             assert np.array_equal(seen, golf_v0.observe(seat.unwrapped.view(), "glimpse"))
             seen, *_, info = seat.step(info["action_mask"].argmax())
+
+
+def test_a_models_size_tells_its_kind_of_observation_at_any_table():
+    for players, cards, jokers in itertools.product((2, 3, 4), (6, 9), (0, 1)):
+        rules = Rules(num_players=players, cards=cards, jokers=jokers)
+        assert len({observation_size(rules, kind) for kind in OBSERVATIONS}) == len(OBSERVATIONS)

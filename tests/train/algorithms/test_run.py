@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 from command_line import golf
-from tiny_runs import history, tiny_config, tiny_run
+from tiny_runs import TINY, history, tiny_config, tiny_run
 from torch import nn
 
 from golf_agents import evaluate, load
 from golf_agents.models import Checkpoint
 from golf_env import golf_v0
-from golf_train import export
+from golf_train import export, sweep
 from golf_train.algorithms import BuiltIn, masked
 
 
@@ -116,6 +116,8 @@ def test_a_recurrent_network_is_never_trained_without_its_memory(tmp_path):
         tiny_run(tmp_path / "a", network=Counter)
     with pytest.raises(ValueError, match=r"needs self_play\(episodes=True\)"):
         rollouts_of(tmp_path / "b", network=Counter)
+    with pytest.raises(ValueError, match="would cut episodes short"):
+        rollouts_of(tmp_path / "c", {"ppo.restart_tables": True}, episodes=True)
 
 
 def test_all_that_is_kept_comes_back_in_place(tmp_path):
@@ -127,7 +129,7 @@ def test_all_that_is_kept_comes_back_in_place(tmp_path):
         schedule = run.keep("schedule", torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.5))
         rng, scale = run.keep("rng", np.random.default_rng(0)), torch.ones((), dtype=torch.bfloat16)
         state = run.keep(
-            "state", {"scale": scale, 3: (np.inf, None, "x"), "seen": [], "n": np.int8(0)}
+            "state", {"scale": (scale,), 3: (np.inf, None, "x"), "seen": [], "n": np.int8(0)}
         )
         state["empty"], state["flags"] = torch.zeros(0, 2), np.zeros((2, 3), bool).T
         for rollout in run.self_play():
@@ -231,7 +233,7 @@ idle = lambda run: run.self_play()
         ("nan", "made the weights NaN", None),
         ("lacks", "[options] has no 'rate'", 'run.options["rate"]'),
         ("logs", "cannot log 'steps'", None),
-        ("idle", "no loop over run.self_play()", None),
+        ("idle", "faulty:idle: it returned with no loop over run.self_play()", None),
         ("absent", "there is no 'absent' in faulty", None),
     ],
 )
@@ -265,3 +267,22 @@ def test_a_module_that_fails_to_import_shows_its_traceback(tmp_path, monkeypatch
 def test_options_need_an_algorithm_that_can_read_them(tmp_path):
     with pytest.raises(ValueError, match="options are for an algorithm of your own, not for 'ppo'"):
         tiny_run(tmp_path, {"options.rate": 1})
+
+
+def test_a_sweep_keeps_the_traceback_of_a_run_that_fails(tmp_path):
+    def learn(run):
+        return [1 / run.options["by"] for _ in run.self_play()]
+
+    with pytest.warns(UserWarning, match="1 of 2 runs failed"):
+        study = sweep(
+            TINY,
+            tmp_path,
+            seeds=1,
+            vary=["options.by=0,1"],
+            algorithm=learn,
+            games=2,
+            progress=False,
+        )
+    ((name, error),) = study.failures.items()
+    assert "ZeroDivisionError" in error and error.endswith("its folder has the traceback.txt")
+    assert "1 / run.options" in (tmp_path / name / "traceback.txt").read_text()
