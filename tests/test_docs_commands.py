@@ -51,6 +51,11 @@ def test_a_pages_commands_run_in_order(page, runs, tmp_path, monkeypatch, capfd)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     shutil.copytree(runs, "runs")
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    if algorithm := re.search(
+        r"```python\n(.*def learn.*?)^small", page.read_text("utf-8"), re.M | re.S
+    ):
+        Path("mine.py").write_text(algorithm[1])
     for words in commands(page):
         budget = BUDGETS.get(words[0], "")
         if words[0] == "watch" and "--gif" not in words:  # A game's GIF takes long.

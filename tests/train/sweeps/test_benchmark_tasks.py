@@ -1,6 +1,6 @@
 """The benchmark page states the tasks that its configs have."""
 
-import re
+import json
 from pathlib import Path
 
 from golf_train import Config, load_config
@@ -11,16 +11,12 @@ PAGE = Path(__file__).parents[3] / "docs" / "benchmark.md"
 def test_each_tasks_config_has_the_budget_the_opponent_and_the_change_on_the_page():
     lines = [line for line in PAGE.read_text("utf-8").splitlines() if line.startswith("|")]
     rows = [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in lines]
-    tasks = {row[0]: row[1:4] for row in rows if "million" in row[2]}
+    tasks = {row[0]: row[1:4] for row in rows if "million" in row[2] and len(row) == 7}
     configs = {row[0]: load_config(row[1].split()[2]) for row in rows if "golf sweep" in row[1]}
-    assert len(tasks) == 5 and tasks.keys() == configs.keys()
+    assert len(tasks) == 8 and tasks.keys() == configs.keys()
     for name, (change, steps, opponent) in tasks.items():
         config, base = configs[name], Config()
         assert (f"{config.steps / 1e6:g} million", config.eval.against) == (steps, opponent)
-        changed = [
-            f"{key} = {value}"
-            for key in ("num_players", "cards", "jokers", "num_rounds")
-            if (value := config.rules[key]) != base.rules[key]
-        ]
-        changed += ['observation = "raw"'] * (config.observation == "raw")
-        assert changed == re.findall(".+", change)
+        ours, usual = (x.rules | {"observation": x.observation} for x in (config, base))
+        changed = {f"{key} = {json.dumps(x)}" for key, x in ours.items() if x != usual[key]}
+        assert changed == set(filter(None, change.split("`, `")))
