@@ -284,9 +284,8 @@ def _result(
             notes.append(f"{run.name} is not in the learning curves: its log has no evaluation.")
         steps = Checkpoint.load(run.path / POLICY_FILE).header.steps
         if steps < run.config.steps:
-            notes.append(
-                f"{run.name} was ended by a callback or its algorithm, after {steps:,} steps."
-            )
+            cause = "its algorithm or a callback" if run.config.is_own else "a callback"
+            notes.append(f"{run.name} was ended by {cause}, after {steps:,} steps.")
     parts: dict[str, Any] = vars(comparison) | {"notes": (*notes, *comparison.notes)}
     return Sweep(
         **parts,

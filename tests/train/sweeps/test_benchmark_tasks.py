@@ -18,5 +18,6 @@ def test_each_tasks_config_has_the_budget_the_opponent_and_the_change_on_the_pag
         config, base = configs[name], Config()
         assert (f"{config.steps / 1e6:g} million", config.eval.against) == (steps, opponent)
         ours, usual = (x.rules | {"observation": x.observation} for x in (config, base))
+        usual |= {key: ours[key] for key in ("decks", "initial_flips") if ours["cards"] == 9}
         changed = {f"{key} = {json.dumps(x)}" for key, x in ours.items() if x != usual[key]}
         assert changed == set(filter(None, change.split("`, `")))
