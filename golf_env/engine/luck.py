@@ -14,7 +14,7 @@ from golf_env.core.rules import pack_rules
 from golf_env.engine.decisions import Decisions
 from golf_env.engine.tables import StepResult, Tables
 from golf_env.kernel import PUBLIC, RANKS, margin
-from golf_env.kernel.estimates import estimate_cards, play_and_look_up
+from golf_env.kernel.estimates import EACH, estimate_cards, play_and_look_up
 from golf_env.support import Array
 
 # (decisions, actions) -> the chance of each card that an action can show, as (N, ranks), and
@@ -36,7 +36,7 @@ def successor_buffers(capacity: int) -> tuple[Array, ...]:
 def expected_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
     """Value cards by the grids' expected scores. This works under any rules."""
     out = np.zeros((len(at), RANKS)), np.zeros((len(at), RANKS, at.rules.num_players))
-    scratch = new_odds(at.rules), successor_buffers(RANKS)
+    scratch = new_odds(at.rules), np.empty(1, PUBLIC), np.empty(1, EACH)
     estimate_cards(pack_rules(at.rules), at.public, at.hands, actions, *scratch, *out)
     return out
 
@@ -50,9 +50,8 @@ def play_with_luck(
     value: ValueFunction = expected_margins,
 ) -> Array:
     """Do as `Tables.play`, and return each seat's luck in points of margin, as (N, players)."""
-    chances, values = value(tables.decisions(index), actions)
+    at = tables.look() if np.array_equal(index, tables.everyone) else tables.decisions(index)
+    chances, values = value(at, actions)
     luck = np.empty((index.size, tables.rules.num_players))
-    play_and_look_up(*tables.state, index, actions, reward_kind, values, luck, *result)
-    # BLAS rounds this sum in its own way, which saved runs need to resume to the same bytes.
-    luck -= np.matmul(chances[:, None], values)[:, 0]
+    play_and_look_up(*tables.state, index, actions, reward_kind, chances, values, luck, *result)
     return luck

@@ -103,6 +103,7 @@ def _define(operation: Any, instruction: str) -> None:
 
 for _name in "add", "sub", "mul", "and_", "or_":
     _define(getattr(operator, _name), _name)
+_define(operator.truediv, "div")  # of floats
 _define(operator.mod, "srem")  # of whole numbers that are not negative
 for _operation, _sign in (operator.eq, "=="), (operator.ne, "!="), (operator.lt, "<"):
     _define(_operation, _sign)

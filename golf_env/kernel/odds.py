@@ -151,15 +151,6 @@ def slots_from(rows: int, first: int) -> Lanes:
     return where(slots < rows * COLUMNS, slots, rows * COLUMNS - 1)
 
 
-@inlined
-def discounted_score(rows: int, grid: Array, good: float, share: float, odds: Struct) -> float:
-    """Return a grid's expected score, if only a share of what a column has over `good` counts."""
-    columns = whole_column(odds, rows, load(grid, 0, MAX_SLOTS), slots_from(rows, 0))
-    points = expected_column(odds, columns)
-    mended = good + (points - good) * share
-    return float(add_up(where(mended < points, mended, points), COLUMNS))
-
-
 @compiled
 def weigh_placings(rules: Struct, public: Struct, card: int, odds: Struct) -> None:
     """Write to `odds.gains` how far a card in each slot would lower the mover's expected score."""
