@@ -15,13 +15,15 @@ from time import process_time
 import footprint
 
 ROOT = Path(__file__).resolve().parents[1]
-# Each is a function of `workloads`, with its arguments.
+# Each is a function of `workloads`, with its argument and its settings.
 STEPS = {
-    "Golf-v0": ("gymnasium_loop", "golf_agents:Golf-v0"),
-    "Golf-v0 vector, 1,024": ("gymnasium_vector", 1024),
-    "GolfVecEnv and its masks, 1,024": ("sb3_vector", 1024),
-    "BatchEnv, 1,024": ("batch", 1024),
-    "champion's decisions": ("champion", 256),
+    "Golf-v0": ("gymnasium_loop", "golf_agents:Golf-v0", {}),
+    "Golf-v0 against ppo-v1": ("gymnasium_loop", "golf_agents:Golf-v0", {"opponents": "ppo-v1"}),
+    "Golf-v0 vector, 1,024": ("gymnasium_vector", 1024, {}),
+    "GolfVecEnv and its masks": ("sb3_vector", 1024, {}),
+    "BatchEnv, 1,024": ("batch", 1024, {}),
+    "BatchEnv, remove_luck": ("batch", 1024, {"remove_luck": True}),
+    "champion's decisions": ("champion", 256, {}),
 }
 EVAL = ["-m", "golf_cli", "eval", "ppo-v0", "greedy", "--json", "--games"]
 PARTS = ("steps", "eval", "cold", "scaling")
@@ -70,7 +72,8 @@ def serve() -> None:
     workloads.clock, built = process_time, {}
     for name, seconds in map(json.loads, sys.stdin):
         if name not in built:
-            built[name] = getattr(workloads, STEPS[name][0])(*STEPS[name][1:])
+            function, argument, settings = STEPS[name]
+            built[name] = getattr(workloads, function)(argument, **settings)
             built[name]()
         print(workloads.rate(built[name], seconds), flush=True)
 

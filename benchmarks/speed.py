@@ -43,6 +43,7 @@ def one_seat_cases() -> Cases:
     return {
         CARTPOLE: lambda: w.gymnasium_loop("CartPole-v1"),
         "Golf-v0": lambda: w.gymnasium_loop(w.SEAT_ENV),
+        "  against ppo-v1": lambda: w.gymnasium_loop(w.SEAT_ENV, opponents="ppo-v1"),
         "  against random": lambda: w.gymnasium_loop(w.SEAT_ENV, opponents="random"),
         "  remove_luck=True": lambda: w.gymnasium_loop(w.SEAT_ENV, remove_luck=True),
         ENVPOOL: lambda: w.envpool_leduc(1024),

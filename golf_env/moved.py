@@ -19,6 +19,7 @@ MOVED = {
         ("golf_agents", "players.", "shipped"),
         ("golf_agents", "methods.", "evaluation.groups:groups evaluation.group_runs:group_runs"),
         ("golf_agents", "envs.", "gymnasium_envs one_seat pool players.pool:pool"),
+        ("golf_agents.envs", "", "greedy_replies:replies"),
         (
             "golf_train",
             "",

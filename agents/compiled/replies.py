@@ -18,6 +18,11 @@ NO_ACTION = -1  # for a game that has just begun: the bots only play up to the l
 
 
 @compiled
+def _waits(public: Struct, seat: int) -> bool:
+    return bool(public.to_move != seat and public.to_move != NOBODY)
+
+
+@compiled
 def _play_until_turn(
     rules: Struct,
     public: Struct,
@@ -25,13 +30,14 @@ def _play_until_turn(
     score_card: Array,
     seat: int,
     action: int,
+    greedy: bool,
     reward_kind: int,
     odds: Struct,
     round_scores: Array,
 ) -> tuple[int, float, int]:
-    """Play a legal action and the replies. Return the events, the reward and the actions played."""
+    """Play a legal action and any `greedy` replies. Return the events, reward and moves made."""
     all_events, reward, played = 0, 0.0, 0
-    while action != NO_ACTION or (public.to_move != seat and public.to_move != NOBODY):
+    while action != NO_ACTION or (greedy and _waits(public, seat)):
         if action == NO_ACTION:
             action = greedy_action(rules, public, held_card(rules, public, hidden), odds)
         events = play(rules, public, hidden, score_card, action)
@@ -69,9 +75,9 @@ def reply_many(
     for row in range(index.size):
         table = index[row]
         position, cards, scores = public[table], hidden[table], round_scores[table]
-        seat, action = seats[table], actions[row]
+        score_card, seat, action = score_cards[table], seats[table], actions[row]
         events, reward, played[row] = _play_until_turn(
-            game, position, cards, score_cards[table], seat, action, reward_kind, odds[0], scores
+            game, position, cards, score_card, seat, action, True, reward_kind, odds[0], scores
         )
         hands[table] = held_card(game, position, cards)
         if events & ROUND_ENDED:
@@ -84,33 +90,35 @@ def reply_many(
 @entry
 def reply_one(
     rules: Array,
-    offsets: Array,
     public: Array,
     hidden: Array,
     hands: Array,
     score_cards: Array,
+    offsets: Array,
     seat: int,
-    action: int,
+    greedy: bool,
     reward_kind: int,
     odds: Array,
     observation: Array,
     mask: Array,
-    round_scores: Array,
+    scores: Array,
     totals: Array,
-) -> tuple[int, float]:
-    """Step table 0, and write all that the learner is shown. Return the events and the reward.
+    action: int,
+) -> tuple[int, float, bool]:
+    """Step table 0, and write all that the learner is shown.
 
-    An illegal action changes nothing, and its one event is REFUSED.
+    Return the events, the reward, and whether an opponent is to move. An illegal action changes
+    nothing, and its one event is REFUSED.
     """
     game, position, cards = rules[0], public[0], hidden[0]
     if action != NO_ACTION and not is_legal(game, position, action):
-        return REFUSED, 0.0
+        return REFUSED, 0.0, False
     events, reward, _ = _play_until_turn(
-        game, position, cards, score_cards[0], seat, action, reward_kind, odds[0], round_scores
+        game, position, cards, score_cards[0], seat, action, greedy, reward_kind, odds[0], scores
     )
     hands[0] = hand = held_card(game, position, cards)
     observe(game, offsets[0], position, hand, seat, odds[0], observation)
     write_mask(game, position, seat, mask)
     for other in range(game.players):
         totals[other] = position.totals[other]
-    return events, reward
+    return events, reward, _waits(position, seat)

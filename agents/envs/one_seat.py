@@ -1,13 +1,14 @@
 """Many tables with a learner in one seat of each: the core of the Gymnasium and SB3 forms."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple, Unpack
 
 import numpy as np
 from gymnasium import spaces
 
-from golf_agents.envs.greedy_replies import GreedyReplies, GymnasiumStep
 from golf_agents.envs.pool import Opponents, pools_by_seat
+from golf_agents.envs.replies import NO_ACTION, GymnasiumStep, Replies
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_agents.players.bots import GreedyBot
@@ -44,7 +45,7 @@ class OneSeatTables:
         last_observations: The final observation of each game that restarted in the last step.
     """
 
-    _greedy: GreedyReplies | None = None  # if `greedy` is the only opponent at any table
+    _greedy = False  # whether `greedy` is the only opponent at any table
     _own_rngs: Mapping[int, np.random.Generator] = {}  # of the tables that were seeded one by one
 
     def __init__(
@@ -121,22 +122,16 @@ class OneSeatTables:
 
     def reset_one(self, seed: int | None) -> GymnasiumStep | None:
         """Reset the only table by the fast path. Without one, do nothing and return `None`."""
-        if (greedy := self._fast_path()) is None:
+        if not self._plain:
             return None
         if seed is not None:
             self._reseed(seed)
         self._begin(self.tables.everyone)
-        self._ready = False  # Compiling can be interrupted.
-        first = greedy.step_one(self.tables, self.seats.item())
-        self._ready = True
-        return first
+        return self._reply(NO_ACTION)
 
     def step_one(self, action: int) -> GymnasiumStep | None:
         """Step the only table by the fast path. If it cannot, do nothing and return `None`."""
-        greedy = self._fast_path()
-        if greedy is None or not self._ready or not 0 <= action < 256:
-            return None
-        return greedy.step_one(self.tables, self.seats.item(), action)
+        return self._reply(action) if self._plain and self._ready and 0 <= action < 256 else None
 
     def require_game(self) -> None:
         """Raise unless the learner can be asked for an action."""
@@ -178,11 +173,32 @@ class OneSeatTables:
             (np.array([keys[id(agent)] for agent in pool.agents]), np.cumsum(pool.weights)[:-1])
             for pool in self._pools
         ]
-        greedy = all(type(agent) is GreedyBot for agent in self._agents.values())
-        self._greedy = GreedyReplies(self.rules, self.settings) if greedy else None
+        self._greedy = all(type(agent) is GreedyBot for agent in self._agents.values())
+        vars(self).pop("_replies", None)
 
-    def _fast_path(self) -> GreedyReplies | None:
-        return self._greedy if self.luck is None and self.recorder is None else None
+    @property
+    def _plain(self) -> bool:
+        """Whether nothing has to see each move, as the fast paths require."""
+        return self.luck is None and self.recorder is None
+
+    @cached_property
+    def _replies(self) -> Replies:
+        return Replies(self.rules, self.settings)
+
+    def _reply(self, action: int) -> GymnasiumStep | None:
+        def ask() -> int:
+            key = self._seated.item(self.tables.public["to_move"].item())
+            move = self._replies.policy_move(self.tables, key, self._agents[key])
+            return self._ask_opponents(self.tables.everyone).item() if move is None else move
+
+        self._ready, seat = False, self.seats.item()  # An opponent can fail, or be interrupted.
+        step = self._replies.step_one(self.tables, seat, action, None if self._greedy else ask)
+        self._ready = True
+        return step
+
+    def _ask_opponents(self, index: Array) -> Array:
+        keys = self._seated[index, self.tables.public["to_move"][index]]
+        return gather_actions(self.tables, index, keys, self._agents, self.recorder)
 
     def _begin(self, index: Array) -> None:
         players = self.rules.num_players
@@ -220,10 +236,10 @@ class OneSeatTables:
             totals=tables.public["totals"][:, :players].copy(),
             seat=self.seats.copy(),
         )
-        if (greedy := self._fast_path()) is None:
-            self._play_in_turns(index, actions, step, restart_at_once)
+        if self._greedy and self._plain:
+            self._play_with_greedy(index, actions, starting, step, restart_at_once)
         else:
-            self._play_with_greedy(greedy, index, actions, starting, step, restart_at_once)
+            self._play_in_turns(index, actions, step, restart_at_once)
         step.reward[starting] = 0  # Luck before its first action is not the learner's.
         self._ready = True
         return step
@@ -239,13 +255,10 @@ class OneSeatTables:
             index = ((movers != self.seats) & (movers >= 0)).nonzero()[0]
             if not index.size:
                 return
-            keys = self._seated[index, movers[index]]
-            actions = gather_actions(self.tables, index, keys, self._agents, self.recorder)
-            self._play(index, actions, step, restart_at_once)
+            self._play(index, self._ask_opponents(index), step, restart_at_once)
 
     def _play_with_greedy(
         self,
-        greedy: GreedyReplies,
         index: Array,
         actions: Array | None,
         starting: Array,
@@ -254,7 +267,7 @@ class OneSeatTables:
     ) -> None:
         """Do as `_play_in_turns`, with all moves at a table in one compiled call."""
         results = step.reward, step.terminated, step.round_ended, step.round_scores, step.totals
-        moves = greedy.step_many(self.tables, self.seats, index, actions, *results)
+        moves = self._replies.step_many(self.tables, self.seats, index, actions, *results)
         if restart_at_once and (rows := step.terminated[index].nonzero()[0]).size:
             over, moves = index[rows], moves[rows]
             self._keep_last_observations(over)
@@ -262,7 +275,7 @@ class OneSeatTables:
                 self._begin(over[moves == count])
             starting = np.concatenate([starting, over])
         if starting.size:
-            greedy.step_many(self.tables, self.seats, starting, None, *results)
+            self._replies.step_many(self.tables, self.seats, starting, None, *results)
 
     def _play(self, index: Array, actions: Array, step: SeatStep, restart_at_once: bool) -> None:
         kind = REWARDS[self.settings.reward]

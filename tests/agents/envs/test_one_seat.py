@@ -1,4 +1,4 @@
-"""What all one-seat forms share: the fast path against `greedy`, and `remove_luck`."""
+"""What all one-seat forms share: the fast paths, and `remove_luck`."""
 
 import pickle
 from dataclasses import replace
@@ -11,9 +11,13 @@ from gymnasium.utils.env_checker import data_equivalence
 from positions import legal_choices
 from referee import random_rules
 
+from golf_agents import AgentError, Pool
 from golf_agents.envs import OneSeatTables, one_seat
+from golf_agents.models import Checkpoint, Network, layer_sizes
+from golf_agents.models.tracing import TracedPolicy
 from golf_agents.players.bots import GreedyBot
-from golf_env import IllegalAction
+from golf_agents.players.policy import PolicyAgent
+from golf_env import IllegalAction, Rules, golf_v0
 
 make = partial(gymnasium.make, "golf_agents:Golf-v0")
 make_vec = partial(gymnasium.make_vec, "golf_agents:Golf-v0")
@@ -36,9 +40,59 @@ def sloppy(masks, rng):
     return np.where(rng.random(len(masks)) < 0.1, rng.integers(-2, 14), legal_choices(masks, rng))
 
 
+def untrained(rules, kind, activation, observation="full", episode_rounds=1, sample=False):
+    network, rng = (
+        Network(kind=kind, hidden=[20, 9], activation=activation),
+        np.random.default_rng(0),
+    )
+    weights = {}
+    for name, shape in layer_sizes(network, rules, observation).items():
+        weights[f"{name}.weight"] = rng.normal(0, 2 / shape[1] ** 0.5, shape).astype(np.float32)
+        weights[f"{name}.bias"] = rng.normal(0, 0.1, shape[0]).astype(np.float32)
+    header = {"observation": observation, "episode_rounds": episode_rounds}
+    return PolicyAgent(Checkpoint.of(weights, rules, network, **header), kind, sample)
+
+
+POLICIES = [
+    ("relations", "relu"),
+    ("relations", "tanh", "full", 2, True),
+    ("slots", "relu", "glimpse"),
+    ("slots", "tanh", "full", 2),
+    ("mlp", "relu", "raw", 1, True),
+    ("relations", "relu", "full", 2),
+]
+
+
 @pytest.mark.parametrize("seed", range(6))
-def test_one_table_plays_the_same_games_by_the_fast_path(seed):
-    fast, asked = (make(opponents=bot, **settings(seed)) for bot in ("greedy", AskedGreedy()))
+def test_a_traced_policy_has_the_logits_of_its_network(seed):
+    rules, rng = settings(seed)["rules"], np.random.default_rng(seed)
+    agent, batch = untrained(rules, *POLICIES[seed]), golf_v0.BatchEnv(1, seed, rules=rules)
+    traced, step = TracedPolicy(agent.checkpoint, rules), batch.reset()
+    for _ in range(150):
+        logits, masks = traced((at := batch.decisions()).public, at.hands)
+        assert abs(logits - agent._logits_of(at)).max() < 1e-5 * abs(logits).max()
+        assert np.array_equal(masks, step.action_mask)
+        step = batch.step(legal_choices(masks, rng))
+
+
+def test_a_policy_that_overflows_is_reported_on_the_fast_path():
+    agent = untrained(Rules(), "mlp", "relu")
+    tensors = {name: array * 1e30 for name, array in agent.checkpoint.tensors.items()}
+    env = make(opponents=PolicyAgent(replace(agent.checkpoint, tensors=tensors), "wild"), seat=1)
+    with pytest.raises(AgentError, match="wild cannot choose"), np.errstate(all="ignore"):
+        env.reset(seed=0)
+        for _ in range(3):
+            env.step(env.action_masks().argmax())
+    with pytest.raises(RuntimeError, match="call reset"):
+        env.step(0)
+
+
+@pytest.mark.parametrize("against", ["greedy", "policies"])
+@pytest.mark.parametrize("seed", range(6))
+def test_one_table_plays_the_same_games_by_the_fast_path(seed, against):
+    if against == "policies":
+        against = Pool([untrained(settings(seed)["rules"], *POLICIES[seed])] * 3 + ["random"])
+    fast, asked = (make(opponents=against, record=on, **settings(seed)) for on in (False, True))
     rng, games = np.random.default_rng(seed), 0
     assert data_equivalence(fast.reset(seed=seed), asked.reset(seed=seed), exact=True)
     while games < 3:
@@ -65,7 +119,7 @@ def test_many_tables_play_the_same_games_by_the_fast_path(seed, restart_at_once)
 
 
 @pytest.mark.parametrize("build", [make, partial(make_vec, 2)])
-def test_only_greedy_itself_goes_unasked(build, monkeypatch):
+def test_a_subclass_of_greedy_does_not_go_unasked(build, monkeypatch):
     monkeypatch.setattr(one_seat, "gather_actions", lambda *_: pytest.fail("asked"))
     env = build(seat=0)
     env.reset(seed=0)
@@ -75,6 +129,17 @@ def test_only_greedy_itself_goes_unasked(build, monkeypatch):
     with pytest.raises(pytest.fail.Exception, match="asked"):
         for _ in range(20):
             env.step(env.action_masks().argmax(axis=-1))
+
+
+@pytest.mark.parametrize("name", ["ppo-v0", "ppo-v1", "ppo:sample=true"])
+def test_a_shipped_policy_goes_unasked_at_a_single_table(name, monkeypatch):
+    def play(env):
+        env.reset(seed=0)
+        return [env.step(env.action_masks().nonzero()[0][-1]) for _ in range(100)]
+
+    asked = play(make(opponents=name, record=True))
+    monkeypatch.setattr(one_seat, "gather_actions", lambda *_: pytest.fail("asked"))
+    assert data_equivalence(play(make(opponents=name)), asked, exact=True)
 
 
 @pytest.mark.parametrize("action", [-1, 0, 9, 255, 256, 2**63])
