@@ -5,6 +5,7 @@ import gymnasium
 from golf_agents.datasets.collecting import collect
 from golf_agents.datasets.dataset import Dataset
 from golf_agents.datasets.text_form import text_reward
+from golf_agents.datasets.writing import write_dataset
 from golf_agents.envs.pool import Pool
 from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.match import Match, evaluate
@@ -49,6 +50,7 @@ __all__ = [
     "solve",
     "text_reward",
     "tournament",
+    "write_dataset",
 ]
 
 # Without the two customary wrappers, `action_masks()` can be called on what `make` returns.

@@ -1,11 +1,10 @@
 """The one place where a command names the files that it reads and writes.
 
-A command calls `check_files` before it does any work, and `write_all` when the work is done.
+A command calls `check_files` before it does any work.
 """
 
 import itertools
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from golf_cli import BadOption
@@ -32,7 +31,7 @@ def check_files(
         updates: Files that are read in order to be written anew, such as a resumed game.
         folders: Folders that the command fills. A run guards its own files against its inputs.
     """
-    from golf_env.support import first_shared, same_file
+    from golf_env.support import check_writable, first_shared, same_file
     from golf_train.runs import agent_files, owns
 
     creates, updates = list(creates), list(updates)
@@ -49,35 +48,12 @@ def check_files(
             )
         if any(owns(folder, path) for folder in places):
             raise BadOption(f"{path} is the name of a run's own file; choose another name")
-        if not _is_writable(path):
-            raise BadOption(f"cannot write {path}: it must be a file in a folder that is writable")
+        check_writable(path)
         if path not in updates and path.is_file() and path.stat().st_size:
             if _is_game(path):
                 raise BadOption(f"{path} holds a saved game; choose another name, or delete it")
             if path in creates:
                 raise BadOption(f"{path} exists; choose another name, or delete it")
-
-
-def write_all(outputs: Mapping[Path | None, Callable[[Path], object]]) -> None:
-    """Call each path's writer, and only then raise for the files that could not be written."""
-    written, problems = [], []
-    for path, write in outputs.items():
-        if path is None:
-            continue
-        try:
-            write(path)
-            written.append(str(path))
-        except (OSError, ValueError) as error:
-            problems.append(f"cannot write {path}: {getattr(error, 'strerror', None) or error}")
-    if problems:
-        raise BadOption("; ".join(problems + [f"{path} was written" for path in written]))
-
-
-def _is_writable(path: Path) -> bool:
-    if path.exists() and not path.is_file():  # a pipe or a device, which is written in place
-        return not path.is_dir() and os.access(path, os.W_OK)
-    folder = Path(os.path.realpath(path)).parent
-    return folder.is_dir() and os.access(folder, os.W_OK)
 
 
 def _is_game(path: Path) -> bool:

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from golf_cli.files import write_all
-
 if TYPE_CHECKING:
     from golf_agents.evaluation import Result
 
@@ -61,6 +59,7 @@ def report(
     from golf_agents import Interrupted
     from golf_agents.progress import counter
     from golf_agents.reports.terminal import show
+    from golf_env.support import write_all
 
     announce_compiling()
     try:

@@ -19,7 +19,7 @@ args = parser.parse_args()
 
 if not args.data.exists():  # `golf dataset` makes the same. A round has about 24 moves.
     teacher, rounds = "champion:objective=margin", 1 + args.steps // 24
-    golf_agents.collect([teacher], rounds, judge=teacher, num_rounds=1).save(args.data)
+    golf_agents.write_dataset([teacher], rounds, args.data, judge=teacher, num_rounds=1)
 with np.load(args.data) as data:
     about = json.loads(data["metadata"].item())
     observations, masks = map(torch.from_numpy, (data["observation"], data["action_mask"]))

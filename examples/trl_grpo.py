@@ -61,7 +61,7 @@ def main() -> None:
     # The same as: golf dataset champion --games N --values --explore 0.1 --out moves.jsonl
     args.out.mkdir(parents=True, exist_ok=True)
     games, file = 1 + args.sft_steps * args.batch // 100, args.out / "moves.jsonl"
-    golf_agents.collect(["champion"], games, values=True, explore=0.1).save(file)
+    golf_agents.write_dataset(["champion"], games, file, values=True, explore=0.1)
     data = load_dataset("json", data_files=str(file), split="train").map(as_chat)
 
     shared = {"output_dir": str(args.out), "per_device_train_batch_size": args.batch, "bf16": False}

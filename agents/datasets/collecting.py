@@ -1,5 +1,6 @@
 """`collect`: has agents play whole games, and returns each seat's transitions."""
 
+import io
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Unpack
@@ -7,8 +8,9 @@ from typing import Unpack
 import numpy as np
 
 from golf_agents.datasets.dataset import Dataset
-from golf_agents.datasets.playing import Plan, play_games, write_down
+from golf_agents.datasets.playing import Columns, Plan, play_games
 from golf_agents.datasets.sizes import Size
+from golf_agents.datasets.spool import Spool
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.options import Progress, agent_list, check_keywords, rules_for
 from golf_agents.play.judges import load_judge, warn_of_cap
@@ -17,11 +19,11 @@ from golf_agents.players.loading import AgentLike, load_all
 from golf_agents.players.optimal import OPTIMAL
 from golf_agents.players.shipped import CHAMPION
 from golf_agents.solver import is_solvable
-from golf_env import Rules
+from golf_env import Decisions, Rules
 from golf_env.core import RuleFields
 from golf_env.engine import MAX_TABLES
 from golf_env.envs import Settings
-from golf_env.kernel import MAX_PLAYERS
+from golf_env.kernel import MAX_PLAYERS, PUBLIC
 from golf_env.support import MAX_SEED, BadType, BadValue, brief, flag, whole_number
 
 # The first batch is small, because it tells how long these agents' games are.
@@ -66,10 +68,42 @@ def collect(
         AgentError: An agent raised or played illegally.
     """
     check_keywords(collect, rule_fields)
-    games, settings = whole_number("games", games, 1, MAX_TABLES), Settings(reward, observation)
-    for name, function in (("progress", progress), ("check_size", check_size)):
-        if function is not None and not callable(function):
-            raise BadType(f"{name} must be a function, not {brief(function)}")
+    if check_size is not None and not callable(check_size):
+        raise BadType(f"check_size must be a function, not {brief(check_size)}")
+    plan = make_plan(
+        agents, seed, values, judge, explore, reward, observation, rules, **rule_fields
+    )
+
+    def require_memory(size: Size, _: int) -> None:
+        try:
+            np.empty(size.memory, np.uint8)  # Untouched, this takes no memory.
+        except MemoryError:
+            raise BadValue(
+                f"{size.what} would need {size.memory / 1e9:,.2f} GB of memory, which this machine "
+                "cannot give; write_dataset takes them to the disk instead"
+            ) from None
+        if check_size:
+            check_size(size)
+
+    spool = fill(Spool(plan, io.BytesIO), games, progress, require_memory)
+    data = described(spool, {name: spool.whole(name) for name in spool.names})
+    data._positions = Decisions(plan.rules, spool.whole("public").view(PUBLIC), spool.whole("hand"))
+    return data
+
+
+def make_plan(
+    agents: Sequence[AgentLike],
+    seed: int = 0,
+    values: bool = False,
+    judge: AgentLike | None = None,
+    explore: float = 0.0,
+    reward: str = "margin",
+    observation: str = "full",
+    rules: Rules | None = None,
+    **rule_fields: Unpack[RuleFields],
+) -> Plan:
+    """Check the arguments of `collect`, and load the agents."""
+    settings = Settings(reward, observation)
     if by_default := judge is None and flag("values", values):
         judge = CHAMPION
     given, seed = (
@@ -88,42 +122,42 @@ def collect(
     if judge is not None:
         warn_of_cap(judge, rules)
     lineup = Lineup(tuple(loaded[: len(given)]) * (rules.num_players // len(given)))
-    plan = Plan(lineup, judge, rules, settings, seed, float(explore))
+    return Plan(lineup, judge, rules, settings, seed, float(explore))
 
-    def require_room(rows: int, certainty: str) -> None:
-        size = Size.of(rules, observation, games, rows, certainty)
-        try:
-            np.empty(size.memory, np.uint8)  # Untouched, this takes no memory.
-        except MemoryError:
-            raise BadValue(
-                f"{size.what} would need {size.memory / 1e9:,.2f} GB of memory, which this machine "
-                "cannot give; collect fewer games at a time, with a new seed for each part"
-            ) from None
-        if check_size:
-            check_size(size)
+
+def fill(
+    spool: Spool, games: int, progress: Progress | None, require: Callable[[Size, int], None]
+) -> Spool:
+    """Fill a spool. `require` gets each estimate of the size, and of the rows still to come."""
+    games, rules, done = whole_number("games", games, 1, MAX_TABLES), spool.plan.rules, 0
+    if progress is not None and not callable(progress):
+        raise BadType(f"progress must be a function, not {brief(progress)}")
+
+    def estimate(rows: int, certainty: str) -> None:
+        observation = spool.plan.settings.observation
+        require(Size.of(rules, observation, games, rows, certainty), rows - spool.rows)
 
     # Whoever goes out has turned up one card in each of its turns, of two decisions each.
     turns = (min(rules.cards - rules.initial_flips, rules.max_turns) - 1) * rules.num_players + 1
     fewest = rules.num_rounds * (rules.num_players * rules.initial_flips + 2 * turns)
-    require_room(games * fewest, "at least")
-    batches, score_cards, done, rows = [], [], 0, 0
+    estimate(games * fewest, "at least")
     while done < games:
-        batch = range(done, min(done + (_BATCH if done else _FIRST_BATCH), games))
-        played, cards = play_games(plan, batch)
-        batches.append(played)
-        score_cards.append(cards)
-        done, rows = batch.stop, rows + played["action"].size
-        require_room(rows * games // done, "about" if done < games else "their")
+        batch = range(done, done := min(done + (_BATCH if done else _FIRST_BATCH), games))
+        spool.add(*play_games(spool.plan, batch))
+        estimate(spool.rows * games // done, "about" if done < games else "their")
         if progress:
             progress(done, games)
+    return spool
 
-    del played
-    transitions, columns, positions = write_down(plan, batches)
-    data = Dataset(*transitions)
-    data.action_values = columns.get("action_values")
-    data.intended_action = columns.get("intended_action")
-    data.round_scores, data.rules, data.settings = np.concatenate(score_cards), rules, settings
-    data.agents = tuple(agent.name for agent in lineup.agents)
-    data.judge = None if judge is None else judge.name
-    data.seed, data.explore, data._positions = seed, plan.explore, positions
+
+def described(spool: Spool, arrays: Columns) -> Dataset:
+    """Return a dataset of these arrays, which says how the spool's games were played."""
+    data, plan = Dataset(*[arrays[name] for name in Dataset._fields]), spool.plan
+    data.action_values = arrays.get("action_values")
+    data.intended_action = arrays.get("intended_action")
+    data.round_scores = np.concatenate(spool.score_cards)
+    data.rules, data.settings = plan.rules, plan.settings
+    data.agents = tuple(agent.name for agent in plan.lineup.agents)
+    data.judge = None if plan.judge is None else plan.judge.name
+    data.seed, data.explore = plan.seed, plan.explore
     return data

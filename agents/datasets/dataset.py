@@ -1,14 +1,13 @@
 """The transitions of whole games, with what is needed to make sense of them."""
 
 import json
-import os
 from typing import Any
 
 import numpy as np
 
-from golf_agents.datasets.minari_form import write_minari
+from golf_agents.datasets.minari_form import minari_folder, write_minari
 from golf_agents.datasets.sizes import LINE_BYTES, require_disk
-from golf_agents.datasets.text_form import write_lines
+from golf_agents.datasets.text_form import is_text, write_lines
 from golf_agents.evaluation.result import versions
 from golf_env import Decisions, Rules
 from golf_env.core import plain_rules
@@ -79,13 +78,14 @@ class Dataset(Transitions):
 
         A path that ends in `.jsonl` gets a line for each decision instead, with a prompt.
         """
-        if os.fspath(path).lower().endswith(".jsonl"):
+        if is_text(path):
             if self._positions is None:
                 raise BadValue(
                     "this dataset is from a release that kept no views; collect it again"
                 )
             require_disk(f"{self.action.size:,} prompts", {path: self.action.size * LINE_BYTES})
-            return write_lines(path, self._positions, self.arrays())
+            seen = {"public": self._positions.public, "hand": self._positions.hands}
+            return write_lines(path, self.rules, self.round_scores, [self.arrays() | seen])
         arrays: dict[str, Any] = self.arrays() | {"metadata": np.array(json.dumps(self.metadata()))}
         size = sum(array.nbytes for array in arrays.values())
         require_disk(f"{self.action.size:,} transitions", {path: size})
@@ -94,4 +94,6 @@ class Dataset(Transitions):
 
     def save_minari(self, dataset_id: str) -> None:
         """Write a new local Minari dataset, such as `"golf/champion-v0"`. Needs that extra."""
-        write_minari(dataset_id, self.arrays(), self.metadata())
+        folder = minari_folder(dataset_id)
+        require_disk(f"{self.action.size:,} transitions", {folder: self.observation.nbytes})
+        write_minari(dataset_id, self.metadata(), self.round_scores, [self.arrays()])

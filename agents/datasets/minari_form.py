@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from golf_agents.datasets.sizes import require_disk
+from golf_agents.datasets.playing import Columns
+from golf_agents.datasets.sizes import existing_folder
 from golf_env import Rules
 from golf_env.core import observation_bounds
 from golf_env.support import Array, BadValue, brief, require_extra
@@ -41,23 +42,24 @@ def minari_folder(dataset_id: str) -> Path:
         raise BadValue(
             f"Minari could not list {dataset_id}: a namespace cannot be a dataset, or be named data"
         )
-    home = next(up for up in folder.parents if up.exists())
+    home = existing_folder(folder)
     if not (home.is_dir() and os.access(home, os.W_OK)):
         raise BadValue(f"cannot write {folder}: {home} must be a folder that is writable")
     return folder
 
 
-def write_minari(dataset_id: str, arrays: Mapping[str, Array], about: Mapping[str, Any]) -> None:
-    """Write a dataset beside its place, and move it there once it is whole."""
-    folder, rules = minari_folder(dataset_id), Rules(**about["rules"])
+def write_minari(
+    dataset_id: str, about: Mapping[str, Any], round_scores: Array, pieces: Iterable[Columns]
+) -> None:
+    """Write pieces of whole games beside the dataset's place, and move the whole there."""
+    folder = minari_folder(dataset_id)
     from minari.namespace import create_namespace, list_local_namespaces
 
-    require_disk(f"{about['transitions']:,} transitions", {folder: arrays["observation"].nbytes})
     # Minari passes over a hidden folder.
-    partial = next(up for up in folder.parents if up.exists()) / f".{secrets.token_hex(8)}.partial"
+    partial = existing_folder(folder) / f".{secrets.token_hex(8)}.partial"
     try:
         partial.mkdir()
-        _fill(partial / "data", dataset_id, rules, arrays, about)
+        _fill(partial / "data", dataset_id, about, round_scores, pieces)
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in list_local_namespaces():
             create_namespace(namespace)
@@ -67,11 +69,12 @@ def write_minari(dataset_id: str, arrays: Mapping[str, Array], about: Mapping[st
 
 
 def _fill(
-    path: Path, dataset_id: str, rules: Rules, arrays: Mapping[str, Array], about: Mapping[str, Any]
+    path: Path, dataset_id: str, about: Mapping[str, Any], scores: Array, pieces: Iterable[Columns]
 ) -> None:
     import minari
     from minari.dataset.minari_storage import MinariStorage
 
+    rules = Rules(**about["rules"])
     keywords = about["rules"] | {name: about[name] for name in ("reward", "observation")}
     storage = MinariStorage.new(
         path,
@@ -89,14 +92,14 @@ def _fill(
             "golf": dict(about),
         }
     )
-    storage.update_episodes(_episodes(arrays, rules.num_players))
+    storage.update_episodes(x for piece in pieces for x in _episodes(piece, rules.num_players))
     storage.update_episode_metadata(
         {"game": game, "seat": seat, "agent": about["agents"][seat], "score": int(total)}
-        for (game, seat), total in np.ndenumerate(arrays["round_scores"].sum(axis=1))
+        for (game, seat), total in np.ndenumerate(scores.sum(axis=1))
     )
 
 
-def _episodes(arrays: Mapping[str, Array], players: int) -> Iterator[Any]:
+def _episodes(arrays: Columns, players: int) -> Iterator[Any]:
     from minari.data_collector import EpisodeBuffer
 
     def with_end(name: str, rows: Array, filler: float = 0) -> Array:
@@ -106,9 +109,9 @@ def _episodes(arrays: Mapping[str, Array], players: int) -> Iterator[Any]:
 
     arrays = {**arrays, "action_mask": arrays["action_mask"].view(np.int8)}  # as Golf-v0 has them
     episode = arrays["table"] * players + arrays["seat"]
-    ends = np.bincount(episode).cumsum()
+    ends = np.bincount(episode - (first := int(episode.min()))).cumsum()
     fillers = {"action_mask": False, "action_values": np.nan, "intended_action": -1}
-    for number, rows in enumerate(np.split(episode.argsort(kind="stable"), ends[:-1])):
+    for number, rows in enumerate(np.split(episode.argsort(kind="stable"), ends[:-1]), first):
         yield EpisodeBuffer(
             id=number,
             observations=with_end("observation", rows),

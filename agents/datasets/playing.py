@@ -1,10 +1,5 @@
-"""Plays a dataset's games, and then writes down what each seat saw.
+"""Plays a dataset's games. It keeps the public states, which are smaller than observations."""
 
-Play keeps only the public states, which are small. So the large arrays are made once, when their
-number of rows is known, and are never copied.
-"""
-
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -16,14 +11,11 @@ from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
 from golf_env import Decisions, Rules
 from golf_env.engine import Tables
-from golf_env.envs import REWARDS, Credit, Settings
-from golf_env.golf_v0 import Transitions
+from golf_env.envs import GAME_OVER, REWARDS, Credit, Settings
 from golf_env.kernel import PUBLIC
 from golf_env.support import Array
 
 Columns: TypeAlias = dict[str, Array]
-
-_OUTCOME = ("rewards", "round_ended", "terminated")
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,10 @@ class _PlayingJudge(Agent):
 
 
 def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
-    """Play some games side by side. Return a row for each decision, and the score cards."""
+    """Play some games side by side. Return a row for each decision, and the score cards.
+
+    Rows are ordered by time and game. `ahead` is how many rows on the seat's next decision is.
+    """
     tables, keys = Tables.dealt(plan.rules, games, plan.seed), plan.lineup.keys
     sequence = np.random.SeedSequence(plan.seed, spawn_key=(games.start,))
     *seeds, own_seed = sequence.generate_state(len(keys) + 1, np.uint64).tolist()
@@ -65,9 +60,8 @@ def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
     def note(index: Array, movers: Array, actions: Array) -> None:
         at = tables.decisions(index)
         step = {"time": np.full(index.size, len(steps)), "table": index + games.start}
-        steps.append(
-            step := step | {"public": at.public.view(f"V{PUBLIC.itemsize}"), "hand": at.hands}
-        )
+        step |= {"seat": at.movers.astype(np.int64), "hand": at.hands}
+        steps.append(step := step | {"public": at.public.view(f"V{PUBLIC.itemsize}")})
         if judge is not None:
             step["action_values"] = values = np.empty((len(at), at.rules.num_actions), np.float32)
             for key in np.unique(movers):
@@ -82,27 +76,15 @@ def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
         step["action"] = actions
 
     seated, reward = np.tile(keys, (len(games), 1)), REWARDS[plan.settings.reward]
-    for _, result, _ in play_out(tables, seated, agents, note, reward_kind=reward):
-        steps[-1] |= {name: getattr(result, name) for name in _OUTCOME}
-    return _joined(steps), tables.score_cards
-
-
-def write_down(plan: Plan, batches: list[Columns]) -> tuple[Transitions, Columns, Decisions]:
-    """Return the transitions of games from 0 on, by time and game, more columns, and positions."""
-    data = _joined(batches)
-    batches.clear()
-    order = data["time"].argsort(kind="stable")
-    data = {name: column[order] for name, column in data.items()}
-    seen = Decisions(plan.rules, data.pop("public").view(PUBLIC), data.pop("hand"))
-    data["seat"] = seen.movers.astype(np.int64)
-    credit = Credit(order.size, data["table"].max() + 1, plan.rules.num_players)
-    for rows in np.split(np.arange(order.size), np.bincount(data["time"]).cumsum()[:-1]):
-        credit.decide(rows, data["table"][rows], data["seat"][rows])
-        credit.pay(data["table"][rows], *(data[name][rows] for name in _OUTCOME))
-    data["observation"] = seen.observe(plan.settings.observation)
-    data["action_mask"] = seen.action_masks()
-    return credit.transitions(**{name: data[name] for name in Transitions._fields[:6]}), data, seen
-
-
-def _joined(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    played = [step[:2] for step in play_out(tables, seated, agents, note, reward_kind=reward)]
+    data = {name: np.concatenate([step.pop(name) for step in steps]) for name in list(steps[0])}
+    rows = np.arange(data["time"].size)
+    credit, first = Credit(rows.size, len(games), plan.rules.num_players), 0
+    for index, result in played:
+        now, first = rows[first : first + index.size], first + index.size
+        credit.decide(now, index, data["seat"][now])
+        credit.pay(index, result.rewards, result.round_ended, result.terminated)
+    following = credit.following[:-1]
+    data["reward"], data["terminated"] = credit.rewards[:-1], (over := following == GAME_OVER)
+    data["next_time"] = np.where(over, -1, data["time"][following])
+    return data | {"ahead": np.where(over, 0, following - rows)}, tables.score_cards

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from golf_env import Rules
 from golf_env.core import observation_size
-from golf_env.support import BadValue, StrPath
+from golf_env.support import BadValue, StrPath, is_stream
 
 # HDF5 pads its chunks, and spends this much on the groups and indices of an episode.
 _PADDING, _EPISODE_BYTES = 1.25, 32_000
 LINE_BYTES = 1400  # about, for a decision as text
+SPOOL_BYTES = 480  # about, for a decision while the games are played
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,18 @@ class Size:
         )
 
 
+def existing_folder(path: Path) -> Path:
+    """Return the nearest folder above a path that is there already."""
+    return next(up for up in path.parents if up.exists())
+
+
 def require_disk(what: str, sizes: Mapping[StrPath, int]) -> None:
     """Raise a `ValueError` unless new files of these sizes fit on their disks, all together."""
     needed: dict[int, int] = {}
     for path, size in sizes.items():
-        if os.path.exists(path) and not os.path.isfile(path):
-            continue  # A pipe or a device has no size.
-        folder = next(up for up in Path(os.path.realpath(path)).parents if up.exists())
+        if is_stream(path):
+            continue
+        folder = existing_folder(Path(os.path.realpath(path)))
         disk, free = folder.stat().st_dev, shutil.disk_usage(folder).free
         needed[disk] = needed.get(disk, 0) + size
         if needed[disk] > free:

@@ -1,36 +1,47 @@
 """A dataset as JSON lines for language models, and the reward that its columns give."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from golf_env import Decisions, format_reply, prompt
+from golf_env import Decisions, Rules, View, format_reply, prompt
+from golf_env.kernel import PUBLIC
 from golf_env.rendering import PROMPT_VERSION, last_move
 from golf_env.support import Array, BadType, BadValue, StrPath, brief, open_atomically
 
 _WORSE_BY = 1.0  # points by which no move at all is worse than the worst move
 
 
-def write_lines(path: StrPath, seen: Decisions, arrays: Mapping[str, Array]) -> None:
-    """Write a line for each decision. `seen` has their positions, without the score cards."""
-    chosen = arrays.get("intended_action", arrays["action"])
+def is_text(path: StrPath) -> bool:
+    """Tell whether a dataset's file is to have this form."""
+    return os.fspath(path).lower().endswith(".jsonl")
+
+
+def write_lines(
+    path: StrPath, rules: Rules, round_scores: Array, pieces: Iterable[Mapping[str, Array]]
+) -> None:
+    """Write a line for each decision. The pieces have arrays of a dataset, and positions."""
     with open_atomically(path) as file:
-        for n, game in enumerate(arrays["table"].tolist()):
-            at = seen.take(np.array([n]))
-            at.score_cards = arrays["round_scores"][game, None]
-            view = at.view(0)
-            row: dict[str, Any] = {
-                "prompt": prompt(view),
-                "completion": format_reply(chosen[n], view),
-            }
-            row["moves"] = [format_reply(action, view) for action in view.legal_actions]
-            if "action_values" in arrays:
-                values = arrays["action_values"][n, list(view.legal_actions)].astype(np.float64)
-                row["regrets"] = (values.max() - values).round(4).tolist()
-            row |= {"game": game, "time": int(arrays["time"][n]), "seat": view.seat}
-            file.write(json.dumps(row | {"prompt_version": PROMPT_VERSION}).encode() + b"\n")
+        for piece in pieces:
+            for n in range(len(piece["table"])):
+                one = {name: column[n : n + 1] for name, column in piece.items()}
+                cards = round_scores[one["table"]]
+                view = Decisions(rules, one["public"].view(PUBLIC), one["hand"], cards).view(0)
+                file.write(json.dumps(_line(view, one)).encode() + b"\n")
+
+
+def _line(view: View, one: Mapping[str, Array]) -> dict[str, Any]:
+    chosen, legal = one.get("intended_action", one["action"]).item(), list(view.legal_actions)
+    line: dict[str, Any] = {"prompt": prompt(view), "completion": format_reply(chosen, view)}
+    line["moves"] = [format_reply(action, view) for action in legal]
+    if "action_values" in one:
+        values = one["action_values"][0, legal].astype(np.float64)
+        line["regrets"] = (values.max() - values).round(4).tolist()
+    line |= {"game": one["table"].item(), "time": one["time"].item(), "seat": view.seat}
+    return line | {"prompt_version": PROMPT_VERSION}
 
 
 def text_reward(

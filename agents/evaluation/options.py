@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, TypeAlias
 
@@ -79,11 +79,11 @@ class Options:
         return DEFAULT_GAMES if self.precision is None else PRECISION_LIMIT
 
 
-def check_keywords(function: Callable[..., Any], rule_fields: Mapping[str, Any]) -> None:
+def check_keywords(function: Callable[..., Any], keywords: Iterable[str]) -> None:
     """Raise for a keyword that is neither one of a function's own nor a rule."""
-    for key in rule_fields.keys() - RULE_NAMES:
-        hint = suggestion(key, [*list(inspect.signature(function).parameters)[:-1], *RULE_NAMES])
-        raise BadType(f"there is no option or rule {brief(key)}; {hint}")
+    known = [*list(inspect.signature(function).parameters)[:-1], *RULE_NAMES]
+    for key in set(keywords) - set(known):
+        raise BadType(f"there is no option or rule {brief(key)}; {suggestion(key, known)}")
 
 
 def rules_for(

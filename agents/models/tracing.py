@@ -73,7 +73,8 @@ def _trace(shape: str, rules: Rules, observation: str, rounds: int) -> tuple[Any
         note(-width, out[:, :1], inputs, first + width * np.arange(inputs.shape[1]))
         return out.view(Cells)
 
-    places, first = {}, 0  # In place of a layer's two arrays, `linear` gets their start and width.
+    # In place of a layer's two arrays, `linear` gets their start and their width.
+    places, first = dict[str, int](), 0
     for name, (width, inputs) in layer_sizes(network, rules, observation).items():
         if name != "value":
             places |= {f"{name}.weight": first, f"{name}.bias": width}

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from golf_cli import BadOption
 from golf_cli import options as shared
-from golf_cli.files import check_files, write_all
+from golf_cli.files import check_files
 from golf_cli.output import announce_compiling, stdout_to_stderr
 
 
@@ -37,7 +37,7 @@ def dataset(
     as_json: Annotated[bool, Option("--json", help="Print how it was made, as JSON.")] = False,
 ) -> None:
     """Save agents' games as transitions, for imitation and offline learning."""
-    from golf_agents.datasets import Size, collect, minari_folder, require_disk
+    from golf_agents.datasets import minari_folder, write_dataset
     from golf_agents.progress import counter
     from golf_env.support import printable
 
@@ -50,19 +50,13 @@ def dataset(
     folder = None if minari is None else minari_folder(minari)
     check_files(agents=[*agents, judge], writes=[out])
 
-    def check_size(size: Size) -> None:
-        as_text = out is not None and out.suffix.lower() == ".jsonl"
-        sizes = {out: size.lines if as_text else size.arrays, folder: size.minari}
-        require_disk(size.what, {path: needed for path, needed in sizes.items() if path})
-
     settings: dict[str, Any] = shared.rule_fields(changes) | {"judge": judge, "explore": explore}
-    settings |= {"reward": reward, "observation": observation, "check_size": check_size}
+    settings |= {"reward": reward, "observation": observation, "seed": seed, "values": values}
     announce_compiling()
     with stdout_to_stderr(), counter("deals") as progress:
-        data = collect(agents, games, seed, values, progress=progress, **settings)
-    write_all({out: data.save, folder: lambda _: data.save_minari(str(minari))})
+        about = write_dataset(agents, games, out, minari=minari, progress=progress, **settings)
     if as_json:
-        print(json.dumps(data.metadata() | {"out": out and str(out), "minari": minari}, indent=2))
+        print(json.dumps(about | {"out": out and str(out), "minari": minari}, indent=2))
     else:
         places = " and ".join(printable(path) for path in (out, folder) if path)
-        print(f"Wrote {data.action.size:,} transitions from {games:,} games to {places}")
+        print(f"Wrote {about['transitions']:,} transitions from {games:,} games to {places}")

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from golf_cli import BadOption
 from golf_cli import options as shared
-from golf_cli.files import check_files, write_all
+from golf_cli.files import check_files
 from golf_cli.output import announce_compiling
 
 
@@ -32,7 +32,7 @@ def watch(
     from golf_agents.reports import replay
     from golf_env import Record
     from golf_env.rendering import draw_text
-    from golf_env.support import write_atomically
+    from golf_env.support import write_all, write_atomically
 
     announce_compiling()
     players, records = (agents, []) if len(agents) > 1 else ([], [Path(agents[0])])

@@ -28,10 +28,13 @@ from golf_env.support.errors import (
 from golf_env.support.extras import MissingExtra, require_extra
 from golf_env.support.files import (
     StrPath,
+    check_writable,
     first_shared,
+    is_stream,
     open_atomically,
     read_text,
     same_file,
+    write_all,
     write_atomically,
 )
 from golf_env.support.schema import Schema, changed_keys, flatten, validated

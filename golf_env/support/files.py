@@ -7,7 +7,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -45,6 +45,33 @@ def first_shared(inputs: Iterable[Path], outputs: Sequence[Path]) -> Path | None
     return next((path for path in inputs if any(same_file(path, o) for o in outputs)), None)
 
 
+def is_stream(path: StrPath) -> bool:
+    """Tell whether a path is no plain file, but a pipe or a device, say."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def check_writable(path: Path) -> None:
+    """Raise if a file cannot be written, before the work that is to fill it."""
+    place = path if is_stream(path) else Path(os.path.realpath(path)).parent
+    if place.is_dir() == is_stream(path) or not os.access(place, os.W_OK):
+        raise BadValue(f"cannot write {path}: it must be a file in a folder that is writable")
+
+
+def write_all(outputs: Mapping[Path | None, Callable[[Path], object]]) -> None:
+    """Call each path's writer, and only then raise for the files that could not be written."""
+    written, problems = [], []
+    for path, write in outputs.items():
+        if path is None:
+            continue
+        try:
+            write(path)
+            written.append(str(path))
+        except (OSError, ValueError) as error:
+            problems.append(f"cannot write {path}: {getattr(error, 'strerror', None) or error}")
+    if problems:
+        raise BadValue("; ".join(problems + [f"{path} was written" for path in written]))
+
+
 def write_atomically(path: StrPath, data: bytes) -> None:
     """Replace a file in one step, once the new contents are on the disk. It keeps its rights."""
     with open_atomically(path) as file:
@@ -69,8 +96,8 @@ def open_atomically(path: StrPath) -> Iterator[BinaryIO]:
 
 
 def _open(path: StrPath) -> AbstractContextManager[BinaryIO]:
-    if os.path.exists(path) and not os.path.isfile(path):
-        return open(path, "wb")  # A pipe or a device must stay what it is.
+    if is_stream(path):
+        return open(path, "wb")  # It must stay what it is.
     if (stream := _redirected_stream(path)) is not None:
         return open(stream, "wb", closefd=False)
     return _replacement(Path(os.path.realpath(path)))

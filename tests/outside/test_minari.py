@@ -11,7 +11,7 @@ import pytest
 from command_line import golf
 from minari.dataset._storages.hdf5_storage import HDF5Storage
 
-from golf_agents import collect
+from golf_agents import collect, write_dataset
 from golf_env import Rules
 
 SMALL = ["dataset", "greedy", "--games", "2", "--set", "rules.num_rounds=1"]
@@ -66,6 +66,16 @@ def test_an_episode_is_a_seats_game_and_returns_its_margin(store, players, name)
     assert 0.6 * sizes[-1].minari < written < sizes[-1].minari
 
 
+def test_games_that_are_written_as_they_are_played_give_the_same_episodes():
+    given = {"values": True, "explore": 0.2, "num_rounds": 1}
+    collect(["greedy"], 35, **given).save_minari("whole-v0")
+    write_dataset(["greedy"], 35, minari="streamed-v0", **given)
+    whole, streamed = (minari.load_dataset(f"{name}-v0") for name in ("whole", "streamed"))
+    assert streamed.total_episodes == 70 and streamed.total_steps == whole.total_steps
+    for ours, theirs in zip(streamed, whole, strict=True):
+        np.testing.assert_equal(vars(ours), vars(theirs))
+
+
 def test_the_command_writes_both_forms(capfd):
     ran = golf(capfd, *SMALL, "--minari", "golf/mine-v0", "--out", "data.npz", "--json")
     assert (ran.code, ran.errors) == (0, [])
@@ -88,7 +98,7 @@ def test_the_command_writes_both_forms(capfd):
 def test_an_id_that_is_taken_or_malformed_is_refused_before_any_game(capfd, store, name, words):
     collect(["greedy"], 1, num_rounds=1).save_minari("golf/mine-v0")
     before = contents(store)
-    with mock.patch("golf_agents.datasets.collect", side_effect=AssertionError):
+    with mock.patch("golf_agents.datasets.collecting.play_games", side_effect=AssertionError):
         assert words in golf(capfd, *SMALL, "--minari", name).error
     assert contents(store) == before
 

@@ -43,7 +43,7 @@ def test_what_an_agent_prints_stays_out_of_the_json(capfd):
         ("greedy --games 2 --out nowhere/data.npz", "cannot write"),
         ("greedy --games 2 --out data.npz --explore 2", "explore must be a chance"),
         ("greedy --games 2 --out data.npz --judge greedy", "only a champion can"),
-        ("greedy --games 16000000 --set rules.num_rounds=1000 --out data.npz", "GB of memory"),
+        ("greedy --games 16000000 --set rules.num_rounds=1000 --out data.npz", "GB of disk"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(capfd, tmp_path, arguments, words):
@@ -72,11 +72,11 @@ def test_data_too_large_for_the_disk_is_refused_before_any_game(capfd):
     ("failure", "code"), [(OSError(errno.ENOSPC, "No space left"), 2), (KeyboardInterrupt(), 130)]
 )
 def test_a_write_that_stops_halfway_keeps_the_old_file(capfd, tmp_path, failure, code):
-    def write_half(file, **_):
+    def write_half(file, *_):
         file.write(b"half")
         raise failure
 
     (tmp_path / "data.npz").write_bytes(b"old")
-    with mock.patch("numpy.savez", write_half):
+    with mock.patch("numpy.save", write_half):
         assert golf(capfd, "dataset", "greedy", *SMALL, "--out", "data.npz").code == code
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
