@@ -44,6 +44,7 @@ STARTS = {
     "golf --help": ["-m", "golf_cli", "--help"],
 }
 MATCH = ["-m", "golf_cli", "eval", "greedy", "greedy", "--json", "--games"]
+DATASET = ["-m", "golf_cli", "dataset", "greedy", "--out", "data.npz", "--games"]
 
 
 class Usage(NamedTuple):
@@ -111,6 +112,10 @@ def main() -> None:
     for games in (10_000, 100_000):
         seconds, _, memory, _ = run([*MATCH, str(games)])
         print(f"golf eval greedy greedy --games {games}: {seconds:.1f} s, {memory:.0f} MB")
+    run([*DATASET, "2"])
+    for games in (400, 4000):
+        seconds, _, memory, _ = run([*DATASET, str(games)])
+        print(f"golf dataset greedy --games {games}: {seconds:.1f} s, {memory:.0f} MB")
     print_scaling()
 
 
