@@ -13,9 +13,13 @@ OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
-	$(BIN)/golf train demo --out $(DEMO) $(if $(wildcard $(DEMO)/config.toml),--resume)
-	$(BIN)/golf eval $(DEMO) greedy --games 2000 --no-luck
-	$(BIN)/golf grade $(DEMO) --rounds 2000 --worst 0
+	@$(BIN)/golf train demo --out $(DEMO) $(if $(wildcard $(DEMO)/config.toml),--resume) >/dev/null
+	@$(BIN)/golf eval $(DEMO) greedy --games 2000 --no-luck
+	@echo
+	@$(BIN)/golf grade $(DEMO) --rounds 2000
+	@printf '%s\n' '' 'Next, run `source $(BIN)/activate`, and play it: golf play $(DEMO)' \
+		'See its worst moves: golf grade $(DEMO) --verbose' \
+		'Try an algorithm of your own, against optimal play: docs/own_code.md'
 
 install: .venv/.train
 

@@ -37,7 +37,10 @@ Adjusted = Annotated[
 Luck = Annotated[bool, Option(help="Also measure the luck-adjusted margin.")]
 Workers = Annotated[int, Option(help="Processes to play on. The result is the same.")]
 Threads = Annotated[int, Option(help="Threads to play on, for built-in agents and checkpoints.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, with everything, instead.")]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="After the answer, print all tables and the setup.")
+]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the result as CSV.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a self-contained report.")]
 Judge = Annotated[

@@ -51,14 +51,19 @@ def stdout_to_stderr() -> Iterator[None]:
 
 
 def report(
-    work: Callable[..., "Result"], as_json: bool, csv: Path | None, html: Path | None
+    work: Callable[..., "Result"],
+    as_json: bool,
+    csv: Path | None,
+    html: Path | None,
+    verbose: bool,
+    diagrams: bool = False,
 ) -> None:
     """Run an evaluation, and write its result, or after Ctrl-C the part that was finished."""
     from rich.console import Console
 
     from golf_agents import Interrupted
     from golf_agents.progress import counter
-    from golf_agents.reports.terminal import show
+    from golf_agents.reports.terminal import show, show_answer, show_diagrams
     from golf_env.support import write_all
 
     announce_compiling()
@@ -75,7 +80,12 @@ def report(
         if as_json:
             print(result.to_json(), flush=True)
         else:
-            show(result.document(), Console(highlight=False))
+            show_answer(result.answer(), console := Console(highlight=False))
+            if verbose:
+                console.print()
+                show(result.document(), console)
+            elif diagrams:
+                show_diagrams(result.document().diagrams, console)
     finally:  # The files are wanted even if the reader has left, as with `| head`.
         write_all({csv: result.to_csv, html: result.to_html})
     if result.setup.stopped == "interrupted":

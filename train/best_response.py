@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from golf_agents import Agent, Estimate, Interrupted, Match, compare, evaluate, load
-from golf_agents.evaluation import Options, Progress, Standing, bounds, plain_fields, rules_for
+from golf_agents.evaluation import Options, Progress, bounds, plain_fields, rules_for
 from golf_agents.play import AnyChampion, load_judge, playing_judge
 from golf_agents.players import AgentLike, TorchAgent, check_agents, class_of
-from golf_agents.reports import Section
+from golf_agents.reports import Answer, Section
 from golf_env import Rules
 from golf_env.core import RuleFields, plain_rules
 from golf_env.support import BadValue, StrPath, changed_keys, one_of
@@ -65,7 +65,7 @@ class Exploitation(Match):
     @property
     def gain(self) -> Estimate:
         """The best response's margin in points a round, luck-adjusted if that was measured."""
-        return _gain(self.agents[0])
+        return self.agents[0].best_margin
 
     def to_dict(self) -> dict[str, Any]:
         """Return the match, the gain with its lower bound, and the training as plain values."""
@@ -97,6 +97,14 @@ class Exploitation(Match):
             "bound, which more training may raise."
         )
         return title, [verdict, *remarks], sections
+
+    def _answer(self) -> Answer:
+        (response, target), bound = self.agents[:2], max(self.gain.low, 0)
+        sentence = (
+            f"{target.name} can be beaten by at least {bound:.2f}: the {response.name} gains "
+            f"{response.margin_in_words()}. More training may find more."
+        )
+        return super()._answer()._replace(sentence=sentence)
 
 
 def exploit(
@@ -255,9 +263,5 @@ def _better_of(
         match = compare([trained, unchanged], target, rules=rules, **vars(options))
     except Interrupted:  # The deals that choose the better one give no bound.
         raise KeyboardInterrupt from None
-    trial = Trial(match.games, seed, _gain(match.agents[0]), _gain(match.agents[1]))
+    trial = Trial(match.games, seed, *[agent.best_margin for agent in match.agents])
     return trained if trial.improved else unchanged, trial
-
-
-def _gain(standing: Standing) -> Estimate:
-    return standing.adjusted_margin or standing.margin

@@ -9,6 +9,7 @@ import numpy as np
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
 from golf_agents.evaluation.match import (
+    MAIN_COLUMNS,
     RESULT_COLUMNS,
     UNITS,
     Figures,
@@ -21,7 +22,7 @@ from golf_agents.evaluation.result import Result, Setup
 from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load_all, load_each, tell_apart
-from golf_agents.reports.document import Section
+from golf_agents.reports.document import Answer, Column, Section
 from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
@@ -70,9 +71,32 @@ class Comparison(Result):
             paired = Section("differences", "Paired differences", RESULT_COLUMNS, rows, charts)
             sections.insert(1, paired)
         played = f"{self.games:,} games each, on the same {self.setup.deals:,} deals."
+        return f"Against {', '.join(self.against)}", [played, *UNITS, *self._caveats()], sections
+
+    def _answer(self) -> Answer:
+        remarks = [f"{self.games:,} games each; 95% intervals.", *self._caveats()]
+        return answer_against(self.against, self.agents, self.differences, MAIN_COLUMNS, remarks)
+
+    def _caveats(self) -> list[str]:
         trained = sum(agent.name in self.setup.checkpoints for agent in self.agents)
-        remarks = [played, *UNITS, *[_ONLY_THESE_RUNS] * (trained > 1)]
-        return f"Against {', '.join(self.against)}", remarks, sections
+        return [_ONLY_THESE_RUNS] * (trained > 1)
+
+
+def answer_against(
+    against: Sequence[str],
+    entrants: Sequence[Any],
+    differences: Sequence[Any],
+    columns: Sequence[Column],
+    remarks: Sequence[str],
+) -> Answer:
+    """Name the agent or method with the highest margin, and list its differences from the rest."""
+    best = max(entrants, key=lambda entrant: entrant.best_margin.value)
+    which = "the highest margin:" if len(entrants) > 1 else "a margin of"
+    rivals, margin = ", ".join(dict.fromkeys(against)), best.margin_in_words(columns[0])
+    rows = [(entrant.name, entrant.estimates()) for entrant in entrants]
+    gaps = [gap for gap in differences if best.name in (gap.first, gap.second)]
+    rows += [(f"{gap.first} minus {gap.second}", gap.estimates()) for gap in gaps]
+    return Answer(f"Against {rivals}, {best.name} has {which} {margin}.", columns, rows, remarks)
 
 
 def compare(

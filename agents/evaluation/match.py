@@ -9,7 +9,7 @@ from golf_agents.evaluation.options import Options, Progress, agent_list, rules_
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.loading import AgentLike, load_all, tell_apart
-from golf_agents.reports.document import Column, Section
+from golf_agents.reports.document import Answer, Column, Section
 from golf_agents.statistics import Estimate, mean_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
@@ -22,6 +22,7 @@ RESULT_COLUMNS = [
     Column("margin", "margin"),
     Column("adjusted_margin", "luck-adjusted margin"),
 ]
+MAIN_COLUMNS = [RESULT_COLUMNS[2], Column("adjusted_margin", "luck-adjusted"), RESULT_COLUMNS[0]]
 _HABIT_COLUMNS = [
     Column("turns_per_round", "turns"),
     Column("pairs_per_round", "pairs"),
@@ -47,6 +48,16 @@ class Figures:
     def estimates(self) -> dict[str, Estimate | None]:
         """Return the four figures by name."""
         return {name: getattr(self, name) for name in RESULTS}
+
+    @property
+    def best_margin(self) -> Estimate:
+        """The margin that is known best: the luck-adjusted one, if it was measured."""
+        return self.adjusted_margin or self.margin
+
+    def margin_in_words(self, column: Column = RESULT_COLUMNS[2]) -> str:
+        """Write `best_margin`, with its interval and its unit."""
+        kind = ", luck-adjusted" * bool(self.adjusted_margin)
+        return f"{column.in_line(self.best_margin)} points a round{kind}"
 
 
 @dataclass(frozen=True)
@@ -141,6 +152,18 @@ class Match(Result):
         title = " vs ".join(agent.name for agent in self.agents)
         played = f"{self.games:,} games: {self.setup.deals:,} deals, in every seating order."
         return title, [played, *UNITS], standing_sections(self.agents)
+
+    def _answer(self) -> Answer:
+        first, *others = sorted(self.agents, key=lambda agent: -agent.best_margin.value)
+        margin, clear = first.margin_in_words(), first.best_margin.low > 0
+        if len(others) > 1:
+            sentence = f"{first.name} has the highest margin: {margin}."
+        elif clear:
+            sentence = f"{first.name} beats {others[0].name} by {margin}."
+        else:
+            sentence = f"No clear winner: {first.name} leads {others[0].name} by {margin}."
+        rows = [(agent.name, agent.estimates()) for agent in self.agents]
+        return Answer(sentence, MAIN_COLUMNS, rows, [f"{self.games:,} games; 95% intervals."])
 
 
 def evaluate(

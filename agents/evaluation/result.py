@@ -7,6 +7,7 @@ import platform
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import partial
 from importlib import metadata
 from typing import Any, ClassVar, TextIO, TypeAlias
 
@@ -14,7 +15,7 @@ from golf_agents.evaluation.options import Options
 from golf_agents.models.checkpoints import differences
 from golf_agents.players.base import Agent, is_transferred
 from golf_agents.players.shipped import best_value_function
-from golf_agents.reports.document import Document, Section
+from golf_agents.reports.document import Answer, Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate
 from golf_env import Rules
@@ -128,6 +129,11 @@ class Setup:
             tuple(note for agent in agents for note in _transfer(agent, rules)),
         )
 
+    def remarks(self) -> list[str]:
+        """Return what a reader of the figures must know about how they came about."""
+        illegal = [_ILLEGAL.format(*pair) for pair in self.illegal_rates if pair[1]]
+        return [*illegal, *self.transfers, *filter(None, [_STOPS[self.stopped]])]
+
     def facts(self) -> dict[str, str]:
         """Return the setup in words."""
         rules = " ".join(f"{k}={json.dumps(v)}" for k, v in asdict(self.rules).items())
@@ -156,6 +162,21 @@ class Result(ABC):
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         """Return the title, the remarks and the sections."""
 
+    @abstractmethod
+    def _answer(self) -> Answer:
+        """Return the answer, without the remarks that the setup calls for."""
+
+    def answer(self) -> Answer:
+        """Return what the result comes to, which a command prints first."""
+        answer = self._answer()
+        return answer._replace(remarks=[*answer.remarks, *self.setup.remarks()])
+
+    def summary(self) -> str:
+        """Return the answer as a few lines of text. `print` gives the whole report."""
+        from golf_agents.reports.terminal import show_answer, to_text
+
+        return to_text(partial(show_answer, self.answer()))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
         figures = {key: value for key, value in plain_fields(self).items() if key != "setup"}
@@ -169,10 +190,8 @@ class Result(ABC):
     def document(self) -> Document:
         """Return the result laid out for people."""
         title, remarks, sections = self._contents()
-        remarks += [_ILLEGAL.format(*pair) for pair in self.setup.illegal_rates if pair[1]]
-        remarks += filter(None, [*self.setup.transfers, _STOPS[self.setup.stopped]])
         facts = self.setup.facts() | {"intervals": self._intervals}
-        return Document(title, remarks, sections, facts)
+        return Document(title, [*remarks, *self.setup.remarks()], sections, facts)
 
     def to_csv(self, path: Target = None) -> Any:
         """Give a row for each figure, and for each fact of the setup."""
@@ -185,9 +204,9 @@ class Result(ABC):
         return deliver(to_html(self.document()), path)
 
     def __str__(self) -> str:
-        from golf_agents.reports.terminal import to_text
+        from golf_agents.reports.terminal import show, to_text
 
-        return to_text(self.document())
+        return to_text(partial(show, self.document()))
 
     def _repr_html_(self) -> str:
         """Return tables for a notebook. They bring no styles, which would change its whole page."""

@@ -18,11 +18,13 @@ from golf_agents.evaluation.result import Result, Setup, bounds
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load, load_each, parse_name, run_checkpoints
-from golf_agents.reports.document import Column, Section
+from golf_agents.reports.document import Answer, Column, Section
 from golf_agents.statistics import CONFIDENCE, Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.support import Array, BadValue, StrPath, whole_number
+
+_RATING = Column("rating", "rating (Elo scale)", digits=0)
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,6 @@ class Tournament(Result):
             return Section(key, title, columns, rows, compact=True)
 
         rated = [(label, {"rating": r}) for label, r in zip(labels, self.ratings, strict=True)]
-        rating = Column("rating", "rating (Elo scale)", digits=0)
         remarks = [f"{self.games:,} games a pair, on the same {self.setup.deals:,} deals."]
         if self.setbacks:
             pairs = ", ".join(f"{a + 1} beats {b + 1}" for a, b in self.setbacks)
@@ -92,11 +93,19 @@ class Tournament(Result):
             "Round robin",
             remarks,
             [
-                Section("ratings", "Bradley-Terry ratings", [rating], rated, ("rating",)),
+                Section("ratings", "Bradley-Terry ratings", [_RATING], rated, ("rating",)),
                 cross("win_rate", "Games won by the row against the column"),
                 cross("margin", "Margin of the row over the column, in points a round"),
             ],
         )
+
+    def _answer(self) -> Answer:
+        _, remarks, sections = self._contents()
+        top = max(range(len(self.names)), key=lambda number: self.ratings[number].value)
+        rating = _RATING.in_line(self.ratings[top])
+        sentence = f"{self.names[top]} has the highest rating: {rating}, on the Elo scale."
+        remarks[0] = f"{self.games:,} games a pair; 95% intervals."
+        return Answer(sentence, [_RATING._replace(heading="rating")], sections[0].rows, remarks)
 
 
 def tournament(

@@ -6,7 +6,7 @@ from typing import Any
 
 from golf_agents.evaluation.result import Result, Setup, bounds, plain_fields
 from golf_agents.grading.mistakes import Mistake
-from golf_agents.reports.document import Cell, Column, Document, Section
+from golf_agents.reports.document import Answer, Cell, Column, Document, Section
 from golf_agents.statistics import Estimate
 from golf_env.support import Array
 
@@ -20,6 +20,7 @@ _ROUGH = (
 )
 _REGRET = Column("regret", "regret", digits=3)
 _SHARE = Column("share", "of its regret", percent=True)
+_MAIN_KINDS = 3
 _PHASE_WORDS = {
     "opening": "opening",
     "draw": "choosing a pile",
@@ -62,11 +63,11 @@ class Grade:
             plain[f"{name}_ci"] = {key: bounds(self.parts[key]) for key in plain[name]}
         return {key: value for key, value in plain.items() if key != "parts"}
 
-    def rows(self, parts: Mapping[str, float]) -> list[tuple[str, dict[str, Cell]]]:
+    def rows(self, parts: Mapping[str, float], label: str) -> list[tuple[str, dict[str, Cell]]]:
         """Return a table's row for each of these parts that cost anything, the costliest first."""
         return [
             (
-                f"{self.name}, {_PHASE_WORDS.get(key, key.replace('_', ' '))}",
+                label + _PHASE_WORDS.get(key, key.replace("_", " ")),
                 {
                     "regret": self.parts[key],
                     "share": parts[key] / self.regret.value,
@@ -129,8 +130,8 @@ class Grading(Result):
             for agent in self.agents
         ]
         pairs = [(f"{d.first} minus {d.second}", {"regret": d.regret}) for d in self.differences]
-        phases = [row for agent in self.agents for row in agent.rows(agent.by_phase)]
-        kinds = [row for agent in self.agents for row in agent.rows(agent.by_kind)]
+        phases = [row for a in self.agents for row in a.rows(a.by_phase, f"{a.name}, ")]
+        kinds = [row for a in self.agents for row in a.rows(a.by_kind, f"{a.name}, ")]
         best_moves = Column("best_move_rate", "best moves", percent=True)
         times, chart = Column("mistakes_per_round", "times a round"), ("regret",)
         sections = [
@@ -140,3 +141,21 @@ class Grading(Result):
             Section("by_kind", "By kind of mistake", [_REGRET, _SHARE, times], kinds, chart),
         ]
         return f"Graded by {self.judge}", remarks, [s for s in sections if s.rows]
+
+    def _answer(self) -> Answer:
+        best = min(self.agents, key=lambda agent: agent.regret.value)
+        rows: list[tuple[str, dict[str, Cell]]] = []
+        for agent in self.agents:
+            rows += [
+                (agent.name, {"regret": agent.regret}),
+                *agent.rows(agent.by_kind, "  ")[:_MAIN_KINDS],
+            ]
+        gaps = [gap for gap in self.differences if best.name in (gap.first, gap.second)]
+        rows += [(f"{gap.first} minus {gap.second}", {"regret": gap.regret}) for gap in gaps]
+        which = "the lowest regret," if len(self.agents) > 1 else "a regret of"
+        regret = _REGRET.in_line(best.regret)
+        sentence = f"{best.name} has {which} {regret}: the points a round that it gives up."
+        close = not self.exact and best.regret.low < JUDGES_ERROR
+        judged = f"judged{' exactly' * self.exact} by {self.judge}"
+        played = f"{self.rounds:,} rounds, {judged}; 95% intervals."
+        return Answer(sentence, [_REGRET, _SHARE], rows, [played, *[_ROUGH] * close, *self.notes])

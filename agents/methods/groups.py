@@ -10,8 +10,12 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
-from golf_agents.evaluation.comparison import candidates_per_deal, opponents_and_rules
-from golf_agents.evaluation.match import RESULT_COLUMNS, UNITS, Figures
+from golf_agents.evaluation.comparison import (
+    answer_against,
+    candidates_per_deal,
+    opponents_and_rules,
+)
+from golf_agents.evaluation.match import MAIN_COLUMNS, RESULT_COLUMNS, UNITS, Figures
 from golf_agents.evaluation.options import Options, Progress
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
@@ -19,7 +23,7 @@ from golf_agents.grading.grades import exact_regrets
 from golf_agents.methods.group_runs import Member, caveats, find_groups, refuse_repeats
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike
-from golf_agents.reports.document import Cell, Column, Section
+from golf_agents.reports.document import Answer, Cell, Column, Section
 from golf_agents.solver.limits import is_solvable
 from golf_agents.statistics import (
     Estimate,
@@ -148,6 +152,13 @@ class GroupComparison(Result):
         names = [group.name for group in self.groups for _ in group.runs]
         sections.append(Section("runs", "Runs", [*RESULT_COLUMNS, _REGRET], runs, groups=names))
         return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
+
+    def _answer(self) -> Answer:
+        columns = [*(_OverSeeds(*column) for column in MAIN_COLUMNS[:2]), _REGRET]
+        runs = sum(len(group.runs) for group in self.groups)
+        played = f"{self.games:,} games each for {runs:,} run{'s' * (runs > 1)}"
+        remarks = [f"{played}; 95% intervals, over training seeds and deals.", *self.notes]
+        return answer_against(self.against, self.groups, self.differences, columns, remarks)
 
 
 def compare_groups(

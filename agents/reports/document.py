@@ -30,6 +30,14 @@ class Column(NamedTuple):
         low = self.number(cell.low).removesuffix("%")
         return self.number(cell.value), f"{low} to {self.number(cell.high)}"
 
+    def in_line(self, cell: Cell) -> str:
+        """Write a cell's value with its interval beside it: as ± x, if that is true of it."""
+        value, interval = self.texts(cell)
+        if isinstance(cell, Estimate) and math.isfinite(half := cell.half_width):
+            even = not self.percent and math.isclose(cell.value - cell.low, half, abs_tol=1e-9)
+            return f"{value} ± {self.number(half)}" if even else f"{value} ({interval})"
+        return f"{value} ({interval})" if interval else value
+
 
 class Section(NamedTuple):
     """A table. A page charts the columns in `charts`; a terminal drops intervals if `compact`.
@@ -48,6 +56,15 @@ class Section(NamedTuple):
     def filled_columns(self) -> list[Column]:
         """Return the columns that have anything in them."""
         return [c for c in self.columns if any(row.get(c.key) is not None for _, row in self.rows)]
+
+
+class Answer(NamedTuple):
+    """What a result comes to: a sentence, a table of the main figures, and what qualifies them."""
+
+    sentence: str
+    columns: Sequence[Column]
+    rows: Sequence[tuple[str, Mapping[str, Cell]]]
+    remarks: Sequence[str]
 
 
 class Diagram(NamedTuple):

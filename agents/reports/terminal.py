@@ -2,8 +2,9 @@
 
 import io
 import itertools
+import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from rich import box
 from rich.cells import cell_len
@@ -11,15 +12,27 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from golf_agents.reports.document import Column, Diagram, Document, Section
+from golf_agents.reports.document import Answer, Cell, Column, Diagram, Document, Section
 from golf_env.support import printable
 
 _COMPACT_COLUMNS = 8  # as many as fit in 80 characters
+_ANSWER_WIDTH = 80
+_FIGURE = re.compile(r"\S+ ± \S+|\S+ \(\S+ to \S+\)")
 _GAP = 2
 _NAMES = "agent"
 _HEADING = 13  # A longer one takes two lines.
 _GRID_WIDTH = 18
 _BRACKETS = {"": "[]", "played": "()", "better": "<>"}
+
+
+def show_answer(answer: Answer, console: Console) -> None:
+    """Print an answer, with each interval on the line of its figure."""
+    console.print(_paragraph(answer.sentence, console, "bold"), soft_wrap=True)
+    table = Section("", "", answer.columns, answer.rows)
+    if columns := table.filled_columns():
+        _show_table(table, columns, console, in_line=True)
+    for remark in answer.remarks:
+        console.print(_paragraph(remark, console), soft_wrap=True)
 
 
 def show(document: Document, console: Console) -> None:
@@ -32,25 +45,38 @@ def show(document: Document, console: Console) -> None:
         columns = section.filled_columns()
         for first in range(0, len(columns), _COMPACT_COLUMNS):
             _show_table(section, columns[first : first + _COMPACT_COLUMNS], console)
-    for agent, diagrams in itertools.groupby(document.diagrams, lambda diagram: diagram.agent):
-        console.print(Text(), _plain(f"Worst positions of {agent}", console, "bold"), sep="\n")
-        for diagram in diagrams:
-            console.print(Text(), *[_plain(line, console) for line in _lines(diagram)], sep="\n")
+    show_diagrams(document.diagrams, console)
     console.print()
     for name, fact in document.facts.items():
         console.print(_plain(f"{name}: {fact}", console, "dim"), soft_wrap=True)
 
 
-def to_text(document: Document) -> str:
-    """Return a report as text without colours."""
+def show_diagrams(diagrams: Iterable[Diagram], console: Console) -> None:
+    """Print each agent's worst positions."""
+    for agent, its_own in itertools.groupby(diagrams, lambda diagram: diagram.agent):
+        console.print(Text(), _plain(f"Worst positions of {agent}", console, "bold"), sep="\n")
+        for diagram in its_own:
+            console.print(Text(), *[_plain(line, console) for line in _lines(diagram)], sep="\n")
+
+
+def to_text(write: Callable[[Console], None]) -> str:
+    """Return what a function prints, as text without colours."""
     buffer = io.StringIO()
-    show(document, Console(file=buffer, width=100, color_system=None, force_jupyter=False))
+    write(Console(file=buffer, width=100, color_system=None, force_jupyter=False))
     return buffer.getvalue().rstrip()
 
 
 def _plain(text: str, console: Console, style: str = "") -> Text:
+    text = text.replace(" ± ", " +- ") if console.options.ascii_only else text
     encoded = printable(text).encode(console.encoding, "backslashreplace")
     return Text(encoded.decode(console.encoding), style)
+
+
+def _paragraph(text: str, console: Console, style: str = "") -> Text:
+    joined = _FIGURE.sub(lambda figure: figure[0].replace(" ", "\0"), printable(text))
+    width = min(console.width, _ANSWER_WIDTH)
+    lines = textwrap.wrap(joined, width, break_long_words=False, break_on_hyphens=False)
+    return Text("\n").join(_plain(line.replace("\0", " "), console, style) for line in lines)
 
 
 def _lines(diagram: Diagram) -> list[str]:
@@ -70,38 +96,42 @@ def _lines(diagram: Diagram) -> list[str]:
     return [diagram.title, *(f"  {line}".rstrip() for line in lines)]
 
 
-def _cell(value: str, interval: str, compact: bool) -> Text:
-    return Text.assemble(value, (f"\n{interval}" if interval and not compact else "", "dim"))
-
-
 def _width(column: Column, cells: Iterable[Text]) -> int:
     lines = [line for cell in cells for line in str(cell).splitlines()]
     return max(map(len, [*textwrap.wrap(column.heading, _HEADING), *lines]))
 
 
-def _show_table(section: Section, columns: list[Column], console: Console) -> None:
+def _show_table(
+    section: Section, columns: list[Column], console: Console, in_line: bool = False
+) -> None:
     """Print each name beside its figures, or above them if that would break one of its words."""
+
+    def cell(column: Column, figure: Cell) -> Text:
+        if in_line:
+            return _plain(column.in_line(figure), console)
+        value, interval = column.texts(figure)
+        below = f"\n{interval}" if interval and not section.compact else ""
+        return Text.assemble(value, (below, "dim"))
+
     names = [_plain(label, console) for label, _ in section.rows]
-    rows = [
-        [_cell(*column.texts(row.get(column.key)), section.compact) for column in columns]
-        for _, row in section.rows
-    ]
+    rows = [[cell(column, row.get(column.key)) for column in columns] for _, row in section.rows]
     widths = list(map(_width, columns, zip(*rows, strict=True)))
-    capacity = console.width - sum(_GAP + width for width in widths)
+    room = min(console.width, _ANSWER_WIDTH) if in_line else console.width
+    capacity = room - sum(_GAP + width for width in widths)
     if capacity < len(_NAMES) and len(columns) > 1:
         half = (len(columns) + 1) // 2
-        _show_table(section, columns[:half], console)
-        _show_table(section, columns[half:], console)
+        _show_table(section, columns[:half], console, in_line)
+        _show_table(section, columns[half:], console, in_line)
         return
     capacity = max(len(_NAMES), min(capacity, max(name.cell_len for name in names)))
 
     def table(header: bool) -> Table:
         made = Table(
-            box=box.SIMPLE_HEAD,
+            box=None if in_line else box.SIMPLE_HEAD,
             show_header=header,
             show_edge=False,
             pad_edge=False,
-            padding=(0, 0, 0, _GAP - 1),
+            padding=(0, 0, 0, _GAP if in_line else _GAP - 1),
         )
         made.add_column(_NAMES, width=capacity, overflow="fold")
         for column, width in zip(columns, widths, strict=True):

@@ -41,6 +41,7 @@ def evaluate(
     workers: shared.Workers = 1,
     threads: shared.Threads = 1,
     record: Annotated[Path | None, Option(metavar="DIR", help="Save every game here.")] = None,
+    verbose: shared.Verbose = False,
     as_json: shared.Json = False,
     csv: shared.Csv = None,
     html: shared.Html = None,
@@ -73,7 +74,7 @@ def evaluate(
             if against
             else partial(golf_agents.evaluate, agents)
         )
-    report(partial(work, **settings), as_json, csv, html)
+    report(partial(work, **settings), as_json, csv, html, verbose)
 
 
 def _groups(options: list[str]) -> dict[str, list[Any]]:

@@ -16,9 +16,12 @@ def grade(
     seed: shared.Seed = 0,
     judge: shared.Judge = None,
     changes: shared.RuleChanges = None,
-    worst: Annotated[int, Option(help="Positions to draw for each agent.")] = 5,
+    worst: Annotated[
+        int | None, Option(help="Draw so many of each agent's worst positions; 5 with --verbose.")
+    ] = None,
     workers: shared.Workers = 1,
     threads: shared.Threads = 1,
+    verbose: shared.Verbose = False,
     as_json: shared.Json = False,
     csv: shared.Csv = None,
     html: shared.Html = None,
@@ -27,11 +30,7 @@ def grade(
     import golf_agents
 
     settings: dict[str, Any] = shared.rule_fields(changes)
-    settings |= {"worst": worst, "workers": workers, "threads": threads}
+    settings |= {"worst": 5 if worst is None else worst, "workers": workers, "threads": threads}
     check_files(agents=[*agents, judge or "champion"], writes=[csv, html])
-    report(
-        partial(golf_agents.grade, agents, rounds, seed, judge=judge, **settings),
-        as_json,
-        csv,
-        html,
-    )
+    work = partial(golf_agents.grade, agents, rounds, seed, judge=judge, **settings)
+    report(work, as_json, csv, html, verbose, diagrams=bool(worst))

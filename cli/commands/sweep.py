@@ -37,6 +37,7 @@ def sweep(
     games: Annotated[int, Option(help="Games for each run in the comparison.")] = 2000,
     deal_seed: Annotated[int, Option(help="It decides the comparison's deals.")] = 0,
     luck: shared.Luck = True,
+    verbose: shared.Verbose = False,
     as_json: shared.Json = False,
     csv: shared.Csv = None,
     html: shared.Html = None,
@@ -79,7 +80,7 @@ def sweep(
         print(f"golf: the learning curves are in {printable(out / REPORT_FILE)}", file=sys.stderr)
         return result
 
-    report(work, as_json, csv, html)
+    report(work, as_json, csv, html, verbose)
     if failures:
         print(f"golf: runs that failed: {len(failures)}; --resume tries again", file=sys.stderr)
         raise typer.Exit(SOME_FAILED)

@@ -24,6 +24,7 @@ def tournament(
     luck: shared.Luck = False,
     workers: shared.Workers = 1,
     threads: shared.Threads = 1,
+    verbose: shared.Verbose = False,
     as_json: shared.Json = False,
     csv: shared.Csv = None,
     html: shared.Html = None,
@@ -37,4 +38,4 @@ def tournament(
     field = agents if len(agents) > 1 else agents[0]
     # A single name is a run's folder, even if a built-in agent has that name too.
     check_files(agents=agents if len(agents) > 1 else [Path(agents[0])], writes=[csv, html])
-    report(partial(golf_agents.tournament, field, **settings), as_json, csv, html)
+    report(partial(golf_agents.tournament, field, **settings), as_json, csv, html, verbose)

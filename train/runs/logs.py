@@ -46,11 +46,11 @@ class Logs:
             events.flush()
             self._events, self._start = events, int(row["steps"])
         if "eval/margin" in row:
-            self.bar.say(
-                f"{row['steps']:>13,} steps {row['seconds']:6.0f} s   against {self._against}: "
-                f"margin {row['eval/margin']:+.2f}, wins {row['eval/win_rate']:.0%}"
-                + (f", regret {row['eval/regret']:.3f}" if "eval/regret" in row else "")
-            )
+            margin = f"{row['eval/margin']:+.2f} ± {_above(row, 'eval/margin'):.2f}"
+            line = f"against {self._against}: {margin}, won {row['eval/win_rate']:.0%}"
+            if "eval/regret" in row:
+                line += f", regret {row['eval/regret']:.3f} ± {_above(row, 'eval/regret'):.3f}"
+            self.bar.say(f"{row['steps']:>10,} steps  {line}")
 
     def write(self, history: list[Row], draw: bool) -> None:
         """Write the CSV anew, and the learning curve if asked to."""
@@ -90,6 +90,10 @@ class Logs:
         # TensorBoard writes on a thread, which prints its error as well as handing it to us.
         if not type(failure.thread).__module__.startswith("tensorboard."):
             self._excepthook(failure)
+
+
+def _above(row: Row, name: str) -> float:
+    return row.get(f"{name}_high", np.inf) - row[name]
 
 
 def _curve(rows: list[Row], against: str) -> bytes:
