@@ -99,9 +99,10 @@ class Exploitation(Match):
         return title, [verdict, *remarks], sections
 
     def _answer(self) -> Answer:
-        (response, target), bound = self.agents[:2], max(self.gain.low, 0)
+        (response, target), bound = self.agents[:2], self.gain.low
+        found = f"can be beaten by at least {bound:.2f}" if bound > 0 else "was not clearly beaten"
         sentence = (
-            f"{target.name} can be beaten by at least {bound:.2f}: the {response.name} gains "
+            f"{target.name} {found}: the {response.name} has a margin of "
             f"{response.margin_in_words()}. More training may find more."
         )
         return super()._answer()._replace(sentence=sentence)

@@ -22,8 +22,8 @@ from golf_agents.evaluation.result import Result, Setup
 from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load_all, load_each, tell_apart
-from golf_agents.reports.document import Answer, Column, Section
-from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
+from golf_agents.reports.document import Answer, Column, Section, verdict
+from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate, unbounded
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
@@ -92,11 +92,14 @@ def answer_against(
     """Name the agent or method with the highest margin, and list its differences from the rest."""
     best = max(entrants, key=lambda entrant: entrant.best_margin.value)
     which = "the highest margin:" if len(entrants) > 1 else "a margin of"
-    rivals, margin = ", ".join(dict.fromkeys(against)), best.margin_in_words(columns[0])
+    rivals, margin = " and ".join(against), best.margin_in_words(columns[0])
     rows = [(entrant.name, entrant.estimates()) for entrant in entrants]
     gaps = [gap for gap in differences if best.name in (gap.first, gap.second)]
     rows += [(f"{gap.first} minus {gap.second}", gap.estimates()) for gap in gaps]
-    return Answer(f"Against {rivals}, {best.name} has {which} {margin}.", columns, rows, remarks)
+    unmeasured = [unbounded(0)] * (len(entrants) - 1 - len(gaps))  # as among very many groups
+    sentence = f"Against {rivals}, {best.name} has {which} {margin}."
+    sentence = verdict(sentence, [*(gap.best_margin for gap in gaps), *unmeasured])
+    return Answer(sentence, columns, rows, remarks)
 
 
 def compare(

@@ -9,8 +9,8 @@ from golf_agents.evaluation.options import Options, Progress, agent_list, rules_
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.loading import AgentLike, load_all, tell_apart
-from golf_agents.reports.document import Answer, Column, Section
-from golf_agents.statistics import Estimate, mean_estimate, share_estimate
+from golf_agents.reports.document import Answer, Column, Section, verdict
+from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
@@ -154,14 +154,19 @@ class Match(Result):
         return title, [played, *UNITS], standing_sections(self.agents)
 
     def _answer(self) -> Answer:
-        first, *others = sorted(self.agents, key=lambda agent: -agent.best_margin.value)
-        margin, clear = first.margin_in_words(), first.best_margin.low > 0
-        if len(others) > 1:
-            sentence = f"{first.name} has the highest margin: {margin}."
-        elif clear:
-            sentence = f"{first.name} beats {others[0].name} by {margin}."
-        else:
-            sentence = f"No clear winner: {first.name} leads {others[0].name} by {margin}."
+        top = max(range(len(self.agents)), key=lambda n: self.agents[n].best_margin.value)
+        first, margins = (
+            self.agents[top],
+            self.per_deal.get("adjusted_margin", self.per_deal["margin"]),
+        )
+        others = [n for n, agent in enumerate(self.agents) if agent.name != first.name] or [top]
+        gaps = [mean_estimate(Moments.of(margins[:, top] - margins[:, n])) for n in others]
+        claim = (
+            f"outscores {self.agents[1 - top].name} by"
+            if len(self.agents) == 2
+            else "leads with a margin of"
+        )
+        sentence = verdict(f"{first.name} {claim} {first.margin_in_words()}.", gaps)
         rows = [(agent.name, agent.estimates()) for agent in self.agents]
         return Answer(sentence, MAIN_COLUMNS, rows, [f"{self.games:,} games; 95% intervals."])
 

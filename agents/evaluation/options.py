@@ -79,9 +79,9 @@ class Options:
         return DEFAULT_GAMES if self.precision is None else PRECISION_LIMIT
 
 
-def check_keywords(function: Callable[..., Any], keywords: Iterable[str]) -> None:
+def check_keywords(function: Callable[..., Any], keywords: Iterable[str], *more: str) -> None:
     """Raise for a keyword that is neither one of a function's own nor a rule."""
-    known = [*list(inspect.signature(function).parameters)[:-1], *RULE_NAMES]
+    known = [*list(inspect.signature(function).parameters)[:-1], *more, *RULE_NAMES]
     for key in set(keywords) - set(known):
         raise BadType(f"there is no option or rule {brief(key)}; {suggestion(key, known)}")
 

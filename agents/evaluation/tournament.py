@@ -18,7 +18,7 @@ from golf_agents.evaluation.result import Result, Setup, bounds
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load, load_each, parse_name, run_checkpoints
-from golf_agents.reports.document import Answer, Column, Section
+from golf_agents.reports.document import Answer, Column, Section, verdict
 from golf_agents.statistics import CONFIDENCE, Estimate, Moments, mean_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
@@ -104,6 +104,8 @@ class Tournament(Result):
         top = max(range(len(self.names)), key=lambda number: self.ratings[number].value)
         rating = _RATING.in_line(self.ratings[top])
         sentence = f"{self.names[top]} has the highest rating: {rating}, on the Elo scale."
+        shares = [pairing.win_rate for pairing in self.pairings if pairing.first == top]
+        sentence = verdict(sentence, [Estimate(*(x - 0.5 for x in share)) for share in shares])
         remarks[0] = f"{self.games:,} games a pair; 95% intervals."
         return Answer(sentence, [_RATING._replace(heading="rating")], sections[0].rows, remarks)
 

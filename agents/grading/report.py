@@ -6,7 +6,7 @@ from typing import Any
 
 from golf_agents.evaluation.result import Result, Setup, bounds, plain_fields
 from golf_agents.grading.mistakes import Mistake
-from golf_agents.reports.document import Answer, Cell, Column, Document, Section
+from golf_agents.reports.document import Answer, Cell, Column, Document, Section, verdict
 from golf_agents.statistics import Estimate
 from golf_env.support import Array
 
@@ -155,7 +155,8 @@ class Grading(Result):
         which = "the lowest regret," if len(self.agents) > 1 else "a regret of"
         regret = _REGRET.in_line(best.regret)
         sentence = f"{best.name} has {which} {regret}: the points a round that it gives up."
+        sentence = verdict(sentence, [gap.regret for gap in gaps])
         close = not self.exact and best.regret.low < JUDGES_ERROR
         judged = f"judged{' exactly' * self.exact} by {self.judge}"
-        played = f"{self.rounds:,} rounds, {judged}; 95% intervals."
+        played = f"{self.rounds:,} round{'s' * (self.rounds > 1)}, {judged}; 95% intervals."
         return Answer(sentence, [_REGRET, _SHARE], rows, [played, *[_ROUGH] * close, *self.notes])

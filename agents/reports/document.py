@@ -1,7 +1,7 @@
 """A result laid out as titled tables, which each written form then draws in its own way."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from golf_agents.statistics import Estimate
@@ -56,6 +56,12 @@ class Section(NamedTuple):
     def filled_columns(self) -> list[Column]:
         """Return the columns that have anything in them."""
         return [c for c in self.columns if any(row.get(c.key) is not None for _, row in self.rows)]
+
+
+def verdict(sentence: str, gaps: Iterable[Estimate]) -> str:
+    """Put a warning before a sentence about a leader, unless all its gaps to others leave out 0."""
+    clear = all(gap.low > 0 or gap.high < 0 for gap in gaps)
+    return sentence if clear else f"No clear winner. {sentence}"
 
 
 class Answer(NamedTuple):

@@ -29,7 +29,7 @@ def golf(capfd, monkeypatch, tmp_path):
 
 
 def test_eval_prints_a_table_with_full_names_and_the_rules(golf):
-    code, out, errors = golf("eval greedy random --games 4 --no-luck")
+    code, out, errors = golf("eval greedy random --games 4 --no-luck --verbose")
     assert (code, errors) == (0, [])
     assert "greedy-v0" in out and "num_rounds=9" in out
 

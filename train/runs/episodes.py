@@ -55,7 +55,7 @@ class Episodes:
     def restore(self, state: Mapping[str, Array]) -> None:
         """Go on with the games that `state` gave."""
         for name, array in self._arrays().items():
-            array[:] = state[name] if name != "fresh" else state.get(name, 0)  # new in 0.2.1
+            array[:] = state[name] if name != "fresh" else state.get(name, 0)  # 0.2.0 had none
 
     def _arrays(self) -> dict[str, Array]:
         tables = self._tables

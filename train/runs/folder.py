@@ -102,7 +102,7 @@ def saved_config(folder: Path) -> Config | None:
 
 
 def begun_by(folder: Path) -> str:
-    """Return the release that began a run. Before 0.2.1, only its list of versions said so."""
+    """Return the release that began a run. Up to 0.2.0, only its list of versions said so."""
     if version := stated_version(read_config(folder / CONFIG_FILE)):
         return str(version)
     first = next(iter(_versions_seen(folder)), {})

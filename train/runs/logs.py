@@ -13,6 +13,7 @@ import numpy as np
 
 from golf_agents.progress import ProgressBar
 from golf_env.support import printable, write_atomically
+from golf_train.config import Config
 from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 
 # `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
@@ -23,11 +24,12 @@ CURVES = ("eval/margin", "eval/win_rate", "eval/regret")  # what a learning curv
 class Logs:
     """The logs of one run, from `steps` on. One that cannot be written is a warning."""
 
-    def __init__(self, folder: Path, steps: int, total: int, against: str, shown: bool) -> None:
+    def __init__(self, folder: Path, steps: int, config: Config, against: str, shown: bool) -> None:
+        self._for_wins = config.reward == "win"
         self._folder, self._start, self._against = folder, steps, printable(against)
         self._events: Any = None
         self._failed: set[str] = set()
-        self.bar = ProgressBar("training", total, steps, shown)
+        self.bar = ProgressBar("training", config.steps, steps, shown)
         self.bar.start()
         self._excepthook, threading.excepthook = threading.excepthook, self._thread_failed
 
@@ -46,11 +48,11 @@ class Logs:
             events.flush()
             self._events, self._start = events, int(row["steps"])
         if "eval/margin" in row:
-            margin = f"{row['eval/margin']:+.2f} ± {_above(row, 'eval/margin'):.2f}"
-            line = f"against {self._against}: {margin}, won {row['eval/win_rate']:.0%}"
-            if "eval/regret" in row:
-                line += f", regret {row['eval/regret']:.3f} ± {_above(row, 'eval/regret'):.3f}"
-            self.bar.say(f"{row['steps']:>10,} steps  {line}")
+            more = f"won {row['eval/win_rate']:.0%}"
+            if "eval/regret" in row and not self._for_wins:
+                more = "regret " + _figure(row, "eval/regret", 3 if row["eval/regret"] < 1 else 1)
+            margin = f"margin {_figure(row, 'eval/margin', 2)} against {self._against}"
+            self.bar.say(f"{row['steps']:>10,} steps: {margin}, {more}")
 
     def write(self, history: list[Row], draw: bool) -> None:
         """Write the CSV anew, and the learning curve if asked to."""
@@ -92,8 +94,10 @@ class Logs:
             self._excepthook(failure)
 
 
-def _above(row: Row, name: str) -> float:
-    return row.get(f"{name}_high", np.inf) - row[name]
+def _figure(row: Row, name: str, digits: int) -> str:
+    high = row.get(f"{name}_high")
+    spread = "" if high is None else f" ± {high - row[name]:.{digits}f}"
+    return f"{row[name]:.{digits}f}{spread}"
 
 
 def _curve(rows: list[Row], against: str) -> bytes:

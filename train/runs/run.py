@@ -8,7 +8,7 @@ import math
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -113,7 +113,7 @@ class Run:
             if not self._replacing:
                 folder.prepare(path, config, resume, self.version)
                 self._remove_orphans()
-            self.logs = Logs(path, self.steps, config.steps, self._yardstick.name, progress)
+            self.logs = Logs(path, self.steps, config, self._yardstick.name, progress)
             stack.callback(self.logs.close)
             if resuming:  # The last save may have been cut short after it wrote the state.
                 self._publish(self.checkpoint(self.weights), draw=True)
@@ -283,8 +283,9 @@ class Run:
             raise BadValue(f"init must be a trained agent, but {config.init} has no weights")
         if config.init == "ppo" and not _agrees(config.network, start):
             # A config from when the bare name meant the older version may describe its network.
-            older = load("ppo-v0").checkpoint_for(config.game_rules)
-            start = older if older and _agrees(config.network, older) else start
+            with suppress(BadValue):  # That has no weights for jokers or nine cards.
+                older = load("ppo-v0").checkpoint_for(config.game_rules)
+                start = older if older and _agrees(config.network, older) else start
         theirs = start.header.network
         if theirs.is_own and config.network.is_own:  # The weights say whether the classes agree.
             theirs = theirs.model_copy(update={"kind": config.network.kind})

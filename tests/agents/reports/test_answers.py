@@ -8,19 +8,28 @@ import pytest
 from command_line import golf
 from rich.console import Console
 
-from golf_agents import Estimate, compare, compare_groups, evaluate, from_text, grade, tournament
+from golf_agents import (
+    Estimate,
+    compare,
+    compare_groups,
+    evaluate,
+    from_text,
+    grade,
+    load,
+    tournament,
+)
 from golf_agents.reports.document import Answer, Column
 from golf_agents.reports.terminal import show_answer
 
 QUICK = {"games": 60, "num_rounds": 1}
 RESULTS = {
-    "greedy-v0 beats random-v0 by": lambda: evaluate(["random", "greedy"], **QUICK),
-    "No clear winner:": lambda: evaluate(["greedy", "greedy"], **QUICK),
-    "greedy-v0 has the highest margin:": lambda: evaluate(["random", "greedy", "random"], **QUICK),
+    "greedy-v0 outscores random-v0 by": lambda: evaluate(["random", "greedy"], **QUICK),
+    "No clear winner. greedy-v0 outscores": lambda: evaluate(["greedy", "greedy"], **QUICK),
+    "greedy-v0 leads with a margin": lambda: evaluate(["random", "greedy", "random"], **QUICK),
     "Against random-v0, greedy-v0 has the highest margin:": lambda: compare(
         ["random", "greedy"], "random", **QUICK
     ),
-    "Against random-v0, b has the highest margin:": lambda: compare_groups(
+    "No clear winner. Against random-v0, b has the highest": lambda: compare_groups(
         {"a": ["random"], "b": ["ppo-v0", "ppo-v1"]}, "random", **QUICK
     ),
     "greedy-v0 has the highest rating:": lambda: tournament(["random", "greedy"], **QUICK),
@@ -29,10 +38,25 @@ RESULTS = {
 
 
 @pytest.mark.parametrize("sentence", RESULTS)
-def test_the_first_line_has_the_answer_with_its_interval(sentence):
+def test_the_first_sentence_has_the_answer_with_its_interval(sentence):
     lines = RESULTS[sentence]().summary().splitlines()
-    assert re.match(rf"{sentence} .*?\d( ± \d| \(\S+ to \S+\))", lines[0])
+    assert " ".join(lines).startswith(sentence)
+    assert re.search(r"\d( ± \d| \(\S+ to \S+\))", "\n".join(lines[:2]))
     assert len(lines) <= 15 and max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        lambda twins: evaluate(twins, **QUICK),
+        lambda twins: evaluate([*twins, "random"], **QUICK),
+        lambda twins: compare([*twins, "random"], **QUICK),
+        lambda twins: tournament([*twins, "random"], **QUICK),
+        lambda twins: grade([*twins, "random"], 20),
+    ],
+)
+def test_of_two_equal_leaders_neither_is_called_the_winner(measure):
+    assert measure([load("greedy"), load("greedy")]).summary().startswith("No clear winner. ")
 
 
 def test_the_figures_are_those_of_the_result():
