@@ -13,7 +13,7 @@ from golf_agents.datasets.sizes import Size
 from golf_agents.datasets.spool import Spool
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.options import Progress, agent_list, check_keywords, rules_for
-from golf_agents.play.judges import load_judge, warn_of_cap
+from golf_agents.play.judges import load_judge, playing_judge, warn_of_cap
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike, load_all
 from golf_agents.players.optimal import OPTIMAL
@@ -118,8 +118,11 @@ def make_plan(
     rules = rules_for(loaded, len(given) if len(given) > 1 else None, rules, rule_fields)
     if by_default and is_solvable(rules):
         judge = loaded[-1] = load_judge(OPTIMAL)
-    check_agents(loaded, rules)
+    check_agents(loaded[: len(given)], rules)
+    if by_default:
+        playing_judge(load_judge(judge), rules)  # It says how to get one for other rules.
     if judge is not None:
+        judge.check(rules)
         warn_of_cap(judge, rules)
     lineup = Lineup(tuple(loaded[: len(given)]) * (rules.num_players // len(given)))
     return Plan(lineup, judge, rules, settings, seed, float(explore))

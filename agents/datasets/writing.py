@@ -42,12 +42,12 @@ def write_dataset(
     Args:
         out: An `.npz` or a `.jsonl` file. An older one is replaced only by a whole dataset.
         minari: The ID of a new Minari dataset, as well or instead.
-        options: Those of `collect`, and fields of `Rules`.
+        options: Those of `collect` that decide the data, and fields of `Rules`.
 
     Returns:
         The dataset's metadata.
     """
-    check_keywords(make_plan, options)
+    check_keywords(make_plan, options, "out", "minari", "progress")
     file, folder = (
         None if out is None else Path(out),
         None if minari is None else minari_folder(minari),
@@ -55,6 +55,8 @@ def write_dataset(
     if file is None and folder is None:
         raise BadValue("say where the data is to go: give out, or minari")
     if file:
+        if file.suffix.lower() not in (".npz", ".jsonl"):
+            raise BadValue(f"out must end in .npz or .jsonl, which {file} does not")
         check_writable(file)
     # The games wait beside their dataset, as the folder for temporary files may be in memory.
     beside = folder if file is None or is_stream(file) else file.resolve()

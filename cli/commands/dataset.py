@@ -45,8 +45,6 @@ def dataset(
         raise BadOption(
             "say where the data is to go: --out FILE.jsonl, --out FILE.npz, --minari ID"
         )
-    if out is not None and out.suffix.lower() not in (".npz", ".jsonl"):
-        raise BadOption(f"--out must end in .npz or .jsonl, which {out} does not")
     folder = None if minari is None else minari_folder(minari)
     check_files(agents=[*agents, judge], writes=[out])
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from golf_env.core.actions import IllegalAction, refusal
-from golf_env.core.cards import NAMES
+from golf_env.core.cards import NAMES, format_cards
 from golf_env.core.rules import Rules, pack_rules
 from golf_env.core.view import View, ones
 from golf_env.core.view_packing import pack_view
@@ -125,11 +124,11 @@ class Position:
         lines.append(f"dealer {self.public['dealer'][0]}")
         if self.dealt:
             view = self.decisions(0, private=False).view(0)
-            lines += [f"grid {seat}: {_names(grid)}" for seat, grid in enumerate(view.grids)]
-            lines += [f"discards: {_names(view.discards)}", f"stock {view.stock_size}"]
+            lines += [f"grid {seat}: {format_cards(grid)}" for seat, grid in enumerate(view.grids)]
+            lines += [f"discards: {format_cards(view.discards)}", f"stock {view.stock_size}"]
             lines += [f"unseen {list(view.unseen)}", f"turns {view.turns}"]
             lines.append(f"phase {view.phase.name}, to move {view.to_move}")
-            lines += [] if view.held is None else [f"held: {_names([view.held])}"]
+            lines += [] if view.held is None else [f"held: {format_cards([view.held])}"]
         if self.kind in _AWAITED:
             waiting = f" by action {self.last}" if self.kind == UNCOVER else ""
             lines.append(f"chance picks {_AWAITED[self.kind]}{waiting}")
@@ -161,7 +160,3 @@ class Position:
 def _restore(rules: Rules, _: Array, public: Array, score_cards: Array, *rest: Any) -> Position:
     """Compiled code needs this process's own structs, and unpickled arrays can be read-only."""
     return Position(rules, pack_rules(rules), converted(public, PUBLIC), score_cards.copy(), *rest)
-
-
-def _names(cards: Iterable[int]) -> str:
-    return " ".join("?" if card == DOWN else NAMES[card] for card in cards)

@@ -31,13 +31,13 @@ def test_the_files_are_those_that_a_collected_dataset_saves(tmp_path, small_batc
     assert len(list(tmp_path.iterdir())) == 4
 
 
-@pytest.mark.parametrize("name", ["data.npz", "data.jsonl"])
-def test_memory_does_not_grow_with_the_games(tmp_path, small_batches, name):
+@pytest.mark.parametrize(("name", "turns"), [("data.npz", 100), ("data.jsonl", 1)])
+def test_memory_does_not_grow_with_the_games(tmp_path, small_batches, name, turns):
     peaks = []
     for games in 1, 32, 160:
         tracemalloc.start()
         try:
-            write_dataset(["greedy"], games, tmp_path / name, num_rounds=1)
+            write_dataset(["greedy"], games, tmp_path / name, num_rounds=1, max_turns=turns)
             peaks.append(tracemalloc.get_traced_memory()[1])
         finally:
             tracemalloc.stop()
@@ -72,7 +72,9 @@ def test_a_disk_that_fills_up_is_named_and_the_older_file_stays(tmp_path, limit,
     [
         ({"out": None}, "give out, or minari"),
         ({"out": "nowhere/data.npz"}, "cannot write nowhere"),
-        ({"out": "."}, "must be a file"),
+        ({"out": "policy.safetensors"}, "must end in .npz or .jsonl"),
+        ({"minar": "a-v0"}, "did you mean 'minari'"),
+        ({"values": True, "final_turn": True}, "golf train champion_.* --judge DIR"),
         ({"explor": 0.1}, "did you mean 'explore'"),
         ({"games": 0}, "games must be from 1"),
     ],
