@@ -7,6 +7,7 @@ import numpy as np
 
 from golf_agents import ActionValue
 from golf_agents.play import Move
+from golf_agents.players import training_command
 from golf_env.engine import margins
 from golf_env.rendering import WIDTH, describe_action, describe_grid
 
@@ -36,7 +37,8 @@ def summary(moves: Sequence[Move], seat: int) -> str:
     own = [move for move in moves if move.view.seat == seat]
     worst = sorted((m for m in own if m.cost[0] > _TRIFLE), key=lambda m: -m.cost[0])
     if not own[0].options:
-        lines = ["No champion knows these rules, so your moves were not rated."]
+        lines = ["No champion knows these rules, so your moves were not rated. To train one:"]
+        lines += [f"  {training_command(own[0].view.rules)}", "Then give --judge DIR."]
     else:
         lines = ["Your costliest mistakes:" if worst else "The judge found no mistakes."]
     for move in worst[:_WORST_MOVES]:

@@ -154,7 +154,8 @@ class GroupComparison(Result):
         return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
 
     def _answer(self) -> Answer:
-        columns = [*(_OverSeeds(*column) for column in MAIN_COLUMNS[:2]), _REGRET]
+        third = _REGRET if self.groups[0].regret else MAIN_COLUMNS[2]
+        columns = [_OverSeeds(*column) for column in (*MAIN_COLUMNS[:2], third)]
         runs = sum(len(group.runs) for group in self.groups)
         played = f"{self.games:,} games each for {runs:,} run{'s' * (runs > 1)}"
         remarks = [f"{played}; 95% intervals, over training seeds and deals.", *self.notes]

@@ -1,7 +1,7 @@
 """The trained agents that come with the project, which pick their weights for each table."""
 
 import copy
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,34 +20,51 @@ from golf_env.engine import ValueFunction, expected_margins
 from golf_env.support import Array, BadValue
 
 PPO, CHAMPION = "ppo-v0", "champion-v0"
-_TABLES = {2: "two_players", 3: "three_players", 4: "four_players"}
+_PLAYERS = {2: "two_players", 3: "three_players", 4: "four_players"}  # as the configs are named
+# The rules that there are weights for, by the ending of their files.
+_TABLES = {f"{players}p": Rules(num_players=players) for players in _PLAYERS}
+_TABLES |= {"2p-jokers": Rules(jokers=2), "2p-nine-cards": Rules(cards=9)}
+_SHAPE = ("num_players", "cards", "num_ranks")
 
 
 @cache
-def _checkpoint(model: str, players: int) -> Checkpoint:
-    return Checkpoint.load(
-        Path(__file__).parents[1] / "weights" / f"{model}-{players}p.safetensors"
+def _checkpoint(model: str, table: str) -> Checkpoint:
+    return Checkpoint.load(Path(__file__).parents[1] / "weights" / f"{model}-{table}.safetensors")
+
+
+@lru_cache(maxsize=256)  # Agents ask before every move.
+def _table_for(model: str, rules: Rules, transfer: bool = False) -> str | None:
+    """Name the weights for these rules. With `transfer`, any of the same shape will do."""
+    for name, trained in _TABLES.items():
+        alike = all(getattr(trained, x) == getattr(rules, x) for x in _SHAPE)
+        if alike and (transfer or not differences(trained, rules)):
+            return name if model != PPO or trained == Rules(trained.num_players) else None
+    return None
+
+
+@cache
+def _network(table: str) -> ValueNetwork:
+    return Champion(_checkpoint(CHAMPION, table), CHAMPION).network
+
+
+def training_command(rules: Rules, prefix: str = "champion_") -> str:
+    """Return the command that trains a champion for these rules, or without `prefix` a policy."""
+    changed = differences(Rules(num_players=rules.num_players), rules)
+    if rules.cards == 9:  # Otherwise these two would follow the number of cards.
+        changed += ("decks", "initial_flips")
+    return (
+        f"golf train {prefix}{_PLAYERS[rules.num_players]} --out DIR {set_options(rules, changed)}"
     )
 
 
-@cache
-def _base_rules(players: int) -> Rules:
-    return Rules(num_players=players)
-
-
-@cache
-def _network(players: int) -> ValueNetwork:
-    return Champion(_checkpoint(CHAMPION, players), CHAMPION).network
-
-
 def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
-    """Value cards as the shipped champion does. This works under the base rules."""
-    return _network(at.rules.num_players).evaluate_cards(at, actions)
+    """Value cards as the shipped champion does, under rules that it has weights for."""
+    return _network(_table_for(CHAMPION, at.rules)).evaluate_cards(at, actions)
 
 
 def best_judge(rules: Rules) -> str | None:
     """Name the built-in agent that rates moves best under these rules, if one can."""
-    return OPTIMAL if is_solvable(rules) else CHAMPION if has_weights(rules) else None
+    return OPTIMAL if is_solvable(rules) else CHAMPION if _table_for(CHAMPION, rules) else None
 
 
 def best_value_function(rules: Rules) -> tuple[str, ValueFunction]:
@@ -57,13 +74,8 @@ def best_value_function(rules: Rules) -> tuple[str, ValueFunction]:
     return "expected scores", expected_margins
 
 
-def has_weights(rules: Rules) -> bool:
-    """Tell whether the shipped agents can play under these rules."""
-    return not differences(_base_rules(rules.num_players), rules)
-
-
 class Shipped(CheckedAgent):
-    """A shipped model, for the base game at any table size."""
+    """A shipped model, which picks its weights by the rules."""
 
     thread_safe = can_sample = can_transfer = True
     _model = PPO
@@ -73,8 +85,8 @@ class Shipped(CheckedAgent):
     def __init__(self, seed: int | None = None, sample: bool = False, **options: Any) -> None:
         super().__init__(seed)
         self.name, self._options = self._model, {"sample": sample, **options}
-        self._players: dict[int, Any] = {}
-        self._at(_base_rules(2))  # Bad options fail here, and not in the middle of a game.
+        self._players: dict[str, Any] = {}
+        self._at(Rules())  # Bad options fail here, and not in the middle of a game.
 
     @property
     def sample(self) -> bool:
@@ -87,21 +99,22 @@ class Shipped(CheckedAgent):
 
     def check(self, rules: Rules) -> None:
         """Raise, with the command that trains some, if there are no weights for these rules."""
-        if self.transfer:
-            check_fit(self.name, _base_rules(rules.num_players), rules, "full")
-        elif changed := differences(_base_rules(rules.num_players), rules):
-            if rules.cards == 9:  # Otherwise these two would follow the number of cards.
-                changed += ("decks", "initial_flips")
-            raise BadValue(
-                f"{self.name} has no weights for these house rules; make some with: golf train "
-                f"{self._config_prefix}{_TABLES[rules.num_players]} --out DIR "
-                + set_options(rules, changed)
-            )
+        self._table(rules)
 
     def checkpoint_for(self, rules: Rules) -> Checkpoint:
-        """Return the weights for this table size."""
-        self.check(rules)
-        return _checkpoint(self._model, rules.num_players)
+        """Return the weights for these rules."""
+        return _checkpoint(self._model, self._table(rules))
+
+    def _table(self, rules: Rules) -> str:
+        if table := _table_for(self._model, rules, self.transfer):
+            return table
+        if self.transfer:
+            check_fit(self.name, Rules(num_players=rules.num_players), rules, "full")
+        newer = "use ppo, or " * bool(_table_for("ppo-v1", rules))
+        raise BadValue(
+            f"{self.name} has no weights for these house rules; {newer}make some with: "
+            + training_command(rules, self._config_prefix)
+        )
 
     def _choose(self, decisions: Decisions) -> Array:
         """Return an action for each table."""
@@ -115,11 +128,11 @@ class Shipped(CheckedAgent):
 
     def _at(self, rules: Rules) -> Any:
         """Return the agent for these rules, with this one's randomness."""
-        self.check(rules)
-        if rules.num_players not in self._players:
-            player = self._kind(self.checkpoint_for(rules), self.name, **self._options)
-            self._players[rules.num_players] = player
-        player = copy.copy(self._players[rules.num_players])
+        if (table := self._table(rules)) not in self._players:
+            self._players[table] = self._kind(
+                self.checkpoint_for(rules), self.name, **self._options
+            )
+        player = copy.copy(self._players[table])
         player.rng = self.rng
         return player
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,6 +30,7 @@ def watch(
 ) -> None:
     """Show a game: in the terminal, as a GIF, or as a page with the champion's opinion."""
     from golf_agents.play import judge_for, review_game
+    from golf_agents.players import training_command
     from golf_agents.reports import replay
     from golf_env import Record
     from golf_env.rendering import draw_text
@@ -47,6 +49,9 @@ def watch(
         record = Record.load(agents[0])
     champion = judge_for(record.rules, judge) if html else None
     name = champion.name if champion else None
+    if html and not champion:
+        advice = f"{training_command(record.rules)} (and then give --judge DIR)"
+        warnings.warn(f"the page rates no moves; for that, run: {advice}", stacklevel=1)
     frames = replay.frames_of(record, review_game(record, champion), reveal)
 
     @cache

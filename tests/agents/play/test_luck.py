@@ -66,7 +66,7 @@ def test_the_adjusted_margin_agrees_with_the_raw_one_and_is_narrower():
 @pytest.mark.parametrize("players", [2, 4])
 def test_the_champions_one_call_values_cards_as_the_general_path_does(players):
     tables = Tables.dealt(Rules(num_players=players, num_rounds=1, max_turns=7), range(30), 0)
-    index, rng, network = tables.everyone, np.random.default_rng(0), shipped._network(players)
+    index, rng, network = tables.everyone, np.random.default_rng(0), shipped._network(f"{players}p")
     while index.size:
         actions = legal_choices((at := tables.decisions(index)).action_masks(), rng)
         found = network.evaluate_cards(at, actions), by_card(network.margins, at, actions)

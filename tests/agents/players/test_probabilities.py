@@ -58,4 +58,4 @@ def test_what_has_none_or_does_not_fit_is_refused(method):
         with pytest.raises(ValueError, match="only a trained policy has"):
             getattr(agent, method)(table(0, 2).decisions())
     with pytest.raises(ValueError, match="no weights for these house rules"):
-        getattr(load("ppo"), method)(table(0, 2, jokers=2).decisions())
+        getattr(load("ppo"), method)(table(0, 2, jokers=1).decisions())

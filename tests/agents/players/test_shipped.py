@@ -6,7 +6,7 @@ import pytest
 import golf_agents
 from golf_agents import evaluate, load
 from golf_env import Rules
-from golf_train import load_config
+from golf_train import load_config, train
 
 MODELS = ["ppo", "champion"]
 VERSIONS = {"ppo": "ppo-v1", "ppo-v0": "ppo-v0", "champion": "champion-v0"}
@@ -21,6 +21,37 @@ def test_a_shipped_model_beats_a_table_of_greedy(model, players, margin):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("rules", "config", "margin"), [({"jokers": 2}, "jokers", 3.5), ({"cards": 9}, "nine_cards", 6)]
+)
+def test_it_picks_its_weights_for_jokers_and_for_nine_cards(model, rules, config, margin):
+    assert evaluate([model, "greedy"], 200, 1, luck=False, **rules).agents[0].margin.value > margin
+    config = load_config(f"{model}_{config}")
+    weights = load(model).checkpoint_for(Rules(**rules))
+    assert (weights.rules, weights.header.network) == (config.game_rules, config.network)
+    assert 0 <= weights.header.steps - config.steps < config.ppo.rollout
+
+
+@pytest.mark.parametrize("rules", [{"jokers": 2}, {"cards": 9}], ids=str)
+def test_a_variants_champion_is_its_judge(rules):
+    grading = golf_agents.grade(["ppo"], 200, **rules)
+    assert grading.judge == "champion-v0" and grading.agents[0].regret.high < 0.6
+    assert evaluate(["greedy", "random"], 2, **rules).setup.value_function == "champion-v0"
+
+
+def test_a_variants_config_with_another_network_than_its_init_is_told_so(tmp_path):
+    with pytest.raises(ValueError, match="network must be that of ppo"):
+        train("jokers", tmp_path, {"init": "ppo"})
+
+
+def test_only_the_latest_policy_knows_the_variants_and_transfers_from_them():
+    with pytest.raises(ValueError, match="ppo-v0 has no weights"):
+        load("ppo-v0").check(Rules(jokers=2))
+    transferred = load("ppo", transfer=True).checkpoint_for(Rules(jokers=4, joker_value=-5))
+    assert transferred.rules == Rules(jokers=2)
+
+
+@pytest.mark.parametrize("model", MODELS)
 def test_any_number_of_rounds_and_turns_will_do(model):
     match = evaluate([model, "random"], games=20, num_rounds=2, max_turns=3, luck=False)
     assert match.agents[0].margin.low > 0
@@ -28,7 +59,14 @@ def test_any_number_of_rounds_and_turns_will_do(model):
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(
-    "rules", [Rules(jokers=2, num_players=3), Rules(cards=9, decks=1), Rules(final_turn=True)]
+    "rules",
+    [
+        Rules(jokers=2, num_players=3),
+        Rules(jokers=2, joker_value=-5),
+        Rules(cards=9, decks=1),
+        Rules(cards=9, jokers=2),
+        Rules(final_turn=True),
+    ],
 )
 def test_under_other_rules_it_names_the_command_that_trains_for_them(model, rules):
     with pytest.raises(ValueError, match="golf train") as error:
@@ -65,7 +103,7 @@ def test_a_policy_has_the_network_and_the_steps_of_its_config(model, prefix, pla
     assert 0 <= header.steps - config.steps < config.ppo.rollout
 
 
-def test_the_weights_stay_under_ten_megabytes():
+def test_the_weights_stay_under_twelve_megabytes():
     files = list(Path(golf_agents.__file__).with_name("weights").iterdir())
-    assert len(files) == 9
-    assert sum(file.stat().st_size for file in files) < 10_000_000
+    assert len(files) == 13
+    assert sum(file.stat().st_size for file in files) < 12_000_000

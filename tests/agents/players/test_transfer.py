@@ -47,8 +47,8 @@ def test_the_rules_are_those_of_the_agent_that_is_not_transferred(run, tmp_path)
 
 def test_another_shape_is_refused_with_both_shapes(run):
     for agent in (run, "ppo"):
-        with pytest.raises(ValueError, match="has 324 features and 9 actions, but this table 340 "):
-            load(agent, transfer=True).check(Rules(jokers=2))
+        with pytest.raises(ValueError, match="has 324 features and 9 actions, but this table 472 "):
+            load(agent, transfer=True).check(Rules(jokers=2, cards=9))
 
 
 def test_only_a_policy_is_transferred_and_only_as_it_is_loaded(run, tmp_path):

@@ -38,7 +38,7 @@ def test_json_has_every_legal_action_best_first(capfd):
         ([*TABLE, "--discard", "9", "--seen", "K K K", "--seen", "3"], "5 cards of rank K"),
         ([*TABLE, "--discard", "9", "--discard", "3"], "--discard takes one value"),
         ([*TABLE, "--discard", "9", "--totals", "3.5 4"], "--totals"),
-        ([*TABLE, "--discard", "*", "--set", "rules.jokers=2"], "golf train champion_two_players"),
+        ([*TABLE, "--discard", "*", "--set", "rules.jokers=1"], "golf train champion_two_players"),
     ],
 )
 def test_a_mistake_is_named(capfd, arguments, message):

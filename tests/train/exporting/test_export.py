@@ -147,7 +147,7 @@ def test_an_sb3_model_plays_as_the_agent_does_and_learns_on(make):
     [
         (lambda: VecNormalize(GolfVecEnv(2)), "norm_obs=False"),
         (lambda: GolfVecEnv(2, observation="raw"), "takes full observations"),
-        (lambda: GolfVecEnv(2, jokers=2), "no weights for these house rules"),
+        (lambda: GolfVecEnv(2, jokers=1), "no weights for these house rules"),
         (lambda: gymnasium.make("CartPole-v1"), "env must be a Golf-v0"),
     ],
 )

@@ -13,5 +13,5 @@ def test_an_evaluation_logs_the_regret_that_grading_gives(tmp_path):
 
 
 def test_under_house_rules_there_is_no_such_column(tmp_path):
-    tiny_run(tmp_path, {"rules.jokers": 2})
+    tiny_run(tmp_path, {"rules.jokers": 1})
     assert "eval/margin" in history(tmp_path)[-1] and "eval/regret" not in history(tmp_path)[-1]

@@ -66,7 +66,7 @@ def test_any_value_gets_a_plain_folder_of_its_own():
         ("--workers 0", "workers must be from 1"),
         ("--games 0", "games must be from 1"),
         ("--against gredy", "did you mean 'greedy'?"),
-        ("--against ppo --set rules.cards=9", "ppo"),
+        ("--against ppo --set rules.jokers=1", "ppo"),
         ("--ray nowhere", 'ray must be "host:port"'),
         ("--ray auto --set algorithm=rllib", "set rllib.address instead"),
     ],
