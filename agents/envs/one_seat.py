@@ -1,8 +1,7 @@
 """Many tables with a learner in one seat of each: the core of the Gymnasium and SB3 forms."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -81,6 +80,9 @@ class OneSeatTables:
         self._pools = pools_by_seat(opponents, self.rules)
         self._reseed(seed_or_random(seed))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _replies=Replies(state["rules"], state["settings"]))
+
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
         self._pools = pools_by_seat(opponents, self.rules)
@@ -122,16 +124,27 @@ class OneSeatTables:
 
     def reset_one(self, seed: int | None) -> GymnasiumStep | None:
         """Reset the only table by the fast path. Without one, do nothing and return `None`."""
-        if not self._plain:
+        if not self._plain():
             return None
         if seed is not None:
             self._reseed(seed)
         self._begin(self.tables.everyone)
-        return self._reply(NO_ACTION)
+        self._ready = False  # Compiling can be interrupted.
+        ask = None if self._greedy else self._opponents_move
+        first = self._replies.step_one(self.tables, self.seats.item(), NO_ACTION, ask)
+        self._ready = True
+        return first
 
     def step_one(self, action: int) -> GymnasiumStep | None:
         """Step the only table by the fast path. If it cannot, do nothing and return `None`."""
-        return self._reply(action) if self._plain and self._ready and 0 <= action < 256 else None
+        if not (self._ready and 0 <= action < 256 and self._plain()):
+            return None
+        if self._greedy:
+            return self._replies.step_one(self.tables, self.seats.item(), action, None)
+        self._ready = False  # An opponent may fail, or be interrupted.
+        step = self._replies.step_one(self.tables, self.seats.item(), action, self._opponents_move)
+        self._ready = True
+        return step
 
     def require_game(self) -> None:
         """Raise unless the learner can be asked for an action."""
@@ -174,27 +187,17 @@ class OneSeatTables:
             for pool in self._pools
         ]
         self._greedy = all(type(agent) is GreedyBot for agent in self._agents.values())
-        vars(self).pop("_replies", None)
+        self._replies = Replies(self.rules, self.settings)
 
-    @property
     def _plain(self) -> bool:
-        """Whether nothing has to see each move, as the fast paths require."""
+        """Tell whether nothing has to see each move, as the fast paths require."""
         return self.luck is None and self.recorder is None
 
-    @cached_property
-    def _replies(self) -> Replies:
-        return Replies(self.rules, self.settings)
-
-    def _reply(self, action: int) -> GymnasiumStep | None:
-        def ask() -> int:
-            key = self._seated.item(self.tables.public["to_move"].item())
-            move = self._replies.policy_move(self.tables, key, self._agents[key])
-            return self._ask_opponents(self.tables.everyone).item() if move is None else move
-
-        self._ready, seat = False, self.seats.item()  # An opponent can fail, or be interrupted.
-        step = self._replies.step_one(self.tables, seat, action, None if self._greedy else ask)
-        self._ready = True
-        return step
+    def _opponents_move(self) -> int:
+        """Return the action of the opponent who is to move at the only table."""
+        key = self._seated.item(self.tables.public["to_move"].item())
+        move = self._replies.policy_move(self.tables, key, self._agents[key])
+        return self._ask_opponents(self.tables.everyone).item() if move is None else move
 
     def _ask_opponents(self, index: Array) -> Array:
         keys = self._seated[index, self.tables.public["to_move"][index]]
@@ -236,7 +239,7 @@ class OneSeatTables:
             totals=tables.public["totals"][:, :players].copy(),
             seat=self.seats.copy(),
         )
-        if self._greedy and self._plain:
+        if self._greedy and self._plain():
             self._play_with_greedy(index, actions, starting, step, restart_at_once)
         else:
             self._play_in_turns(index, actions, step, restart_at_once)

@@ -68,13 +68,31 @@ class Replies:
         """
         observation, mask = np.empty(self._size, np.float32), np.empty(self._actions, np.int8)
         scores, totals = np.zeros(self._players, np.int32), np.empty(self._players, np.int32)
-        given = *tables.state, self._offsets, seat, ask is None, self._reward_kind, self._odds
-        events, reward, waiting = reply_one(*given, observation, mask, scores, totals, action)
-        if events == REFUSED:
-            return None
-        while ask and waiting:
-            more, paid, waiting = reply_one(*given, observation, mask, scores, totals, ask())
+        events, reward = 0, 0.0
+        while True:
+            more, paid, waiting = reply_one(
+                tables.packed_rules,
+                tables.public,
+                tables.hidden,
+                tables.hands,
+                tables.score_cards,
+                self._offsets,
+                seat,
+                ask is None,
+                self._reward_kind,
+                self._odds,
+                observation,
+                mask,
+                scores,
+                totals,
+                action,
+            )
+            if more == REFUSED:
+                return None
             events, reward = events | more, reward + paid
+            if not (waiting and ask):
+                break
+            action = ask()
         info = {
             "illegal": False,
             "round_ended": events & ROUND_ENDED != 0,

@@ -5,12 +5,12 @@ noise and adds no bias. A better value function removes more.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from golf_env.core.observation import new_odds
-from golf_env.core.rules import pack_rules
+from golf_env.core.rules import Rules, pack_rules
 from golf_env.engine.decisions import Decisions
 from golf_env.engine.tables import StepResult, Tables
 from golf_env.kernel import PUBLIC, RANKS, margin
@@ -33,11 +33,18 @@ def successor_buffers(capacity: int) -> tuple[Array, ...]:
     return tuple(np.empty(capacity, kind) for kind in (np.int64, np.float64, PUBLIC, np.int8))
 
 
+def _no_cards(rules: Rules, tables: int) -> tuple[Array, Array]:
+    return np.zeros((tables, RANKS)), np.zeros((tables, RANKS, rules.num_players))
+
+
+def _work(rules: Rules) -> tuple[Array, Array, Array]:
+    return new_odds(rules), np.empty(1, PUBLIC), np.empty(1, EACH)
+
+
 def expected_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
     """Value cards by the grids' expected scores. This works under any rules."""
-    out = np.zeros((len(at), RANKS)), np.zeros((len(at), RANKS, at.rules.num_players))
-    scratch = new_odds(at.rules), np.empty(1, PUBLIC), np.empty(1, EACH)
-    estimate_cards(pack_rules(at.rules), at.public, at.hands, actions, *scratch, *out)
+    out = _no_cards(at.rules, len(at))
+    estimate_cards(pack_rules(at.rules), at.public, at.hands, actions, _work(at.rules), *out)
     return out
 
 
@@ -50,8 +57,10 @@ def play_with_luck(
     value: ValueFunction = expected_margins,
 ) -> Array:
     """Do as `Tables.play`, and return each seat's luck in points of margin, as (N, players)."""
-    at = tables.look() if np.array_equal(index, tables.everyone) else tables.decisions(index)
-    chances, values = value(at, actions)
-    luck = np.empty((index.size, tables.rules.num_players))
-    play_and_look_up(*tables.state, index, actions, reward_kind, chances, values, luck, *result)
+    if value is expected_margins:  # The loop that plays can work that out on its way.
+        cards: tuple[Any, ...] = _work(tables.rules), *_no_cards(tables.rules, 1)
+    else:
+        cards = None, *value(tables.decisions(index), actions)
+    luck = np.zeros((index.size, tables.rules.num_players))
+    play_and_look_up(*tables.state, index, actions, reward_kind, *cards, luck, *result)
     return luck

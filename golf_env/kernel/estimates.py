@@ -4,11 +4,13 @@ The positions after each of those cards differ in one place, and by one card in 
 position stands for them all, and each figure has a lane for each rank that the card may have.
 """
 
+from typing import Any
+
 import numpy as np
 
 from golf_env.kernel.dealer import held_card, play
 from golf_env.kernel.deck import could_show, seen_by_drawing, uses_up
-from golf_env.kernel.jit import entry, inlined
+from golf_env.kernel.jit import compiled, entry, inlined
 from golf_env.kernel.lanes import Lanes, add_up, counting, load, pick, store, where, zeros
 from golf_env.kernel.loops import report
 from golf_env.kernel.moves import count_bits, open_slots, top_discard, turns_up_a_card
@@ -130,7 +132,7 @@ def _guess_score(
             points = _expected(each, whole_column(odds, rows, grid, column))
         mended = GOOD_COLUMN + (points - GOOD_COLUMN) * lasting
         score = score + where(mended < points, mended, points)
-        for slot in range(column, rules.slots, COLUMNS):
+        for slot in range(column, rows * COLUMNS, COLUMNS):
             if allowed >> slot & 1:
                 others = partners(odds, rows, grid, slot)
                 if flipped < 0:
@@ -141,55 +143,61 @@ def _guess_score(
     return score - gain * (lasting * placing)
 
 
+@compiled
+def _estimate(
+    rules: Struct, before: Struct, held: int, action: int, work: Any, chances: Array, values: Array
+) -> None:
+    """Write over zeros the chance of each card that an action can show, and its margins.
+
+    An action that shows no card has an entry only if it ends the round.
+    """
+    if action == TAKE_DISCARD:
+        return
+    odds, after, each = work[0][0], work[1][0], work[2][0]
+    drawing, turning = action == DRAW_STOCK, turns_up_a_card(before, action)
+    work[1][0] = before
+    simulate(rules, after, action, held, 0)  # Any card will do.
+    after.unseen[0] += turning * uses_up(rules)
+    if drawing or turning:
+        total = 0
+        for rank in range(RANKS):
+            total += could_show(rules, before, drawing, held, rank)
+        for rank in range(RANKS):
+            chances[rank] = could_show(rules, before, drawing, held, rank) * ONE_IN[total]
+    elif after.phase == OVER:
+        chances[0] = 1
+    else:
+        return
+    gone = turning * uses_up(rules) + (drawing and seen_by_drawing(rules, before, 0) == 0)
+    flipping = before.phase == OPENING or before.phase == FLIP
+    flipped = before.to_move * rules.slots + action - FIRST_SLOT if flipping else -1
+    weigh(rules, after, NO_CARD, odds)
+    _weigh_each(rules, odds, gone, each)
+    scores = zeros(each.rise, SYMBOLS)
+    for seat in range(rules.players):
+        score = _guess_score(rules, after, seat, flipped, odds, each)
+        store(each.scores, seat * SYMBOLS, score, SYMBOLS)
+        scores = scores + score
+    for seat in range(rules.players):
+        margins = margin(load(each.scores, seat * SYMBOLS, SYMBOLS), scores, rules.players)
+        for rank in range(RANKS):
+            values[rank, seat] = pick(margins, rank)
+
+
 @entry
 def estimate_cards(
     rules: Array,
     public: Array,
     hands: Array,
     actions: Array,
-    odds: Array,
-    after: Array,
-    scratch: Array,
+    work: Any,
     chances: Array,
     values: Array,
 ) -> None:
-    """Write over zeros the chance of each card that an action can show, and its margins.
-
-    An action that shows no card has an entry only if it ends the round.
-    """
-    game, position, each = rules[0], after[0], scratch[0]
+    """Do as `_estimate` at each table. `work` has scratch space: odds, a position and `EACH`."""
     for row in range(public.size):
-        before, held, action = public[row], widen(hands[row]), actions[row]
-        if action == TAKE_DISCARD:
-            continue
-        drawing, turning = action == DRAW_STOCK, turns_up_a_card(before, action)
-        after[0] = before
-        simulate(game, position, action, held, 0)  # Any card will do.
-        position.unseen[0] += turning * uses_up(game)
-        if drawing or turning:
-            total = 0
-            for rank in range(RANKS):
-                total += could_show(game, before, drawing, held, rank)
-            for rank in range(RANKS):
-                chances[row, rank] = could_show(game, before, drawing, held, rank) * ONE_IN[total]
-        elif position.phase == OVER:
-            chances[row, 0] = 1
-        else:
-            continue
-        gone = turning * uses_up(game) + (drawing and seen_by_drawing(game, before, 0) == 0)
-        flipping = before.phase == OPENING or before.phase == FLIP
-        flipped = before.to_move * game.slots + action - FIRST_SLOT if flipping else -1
-        weigh(game, position, NO_CARD, odds[0])
-        _weigh_each(game, odds[0], gone, each)
-        scores = zeros(each.rise, SYMBOLS)
-        for seat in range(game.players):
-            score = _guess_score(game, position, seat, flipped, odds[0], each)
-            store(each.scores, seat * SYMBOLS, score, SYMBOLS)
-            scores = scores + score
-        for seat in range(game.players):
-            margins = margin(load(each.scores, seat * SYMBOLS, SYMBOLS), scores, game.players)
-            for rank in range(RANKS):
-                values[row, rank, seat] = pick(margins, rank)
+        held = widen(hands[row])
+        _estimate(rules[0], public[row], held, actions[row], work, chances[row], values[row])
 
 
 @entry
@@ -202,17 +210,27 @@ def play_and_look_up(
     index: Array,
     actions: Array,
     reward_kind: int,
-    chances: Array,
-    values: Array,
+    work: Any,
+    all_chances: Array,
+    all_values: Array,
     luck: Array,
     *result: Array,
 ) -> None:
-    """Do as `play_many`, and write how far the card that came, or the score, beat the mean."""
+    """Do as `play_many`, and write over zeros how far the card, or the score, beat the mean.
+
+    With `work`, each table's cards are estimated here, into one row that stays in the cache.
+    """
     game = rules[0]
     for row in range(index.size):
-        table, action = index[row], actions[row]
+        table, action, place = index[row], actions[row], row if work is None else 0
         position, score_card = public[table], score_cards[table]
+        chances, values = all_chances[place], all_values[place]
+        if work is not None:
+            for card in range(RANKS):
+                chances[card] = 0
+            _estimate(game, position, widen(hands[table]), action, work, chances, values)
         mover, flipping = position.to_move, position.phase == OPENING or position.phase == FLIP
+        shows = action == DRAW_STOCK or turns_up_a_card(position, action)
         events = play(game, position, hidden[table], score_card, action)
         hands[table] = held_card(game, position, hidden[table])
         report(game, position, score_card, events, reward_kind, result, row)
@@ -220,13 +238,15 @@ def play_and_look_up(
             scores = score_card[position.round - 1]
             for seat in range(game.players):
                 luck[row, seat] = margin(scores[seat], scores.sum(), game.players)
-        else:
-            card = widen(hands[table]) if action == DRAW_STOCK else max(top_discard(position), 0)
+        elif shows:
+            card = widen(hands[table]) if action == DRAW_STOCK else top_discard(position)
             card = widen(position.grids[mover, action - FIRST_SLOT]) if flipping else card
             for seat in range(game.players):
-                luck[row, seat] = values[row, card, seat]
+                luck[row, seat] = values[card, seat]
+        else:
+            continue
         for seat in range(game.players):
             mean = 0.0
             for card in range(RANKS):
-                mean += chances[row, card] * values[row, card, seat]
+                mean += chances[card] * values[card, seat]
             luck[row, seat] -= mean

@@ -54,6 +54,18 @@ def test_luck_has_a_mean_of_zero_in_every_phase(rules, value):
     assert situations.max() > 10 or rules is not RESHUFFLING
 
 
+@pytest.mark.parametrize("rules", [*HOUSE_RULES[:4], RESHUFFLING])
+def test_the_loop_that_plays_estimates_as_the_value_function_does(rules):
+    tables, rng = Tables.dealt(rules, range(50), 0), np.random.default_rng(0)
+    index, twin = tables.everyone, tables.snapshot()
+    while index.size:
+        actions = legal_choices(tables.decisions(index).action_masks(), rng)
+        move = index, actions, 0, (outcome := StepResult.empty(index.size, rules.num_players))
+        asked = play_with_luck(twin, *move, partial(expected_margins))
+        assert np.array_equal(play_with_luck(tables, *move), asked)
+        index = index[~outcome.terminated]
+
+
 def test_the_adjusted_margin_agrees_with_the_raw_one_and_is_narrower():
     match = evaluate([STORED_POLICY, "greedy"], games=600, num_rounds=1)
     raw, adjusted = match.agents[0].margin, match.agents[0].adjusted_margin
