@@ -90,7 +90,10 @@ def in_turns(name: str, measure: Callable[[int], float], rounds: int, form: str)
     print(f"{name:40}{before:>12}{now:>12}{statistics.median(ratios):8.2f}  {spread}", flush=True)
 
 
-def compare_steps(sides: list[Environment], rounds: int, seconds: float) -> None:
+def compare_steps(
+    sides: list[Environment], rounds: int, seconds: float, first_release: bool
+) -> None:
+    """Time the cases. Version 0.1.0 lacks those that have settings."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     command = [sys.executable, "-c", "import against; against.serve()"]
     with ExitStack() as stack:
@@ -100,7 +103,7 @@ def compare_steps(sides: list[Environment], rounds: int, seconds: float) -> None
             )
             for side in sides
         ]
-        for name in STEPS:
+        for name in (name for name in STEPS if not (first_release and STEPS[name][2])):
 
             def measure(side: int, name: str = name) -> float:
                 print(json.dumps([name, seconds]), file=servers[side].stdin, flush=True)
@@ -140,7 +143,8 @@ def main() -> None:
     sides = [environment_for(tree) for tree in (unpack(args.commit), ROOT)]
     print(f"{'medians, in processor time':40}{args.commit[:11]:>12}{'this tree':>12}{'ratio':>8}")
     if "steps" in args.only:
-        compare_steps(sides, args.rounds, args.seconds)
+        old = not (unpack(args.commit) / "agents/weights/ppo-v1-2p.safetensors").exists()
+        compare_steps(sides, args.rounds, args.seconds, old)
     if "eval" in args.only:
         compare_eval(sides, args.repeats)
     if "cold" in args.only:
