@@ -45,7 +45,7 @@ WIN_CHANCE = "win_chance"
 TRAINERS = {"ppo": "ppo.script", "rllib": "rllib.trainer", "champion": "champion"}  # their modules
 _FUNCTION = r"[\w.-]+:[\w.<>]+"
 FIRST_VERSION = "0.1.0"
-_VERSIONS = (FIRST_VERSION, "0.2.0", VERSION)
+_VERSIONS = (FIRST_VERSION, "0.2.0", "0.2.1", VERSION)
 # The defaults of version 0.1.0.
 _V0 = {"threads": 2, "network.kind": "slots"} | {f"ppo.{k}": v for k, v in V0_PPO.items()}
 
