@@ -42,7 +42,7 @@ TABLES = [
 CHANCE = pyspiel.PlayerId.CHANCE
 ACE, FIVE, NINE, KING = 0, 4, 8, 12
 
-MANUAL = (Path(__file__).parents[2] / "docs/openspiel.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/pipelines.md").read_text("utf-8")
 
 
 def load(**params):
