@@ -11,7 +11,7 @@ from golf_env.envs.batch import BatchEnv, Step
 from golf_env.envs.settings import EnvSettings
 from golf_env.envs.transitions import Transitions, seat_transitions
 from golf_env.recording.records import Record, replay_game
-from golf_env.support import Array, BadType, brief, seed_or_random, whole_number
+from golf_env.support import Array, check_type, seed_or_random, whole_number
 
 __all__ = [
     "BatchEnv",
@@ -57,8 +57,7 @@ def replay(
     Every action and score is checked. Play can go on from there: with the record's remaining
     decks, and with any other shuffle drawn from `seed`.
     """
-    if not isinstance(record, Record):
-        raise BadType(f"record must be a golf_env.Record, not {brief(record)}")
+    check_type("record", record, Record, "a golf_env.Record")
     if moves is not None:
         moves = whole_number("moves", moves, 0, len(record.actions))
     environment = GolfEnv(rules=record.rules, **settings)

@@ -19,11 +19,11 @@ from golf_env import Rules
 from golf_env.core import MAX_ROUNDS, plain_rules, resolve_rules
 from golf_env.support import (
     VERSION,
-    BadType,
     BadValue,
     Schema,
     StrPath,
     brief,
+    check_type,
     concerning,
     one_of,
     read_text,
@@ -281,8 +281,7 @@ def shipped_config(name: str) -> dict[str, Any]:
 
 def read_config(source: StrPath) -> dict[str, Any]:
     """Return the settings of a file, or else of the shipped config of that name."""
-    if not isinstance(source, str | os.PathLike):
-        raise BadType(f"config must be a path, a name, a dict or a Config, not {brief(source)}")
+    check_type("config", source, str | os.PathLike, "a path, a name, a dict or a Config")
     name = os.fspath(source)
     if source in shipped_configs() and config_file(name):
         warnings.warn(f"using the file ./{name}, not the shipped config {name}", stacklevel=3)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from golf_env import Rules
-from golf_env.support import BadType, BadValue, brief
+from golf_env.support import BadValue, brief, check_type
 
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
 
@@ -62,8 +62,7 @@ def key_parts(key: str) -> list[str]:
 
 def plain_key(key: str) -> str:
     """Spell a key without the quotes that it does not need."""
-    if not isinstance(key, str):
-        raise BadType(f"a setting's key must be a text such as 'ppo.entropy', not {brief(key)}")
+    check_type("a setting's key", key, str, "a text such as 'ppo.entropy'")
     parts = key_parts(key)
     if parts[:2] == _AGENTS:
         return ".".join(parts)

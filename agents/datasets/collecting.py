@@ -24,7 +24,7 @@ from golf_env.core import RuleFields
 from golf_env.engine import MAX_TABLES
 from golf_env.envs import Settings
 from golf_env.kernel import MAX_PLAYERS, PUBLIC
-from golf_env.support import MAX_SEED, BadType, BadValue, brief, flag, whole_number
+from golf_env.support import MAX_SEED, BadValue, brief, check_type, flag, whole_number
 
 # The first batch is small, because it tells how long these agents' games are.
 _FIRST_BATCH, _BATCH = 16, 512
@@ -68,8 +68,7 @@ def collect(
         AgentError: An agent raised or played illegally.
     """
     check_keywords(collect, rule_fields)
-    if check_size is not None and not callable(check_size):
-        raise BadType(f"check_size must be a function, not {brief(check_size)}")
+    check_type("check_size", check_size, Callable | None, "a function")
     plan = make_plan(
         agents, seed, values, judge, explore, reward, observation, rules, **rule_fields
     )
@@ -133,8 +132,7 @@ def fill(
 ) -> Spool:
     """Fill a spool. `require` gets each estimate of the size, and of the rows still to come."""
     games, rules, done = whole_number("games", games, 1, MAX_TABLES), spool.plan.rules, 0
-    if progress is not None and not callable(progress):
-        raise BadType(f"progress must be a function, not {brief(progress)}")
+    check_type("progress", progress, Callable | None, "a function")
 
     def estimate(rows: int, certainty: str) -> None:
         observation = spool.plan.settings.observation

@@ -18,6 +18,7 @@ from golf_env.support import (
     BadValue,
     StrPath,
     brief,
+    check_type,
     flag,
     one_of,
     suggestion,
@@ -60,10 +61,8 @@ class Options:
             if not number or not 0 < x < 1e300:
                 raise BadValue(f"precision must be a positive number of points, not {brief(x)}")
             object.__setattr__(self, "precision", float(x))
-        if not isinstance(self.record, str | os.PathLike | None):
-            raise BadType(f"record must be the path of a folder, not {brief(self.record)}")
-        if self.progress is not None and not callable(self.progress):
-            raise BadType(f"progress must be a function, not {brief(self.progress)}")
+        check_type("record", self.record, str | os.PathLike | None, "the path of a folder")
+        check_type("progress", self.progress, Callable | None, "a function")
 
     @classmethod
     def of(cls, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Options":
@@ -104,8 +103,7 @@ def rules_for(
 
 def agent_list(name: str, agents: object, least: int, most: int) -> list[Any]:
     """Return a list of agents, if it has a length that fits."""
-    if not isinstance(agents, list | tuple):
-        raise BadType(f"{name} must be a list of agents, not {brief(agents)}")
-    if not least <= len(agents) <= most:
-        raise BadValue(f"{name} must have {least} to {most} entries, not {len(agents)}")
-    return list(agents)
+    listed = list(check_type(name, agents, list | tuple, "a list of agents"))
+    if not least <= len(listed) <= most:
+        raise BadValue(f"{name} must have {least} to {most} entries, not {len(listed)}")
+    return listed

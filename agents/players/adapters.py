@@ -10,7 +10,7 @@ from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.memory import RememberingAgent, generators_in
 from golf_env import Decisions, Rules, View, parse_reply, prompt
 from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features
-from golf_env.support import Array, BadType, BadValue, brief, flag, one_of
+from golf_env.support import Array, BadType, BadValue, brief, check_type, flag, one_of
 
 PolicyFunction: TypeAlias = Callable[..., Any]
 
@@ -144,8 +144,7 @@ def from_text(fn: Callable[[list[str]], Sequence[str]], *, name: str | None = No
     For a reply with no legal move a random one is played, and results give the `illegal_rate`.
     `name` is how they call it; by default, the function's name.
     """
-    if not callable(fn):
-        raise BadType(f"fn must be a function from prompts to replies, not {brief(fn)}")
+    check_type("fn", fn, Callable, "a function from prompts to replies")
     return TextAgent(fn, str(name or getattr(fn, "__name__", type(fn).__name__)))
 
 
@@ -176,8 +175,7 @@ def from_policy(
             with `single_round` a round. `fn(observations, masks, states)` then gets a row of state
             for each table, and returns `actions, states`.
     """
-    if not callable(fn):
-        raise BadType(f"fn must be a function of observations and masks, not {brief(fn)}")
+    check_type("fn", fn, Callable, "a function of observations and masks")
     if state is not None and (state := np.array(state)).dtype.kind not in "biufc":
         raise BadType(f"state must be an array of numbers, not {brief(state)}")
     return FunctionAgent(

@@ -14,7 +14,16 @@ from golf_agents.models.checkpoints import Checkpoint, check_fit
 from golf_env import Decisions, Record, Rules, View
 from golf_env.envs import BatchEnv
 from golf_env.kernel import MOVER
-from golf_env.support import Array, BadType, BadValue, UserError, brief, seed_or_random, users_code
+from golf_env.support import (
+    Array,
+    BadType,
+    BadValue,
+    UserError,
+    brief,
+    check_type,
+    seed_or_random,
+    users_code,
+)
 
 
 class AgentError(UserError, RuntimeError):
@@ -81,8 +90,7 @@ class Agent(ABC):
 
     def act_batch(self, batch: BatchEnv) -> Array:
         """Return an action for the mover at each table of a `BatchEnv`."""
-        if not isinstance(batch, BatchEnv):
-            raise BadType(f"batch must be a golf_v0.BatchEnv, not {brief(batch)}")
+        check_type("batch", batch, BatchEnv, "a golf_v0.BatchEnv")
         self.check(batch.rules)
         return self.choose(batch.decisions())
 

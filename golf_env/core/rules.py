@@ -35,6 +35,7 @@ from golf_env.support import (
     BadType,
     BadValue,
     brief,
+    check_type,
     concerning,
     flag,
     suggestion,
@@ -162,7 +163,7 @@ RULE_NAMES = tuple(rule.name for rule in fields(Rules))
 BASE_RULES = Rules()
 
 
-def resolve_rules(rules: object, keywords: Mapping[str, Any]) -> Rules:
+def resolve_rules(rules: Rules | None, keywords: Mapping[str, Any]) -> Rules:
     """Return the rules that were given whole or field by field, but not both ways."""
     for name in keywords:
         if name in _SETTINGS:
@@ -172,8 +173,7 @@ def resolve_rules(rules: object, keywords: Mapping[str, Any]) -> Rules:
             raise BadType(f"there is no rule or setting {brief(name)}; {hint}")
     if rules is None:
         return Rules(**keywords)
-    if not isinstance(rules, Rules):
-        raise BadType(f"rules must be a golf_env.Rules, not {brief(rules)}")
+    check_type("rules", rules, Rules, "a golf_env.Rules")
     if keywords:
         raise BadType(f"give either rules= or its fields, not both rules and {min(keywords)}")
     return rules

@@ -8,17 +8,15 @@ from golf_env.core.cards import NAMES
 from golf_env.core.rules import Rules, check_present
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import DOWN, JOKER, NO_CARD, NOBODY, PUBLIC, RANKS
-from golf_env.support import Array, BadType, BadValue, brief, whole_number
+from golf_env.support import Array, BadValue, check_type, whole_number
 
 _MAX_SCORE = 2**15 - 1
 
 
 def check_view(view: View) -> None:
     """Raise, naming the field, unless a view's fields fit together. Cards are not counted."""
-    if not isinstance(view, View):
-        raise BadType(f"view must be a golf_env.View, not {brief(view)}")
-    if not isinstance(view.rules, Rules):
-        raise BadType(f"view.rules must be a golf_env.Rules, not {brief(view.rules)}")
+    check_type("view", view, View, "a golf_env.View")
+    check_type("view.rules", view.rules, Rules, "a golf_env.Rules")
     _check_shapes(view)
     _check_progress(view)
 
@@ -65,9 +63,7 @@ def _require(holds: object, problem: str) -> None:
 
 
 def _items(name: str, items: Any) -> Any:
-    if not isinstance(items, tuple | list):
-        raise BadType(f"view.{name} must be made of tuples, not {brief(items)}")
-    return items
+    return check_type(f"view.{name}", items, tuple | list, "made of tuples")
 
 
 def _check_numbers(name: str, numbers: object, low: int, high: int) -> None:

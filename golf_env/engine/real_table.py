@@ -11,7 +11,7 @@ from golf_env.core.rules import Rules, check_present, resolve_rules
 from golf_env.core.view import Grids, Phase, View
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel.state import DOWN, RANKS
-from golf_env.support import BadType, BadValue, brief, concerning, whole_number
+from golf_env.support import BadValue, check_type, concerning, whole_number
 
 MAX_TOTAL = 30_000
 
@@ -101,9 +101,8 @@ def _face_up(name: str, cards: Cards, most: int) -> tuple[int, ...]:
 
 
 def _listed(name: str, items: object) -> list[Any]:
-    if not isinstance(items, list | tuple | np.ndarray):
-        raise BadType(f"{name} must be a list with an entry for each seat, not {brief(items)}")
-    return list(items)
+    wanted = "a list with an entry for each seat"
+    return list(check_type(name, items, list | tuple | np.ndarray, wanted))
 
 
 def _grids(rules: Rules, grids: Sequence[Grid]) -> Grids:

@@ -25,10 +25,10 @@ from golf_env.rendering.modes import RENDER_METADATA, Renderer
 from golf_env.rendering.notebook import tables_html
 from golf_env.support import (
     Array,
-    BadType,
     BadValue,
     Locked,
     brief,
+    check_type,
     locked,
     one_of,
     seed_or_random,
@@ -291,16 +291,14 @@ def _read_options(
     rules: Rules, options: Mapping[str, Any] | None
 ) -> tuple[int | None, list[tuple[int, ...]]]:
     options = {} if options is None else options
-    if not isinstance(options, Mapping):
-        raise BadType(f"options must be a dict, not {brief(options)}")
+    check_type("options", options, Mapping, "a dict")
     for key in options.keys() - {"dealer", "deals", "options"}:  # PettingZoo's test sends the last.
         message = f"reset() ignores the option {brief(key)}; it knows 'dealer' and 'deals'"
         warnings.warn(message, stacklevel=4)
     dealer, deals = options.get("dealer"), options.get("deals", ())
     if dealer is not None:
         dealer = whole_number("dealer", dealer, 0, rules.num_players - 1)
-    if not isinstance(deals, list | tuple | np.ndarray):
-        raise BadType(f"deals must be a list of decks, not {brief(deals)}")
+    check_type("deals", deals, list | tuple | np.ndarray, "a list of decks")
     if len(deals) > rules.num_rounds:
         raise BadValue(f"deals has {len(deals)} decks, but num_rounds is {rules.num_rounds}")
     return dealer, [check_deal(f"deals[{n}]", deck, rules) for n, deck in enumerate(deals)]

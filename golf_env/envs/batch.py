@@ -22,10 +22,10 @@ from golf_env.rendering.notebook import tables_html
 from golf_env.support import (
     MAX_THREADS,
     Array,
-    BadType,
     BadValue,
     Locked,
     brief,
+    check_type,
     flag,
     locked,
     run_all,
@@ -127,8 +127,7 @@ class BatchEnv(Locked):
         see are drawn uniformly from all that it cannot rule out, and later rounds are dealt afresh.
         `settings` are those of `BatchEnv`, but for the rules and `record`.
         """
-        if not isinstance(decisions, Decisions):
-            raise BadType(f"decisions must be a golf_env.Decisions, not {brief(decisions)}")
+        check_type("decisions", decisions, Decisions, "a golf_env.Decisions")
         if not len(decisions) or decisions.movers.min() < 0:
             raise BadValue("decisions must have at least one table, and no game that is over")
         copies = whole_number("copies", copies, 1, MAX_TABLES // len(decisions))

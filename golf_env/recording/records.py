@@ -27,6 +27,7 @@ from golf_env.support import (
     Schema,
     StrPath,
     brief,
+    check_type,
     check_version,
     concerning,
     read_text,
@@ -118,8 +119,7 @@ class Record:
     @classmethod
     def from_json(cls, text: str) -> Record:
         """Read a record and check every action and score. Raises `RecordError`."""
-        if not isinstance(text, str):
-            raise BadType(f"text must be a str, not {brief(text)}")
+        check_type("text", text, str, "a str")
         _check_size(text)
         try:
             record = cls(_parse(text))

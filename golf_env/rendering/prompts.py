@@ -9,7 +9,7 @@ from golf_env.core.view import Phase, View
 from golf_env.core.view_packing import check_view
 from golf_env.kernel.state import FIRST_SLOT
 from golf_env.rendering.narration import describe_grid, describe_status
-from golf_env.support import BadType, brief
+from golf_env.support import check_type
 
 PROMPT_VERSION = 0  # The words of a version never change, as a model may be trained on them.
 
@@ -86,8 +86,7 @@ def parse_reply(reply: str, view: View) -> int | None:
 
 def last_move(reply: str) -> str | None:
     """Return the last move in a reply, spelt as `format_reply` does."""
-    if not isinstance(reply, str):
-        raise BadType(f"a reply must be a text, not {brief(reply)}")
+    check_type("a reply", reply, str, "a text")
     if not (moves := _MOVE.findall(reply.casefold())):
         return None
     verb, rest = moves[-1]
@@ -95,6 +94,5 @@ def last_move(reply: str) -> str | None:
 
 
 def _legal_actions(view: View) -> tuple[int, ...]:
-    if not isinstance(view, View):
-        raise BadType(f"view must be a golf_env.View, not {brief(view)}")
+    check_type("view", view, View, "a golf_env.View")
     return view.legal_actions

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from golf_env.support.arguments import (
     MAX_SEED,
     brief,
+    check_type,
     check_version,
     flag,
     one_of,

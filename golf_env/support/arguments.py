@@ -4,6 +4,7 @@ import difflib
 import reprlib
 import secrets
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,13 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
 
 
+def check_type(name: str, value: Any, kind: Any, wanted: str) -> Any:
+    """Return `value`, if it is of this kind. `wanted` is the kind in words."""
+    if not isinstance(value, kind):
+        raise BadType(f"{name} must be {wanted}, not {brief(value)}")
+    return value
+
+
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     """Return `value` as an int, if it is an integer from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
@@ -52,9 +60,7 @@ def check_version(name: str, value: object, oldest: int, newest: int) -> None:
 
 def flag(name: str, value: object) -> bool:
     """Return `value` as a bool, if it is one."""
-    if not isinstance(value, bool | np.bool_):
-        raise BadType(f"{name} must be true or false, not {brief(value)}")
-    return bool(value)
+    return bool(check_type(name, value, bool | np.bool_, "true or false"))
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from stable_baselines3.common.utils import set_random_seed
 
 from golf_agents.players import NetworkSpec, build_network, first_states, load_arrays, saved_arrays
 from golf_env import Decisions
-from golf_env.support import Array, BadType, BadValue, brief, flag
+from golf_env.support import Array, BadType, BadValue, brief, check_type, flag
 from golf_train.algorithms.actor import Act, Actor
 from golf_train.algorithms.kept import Kept
 from golf_train.algorithms.options import Options
@@ -113,8 +113,7 @@ class Run:
                 (N, D) and masks (N, A), and returns N legal actions.
             episodes: Give each seat's whole episodes, once they have ended.
         """
-        if act is not None and not callable(act):
-            raise BadType(f"act must be a function of observations and masks, not {brief(act)}")
+        check_type("act", act, Callable | None, "a function of observations and masks")
         if not flag("episodes", episodes) and first_states(self._network, 1) is not None:
             raise BadValue("a recurrent network needs self_play(episodes=True)")
         if episodes and self.config.ppo.restart_tables:

@@ -16,7 +16,7 @@ from golf_agents.players import (
     network_from,
     probe_inputs,
 )
-from golf_env.support import BadType, BadValue, CodeFailed, brief, describe, flatten
+from golf_env.support import BadType, BadValue, CodeFailed, brief, check_type, describe, flatten
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.runs.logs import Row
 from golf_train.shaping import Potential, checked, win_chance
@@ -52,13 +52,11 @@ class OwnCode:
         algorithm: Any = None,
     ) -> "OwnCode":
         """Take what was given from Python, and import the rest of what the config names."""
-        if not isinstance(callbacks, list | tuple):
-            raise BadType(f"callbacks must be a list of functions, not {brief(callbacks)}")
+        check_type("callbacks", callbacks, list | tuple, "a list of functions")
         named = [(name, _function("callback", name)) for name in config.callbacks]
         named += [(name_of(fn), _function("callback", name_of(fn), fn)) for fn in callbacks]
-        network = (
-            _function("network", config.network.kind, network) if config.network.is_own else None
-        )
+        kind = config.network.kind
+        network = _function("network", kind, network) if config.network.is_own else None
         algorithm = _function("algorithm", config.algorithm, algorithm) if config.is_own else None
         if config.shaping in ("", WIN_CHANCE):
             built_in = win_chance(config.episode, config.observation) if config.shaping else None
@@ -123,6 +121,4 @@ def _function(role: str, name: str, given: Any = None) -> Any:
         if role != "algorithm" or isinstance(error.__cause__, ModuleNotFoundError | None):
             raise
         raise CodeFailed(str(error)) from error.__cause__
-    if not callable(found):
-        raise BadType(f"the {role} {name} must be a function or a class, not {brief(found)}")
-    return found
+    return check_type(f"the {role} {name}", found, Callable, "a function or a class")
