@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from golf_env import Rules
 from golf_env.core import PER_TOTAL, ROUNDS_AT_HALF, observation_layout
 from golf_env.kernel import POINTS_PER_REWARD
-from golf_env.support import Array, BadValue, describe
+from golf_env.support import Array, BadValue, failing_as
 
 # Observations of shape (N, D) -> (N,), in units of the reward.
 Potential: TypeAlias = Callable[[Array], Any]
@@ -60,13 +60,9 @@ def checked(potential: Potential, name: str) -> Potential:
     """Wrap a user's potential, so that whatever goes wrong with it names it."""
 
     def call(observations: Array) -> Array:
-        try:
+        expected = f"the potential {name} must turn a NumPy array of observations into numbers"
+        with failing_as(f"{expected}, but raised"):
             values = np.asarray(potential(observations.copy()), np.float32)
-        except Exception as error:
-            raise BadValue(
-                f"the potential {name} must turn a NumPy array of observations into numbers, "
-                f"but raised {describe(error)}"
-            ) from error
         if values.shape != (len(observations),):
             raise BadValue(
                 f"the potential {name} must return one number for each observation, of shape "

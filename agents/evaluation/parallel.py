@@ -30,7 +30,7 @@ from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.memory import generator_kinds, generators_in
 from golf_env import Rules
 from golf_env.engine import Tables
-from golf_env.support import describe, printable
+from golf_env.support import failing_as, printable
 
 Parcel: TypeAlias = tuple[int, bytes]  # an agent's number, and its pickle
 Player: TypeAlias = Callable[[Iterable[Job]], Iterator[Outcome]]
@@ -119,12 +119,9 @@ def _repeats(parcel: Parcel, rules: Rules) -> bool:
 @cache
 def _unpack(parcel: Parcel) -> tuple[Agent, list[Any]]:
     """Load an agent once in each worker, so that its state runs on from job to job."""
-    try:
+    with failing_as("a worker process could not load an agent:", f". {WORKERS_NEED}", AgentError):
         agent = pickle.loads(parcel[1])
         return agent, [] if agent.thread_safe else generators_in(agent)
-    except Exception as error:
-        problem = f"a worker process could not load an agent: {describe(error)}"
-        raise AgentError(f"{problem}. {WORKERS_NEED}") from error
 
 
 @lru_cache(maxsize=1)

@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 
 from threadpoolctl import threadpool_limits
 
-from golf_env.support import BadValue, describe
+from golf_env.support import failing_as
 
 # Takes a function and its arguments.
 Submit: TypeAlias = Callable[..., Future[Any]]
@@ -83,11 +83,8 @@ def open_workers(count: int, processes: bool) -> Iterator[Submit]:
 
 def sendable(name: str, thing: object) -> bytes:
     """Pickle something of the user's for a worker, or say that it cannot be."""
-    try:
+    with failing_as(f"{name} cannot be sent to another process:", f". {WORKERS_NEED}"):
         return pickle.dumps(thing)
-    except Exception as error:
-        problem = f"{name} cannot be sent to another process: {describe(error)}"
-        raise BadValue(f"{problem}. {WORKERS_NEED}") from error
 
 
 def _start_worker() -> None:

@@ -15,7 +15,7 @@ from golf_agents.models.checkpoints import Checkpoint, CheckpointError, Header
 from golf_agents.models.probes import probe_positions, same_outputs
 from golf_env import Rules
 from golf_env.core import observation_layout, observation_size, resolve_rules
-from golf_env.support import Array, BadType, BadValue, brief, describe, require_extra
+from golf_env.support import Array, BadType, BadValue, brief, failing_as, require_extra
 
 if TYPE_CHECKING:
     import torch
@@ -90,14 +90,9 @@ def build_network(cls: Any, header: Header) -> torch.nn.Module:
     """Call a user's class with the spec and the config's options, and run it once."""
     network, spec = header.network, NetworkSpec.of(header)
     _require_module_class(cls, network.kind)
-    try:
+    options = "".join(f", {key}={value!r}" for key, value in network.options.items())
+    with failing_as(f"the network {network.kind} must be built from (spec{options}), but raised"):
         module: torch.nn.Module = cls(spec, **copy.deepcopy(network.options))
-    except Exception as error:
-        options = "".join(f", {key}={value!r}" for key, value in network.options.items())
-        raise BadValue(
-            f"the network {network.kind} must be built from (spec{options}), "
-            f"but raised {describe(error)}"
-        ) from error
     # Lazy layers get their weights from the first call. Five is the size of no other axis.
     run_network(module.eval(), header, probe_inputs(header)[:5])
     return module
@@ -109,15 +104,11 @@ def first_states(module: torch.nn.Module, count: int) -> torch.Tensor | None:
 
     if not hasattr(module, "first_state"):
         return None
-    try:
+    expected = f"the network {name_of(type(module))} must return one tensor from first_state()"
+    with failing_as(f"{expected}, but that led to"):
         state = module.first_state()  # type: ignore[operator]
         device = next(module.parameters(), state).device
         return torch.stack([state.detach().to(device)]).repeat_interleave(count, 0)
-    except Exception as error:
-        raise BadValue(
-            f"the network {name_of(type(module))} must return one tensor from first_state(), "
-            f"but that led to {describe(error)}"
-        ) from error
 
 
 def call_network(
@@ -140,10 +131,8 @@ def call_network(
         f"the network {kind} must turn observations of shape {tuple(observations.shape)} into "
         f"logits of shape {(count, actions)} and values of shape {(count,)}"
     ) + "".join(f", and states of shape {tuple(x.shape)} into the next" for x in carried)
-    try:
+    with failing_as(f"{expected}, but raised"):
         output = module(observations, *carried)
-    except Exception as error:
-        raise BadValue(f"{expected}, but raised {describe(error)}") from error
     parts = list(output) if isinstance(output, tuple | list) else [output]
     shapes = [tuple(x.shape) if isinstance(x, torch.Tensor) else type(x).__name__ for x in parts]
     wanted = [(count, actions), (count,), *(tuple(x.shape) for x in carried)]
@@ -221,10 +210,8 @@ def load_arrays(module: torch.nn.Module, arrays: Mapping[str, Array], name: str)
                 f"{unfit}: for {key} it has {wanted}, and the checkpoint has {found}"
             )
         state[key] = torch.tensor(arrays[key]).reshape(own[key].shape)
-    try:
+    with failing_as(f"{unfit}:", kind=CheckpointError):
         module.load_state_dict(state)
-    except Exception as error:
-        raise CheckpointError(f"{unfit}: {error}") from error
 
 
 def network_from(checkpoint: Checkpoint, cls: Any, name: str) -> torch.nn.Module:

@@ -16,7 +16,7 @@ import numpy as np
 
 from golf_env import golf_v0
 from golf_env.core import observation_kind, observation_layout
-from golf_env.support import Array, BadValue, brief
+from golf_env.support import Array, BadValue, brief, failing_as
 
 _HOW_TO_SAY = (
     "Give vec_normalize=FILE, the statistics that VecNormalize.save wrote (at the command line, "
@@ -156,12 +156,8 @@ def _given(name: str, vec_normalize: Any, shape: tuple[int, ...], frames: int) -
         return []
     wrapper = vec_normalize
     if path := statistics_file(vec_normalize):
-        try:
+        with failing_as(f"{name}: cannot read the VecNormalize statistics in {str(path)!r}:"):
             wrapper = pickle.loads(path.read_bytes())
-        except Exception as error:
-            raise BadValue(
-                f"{name}: cannot read the VecNormalize statistics in {str(path)!r}: {error}"
-            ) from error
     if not isinstance(wrapper, VecNormalize):
         raise BadValue(
             "vec_normalize must be a VecNormalize, a file that its save method wrote, or False, "

@@ -10,7 +10,7 @@ from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.memory import RememberingAgent, generators_in
 from golf_env import Decisions, Rules, View, parse_reply, prompt
 from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features
-from golf_env.support import Array, BadType, BadValue, brief, check_type, flag, one_of
+from golf_env.support import Array, BadType, BadValue, brief, check_type, failing_as, flag, one_of
 
 PolicyFunction: TypeAlias = Callable[..., Any]
 
@@ -27,13 +27,9 @@ class ViewAgent(RememberingAgent):
         self.remembers = flag(f"{name}.remembers", getattr(player, "remembers", False))
         if isinstance(player, Agent):
             self.rules, self.sha256 = player.rules, player.sha256
-        try:
+        problem = f"{name} remembers, so each game needs a copy of it, but copy.deepcopy failed:"
+        with failing_as(problem, "; give it a __deepcopy__ method"):
             self._generators = generators_in(player) if self.remembers else []
-        except Exception as error:
-            raise BadValue(
-                f"{name} remembers, so each game needs a copy of it, but copy.deepcopy failed: "
-                f"{error}; give it a __deepcopy__ method"
-            ) from error
 
     def check(self, rules: Rules) -> None:
         """Let a player that is an `Agent` refuse the rules."""

@@ -32,7 +32,7 @@ from golf_env.support import (
     BadValue,
     StrPath,
     brief,
-    describe,
+    failing_as,
     flag,
     one_of,
     seed_or_random,
@@ -252,13 +252,9 @@ def run_checkpoints(folder: Path) -> dict[int, Path]:
 def _from_object(thing: Any, name: str | None, seed: int) -> Agent:
     player = thing
     if inspect.isclass(thing) or (callable(thing) and not hasattr(thing, "act")):
-        try:
+        expected = f"{name or brief(thing)} must make an agent when called without arguments"
+        with failing_as(f"{expected}, but raised"):
             player = thing()
-        except Exception as error:
-            raise BadValue(
-                f"{name or brief(thing)} must make an agent when called without arguments, "
-                f"but raised {describe(error)}"
-            ) from error
     if isinstance(player, Agent):
         with users_code():
             player = player.seeded(seed)

@@ -9,7 +9,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from golf_env.support import BadValue, StrPath, brief, concerning, describe, suggestion
+from golf_env.support import BadValue, StrPath, brief, concerning, failing_as, suggestion
 
 # The kinds that have no prefix, such as `sb3:`, and no ending, such as `.onnx`.
 BUILT_IN, ATTRIBUTE, CHECKPOINT = "a built-in name", "module:attribute", "a checkpoint's path"
@@ -82,10 +82,8 @@ def import_attribute(spec: str) -> Any:
     if os.getcwd() not in sys.path and "" not in sys.path:
         sys.path.append(os.getcwd())  # Last, so that it shadows no installed package.
     importlib.invalidate_caches()
-    try:
+    with failing_as(f"{spec}: cannot import {module}:"):
         found = importlib.import_module(module)
-    except Exception as error:
-        raise BadValue(f"{spec}: cannot import {module}: {describe(error)}") from error
     for attribute in attributes.split("."):
         if not hasattr(found, attribute):
             hint = suggestion(attribute, [name for name in dir(found) if name[0] != "_"])

@@ -26,7 +26,7 @@ from golf_agents.players.names import AgentName
 from golf_agents.players.policy import pick_actions
 from golf_env import Decisions, Rules
 from golf_env.core import OBSERVATIONS, game_features, observation_kind, observation_size
-from golf_env.support import Array, BadType, BadValue, brief, flag, require_extra
+from golf_env.support import Array, BadType, BadValue, brief, failing_as, flag, require_extra
 
 _RATERS = ("q_net", "quantile_net", "get_distribution", "action_net")
 
@@ -198,7 +198,7 @@ def load_sb3(
         raise BadValue(f"{name}: there is no file {str(path)!r}")
     if not zipfile.is_zipfile(path):
         raise BadValue(f"{name}: not a Stable-Baselines3 .zip file, or a truncated one")
-    try:
+    with failing_as(f"{name}: not a usable Stable-Baselines3 model:"):
         skip = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range"), 0.0)
         data, weights, _ = load_from_zip_file(path, device="cpu", custom_objects=skip)
         assert data is not None, "it has no data"
@@ -209,8 +209,6 @@ def load_sb3(
         schedule = [] if "n_delta" in data else [abs]  # ARS's policies take no learning rate.
         policy = build(data["observation_space"], data["action_space"], *schedule, **arguments)
         policy.load_state_dict(weights["policy"])
-    except Exception as error:
-        raise BadValue(f"{name}: not a usable Stable-Baselines3 model: {error!r}") from error
     _check_kind(name, policy)
     agent = _agent(policy, data, name, single_round, vec_normalize)
     files = [path, *filter(None, [statistics_file(vec_normalize)])]

@@ -23,6 +23,7 @@ from golf_env.support.errors import (
     UserError,
     concerning,
     describe,
+    failing_as,
     is_users,
     users_code,
 )

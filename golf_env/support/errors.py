@@ -43,6 +43,15 @@ def concerning(subject: object, kind: type[BadValue] | None = None) -> Iterator[
 
 
 @contextmanager
+def failing_as(problem: str, advice: str = "", kind: type[UserError] = BadValue) -> Iterator[None]:
+    """Run a user's code or file. Whatever it raises is told between the problem and the advice."""
+    try:
+        yield
+    except Exception as error:
+        raise kind(f"{problem} {describe(error)}{advice}") from error
+
+
+@contextmanager
 def users_code() -> Iterator[None]:
     """Mark a bad value or type that a user's own code raises as theirs. It keeps its class."""
     try:

@@ -17,7 +17,7 @@ from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 
 from golf_agents import AgentError
-from golf_env.support import Array, BadValue, describe
+from golf_env.support import Array, failing_as
 from golf_train.config import Config
 from golf_train.ppo.collector import Choice, collect
 from golf_train.ppo.networks import import_weights, torch_threads
@@ -93,12 +93,8 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         return self.tables.episodes.take_sums()
 
     def _begin_segment(self, order: Order) -> None:
-        try:
+        with failing_as("a worker cannot load opponents.bots, which every node needs:"):
             opponents = cloudpickle.loads(order.opponents)
-        except Exception as error:
-            raise BadValue(
-                f"a worker cannot load opponents.bots, which every node needs: {describe(error)}"
-            ) from None
         # With the steps in the key, a worker that restarts does not deal the same cards again.
         key = np.random.SeedSequence(order.seed, spawn_key=(self.worker_index, order.steps))
         self._rng = np.random.default_rng(key)

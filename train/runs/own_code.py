@@ -16,7 +16,15 @@ from golf_agents.players import (
     network_from,
     probe_inputs,
 )
-from golf_env.support import BadType, BadValue, CodeFailed, brief, check_type, describe, flatten
+from golf_env.support import (
+    BadType,
+    BadValue,
+    CodeFailed,
+    brief,
+    check_type,
+    failing_as,
+    flatten,
+)
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.runs.logs import Row
 from golf_train.shaping import Potential, checked, win_chance
@@ -83,15 +91,10 @@ class OwnCode:
 
     def report(self, row: Row) -> bool:
         """Give every callback a saved row. Return whether all let the run go on."""
-        answers = []
+        answers, advice = [], f"; the run is saved at step {row['steps']:,}, and can be resumed"
         for name, callback in self.callbacks:
-            try:
+            with failing_as(f"the callback {name} must take a row as a dict, but raised", advice):
                 answers.append(callback(dict(row)))
-            except Exception as error:
-                raise BadValue(
-                    f"the callback {name} must take a row as a dict, but raised {describe(error)}; "
-                    f"the run is saved at step {row['steps']:,}, and can be resumed"
-                ) from error
         return not any(answer is False or answer is np.False_ for answer in answers)
 
 

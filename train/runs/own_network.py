@@ -16,7 +16,7 @@ from golf_agents.players import (
     probe_outputs,
     saved_arrays,
 )
-from golf_env.support import VERSION, BadValue, describe
+from golf_env.support import VERSION, BadValue, failing_as
 from golf_train.config import Config
 from golf_train.optimizers import make_optimizer
 from golf_train.runs.sizes import check_sizes
@@ -75,11 +75,7 @@ def _train_briefly(module: torch.nn.Module, config: Config, header: Header) -> N
                 f"the network {kind} must have parameters that its logits depend on; "
                 "layers in a Python list do not count, so put them in an nn.ModuleList"
             )
-        try:
+        with failing_as(f"the network {kind} cannot be trained: a step raised"):
             optimizer.zero_grad()
             (logits.softmax(dim=1)[:, 0] + values.square()).mean().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
-        except Exception as error:
-            raise BadValue(
-                f"the network {kind} cannot be trained: a step raised {describe(error)}"
-            ) from error
