@@ -13,10 +13,9 @@ from golf_agents.datasets.sizes import Size
 from golf_agents.datasets.spool import Spool
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.options import Progress, agent_list, check_keywords, rules_for
-from golf_agents.play.judges import load_judge, playing_judge, warn_of_cap
+from golf_agents.play.judges import judge_for, load_judge, playing_judge
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike, load_all
-from golf_agents.players.optimal import OPTIMAL
 from golf_agents.players.shipped import CHAMPION
 from golf_agents.solver import is_solvable
 from golf_env import Decisions, Rules
@@ -105,24 +104,19 @@ def make_plan(
     settings = Settings(reward, observation)
     if by_default := judge is None and flag("values", values):
         judge = CHAMPION
-    given, seed = (
-        agent_list("agents", agents, 1, MAX_PLAYERS),
-        whole_number("seed", seed, 0, MAX_SEED),
-    )
+    given = agent_list("agents", agents, 1, MAX_PLAYERS)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
     if isinstance(explore, bool) or not isinstance(explore, Real) or not 0 <= float(explore) <= 1:
         raise BadValue(f"explore must be a chance from 0 to 1, not {brief(explore)}")
     # Loaded together, a judge that also plays is the same object, and searches only once.
     loaded = load_all(given if judge is None else [*given, judge])
     judge = None if judge is None else load_judge(loaded[-1])
     rules = rules_for(loaded, len(given) if len(given) > 1 else None, rules, rule_fields)
-    if by_default and is_solvable(rules):
-        judge = loaded[-1] = load_judge(OPTIMAL)
     check_agents(loaded[: len(given)], rules)
     if by_default:
-        playing_judge(load_judge(judge), rules)  # It says how to get one for other rules.
-    if judge is not None:
-        judge.check(rules)
-        warn_of_cap(judge, rules)
+        best = playing_judge(None, rules)  # It says how to get one for other rules.
+        judge = best if is_solvable(rules) else judge
+    judge = judge and judge_for(rules, judge)
     lineup = Lineup(tuple(loaded[: len(given)]) * (rules.num_players // len(given)))
     return Plan(lineup, judge, rules, settings, seed, float(explore))
 

@@ -31,13 +31,13 @@ class Plan:
 
 
 class _PlayingJudge(Agent):
-    """A champion that plays and keeps the values from the same search."""
+    """A judge that plays, and keeps the values from the same search."""
 
-    def __init__(self, champion: Judge) -> None:
-        self.champion, self.name, self.rated = champion, champion.name, np.empty(0)
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.name, self.rated = judge, judge.name, np.empty(0)
 
     def choose(self, decisions: Decisions) -> Array:
-        actions, self.rated = self.champion.choose_with_values(decisions)
+        actions, self.rated = self.judge.choose_with_values(decisions)
         return actions
 
 

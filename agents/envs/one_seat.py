@@ -242,12 +242,12 @@ class OneSeatTables:
         if self._greedy and self._plain():
             self._play_with_greedy(index, actions, starting, step, restart_at_once)
         else:
-            self._play_in_turns(index, actions, step, restart_at_once)
+            self._play_move_by_move(index, actions, step, restart_at_once)
         step.reward[starting] = 0  # Luck before its first action is not the learner's.
         self._ready = True
         return step
 
-    def _play_in_turns(
+    def _play_move_by_move(
         self, index: Array, actions: Array | None, step: SeatStep, restart_at_once: bool
     ) -> None:
         """Play the actions, and then ask the opponents for one move at a time."""
@@ -268,7 +268,7 @@ class OneSeatTables:
         step: SeatStep,
         restart_at_once: bool,
     ) -> None:
-        """Do as `_play_in_turns`, with all moves at a table in one compiled call."""
+        """Do as `_play_move_by_move`, with all moves at a table in one compiled call."""
         results = step.reward, step.terminated, step.round_ended, step.round_scores, step.totals
         moves = self._replies.step_many(self.tables, self.seats, index, actions, *results)
         if restart_at_once and (rows := step.terminated[index].nonzero()[0]).size:

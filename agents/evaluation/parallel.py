@@ -35,7 +35,7 @@ from golf_env.support import failing_as, printable
 Parcel: TypeAlias = tuple[int, bytes]  # an agent's number, and its pickle
 Player: TypeAlias = Callable[[Iterable[Job]], Iterator[Outcome]]
 
-_TRIAL_TABLES, _TRIAL_MOVES = 4, 8
+_PROBE_TABLES, _PROBE_MOVES = 4, 8
 
 
 @contextmanager
@@ -106,9 +106,9 @@ def _repeats(parcel: Parcel, rules: Rules) -> bool:
     games = []
     for agent, generators in (_unpack.__wrapped__(parcel) for _ in range(2)):
         _reseed(generators, 0, MAX_GAMES)  # No job begins at this deal.
-        tables, agent = Tables.dealt(rules, range(_TRIAL_TABLES), 0), agent.seeded(0)
+        tables, agent = Tables.dealt(rules, range(_PROBE_TABLES), 0), agent.seeded(0)
         with suppress(Exception, SystemExit):  # The match itself will report a failure.
-            for _ in range(_TRIAL_MOVES):
+            for _ in range(_PROBE_MOVES):
                 movers = np.zeros_like(tables.everyone)
                 actions = gather_actions(tables, tables.everyone, movers, {0: agent}, None)
                 play_actions(tables, tables.everyone, actions)

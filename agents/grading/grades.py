@@ -20,8 +20,6 @@ from golf_agents.play.judges import load_judge, playing_judge, warn_of_cap
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load_each
 from golf_agents.players.optimal import Optimal
-from golf_agents.players.shipped import best_judge
-from golf_agents.solver.limits import cap_warning
 from golf_agents.statistics import Estimate, Moments, mean_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
@@ -63,12 +61,11 @@ def grade(
     rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
     worst = whole_number("worst", worst, 0, MAX_WORST)
     options = Options(rounds, seed, luck=False, workers=workers, threads=threads, progress=progress)
-    graded, given = load_each(agent_list("agents", agents, 1, MAX_AGENTS)), load_judge(judge)
-    game_rules = rules_for([*graded, given], None, rules, rule_fields)
-    rater = playing_judge(
-        given if judge is not None else load_judge(best_judge(game_rules)), game_rules
-    )
-    notes = warn_of_cap(rater, game_rules)
+    graded = load_each(agent_list("agents", agents, 1, MAX_AGENTS))
+    given = None if judge is None else load_judge(judge)
+    game_rules = rules_for([*graded, *filter(None, [given])], None, rules, rule_fields)
+    rater = playing_judge(given, game_rules)
+    low_cap = warn_of_cap(rater, game_rules)
 
     def conclude(tallies: list[Tally], setup: Setup) -> Grading:
         regrets = _per_deal(tallies)
@@ -76,15 +73,14 @@ def grade(
         caveats = list(filter(None, map(_disagreement, grades, tallies)))
         for caveat in caveats:
             warnings.warn(printable(caveat), stacklevel=5)
-        doubts = notes or _warn_of_capped_rounds(tallies)
+        capped = low_cap or _warn_of_capped_rounds(tallies)
+        pairs = combinations(zip(graded, regrets.T, strict=True), 2)
         differences = tuple(
             RegretDifference(first.name, second.name, mean_estimate(Moments.of(ours - theirs)))
-            for (first, ours), (second, theirs) in combinations(
-                zip(graded, regrets.T, strict=True), 2
-            )
+            for (first, ours), (second, theirs) in pairs
         )
         found = len(regrets), grades, rater.name, differences, setup, {"regret": regrets}
-        return Grading(*found, (*doubts, *caveats), isinstance(rater, Optimal) and not doubts)
+        return Grading(*found, (*capped, *caveats), isinstance(rater, Optimal) and not capped)
 
     jobs = [GradingJob(Lineup((a, rater)), game_rules, options.seed, worst=worst) for a in graded]
     return run(jobs, options, conclude)
@@ -92,34 +88,30 @@ def grade(
 
 def regret_of(agent: Agent, rounds: int, seed: int, rules: Rules) -> Estimate:
     """Return only the regret that `grade` finds, for a run's `eval/regret`."""
-    judge = playing_judge(load_judge(best_judge(rules)), rules)
-    warn_of_cap(judge, rules, "eval/regret means little here: ")
-    job = GradingJob(Lineup((agent, judge)), rules, seed)
-    tallies = run([job], Options(rounds, seed, luck=False), lambda found, _: found)
-    _warn_of_capped_rounds(tallies)
-    return _grade(tallies[0], 0).regret
+    options, prefix = Options(rounds, seed, luck=False), "eval/regret means little here: "
+    return _regret(Moments.of(regrets_by_round([agent], rules, options, prefix)[0][:, 0]))
 
 
-def exact_regrets(
-    agents: Sequence[Agent], rules: Rules, options: Options
+def regrets_by_round(
+    agents: Sequence[Agent], rules: Rules, options: Options, prefix: str = ""
 ) -> tuple[Array, list[str]]:
-    """Return each agent's regret as (rounds, agents), and any doubts. A game counts as a round."""
-    jobs = [GradingJob(Lineup((agent, Optimal(0))), rules, options.seed) for agent in agents]
+    """Return the regrets by the best judge as (rounds, agents), and any caveats.
+
+    A game of the options counts as a round. `prefix` begins a warning of the turn cap.
+    """
+    low_cap = warn_of_cap(judge := playing_judge(None, rules), rules, prefix)
+    jobs = [GradingJob(Lineup((agent, judge)), rules, options.seed) for agent in agents]
     try:
         tallies = run(jobs, options, lambda found, _: found)
     except Interrupted:  # These alone are no result.
         raise Interrupted from None
-    return _per_deal(tallies), warn_of_cap(Optimal(0), rules) or _warn_of_capped_rounds(tallies)
+    return _per_deal(tallies), low_cap or _warn_of_capped_rounds(tallies)
 
 
 def _warn_of_capped_rounds(tallies: Sequence[Tally]) -> list[str]:
     """With a rare card worth waiting for, even a high cap cuts optimal play short."""
     job, share = tallies[0].job, max(tally.sums["capped"].mean for tally in tallies)
-    if (
-        not isinstance(job.lineup.agents[1], Optimal)
-        or cap_warning(job.rules)
-        or share <= _FEW_CAPPED
-    ):
+    if not isinstance(job.lineup.agents[1], Optimal) or share <= _FEW_CAPPED:
         return []
     warning = (
         f"max_turns={job.rules.max_turns} ended {share:.1%} of the graded rounds, and optimal does "

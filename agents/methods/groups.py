@@ -19,7 +19,7 @@ from golf_agents.evaluation.match import MAIN_COLUMNS, RESULT_COLUMNS, UNITS, Fi
 from golf_agents.evaluation.options import Options, Progress
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
-from golf_agents.grading.grades import exact_regrets
+from golf_agents.grading.grades import regrets_by_round
 from golf_agents.methods.group_runs import Member, caveats, find_groups, refuse_repeats
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike
@@ -209,13 +209,11 @@ def compare_groups(
     if is_solvable(game_rules):
         check_agents(others, game_rules)
         rounds = min(options.game_limit * _ROUNDS_PER_GAME, _MOST_ROUNDS)
-        found, doubts = exact_regrets(
-            agents, game_rules, replace(options, games=rounds, record=None)
-        )
-        notes += doubts
-        regrets = dict(
-            zip(members, np.hsplit(found, np.cumsum([*map(len, members.values())])), strict=False)
-        )
+        in_rounds = replace(options, games=rounds, record=None)
+        found, capped = regrets_by_round(agents, game_rules, in_rounds)
+        notes += capped
+        ends = np.cumsum([len(group) for group in members.values()])
+        regrets = dict(zip(members, np.hsplit(found, ends), strict=False))
 
     def conclude(tallies: list[Tally], setup: Setup) -> GroupComparison:
         remaining = iter(tallies)

@@ -33,8 +33,9 @@ def judge_for(rules: Rules, judge: AgentLike | None = None) -> Judge | None:
     return agent
 
 
-def playing_judge(judge: Judge, rules: Rules, option: str = "--judge") -> Champion | Optimal:
-    """Return a judge as it plays for margin, or raise with the command that trains a fit one."""
+def playing_judge(judge: Judge | None, rules: Rules, option: str = "--judge") -> Champion | Optimal:
+    """Return a judge, by default the best, as it plays for margin; or say how to train one."""
+    judge = judge or load_judge(best_judge(rules))
     if isinstance(judge, Optimal):
         return judge.for_margin(rules)
     if judge.sample:

@@ -47,12 +47,12 @@ def watch(
         raise BadOption(f"there is no record {agents[0]!r}; to watch agents, name two to four")
     else:
         record = Record.load(agents[0])
-    champion = judge_for(record.rules, judge) if html else None
-    name = champion.name if champion else None
-    if html and not champion:
+    rater = judge_for(record.rules, judge) if html else None
+    name = rater.name if rater else None
+    if html and not rater:
         advice = f"{training_command(record.rules)} (and then give --judge DIR)"
         warnings.warn(f"the page rates no moves; for that, run: {advice}", stacklevel=1)
-    frames = replay.frames_of(record, review_game(record, champion), reveal)
+    frames = replay.frames_of(record, review_game(record, rater), reveal)
 
     @cache
     def kept() -> list[Any]:

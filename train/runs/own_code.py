@@ -7,8 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from golf_agents import Agent, load
 from golf_agents.models import Checkpoint, same_outputs
 from golf_agents.players import (
+    AgentLike,
+    NeedsNetwork,
     fixed_randomness,
     import_attribute,
     is_as_saved,
@@ -96,6 +99,16 @@ class OwnCode:
             with failing_as(f"the callback {name} must take a row as a dict, but raised", advice):
                 answers.append(callback(dict(row)))
         return not any(answer is False or answer is np.False_ for answer in answers)
+
+
+def load_in_run(agent: AgentLike, config: Config, network: Any) -> Agent:
+    """Load an agent. If it needs the config's own class, that is `network`, or else imported."""
+    try:
+        return load(agent)
+    except NeedsNetwork as refusal:
+        if refusal.kind.partition(":")[2] != config.network.kind.partition(":")[2]:
+            raise
+        return load(agent, network=_function("network", config.network.kind, network))
 
 
 def code_settings(

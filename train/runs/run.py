@@ -15,13 +15,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from golf_agents import Agent, evaluate, load
+from golf_agents import Agent, Estimate, evaluate, load
 from golf_agents.grading import regret_of
 from golf_agents.models import Checkpoint, Network
 from golf_agents.players import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,
-    NeedsNetwork,
     TorchAgent,
     best_judge,
     check_agents,
@@ -38,7 +37,7 @@ from golf_env.support import VERSION, Array, BadValue
 from golf_train.config import Config, with_network_of
 from golf_train.runs import folder
 from golf_train.runs.logs import Logs, Row
-from golf_train.runs.own_code import OwnCode
+from golf_train.runs.own_code import OwnCode, load_in_run
 from golf_train.runs.sizes import check_sizes
 from golf_train.runs.state import State
 
@@ -254,24 +253,17 @@ class Run:
             players, config.eval.games, seed, game_rules, luck=False, threads=config.threads
         )
         found = match.agents[0]
-        row = dict(
-            zip(("eval/margin", "eval/margin_low", "eval/margin_high"), found.margin, strict=True)
-        )
+        row = _columns("eval/margin", found.margin)
         row |= {"eval/win_rate": found.win_rate.value, "eval/score": found.score.value}
         if best_judge(game_rules):
             rounds = math.ceil(config.eval.games * _GRADED_ROUNDS[is_solvable(game_rules)])
             regret = regret_of(learner, min(rounds, _MOST_GRADED_ROUNDS), seed, game_rules)
-            row |= zip(("eval/regret", "eval/regret_low", "eval/regret_high"), regret, strict=True)
+            row |= _columns("eval/regret", regret)
         return row
 
     def named_agent(self, name: str) -> Agent:
         """Load an agent that the config names, if it fits the rules."""
-        try:
-            agent = load(self._agents.get(name, name))
-        except NeedsNetwork as refusal:
-            if refusal.kind.partition(":")[2] != self.config.network.kind.partition(":")[2]:
-                raise
-            agent = load(name, network=self.own_code.network)
+        agent = load_in_run(self._agents.get(name, name), self.config, self.own_code.network)
         check_agents([agent], self.config.game_rules)
         return agent
 
@@ -312,6 +304,10 @@ class Run:
         for steps, later in run_checkpoints(self.path).items():
             if steps > self.steps:  # from a save that was cut short, and will be made again
                 later.unlink()
+
+
+def _columns(name: str, estimate: Estimate) -> Row:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
 def _agrees(network: Network, start: Checkpoint) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from golf_agents.evaluation import WORKERS_NEED, open_workers
-from golf_agents.players import POLICY_FILE, import_attribute
+from golf_agents.players import POLICY_FILE
 from golf_env.support import CodeFailed, describe, is_users
 from golf_train.config import Config
 from golf_train.runs.folder import STATE_FILE
@@ -52,10 +52,3 @@ def train_locally(
             except BrokenProcessPool:
                 ending = Ending(f"its process died, as for lack of memory. {WORKERS_NEED}")
             yield tasks[task], ending
-
-
-def own_network(config: Config, given: Any) -> Any:
-    """Return the user's class that a run trains, or `None` if its network is built in."""
-    if not config.network.is_own:
-        return None
-    return given if isinstance(given, type) else import_attribute(config.network.kind)

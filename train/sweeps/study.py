@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from golf_agents import Agent, GroupComparison, Interrupted, compare_groups, load
+from golf_agents import Agent, GroupComparison, Interrupted, compare_groups
 from golf_agents.evaluation import (
     RESULTS,
     Options,
@@ -38,9 +38,9 @@ from golf_train.config import Config
 from golf_train.config_tables import RLlibSettings
 from golf_train.overrides import Overrides, parse_overrides
 from golf_train.runs.folder import STATE_FILE, lock
-from golf_train.runs.own_code import OwnCode, code_settings
+from golf_train.runs.own_code import OwnCode, code_settings, load_in_run
 from golf_train.shaping import Potential
-from golf_train.sweeps.local import own_network, train_locally
+from golf_train.sweeps.local import train_locally
 from golf_train.sweeps.plan import PlannedRun, Variations, check_folders, plan, side_effects
 from golf_train.sweeps.progress import following, learning_curve
 
@@ -262,7 +262,7 @@ def _train_all(
 
 
 def _agent(run: PlannedRun, network: Any) -> Agent:
-    agent = load(run.path, network=own_network(run.config, network))
+    agent = load_in_run(run.path, run.config, network)
     agent.name = run.name
     return agent
 
