@@ -255,10 +255,8 @@ def _better_of(
     """Choose between two champions, on deals that neither training nor the final match has."""
     trained, unchanged = (load_judge(agent).for_margin(rules) for agent in (response, start))
     unchanged.name = f"unchanged {unchanged.name}"
-    games, seed = (
-        min(math.ceil(options.game_limit / 4), _MOST_TRIAL_GAMES),
-        (options.seed + 2) % 2**63,
-    )
+    games = min(math.ceil(options.game_limit / 4), _MOST_TRIAL_GAMES)
+    seed = (options.seed + 2) % 2**63
     options = replace(options, games=games, seed=seed, precision=None, record=None)
     try:
         match = compare([trained, unchanged], target, rules=rules, **vars(options))

@@ -73,9 +73,8 @@ class Muon(torch.optim.Optimizer):
                 continue
             if not (state := self.state[matrix]):
                 state["momentum_buffer"] = torch.zeros_like(matrix)
-            ahead = gradient.lerp(
-                state["momentum_buffer"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM
-            )
+            momentum = state["momentum_buffer"].lerp_(gradient, 1 - _MOMENTUM)
+            ahead = gradient.lerp(momentum, _MOMENTUM)
             stretch = math.sqrt(max(1, matrix.shape[0] / matrix.shape[1]))
             matrix.add_(_orthogonal(ahead), alpha=-rate * stretch)
 
@@ -84,9 +83,7 @@ def make_optimizer(network: nn.Module, settings: PPOSettings, version: str) -> A
     """Return the optimizer that a config names, for a run that this version began."""
     if settings.optimizer == "adam":
         return adam(network.parameters())
-    if (
-        version == "0.2.0"
-    ):  # The saved state of such a run has Muon's momentum for an `EmbeddingBag`.
+    if version == "0.2.0":  # Such a run's saved state has Muon's momentum for an `EmbeddingBag`.
         return Muon(network, factor=settings.muon_factor, lookups=(nn.Embedding,))
     return Muon(network, factor=settings.muon_factor)
 

@@ -45,10 +45,9 @@ def split_setting(setting: str) -> tuple[str, str]:
 
 def parse_value(text: str) -> Any:
     """Read a TOML value, or else take the text as it is."""
+    toml = text.lower() if text in ("True", "False") else text
     try:
-        return tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")[
-            "value"
-        ]
+        return tomllib.loads(f"value = {toml}")["value"]
     except (ValueError, RecursionError):
         return text
 

@@ -40,13 +40,8 @@ class Size:
         seen, small = 4 * observation_size(rules, observation) + rules.num_actions, 53
         minari = int(rows * (seen + small) * _PADDING) + games * rules.num_players * _EPISODE_BYTES
         arrays = rows * (2 * seen + small)
-        return cls(
-            f"{games:,} games, with {certainty} {rows:,} transitions,",
-            arrays,
-            minari,
-            arrays,
-            rows * LINE_BYTES,
-        )
+        what = f"{games:,} games, with {certainty} {rows:,} transitions,"
+        return cls(what, arrays, minari, memory=arrays, lines=rows * LINE_BYTES)
 
 
 def existing_folder(path: Path) -> Path:

@@ -64,13 +64,11 @@ def text_reward(
         )
     if isinstance(completions, str) or not len(completions) == len(moves) == len(regrets):
         raise BadValue("completions, moves and regrets must be lists with one entry for each row")
-    return [
-        0.0
-        - dict(zip(legal, costs, strict=True)).get(
-            last_move(_text(reply)) or "", max(costs) + _WORSE_BY
-        )
-        for reply, legal, costs in zip(completions, moves, regrets, strict=True)
-    ]
+    rewards = []
+    for reply, legal, costs in zip(completions, moves, regrets, strict=True):
+        by_move = dict(zip(legal, costs, strict=True))
+        rewards.append(0.0 - by_move.get(last_move(_text(reply)) or "", max(costs) + _WORSE_BY))
+    return rewards
 
 
 def _text(completion: Any) -> str:

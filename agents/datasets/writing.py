@@ -48,10 +48,8 @@ def write_dataset(
         The dataset's metadata.
     """
     check_keywords(make_plan, options, "out", "minari", "progress")
-    file, folder = (
-        None if out is None else Path(out),
-        None if minari is None else minari_folder(minari),
-    )
+    file = None if out is None else Path(out)
+    folder = None if minari is None else minari_folder(minari)
     if file is None and folder is None:
         raise BadValue("say where the data is to go: give out, or minari")
     if file:

@@ -100,10 +100,8 @@ class OneSeatTables:
             self._reseed(others)
         if seeds:
             self._reseed_opponents(np.random.default_rng(list(seeds.values())))
-        self._own_rngs = {
-            **self._own_rngs,
-            **{t: np.random.default_rng(s) for t, s in seeds.items()},
-        }
+        own = {table: np.random.default_rng(seed) for table, seed in seeds.items()}
+        self._own_rngs = {**self._own_rngs, **own}
         agents = len({id(agent) for pool in self._pools for agent in pool.agents})
         for table, seed in seeds.items():
             hidden = self.tables.hidden[table]

@@ -147,9 +147,8 @@ def _habits(rules: Rules, public: Array, scores: Array, opener: Array) -> list[t
     players = rules.num_players
     seats = np.arange(players)
     place = (seats - (opener + public["round"] - 1)[:, None]) % players
-    grids = public["last_grids"][:, :players, : rules.cards].reshape(
-        len(public), players, -1, COLUMNS
-    )
+    grids = public["last_grids"][:, :players, : rules.cards]
+    grids = grids.reshape(len(public), players, -1, COLUMNS)
     out, lowest = public["last_out"][:, None] == seats, scores == scores.min(axis=1, keepdims=True)
     return [
         ("turns", (public["last_turns"][:, None] + players - 1 - place) // players),

@@ -81,9 +81,8 @@ class Standing(Figures):
         """Return the standing as plain values."""
         plain = plain_fields(self)
         seats = [{"seat": number} | seat for number, seat in enumerate(plain.pop("seats"))]
-        return (
-            {key: x for key, x in plain.items() if key != "habits"} | self.habits | {"seats": seats}
-        )
+        del plain["habits"]
+        return plain | self.habits | {"seats": seats}
 
 
 def standing(tally: Tally, position: int) -> Standing:
@@ -155,17 +154,13 @@ class Match(Result):
 
     def _answer(self) -> Answer:
         top = max(range(len(self.agents)), key=lambda n: self.agents[n].best_margin.value)
-        first, margins = (
-            self.agents[top],
-            self.per_deal.get("adjusted_margin", self.per_deal["margin"]),
-        )
+        first = self.agents[top]
+        margins = self.per_deal.get("adjusted_margin", self.per_deal["margin"])
         others = [n for n, agent in enumerate(self.agents) if agent.name != first.name] or [top]
         gaps = [mean_estimate(Moments.of(margins[:, top] - margins[:, n])) for n in others]
-        claim = (
-            f"outscores {self.agents[1 - top].name} by"
-            if len(self.agents) == 2
-            else "leads with a margin of"
-        )
+        claim = "leads with a margin of"
+        if len(self.agents) == 2:
+            claim = f"outscores {self.agents[1 - top].name} by"
         sentence = verdict(f"{first.name} {claim} {first.margin_in_words()}.", gaps)
         rows = [(agent.name, agent.estimates()) for agent in self.agents]
         return Answer(sentence, MAIN_COLUMNS, rows, [f"{self.games:,} games; 95% intervals."])

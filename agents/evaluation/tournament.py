@@ -193,16 +193,12 @@ def _pairings(per_deal: dict[str, Array], column: int, a: int, b: int) -> list[P
             return None
         return mean_estimate(Moments.of(sign * per_deal[name][:, column]))
 
+    def side(first: int, second: int, won: Array, sign: int) -> Pairing:
+        margins = estimate("margin", sign), estimate("adjusted_margin", sign)
+        return Pairing(first, second, share_estimate(Moments.of(won)), *margins)
+
     wins = per_deal["win_rate"][:, column]
-    return [
-        Pairing(
-            *pair,
-            share_estimate(Moments.of(won)),
-            estimate("margin", sign),
-            estimate("adjusted_margin", sign),
-        )
-        for pair, won, sign in (((a, b), wins, 1), ((b, a), 1 - wins, -1))
-    ]
+    return [side(a, b, wins, 1), side(b, a, 1 - wins, -1)]
 
 
 def _setbacks(margins: Array, pairs: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

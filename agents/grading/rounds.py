@@ -53,9 +53,8 @@ class GradingJob(Job):
         """Sum the regret by phase and kind, the mistakes and the choices, and keep the worst."""
         judge, deals = self.lineup.agents[1], np.array(self.deals)
         assert isinstance(judge, Champion | Optimal)
-        mistakes, choices, margin, capped = self._find_mistakes(
-            agent := self.seated(0), judge, deals
-        )
+        agent = self.seated(0)
+        mistakes, choices, margin, capped = self._find_mistakes(agent, judge, deals)
         # A choice of pile or of a flip is already a mean over many positions, whose errors cancel.
         if isinstance(judge, Champion) and (placing := holding(mistakes["position"])).any():
             mistakes["cost"][placing] = self._costs_anew(judge, mistakes[placing])
@@ -69,11 +68,8 @@ class GradingJob(Job):
         regret = by_phase.sum(axis=1)
         summed = {"parts": np.hstack([by_phase, by_kind]), "mistakes": counts, "choices": choices}
         kept = {"regret": regret, "worst": costliest(mistakes, self.worst)}
-        return Outcome(
-            summed | {"margin and regret": margin + regret, "capped": capped},
-            kept,
-            replies_of({0: agent}),
-        )
+        summed |= {"margin and regret": margin + regret, "capped": capped}
+        return Outcome(summed, kept, replies_of({0: agent}))
 
     def _decisions(self, mistakes: Array) -> Decisions:
         public, hands = (np.ascontiguousarray(mistakes[name]) for name in ("position", "hand"))
@@ -99,12 +95,8 @@ class GradingJob(Job):
         for _ in play_out(tables, seated, {0: agent, 1: judge}, rate, one_round=True):
             pass
         margin = margins(tables.score_cards[:, 0])[tables.everyone, seats]
-        return (
-            np.concatenate(found, dtype=MISTAKE),
-            choices,
-            margin,
-            tables.public["last_out"] == NOBODY,
-        )
+        capped = tables.public["last_out"] == NOBODY
+        return np.concatenate(found, dtype=MISTAKE), choices, margin, capped
 
     def _costs_anew(self, judge: Champion, mistakes: Array) -> Array:
         # These draws are spread evenly, and depend on neither the cards nor the piece.

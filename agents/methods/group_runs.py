@@ -170,9 +170,8 @@ def _member(agent: Agent, given: AgentLike) -> Member:
         return Member(agent, given, file, {})
     with concerning(path):
         config = tomllib.loads(read_text(path, 2**20))
-        config["rules"] = plain_rules(
-            resolve_rules(None, config.get("rules", {}))
-        )  # newer ones too
+        # A rule that is newer than the run takes its default.
+        config["rules"] = plain_rules(resolve_rules(None, config.get("rules", {})))
     return Member(agent, given, file, flatten(config))
 
 

@@ -81,10 +81,8 @@ class Champion(CheckpointAgent):
     def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
         """Return what `choose` does, and the `action_values` of play for margin."""
         values, appeal = self._search(_admit(self, decisions))
-        actions, margins = (
-            self._pick(decisions, values, appeal),
-            movers_margins(values, decisions),
-        )
+        actions = self._pick(decisions, values, appeal)
+        margins = movers_margins(values, decisions)
         if self._points_per_win:  # The aim matters only where a later choice is searched.
             rows = ((decisions.public["phase"] == DRAW) | (self.depth == 2)).nonzero()[0]
             (twin := copy.copy(self))._points_per_win = 0.0

@@ -67,13 +67,12 @@ def evaluate(
     runs = [run for members in groups.values() for run in members]
     check_files(agents=[*(agents or runs), *rivals], writes=[csv, html], folders=[record])
     opponents = rivals if len(rivals) > 1 else (rivals or ["greedy"])[0]
-    work: Any = partial(golf_agents.compare_groups, groups, opponents)
-    if agents:
-        work = (
-            partial(golf_agents.compare, agents, opponents)
-            if against
-            else partial(golf_agents.evaluate, agents)
-        )
+    if not agents:
+        work: Any = partial(golf_agents.compare_groups, groups, opponents)
+    elif against:
+        work = partial(golf_agents.compare, agents, opponents)
+    else:
+        work = partial(golf_agents.evaluate, agents)
     report(partial(work, **settings), as_json, csv, html, verbose)
 
 

@@ -94,10 +94,8 @@ def _weigh_each(rules: Struct, odds: Struct, gone: int, each: Struct) -> None:
 def _expected(each: Struct, column: Column) -> Lanes:
     """Return the expected score of a whole column that the lane's card is not in."""
     points, downs, rank = column
-    other, same = (
-        pick(each.other, downs * SYMBOLS + rank),
-        pick(each.same, downs * SYMBOLS + rank),
-    )
+    other = pick(each.other, downs * SYMBOLS + rank)
+    same = pick(each.same, downs * SYMBOLS + rank)
     saved = where(counting(SYMBOLS) == rank, same, other)
     saved = load(each.blind, 0, SYMBOLS) if rank == ANY else saved
     return points + load(each.rise, 0, SYMBOLS) * downs - saved

@@ -15,14 +15,7 @@ from golf_env.kernel.jit import compiled, inlined
 from golf_env.kernel.lanes import Lanes, add_up, counting, load, pick, store, where
 from golf_env.kernel.moves import open_slots
 from golf_env.kernel.scoring import matched_score
-from golf_env.kernel.state import (
-    COLUMNS,
-    MAX_CARDS,
-    MAX_SLOTS,
-    RANKS,
-    Array,
-    Struct,
-)
+from golf_env.kernel.state import COLUMNS, MAX_CARDS, MAX_SLOTS, RANKS, Array, Struct
 
 Column: TypeAlias = tuple[Any, Any, Any]
 

@@ -3,14 +3,7 @@
 from golf_env.kernel.deck import could_show, hide_again, needs_reshuffle, recycle_discards
 from golf_env.kernel.jit import compiled, entry, inlined
 from golf_env.kernel.moves import move, turns_up_a_card
-from golf_env.kernel.state import (
-    DRAW_STOCK,
-    OVER,
-    RANKS,
-    Array,
-    Struct,
-    widen,
-)
+from golf_env.kernel.state import DRAW_STOCK, OVER, RANKS, Array, Struct, widen
 
 
 @inlined

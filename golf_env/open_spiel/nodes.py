@@ -14,15 +14,7 @@ from golf_env.kernel.moves import (
     turns_up_a_card,
 )
 from golf_env.kernel.scoring import round_reward
-from golf_env.kernel.state import (
-    HOLD_STOCK,
-    NO_CARD,
-    NOBODY,
-    RANKS,
-    Array,
-    Struct,
-    widen,
-)
+from golf_env.kernel.state import HOLD_STOCK, NO_CARD, NOBODY, RANKS, Array, Struct, widen
 from golf_env.kernel.successors import move_openly
 
 # At all kinds of node but the first two, chance moves. UNCOVER is a flip or a blind replacement.

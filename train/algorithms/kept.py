@@ -113,6 +113,10 @@ def _outline(state: Any, parts: list[Array], place: str) -> Any:
     )
 
 
+def _layout(thing: Any) -> tuple[Any, Any]:
+    return getattr(thing, "dtype", None), getattr(thing, "shape", None)
+
+
 def _overwrite(old: Any, new: Any) -> Any:
     """Return `old` with the contents of `new` if it can take them, so that aliases follow."""
     if isinstance(old, dict) and isinstance(new, dict):
@@ -124,10 +128,7 @@ def _overwrite(old: Any, new: Any) -> Any:
         if isinstance(old, tuple):
             return tuple(items)
         old[:] = items
-    elif isinstance(old, torch.Tensor | np.ndarray) and (old.dtype, old.shape) == (
-        getattr(new, "dtype", None),
-        getattr(new, "shape", None),
-    ):
+    elif isinstance(old, torch.Tensor | np.ndarray) and _layout(old) == _layout(new):
         with torch.no_grad():
             old[...] = new
     else:

@@ -69,16 +69,12 @@ class ResponsePlay(Practice):
         while not any(len(made) for made, _ in self._found):  # The rollout is shorter than a turn.
             self._step(network)
         positions = np.concatenate([made for made, _ in self._found], dtype=PUBLIC)
-        scores = np.concatenate([found for _, found in self._found]) / margin(
-            1, 0, rules.num_players
-        )
+        targets = np.concatenate([found for _, found in self._found])
+        scores = targets / margin(1, 0, rules.num_players)
         # Targets without luck say nothing of the variance, so the guide's is kept.
-        values = self._guide.evaluate_positions(
-            Decisions(rules, positions, np.zeros(len(positions), np.int8))
-        )
-        return training_batch(
-            network, positions, scores, variance_of(values, rules.num_players), device
-        )
+        at = Decisions(rules, positions, np.zeros(len(positions), np.int8))
+        variances = variance_of(self._guide.evaluate_positions(at), rules.num_players)
+        return training_batch(network, positions, scores, variances, device)
 
     def _begin(self, index: Array) -> None:
         self._tables.begin(index)

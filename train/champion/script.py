@@ -15,11 +15,7 @@ from golf_train.champion.practice import Practice
 from golf_train.champion.response import ResponsePlay
 from golf_train.champion.self_play import SelfPlay
 from golf_train.optimizers import export_optimizer, import_optimizer
-from golf_train.ppo.networks import (
-    export_weights,
-    import_weights,
-    torch_threads,
-)
+from golf_train.ppo.networks import export_weights, import_weights, torch_threads
 from golf_train.runs.episodes import episode_figures
 from golf_train.runs.run import Run
 

@@ -18,11 +18,7 @@ from ray.rllib.utils.metrics import LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFET
 from golf_env.support import Array
 from golf_train.config import Config
 from golf_train.optimizers import export_optimizer, import_optimizer
-from golf_train.ppo.networks import (
-    export_weights,
-    import_weights,
-    torch_threads,
-)
+from golf_train.ppo.networks import export_weights, import_weights, torch_threads
 from golf_train.ppo.self_play import draw_opponents
 from golf_train.rllib.cluster import training_session
 from golf_train.rllib.module import MaskedModule

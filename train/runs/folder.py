@@ -111,10 +111,8 @@ def begun_by(folder: Path) -> str:
 
 def as_begun(folder: Path, source: Source, overrides: Overrides) -> Config:
     """Read a config as it was read when the run in a folder began."""
-    config, saved = (
-        load_as_of(begun_by(folder), source, overrides),
-        load_config(folder / CONFIG_FILE),
-    )
+    config = load_as_of(begun_by(folder), source, overrides)
+    saved = load_config(folder / CONFIG_FILE)
     return with_network_of(config, saved.network) if config.init else config
 
 

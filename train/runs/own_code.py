@@ -19,15 +19,7 @@ from golf_agents.players import (
     network_from,
     probe_inputs,
 )
-from golf_env.support import (
-    BadType,
-    BadValue,
-    CodeFailed,
-    brief,
-    check_type,
-    failing_as,
-    flatten,
-)
+from golf_env.support import BadType, BadValue, CodeFailed, brief, check_type, failing_as, flatten
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.runs.logs import Row
 from golf_train.shaping import Potential, checked, win_chance

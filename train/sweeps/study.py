@@ -159,9 +159,8 @@ def sweep(
         if not resume and (folder / name).exists():
             raise BadValue(f"{folder} already has {name}; use --resume, or another folder")
     for run in runs:  # If the user's code has changed since a save, a group would mix two kinds.
-        if (state := run.path / STATE_FILE).exists() and (
-            run.config.network.is_own or run.config.shaping
-        ):
+        has_code = run.config.network.is_own or run.config.shaping
+        if has_code and (state := run.path / STATE_FILE).exists():
             code = OwnCode.of(run.config, network, shaping, (), algorithm)
             code.check_unchanged(Checkpoint.load(state), state)
     for note in side_effects(runs, config, fixed):
