@@ -127,7 +127,7 @@ def test_a_minari_dataset_opens_and_recovers_its_environment(monkeypatch):
     assert stored.recover_environment().rules == now.rules
 
 
-@pytest.mark.parametrize(("number", "name"), enumerate(["policy.onnx", "sb3:model.zip"]))
+@pytest.mark.parametrize(("number", "name"), [(0, "policy.onnx"), (1, "sb3:model.zip")])
 def test_an_exported_policy_plays_as_it_did(number, name, among_the_exports):
     if name.endswith(".onnx"):
         pytest.importorskip("onnxruntime")

@@ -58,6 +58,9 @@ def test_overrides_apply_before_dependent_defaults(source):
         ("steps", "key=value"),
         ("network.kind=relation", "did you mean 'relations'"),
         ("network.options.heads=4", "options are for a network of your own"),
+        ("algorithm=pop", "neither built in nor a module:function; did you mean 'ppo'"),
+        ("ppo.tables=1000000", r"tables \* rollout_steps must be from 2 to 4,194,304"),
+        ("ppo.minibatch=3", "a last batch of one step"),
         ("shaping=win", "win_chance.* or module:function"),
     ],
 )
@@ -93,6 +96,15 @@ def test_the_recipe_follows_what_else_is_asked_for(source, changes, chosen):
         ({"algorithm": "rllib", "shaping": "win_chance"}, 'needs algorithm = "ppo"'),
         ({"observation": "raw", "network.kind": "relations"}, 'needs observation = "full"'),
         ({"network.kind": "mine:Net", "network.options.heads": None}, "TOML values"),
+        ({"algorithm": "mine:learn", "ppo.implementation": "stock"}, '"stock" needs algorithm'),
+        ({"ppo.implementation": "stock"}, 'needs network.kind = "mlp"'),
+        ({"algorithm": "champion"}, "go together"),
+        ({"network.kind": "afterstates"}, "go together"),
+        (
+            {"algorithm": "champion", "network": {"kind": "afterstates", "activation": "tanh"}},
+            'needs network.activation = "relu"',
+        ),
+        ({"opponents.recent": 0, "opponents.older": 0}, "cannot all be 0"),
     ],
 )
 def test_settings_that_contradict_each_other_are_refused(changes, message):
