@@ -19,6 +19,7 @@ from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 # `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
 Row: TypeAlias = dict[str, float]
 CURVES = ("eval/margin", "eval/win_rate", "eval/regret")  # what a learning curve draws
+_ENDS = ("", "_low", "_high")  # of the columns of a figure and its interval
 
 
 class Logs:
@@ -48,7 +49,8 @@ class Logs:
             events.flush()
             self._events, self._start = events, int(row["steps"])
         if "eval/margin" in row:
-            more = f"won {row['eval/win_rate']:.0%}"
+            won, low, high = (100 * row[f"eval/win_rate{end}"] for end in _ENDS)
+            more = f"won {won:.0f}% ({low:.0f} to {high:.0f}%)"
             if "eval/regret" in row and not self._for_wins:
                 more = "regret " + _figure(row, "eval/regret", 3 if row["eval/regret"] < 1 else 1)
             margin = f"margin {_figure(row, 'eval/margin', 2)} against {self._against}"
@@ -104,8 +106,7 @@ def _curve(rows: list[Row], against: str) -> bytes:
     from golf_agents.reports.curves import draw_curves
 
     names = CURVES if rows and "eval/regret" in rows[-1] else CURVES[:-1]
-    ends = ("", "_low", "_high")
-    figures = [[[row.get(name + end, np.nan) for end in ends] for row in rows] for name in names]
+    figures = [[[row.get(name + end, np.nan) for end in _ENDS] for row in rows] for name in names]
     curve = np.array([row["steps"] for row in rows]), np.array(figures)
     return draw_curves(
         {f"against {against}, with the 95% interval over deals": curve} if rows else {}, "png"

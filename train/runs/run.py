@@ -253,8 +253,8 @@ class Run:
             players, config.eval.games, seed, game_rules, luck=False, threads=config.threads
         )
         found = match.agents[0]
-        row = _columns("eval/margin", found.margin)
-        row |= {"eval/win_rate": found.win_rate.value, "eval/score": found.score.value}
+        row = _columns("eval/margin", found.margin) | _columns("eval/win_rate", found.win_rate)
+        row["eval/score"] = found.score.value
         if best_judge(game_rules):
             rounds = math.ceil(config.eval.games * _GRADED_ROUNDS[is_solvable(game_rules)])
             regret = regret_of(learner, min(rounds, _MOST_GRADED_ROUNDS), seed, game_rules)
