@@ -22,7 +22,7 @@ from golf_env.core import (
     observation_size,
     resolve_rules,
 )
-from golf_env.support import Array, BadValue, failing_as, flag, require_extra
+from golf_env.support import Array, BadValue, flag, require_extra
 
 # ONNX's names for NumPy's types. The others have the same names in both.
 _FRACTIONS = {"float": "float32", "double": "float64", "float16": "float16"}
@@ -31,7 +31,9 @@ _FRACTIONS = {"float": "float32", "double": "float64", "float16": "float16"}
 class OnnxAgent(CheckedAgent):
     """Plays the legal action that a model rates highest, or samples from their softmax."""
 
-    thread_safe = can_sample = can_transfer = True
+    thread_safe = can_sample = True
+
+    can_transfer = True
 
     def __init__(self, name: AgentName, seed: int, single_round: bool = False) -> None:
         require_extra("onnx", "an ONNX model")
@@ -108,8 +110,10 @@ class OnnxAgent(CheckedAgent):
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        with failing_as(f"{self.name}: not a usable ONNX model:"):
+        try:
             yield onnxruntime, options
+        except Exception as error:
+            raise BadValue(f"{self.name}: not a usable ONNX model: {error}") from None
 
     def _open(self) -> None:
         with self._runtime() as (runtime, options):
@@ -165,8 +169,12 @@ class OnnxAgent(CheckedAgent):
         fixed = self._inputs[self._input][0][0]
         size = fixed if isinstance(fixed, int) and fixed > 0 else max(count, 1)
         batches = np.arange(-(-count // size) * size).clip(max=count - 1).reshape(-1, size)
-        with failing_as(f"{self.name} failed on observations of shape {seen.shape}:"):
+        try:
             given = {n: given[n].astype(_FRACTIONS.get(k, k)) for n, (_, k) in self._inputs.items()}
             feeds = ({name: array[rows] for name, array in given.items()} for rows in batches)
             parts = [self._session.run([output], feed)[0] for feed in feeds]
             return np.concatenate(parts, dtype=np.float64)[:count]
+        except Exception as error:
+            raise BadValue(
+                f"{self.name} failed on observations of shape {seen.shape}: {error}"
+            ) from None

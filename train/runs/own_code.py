@@ -7,11 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents import Agent, load
 from golf_agents.models import Checkpoint, same_outputs
 from golf_agents.players import (
-    AgentLike,
-    NeedsNetwork,
     fixed_randomness,
     import_attribute,
     is_as_saved,
@@ -58,8 +55,7 @@ class OwnCode:
         check_type("callbacks", callbacks, list | tuple, "a list of functions")
         named = [(name, _function("callback", name)) for name in config.callbacks]
         named += [(name_of(fn), _function("callback", name_of(fn), fn)) for fn in callbacks]
-        kind = config.network.kind
-        network = _function("network", kind, network) if config.network.is_own else None
+        network = own_class(config, network)
         algorithm = _function("algorithm", config.algorithm, algorithm) if config.is_own else None
         if config.shaping in ("", WIN_CHANCE):
             built_in = win_chance(config.episode, config.observation) if config.shaping else None
@@ -93,14 +89,9 @@ class OwnCode:
         return not any(answer is False or answer is np.False_ for answer in answers)
 
 
-def load_in_run(agent: AgentLike, config: Config, network: Any) -> Agent:
-    """Load an agent. If it needs the config's own class, that is `network`, or else imported."""
-    try:
-        return load(agent)
-    except NeedsNetwork as refusal:
-        if refusal.kind.partition(":")[2] != config.network.kind.partition(":")[2]:
-            raise
-        return load(agent, network=_function("network", config.network.kind, network))
+def own_class(config: Config, given: Any) -> Any:
+    """Return the user's class that a config trains, or `None` if its network is built in."""
+    return _function("network", config.network.kind, given) if config.network.is_own else None
 
 
 def code_settings(

@@ -21,6 +21,7 @@ from golf_agents.models import Checkpoint, Network
 from golf_agents.players import (
     CHECKPOINT_FOLDER,
     POLICY_FILE,
+    NeedsNetwork,
     TorchAgent,
     best_judge,
     check_agents,
@@ -37,7 +38,7 @@ from golf_env.support import VERSION, Array, BadValue
 from golf_train.config import Config, with_network_of
 from golf_train.runs import folder
 from golf_train.runs.logs import Logs, Row
-from golf_train.runs.own_code import OwnCode, load_in_run
+from golf_train.runs.own_code import OwnCode
 from golf_train.runs.sizes import check_sizes
 from golf_train.runs.state import State
 
@@ -263,7 +264,12 @@ class Run:
 
     def named_agent(self, name: str) -> Agent:
         """Load an agent that the config names, if it fits the rules."""
-        agent = load_in_run(self._agents.get(name, name), self.config, self.own_code.network)
+        try:
+            agent = load(self._agents.get(name, name))
+        except NeedsNetwork as refusal:
+            if refusal.kind.partition(":")[2] != self.config.network.kind.partition(":")[2]:
+                raise
+            agent = load(name, network=self.own_code.network)
         check_agents([agent], self.config.game_rules)
         return agent
 

@@ -15,13 +15,13 @@ from typing import Any, TypeAlias
 import ray
 from ray.exceptions import NodeDiedError, ObjectLostError, RayError, WorkerCrashedError
 
-from golf_agents import Agent
-from golf_agents.players import POLICY_FILE, is_built_in
+from golf_agents import Agent, load
+from golf_agents.players import POLICY_FILE, NeedsNetwork, is_built_in
 from golf_env.support import BadValue, describe, write_atomically
 from golf_train.config import Config
 from golf_train.rllib.cluster import ray_session
 from golf_train.runs.folder import STATE_FILE, own_files
-from golf_train.runs.own_code import load_in_run
+from golf_train.runs.own_code import own_class
 from golf_train.sweeps.local import Ending, attempt
 from golf_train.sweeps.plan import PlannedRun
 
@@ -97,8 +97,15 @@ def _submit(run: PlannedRun, keywords: Mapping[str, Any]) -> Any:
 
 def _from_files(config: Config, network: Any) -> dict[str, Agent]:
     """Load the agents that a config names by their paths, which lead nowhere on another node."""
-    names = filter(None, [config.init, config.eval.against, *config.opponents.bots])
-    agents = {name: load_in_run(name, config, network) for name in names if not is_built_in(name)}
+    agents = {}
+    for name in (config.init, config.eval.against, *config.opponents.bots):
+        if name and not is_built_in(name):
+            try:
+                agents[name] = load(name)
+            except NeedsNetwork:
+                if not config.network.is_own:
+                    raise
+                agents[name] = load(name, network=own_class(config, network))
     return {name: agent for name, agent in agents.items() if agent.sha256}
 
 

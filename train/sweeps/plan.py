@@ -17,7 +17,7 @@ import numpy as np
 from golf_agents.methods import MAX_RUNS
 from golf_agents.players import POLICY_FILE
 from golf_env.support import BadType, BadValue, brief, whole_number, write_atomically
-from golf_train.config import Config, Source, load_config
+from golf_train.config import Config, Source, load_config, with_network_of
 from golf_train.overrides import (
     QUOTED,
     Overrides,
@@ -53,6 +53,12 @@ class PlannedRun:
             return (self.path / _DONE_FILE).read_bytes() == self._digest()
         except FileNotFoundError:
             return False
+
+    @property
+    def as_trained(self) -> Config:
+        """The config, with the network that `init` has brought, once the run has begun."""
+        saved = saved_config(self.path) if self.config.init else None
+        return with_network_of(self.config, saved.network) if saved else self.config
 
     def mark_done(self) -> None:
         """Note the end, which the steps alone do not show if a callback ended the run early."""

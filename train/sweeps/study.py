@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from golf_agents import Agent, GroupComparison, Interrupted, compare_groups
+from golf_agents import Agent, GroupComparison, Interrupted, compare_groups, load
 from golf_agents.evaluation import (
     RESULTS,
     Options,
@@ -38,7 +38,7 @@ from golf_train.config import Config
 from golf_train.config_tables import RLlibSettings
 from golf_train.overrides import Overrides, parse_overrides
 from golf_train.runs.folder import STATE_FILE, lock
-from golf_train.runs.own_code import OwnCode, code_settings, load_in_run
+from golf_train.runs.own_code import OwnCode, code_settings, own_class
 from golf_train.shaping import Potential
 from golf_train.sweeps.local import train_locally
 from golf_train.sweeps.plan import PlannedRun, Variations, check_folders, plan, side_effects
@@ -159,9 +159,9 @@ def sweep(
         if not resume and (folder / name).exists():
             raise BadValue(f"{folder} already has {name}; use --resume, or another folder")
     for run in runs:  # If the user's code has changed since a save, a group would mix two kinds.
-        has_code = run.config.network.is_own or run.config.shaping
-        if has_code and (state := run.path / STATE_FILE).exists():
-            code = OwnCode.of(run.config, network, shaping, (), algorithm)
+        trained, state = run.as_trained, run.path / STATE_FILE
+        if (trained.network.is_own or trained.shaping) and state.exists():
+            code = OwnCode.of(trained, network, shaping, (), algorithm)
             code.check_unchanged(Checkpoint.load(state), state)
     for note in side_effects(runs, config, fixed):
         warnings.warn(printable(note), stacklevel=2)
@@ -261,7 +261,7 @@ def _train_all(
 
 
 def _agent(run: PlannedRun, network: Any) -> Agent:
-    agent = load_in_run(run.path, run.config, network)
+    agent = load(run.path, network=own_class(run.as_trained, network))
     agent.name = run.name
     return agent
 

@@ -6,7 +6,7 @@ import pytest
 from tiny_runs import TINY
 
 from golf_agents import compare_groups
-from golf_train import sweep
+from golf_train import sweep, train
 
 CONFIG = {key: value for key, value in TINY.items() if key != "network"} | {"steps": 512}
 QUICK = {"seeds": 2, "games": 20, "luck": False, "progress": False}
@@ -41,6 +41,21 @@ def test_a_network_that_the_config_names_is_compared_with_a_built_in_one():
         {"mine": "torch:study/*Linear*/*"}, games=20, luck=False, **TINY["rules"]
     )
     assert again.groups[0].margin == result.groups[1].margin
+
+
+def test_a_network_that_only_init_brings_is_compared_and_guarded_against_edits(monkeypatch):
+    train(CONFIG, "start", progress=False, network="sweep_nets:Linear")
+    config, nets = CONFIG | {"init": "torch:start"}, sys.modules["sweep_nets"]
+    result = sweep(config, "study", **QUICK)
+    assert [len(group.runs) for group in result.groups] == [2]
+
+    renamed = type("Renamed", (nets.Linear,), {})
+    assert sweep(config, "study", resume=True, network=renamed, **QUICK).groups == result.groups
+
+    forward = nets.Linear.forward
+    monkeypatch.setattr(nets.Linear, "forward", lambda self, seen: forward(self, seen * 2))
+    with pytest.raises(ValueError, match="sweep_nets:Linear gives other outputs"):
+        sweep(config, "study", resume=True, **QUICK)
 
 
 def test_a_scripts_own_class_trains_in_workers_as_it_does_in_the_script(tmp_path):
