@@ -35,7 +35,7 @@ def judge_for(rules: Rules, judge: AgentLike | None = None) -> Judge | None:
 
 def playing_judge(judge: Judge | None, rules: Rules, option: str = "--judge") -> Champion | Optimal:
     """Return a judge, by default the best, as it plays for margin; or say how to train one."""
-    judge = judge or load_judge(best_judge(rules))
+    judge = judge or (Optimal(0) if is_solvable(rules) else ShippedChampion(0))
     if isinstance(judge, Optimal):
         return judge.for_margin(rules)
     if judge.sample:

@@ -31,9 +31,7 @@ _FRACTIONS = {"float": "float32", "double": "float64", "float16": "float16"}
 class OnnxAgent(CheckedAgent):
     """Plays the legal action that a model rates highest, or samples from their softmax."""
 
-    thread_safe = can_sample = True
-
-    can_transfer = True
+    thread_safe = can_sample = can_transfer = True
 
     def __init__(self, name: AgentName, seed: int, single_round: bool = False) -> None:
         require_extra("onnx", "an ONNX model")

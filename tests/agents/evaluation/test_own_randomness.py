@@ -8,7 +8,7 @@ from explorers import Diarist, Explorer, closure_noise, noisy_policy
 from players import FirstSurvivor
 
 from golf_agents import AgentError, evaluate, from_policy
-from golf_agents.evaluation.parallel import _TRIAL_MOVES
+from golf_agents.evaluation.parallel import _PROBE_MOVES
 
 QUICK = {"num_rounds": 1, "luck": False, "max_turns": 4}
 
@@ -20,7 +20,7 @@ def test_no_generator_repeats_itself_in_any_piece_or_worker(tmp_path):
     draws = np.vstack([np.loadtxt(path, ndmin=2) for path in tmp_path.iterdir()])
     assert len(draws) > 40
     # Before the match, two copies play the same few moves, to see whether they play alike.
-    assert [len(set(column)) for column in draws.T] == [len(draws) - _TRIAL_MOVES] * 8
+    assert [len(set(column)) for column in draws.T] == [len(draws) - _PROBE_MOVES] * 8
 
 
 def test_the_result_is_the_same_for_any_number_of_workers_above_one():

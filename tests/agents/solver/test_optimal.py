@@ -33,6 +33,14 @@ def test_exact_regret_is_what_an_agent_loses_by():
         assert abs(found.value - greedy.value) < 2 * np.hypot(found.half_width, greedy.half_width)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_folder_named_optimal_is_nothing_to_the_default_judge(tmp_path, monkeypatch):
+    (tmp_path / "optimal").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert grade(["greedy"], 20, **SMALL).judge == "optimal"
+    assert collect(["greedy"], 1, values=True, **SMALL).judge == "optimal"
+
+
 def test_exact_values_leave_no_luck_between_optimal_players():
     twin = pickle.loads(pickle.dumps(load("optimal")))
     match = evaluate(["optimal", twin], 200, workers=2, **SMALL)
