@@ -4,6 +4,7 @@ from golf_agents.play.exhibition import PERSON, Exhibition
 from golf_agents.play.judges import (
     AnyChampion,
     Judge,
+    default_judge,
     judge_for,
     load_judge,
     playing_judge,

@@ -4,7 +4,7 @@ import warnings
 
 from golf_agents.players.champion import Champion
 from golf_agents.players.loading import AgentLike, load
-from golf_agents.players.optimal import Optimal
+from golf_agents.players.optimal import OPTIMAL, Optimal
 from golf_agents.players.shipped import CHAMPION, ShippedChampion, best_judge
 from golf_agents.solver.limits import cap_warning, is_solvable
 from golf_env import Rules
@@ -24,18 +24,24 @@ def load_judge(judge: AgentLike | None) -> Judge:
     return agent
 
 
+def default_judge(rules: Rules) -> Judge:
+    """Return the best built-in judge. Under rules that none knows, the champion will refuse."""
+    return Optimal(0) if best_judge(rules) == OPTIMAL else ShippedChampion(0)
+
+
 def judge_for(rules: Rules, judge: AgentLike | None = None) -> Judge | None:
     """Return the given judge, or else the best built-in one, if one knows these rules."""
-    if (judge := best_judge(rules) if judge is None else judge) is None:
+    if judge is None and not best_judge(rules):
         return None
-    (agent := load_judge(judge)).check(rules)
+    agent = default_judge(rules) if judge is None else load_judge(judge)
+    agent.check(rules)
     warn_of_cap(agent, rules)
     return agent
 
 
 def playing_judge(judge: Judge | None, rules: Rules, option: str = "--judge") -> Champion | Optimal:
     """Return a judge, by default the best, as it plays for margin; or say how to train one."""
-    judge = judge or (Optimal(0) if is_solvable(rules) else ShippedChampion(0))
+    judge = judge or default_judge(rules)
     if isinstance(judge, Optimal):
         return judge.for_margin(rules)
     if judge.sample:

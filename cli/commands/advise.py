@@ -38,7 +38,7 @@ def advise(
 ) -> None:
     """Rank the moves in a position from a real table."""
     from golf_agents.evaluation import rules_for
-    from golf_agents.play import load_judge, warn_of_cap
+    from golf_agents.play import default_judge, load_judge, warn_of_cap
     from golf_agents.solver import is_solvable
     from golf_cli.words import ranking
     from golf_env import view_of_table
@@ -51,7 +51,7 @@ def advise(
     announce_compiling()
     rater = load_judge(judge or "champion:depth=2")
     rules = rules_for([rater], len(grid), None, shared.rule_fields(changes))
-    rater = load_judge("optimal") if is_solvable(rules) and not judge else rater
+    rater = default_judge(rules) if is_solvable(rules) and not judge else rater
     view = view_of_table(
         rules,
         grid,

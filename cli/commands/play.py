@@ -88,14 +88,16 @@ def _free_name() -> Path:
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":
     from golf_agents import load
     from golf_agents.evaluation import rules_for
-    from golf_agents.play import Exhibition
+    from golf_agents.play import Exhibition, default_judge
     from golf_agents.players import best_judge
 
     if len(specs) > 3:
         raise BadOption(f"a table has room for 3 opponents, not {len(specs)}")
     agents = [load(spec) for spec in specs]
     rules = rules_for(agents, len(specs) + 1 if specs else None, None, shared.rule_fields(changes))
-    agents = agents or [load(best_judge(rules) or "greedy")] * (rules.num_players - 1)
+    if not agents:
+        best = default_judge(rules) if best_judge(rules) else load("greedy")
+        agents = [best] * (rules.num_players - 1)
     return Exhibition.deal(rules, dict(enumerate(agents, 1)), seed)
 
 

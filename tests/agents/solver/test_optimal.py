@@ -34,11 +34,16 @@ def test_exact_regret_is_what_an_agent_loses_by():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_folder_named_optimal_is_nothing_to_the_default_judge(tmp_path, monkeypatch):
+def test_a_folder_named_optimal_is_nothing_to_the_default_judge(tmp_path, monkeypatch, capfd):
     (tmp_path / "optimal").mkdir()
     monkeypatch.chdir(tmp_path)
     assert grade(["greedy"], 20, **SMALL).judge == "optimal"
     assert collect(["greedy"], 1, values=True, **SMALL).judge == "optimal"
+    monkeypatch.setattr("sys.stdin", io.StringIO("q\n"))
+    grids = ["--grid", "2 5 ? / ? ? ?"] * 2
+    for words in (["play"], ["advise", *grids, "--discard", "K", "--json"]):
+        ended = golf(capfd, *words, *OPTIONS)
+        assert ended.code == 0 and "optimal" in ended.out and not ended.errors
 
 
 def test_exact_values_leave_no_luck_between_optimal_players():
