@@ -58,9 +58,9 @@ def win_chance(rules: Rules, observation: str = "full") -> Potential:
 
 def checked(potential: Potential, name: str) -> Potential:
     """Wrap a user's potential, so that whatever goes wrong with it names it."""
+    expected = f"the potential {name} must turn a NumPy array of observations into numbers"
 
     def call(observations: Array) -> Array:
-        expected = f"the potential {name} must turn a NumPy array of observations into numbers"
         with failing_as(f"{expected}, but raised"):
             values = np.asarray(potential(observations.copy()), np.float32)
         if values.shape != (len(observations),):

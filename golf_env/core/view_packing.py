@@ -63,7 +63,9 @@ def _require(holds: object, problem: str) -> None:
 
 
 def _items(name: str, items: Any) -> Any:
-    return check_type(f"view.{name}", items, tuple | list, "made of tuples")
+    if isinstance(items, tuple):  # Every move of an `act(view)` comes here many times.
+        return items
+    return check_type(f"view.{name}", items, list, "made of tuples")
 
 
 def _check_numbers(name: str, numbers: object, low: int, high: int) -> None:
