@@ -127,22 +127,15 @@ class OneSeatTables:
         if seed is not None:
             self._reseed(seed)
         self._begin(self.tables.everyone)
-        self._ready = False  # Compiling can be interrupted.
-        ask = None if self._greedy else self._opponents_move
-        first = self._replies.step_one(self.tables, self.seats.item(), NO_ACTION, ask)
-        self._ready = True
-        return first
+        return self._reply(NO_ACTION)
 
     def step_one(self, action: int) -> GymnasiumStep | None:
         """Step the only table by the fast path. If it cannot, do nothing and return `None`."""
         if not (self._ready and 0 <= action < 256 and self._plain()):
             return None
-        if self._greedy:
+        if self._greedy:  # One compiled call, which nothing can cut short.
             return self._replies.step_one(self.tables, self.seats.item(), action, None)
-        self._ready = False  # An opponent may fail, or be interrupted.
-        step = self._replies.step_one(self.tables, self.seats.item(), action, self._opponents_move)
-        self._ready = True
-        return step
+        return self._reply(action)
 
     def require_game(self) -> None:
         """Raise unless the learner can be asked for an action."""
@@ -190,6 +183,13 @@ class OneSeatTables:
     def _plain(self) -> bool:
         """Tell whether nothing has to see each move, as the fast paths require."""
         return self.luck is None and self.recorder is None
+
+    def _reply(self, action: int) -> GymnasiumStep | None:
+        self._ready = False  # An opponent may fail, and it or the compiler be interrupted.
+        ask = None if self._greedy else self._opponents_move
+        step = self._replies.step_one(self.tables, self.seats.item(), action, ask)
+        self._ready = True
+        return step
 
     def _opponents_move(self) -> int:
         """Return the action of the opponent who is to move at the only table."""

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from golf_agents import Estimate
 from golf_agents.progress import ProgressBar
 from golf_env.support import printable, write_atomically
 from golf_train.config import Config
@@ -20,6 +21,11 @@ from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 Row: TypeAlias = dict[str, float]
 CURVES = ("eval/margin", "eval/win_rate", "eval/regret")  # what a learning curve draws
 _ENDS = ("", "_low", "_high")  # of the columns of a figure and its interval
+
+
+def columns(name: str, estimate: Estimate) -> Row:
+    """Return a figure and its interval as a part of a row."""
+    return {name + end: value for end, value in zip(_ENDS, estimate, strict=True)}
 
 
 class Logs:

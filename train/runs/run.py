@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from golf_agents import Agent, Estimate, evaluate, load
+from golf_agents import Agent, evaluate, load
 from golf_agents.grading import regret_of
 from golf_agents.models import Checkpoint, Network
 from golf_agents.players import (
@@ -37,7 +37,7 @@ from golf_env import IllegalAction
 from golf_env.support import VERSION, Array, BadValue
 from golf_train.config import Config, with_network_of
 from golf_train.runs import folder
-from golf_train.runs.logs import Logs, Row
+from golf_train.runs.logs import Logs, Row, columns
 from golf_train.runs.own_code import OwnCode
 from golf_train.runs.sizes import check_sizes
 from golf_train.runs.state import State
@@ -254,12 +254,12 @@ class Run:
             players, config.eval.games, seed, game_rules, luck=False, threads=config.threads
         )
         found = match.agents[0]
-        row = _columns("eval/margin", found.margin) | _columns("eval/win_rate", found.win_rate)
+        row = columns("eval/margin", found.margin) | columns("eval/win_rate", found.win_rate)
         row["eval/score"] = found.score.value
         if best_judge(game_rules):
             rounds = math.ceil(config.eval.games * _GRADED_ROUNDS[is_solvable(game_rules)])
             regret = regret_of(learner, min(rounds, _MOST_GRADED_ROUNDS), seed, game_rules)
-            row |= _columns("eval/regret", regret)
+            row |= columns("eval/regret", regret)
         return row
 
     def named_agent(self, name: str) -> Agent:
@@ -310,10 +310,6 @@ class Run:
         for steps, later in run_checkpoints(self.path).items():
             if steps > self.steps:  # from a save that was cut short, and will be made again
                 later.unlink()
-
-
-def _columns(name: str, estimate: Estimate) -> Row:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
 def _agrees(network: Network, start: Checkpoint) -> bool:
