@@ -9,7 +9,7 @@ OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_
 	$(addprefix tests/agents/,envs/test_gymnasium_envs.py reports players/test_sb3_models.py) \
 	--ignore tests/env/engine/test_determinization.py --ignore tests/env/kernel/test_against_referee.py
 
-.PHONY: demo install test lint test-unchecked test-oldest test-install test-pipelines test-language bench always
+.PHONY: demo install test lint test-slow test-unchecked test-oldest test-install test-pipelines test-language bench always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -25,6 +25,9 @@ install: .venv/.train
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -q -n 2
+
+test-slow: .venv/.dev
+	$(BIN)/python -m pytest -q -n 2 -m slow
 
 # import-linter and mypy must see the folders under their import names.
 lint: .venv/.dev
