@@ -77,7 +77,8 @@ class GradingJob(Job):
 
     def _find_mistakes(self, agent: Agent, judge: Judge, deals: Array) -> tuple[Array, ...]:
         """Play. Return the mistakes, without kinds, and each deal's choices, margin and capping."""
-        tables, players = Tables.dealt(self.rules, deals, self.seed), self.rules.num_players
+        tables = Tables.for_measuring(self.rules, deals, self.seed)
+        players = self.rules.num_players
         seats = (tables.public["to_move"] + deals) % players
         found, choices = [np.zeros(0, MISTAKE)], np.zeros(deals.size)
 

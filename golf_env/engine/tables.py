@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from golf_env.core.actions import refusal
-from golf_env.core.rules import Rules, pack_rules
+from golf_env.core import Rules, pack_rules, refusal
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel import MOVER, loops
 from golf_env.kernel.state import HIDDEN, PUBLIC, STOCK_DEPTH, converted
 from golf_env.support import Array
 
 MAX_TABLES = 2**24
+# Environments, trainers and datasets use the streams below `MAX_TABLES`. Matches and grading use
+# those from here on, so that no agent is measured on a deal that it learned from.
+MEASURING_STREAM = 2**62
 # No real table has such a stream, so planning with the game's own seed foresees no later deal.
 IMAGINED_STREAM = 2**63
 
@@ -55,6 +57,11 @@ class Tables:
         tables = cls(rules, np.asarray(streams), seed)
         tables.begin(tables.everyone)
         return tables
+
+    @classmethod
+    def for_measuring(cls, rules: Rules, deals: Any, seed: int) -> "Tables":
+        """Return tables that have begun the deals of an evaluation, given by their numbers."""
+        return cls.dealt(rules, np.asarray(deals, np.int64) + MEASURING_STREAM, seed)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays can be read-only, as from Ray's object store.
