@@ -14,14 +14,14 @@ from golf_agents.evaluation.tournament import Tournament, tournament
 from golf_agents.grading.grades import Grading, grade
 from golf_agents.methods.groups import GroupComparison, compare_groups
 from golf_agents.models.checkpoints import CheckpointError
-from golf_agents.players.adapters import from_policy, from_text
+from golf_agents.players.adapters import from_policy
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.champion import ActionValue
 from golf_agents.players.loading import load
 from golf_agents.players.sb3_models import from_sb3
+from golf_agents.players.text import from_text
 from golf_agents.solver.solving import Solved, solve
 from golf_agents.statistics import Estimate
-from golf_env.moved import link_old_paths
 
 __all__ = [
     "ActionValue",
@@ -67,4 +67,3 @@ gymnasium.register(
     order_enforce=False,
     disable_env_checker=True,
 )
-link_old_paths(__name__)

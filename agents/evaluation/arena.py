@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from golf_agents.play.turns import play_out
-from golf_agents.players.adapters import TextAgent
 from golf_agents.players.base import Agent
+from golf_agents.players.text import TextAgent
 from golf_env import Rules
 from golf_env.engine import Tables, ValueFunction, margins
 from golf_env.kernel import COLUMNS, NOBODY
@@ -94,7 +94,7 @@ def play_deals(job: Job, agents: Mapping[int, Agent] | None = None) -> dict[str,
     several times gets the mean of its copies. `agents` are the job's, by key, if they are seated.
     """
     lineup, players = job.lineup, job.rules.num_players
-    tables = Tables.dealt(job.rules, np.repeat(job.deals, len(lineup.orders)), job.seed)
+    tables = Tables.for_measuring(job.rules, np.repeat(job.deals, len(lineup.orders)), job.seed)
     seated = np.tile(lineup.orders, (len(job.deals), 1))
     by_turn = (tables.public["to_move"][:, None] + np.arange(players)) % players
     agents = agents or {key: job.seated(key) for key in set(lineup.keys)}

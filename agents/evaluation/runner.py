@@ -18,10 +18,11 @@ from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
-from golf_agents.players.adapters import TextAgent, ViewAgent
 from golf_agents.players.base import Agent, AgentError, check_agents
 from golf_agents.players.optimal import Optimal
+from golf_agents.players.plain import ViewAgent
 from golf_agents.players.shipped import best_value_function
+from golf_agents.players.text import TextAgent
 from golf_agents.solver import is_solvable, solution_of
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
@@ -118,7 +119,7 @@ def run(
         return conclude(tallies, replace(setup, illegal_rates=tuple(rates.items())))
 
     try:
-        with open_cores(agents, rules, options) as play:
+        with open_cores(agents, options) as play:
             while True:
                 pieces = _cut(range(tallies[0].deals, goal), jobs, agents)
                 outcomes = play(replace(job, deals=piece) for piece in pieces for job in jobs)

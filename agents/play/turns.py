@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent, AgentError
+from golf_agents.players.plain import ViewAgent
 from golf_env.core import as_actions, refusal
 from golf_env.engine import StepResult, Tables, ValueFunction, play_with_luck
 from golf_env.kernel import MARGIN_REWARD

@@ -1,67 +1,19 @@
-"""Makes agents of users' objects, policy functions and language models."""
+"""A user's batched policy function as an agent."""
 
-import copy
-from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.players.base import Agent, CheckedAgent
-from golf_agents.players.memory import RememberingAgent, generators_in
-from golf_env import Decisions, Rules, View, parse_reply, prompt
-from golf_env.core import OBSERVATIONS, as_action, as_actions, game_features
-from golf_env.support import Array, BadType, BadValue, brief, check_type, failing_as, flag, one_of
+from golf_agents.players.base import Agent
+from golf_agents.players.memory import RememberingAgent
+from golf_agents.players.plain import ViewAgent  # noqa: F401 (Pickles name it here.)
+from golf_agents.players.text import TextAgent  # noqa: F401 (Pickles name it here.)
+from golf_env import Decisions
+from golf_env.core import OBSERVATIONS, as_actions, game_features
+from golf_env.support import Array, BadType, BadValue, brief, check_type, flag, one_of
 
 PolicyFunction: TypeAlias = Callable[..., Any]
-
-
-class ViewAgent(RememberingAgent):
-    """Any object with `act(view) -> int`, asked about one table at a time.
-
-    One that says `remembers = True` is copied afresh for each seat of each game.
-    """
-
-    def __init__(self, player: Any, name: str) -> None:
-        super().__init__(0)
-        self.player, self.name = player, name
-        self.remembers = flag(f"{name}.remembers", getattr(player, "remembers", False))
-        if isinstance(player, Agent):
-            self.rules, self.sha256 = player.rules, player.sha256
-        problem = f"{name} remembers, so each game needs a copy of it, but copy.deepcopy failed:"
-        with failing_as(problem, "; give it a __deepcopy__ method"):
-            self._generators = generators_in(player) if self.remembers else []
-
-    def check(self, rules: Rules) -> None:
-        """Let a player that is an `Agent` refuse the rules."""
-        if isinstance(self.player, Agent):
-            self.player.check(rules)
-
-    def seeded(self, seed: int) -> Self:
-        """Return a twin, around the twin of a player that is an `Agent`."""
-        if isinstance(self.player, Agent):
-            return type(self)(self.player.seeded(seed), self.name)
-        return super().seeded(seed)
-
-    def act(self, view: View) -> int:
-        """Ask the user's object."""
-        return super().act(view) if self.remembers else as_action(self.player.act(view))
-
-    def _choose(self, decisions: Decisions) -> Array:
-        """Ask the user's object about each table in turn."""
-        players = [self.player] * len(decisions)
-        if self.remembers:
-            self._keep(decisions, players := self._recall(decisions, self._copy))
-        actions = np.empty(len(decisions), np.int64)
-        for row, player in enumerate(players):
-            try:
-                actions[row] = as_action(player.act(decisions.view(row)))
-            except (Exception, SystemExit) as error:
-                error.__dict__["golf_row"] = row  # so that the failure's report finds the table
-                raise
-        return actions
-
-    def _copy(self) -> Any:
-        return copy.deepcopy(self.player, {id(shared): shared for shared in self._generators})
 
 
 class FunctionAgent(RememberingAgent):
@@ -99,49 +51,6 @@ class FunctionAgent(RememberingAgent):
             )
         self._keep(decisions, [state.astype(before.dtype) for state in states])  # These are copies.
         return actions
-
-
-class TextAgent(CheckedAgent):
-    """A function from prompts to replies.
-
-    Attributes:
-        replies: How many it has given since it was seeded, and how many had no legal move.
-    """
-
-    def __init__(self, answer: Callable[[list[str]], Any], name: str) -> None:
-        super().__init__(0)
-        self.answer, self.name, self.replies = answer, name, (0, 0)
-
-    def seeded(self, seed: int) -> Self:
-        """Return a twin that has not replied yet."""
-        twin = super().seeded(seed)
-        twin.replies = 0, 0
-        return twin
-
-    def _choose(self, decisions: Decisions) -> Array:
-        """Ask for all replies at once. Where one has no legal move, play a random one."""
-        views = [decisions.view(row) for row in range(len(decisions))]
-        replies = self.answer([prompt(view) for view in views])
-        listed = isinstance(replies, Sequence | np.ndarray) and not isinstance(replies, str)
-        if not listed or len(replies) != len(views) or not all(isinstance(x, str) for x in replies):
-            raise BadValue(
-                f"{self.name} must return a list of {len(views)} strings, one for each prompt, "
-                f"but returned {f'{len(replies)}: ' if listed else ''}{brief(replies)}"
-            )
-        moves = list(map(parse_reply, replies, views))
-        self.replies = self.replies[0] + len(moves), self.replies[1] + moves.count(None)
-        pairs = zip(moves, views, strict=True)
-        return np.array([self.rng.choice(v.legal_actions) if x is None else x for x, v in pairs])
-
-
-def from_text(fn: Callable[[list[str]], Sequence[str]], *, name: str | None = None) -> Agent:
-    """Make an agent of `fn(prompts) -> replies`, which gets and returns a list of strings.
-
-    For a reply with no legal move a random one is played, and results give the `illegal_rate`.
-    `name` is how they call it; by default, the function's name.
-    """
-    check_type("fn", fn, Callable, "a function from prompts to replies")
-    return TextAgent(fn, str(name or getattr(fn, "__name__", type(fn).__name__)))
 
 
 def policy_inputs(decisions: Decisions, observation: str, single_round: bool) -> Array:

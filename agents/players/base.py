@@ -50,6 +50,8 @@ class Agent(ABC):
         rules: The rules that it was trained on, if it is tied to any.
         sha256: The hash of the file that it came from, if any.
         thread_safe: Whether twins from `seeded` may choose at the same time.
+        worker_safe: Whether copies may play in worker processes. Set it if all its randomness comes
+            from generators in its attributes, or from the global ones of Python, NumPy and torch.
         remembers: Whether it keeps anything between decisions. If you set this, `load` gives each
             seat of each game a copy of its own.
         rng: The source of any randomness in its play.
@@ -59,6 +61,7 @@ class Agent(ABC):
     rules: Rules | None = None
     sha256: str | None = None
     thread_safe: bool = False
+    worker_safe: bool = False
     remembers: bool = False
 
     def __init__(self, seed: int | None = None) -> None:
@@ -185,7 +188,9 @@ def _admit(agent: Agent, decisions: Decisions) -> Decisions:
             "give a view to act, and a BatchEnv to act_batch"
         )
     movers, seats = decisions.movers, decisions.seats
-    for row in ((movers < 0) | ((seats != MOVER) & (seats != movers))).nonzero()[0]:
+    off_turn = ((movers < 0) | ((seats != MOVER) & (seats != movers))).nonzero()[0]
+    if off_turn.size:
+        row = off_turn[0]
         reason = "the game is over" if movers[row] < 0 else f"seat {movers[row]} is"
         which, seat = "view" if len(movers) == 1 else f"row {row}", max(seats[row], 0)
         raise BadValue(f"{which} is from seat {seat}, which is not to move: {reason}")

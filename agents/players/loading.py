@@ -15,7 +15,6 @@ import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint
 from golf_agents.models.own_network import NeedsNetwork
-from golf_agents.players.adapters import ViewAgent
 from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.bots import GreedyBot, RandomBot
 from golf_agents.players.champion import Champion
@@ -23,6 +22,7 @@ from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.names import ATTRIBUTE, BUILT_IN, CHECKPOINT, AgentName, import_attribute
 from golf_agents.players.onnx_policy import OnnxAgent
 from golf_agents.players.optimal import OPTIMAL, Optimal
+from golf_agents.players.plain import ViewAgent
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.sb3_models import load_sb3
 from golf_agents.players.shipped import CHAMPION, SHIPPED
