@@ -7,7 +7,9 @@ from golf_agents.play.judges import (
     default_judge,
     judge_for,
     load_judge,
+    margin_champion,
     playing_judge,
+    required_judge,
     warn_of_cap,
 )
 from golf_agents.play.review import Move, review_game

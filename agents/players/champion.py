@@ -25,6 +25,13 @@ from golf_env.support import Array, one_of, whole_number
 POINTS_PER_WIN = {"win": 1000.0, "margin": 0.0}
 _DEEPER_WITHIN = 0.5  # points of margin behind the best action
 _TEMPERATURE = 0.25  # points of margin, when asked to sample
+# With this many more turns than cards, the cap ends about 1% of good players' rounds.
+_SPARE_TURNS = 4
+
+
+def fewest_turns(rules: Rules) -> int:
+    """Return the lowest `max_turns` under which the values of a champion, who ignores it, hold."""
+    return rules.cards + _SPARE_TURNS
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 from golf_agents.models.checkpoints import Checkpoint, check_fit, differences, set_options
 from golf_agents.models.value_network import ValueNetwork
 from golf_agents.players.base import CheckedAgent, _admit
-from golf_agents.players.champion import ActionValue, Champion
+from golf_agents.players.champion import ActionValue, Champion, fewest_turns
 from golf_agents.players.optimal import OPTIMAL
 from golf_agents.players.policy import PolicyAgent
-from golf_agents.solver.limits import is_solvable
+from golf_agents.solver.limits import FEWEST_TURNS, solves_quickly
 from golf_agents.solver.solving import exact_margins
 from golf_env import Decisions, Rules, View
 from golf_env.engine import ValueFunction, expected_margins
@@ -62,15 +62,27 @@ def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
     return _network(_table_for(CHAMPION, at.rules)).evaluate_cards(at, actions)
 
 
+def best_player(rules: Rules) -> str | None:
+    """Name the strongest built-in agent that is ready for these rules: `optimal` or a champion."""
+    if solves_quickly(rules):
+        return OPTIMAL
+    return CHAMPION if _table_for(CHAMPION, rules) else None
+
+
 def best_judge(rules: Rules) -> str | None:
-    """Name the built-in agent that rates moves best under these rules, if one can."""
-    return OPTIMAL if is_solvable(rules) else CHAMPION if _table_for(CHAMPION, rules) else None
+    """Name the built-in agent that may rate moves unasked, if one is right under these rules."""
+    player = best_player(rules)
+    needed = FEWEST_TURNS if player == OPTIMAL else fewest_turns(rules)
+    return player if rules.max_turns >= needed else None
 
 
 def best_value_function(rules: Rules) -> tuple[str, ValueFunction]:
-    """Return the value function that removes most luck under these rules, with its name."""
-    if judge := best_judge(rules):
-        return judge, exact_margins if judge == OPTIMAL else champion_margins
+    """Return the value function that removes most luck under these rules, with its name.
+
+    Luck has a mean of 0 by any values, so those that a turn cap spoils still serve.
+    """
+    if player := best_player(rules):
+        return player, exact_margins if player == OPTIMAL else champion_margins
     return "expected scores", expected_margins
 
 

@@ -9,6 +9,7 @@ from golf_env.core import RULE_NAMES
 from golf_env.support import BadValue
 
 MAX_RANKS = 8  # if face-up cards may be replaced; the values then take 2.3 GB
+QUICK_RANKS = 6  # the same for rules that are solved unasked, in seconds and in 165 MB
 FEWEST_TURNS = 20  # docs/solving.md has the length of optimal players' rounds
 # The rules that the solver follows. Any other must be as in the base game.
 _KNOWN = {"num_rounds", "max_turns", "initial_flips", "final_turn", "replace_face_up", "endless"}
@@ -32,6 +33,12 @@ def _obstacles(rules: Rules) -> list[str]:
 def is_solvable(rules: Rules) -> bool:
     """Tell whether the solver takes these rules."""
     return not _obstacles(rules)
+
+
+def solves_quickly(rules: Rules) -> bool:
+    """Tell whether these rules are solvable, and small enough to be solved without being asked."""
+    few_ranks = int(np.count_nonzero(rules.copies)) <= QUICK_RANKS
+    return is_solvable(rules) and (few_ranks or not rules.replace_face_up)
 
 
 def check_solvable(rules: Rules) -> None:
