@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import os
 import re
 import shlex
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import safetensors
@@ -38,6 +39,8 @@ from golf_env.support import (
 FORMAT_VERSION = 3
 BUILT_IN_KINDS = ("relations", "slots", "mlp", "afterstates")
 MAX_CHECKPOINT_BYTES = 2**30
+# safetensors reads a header of 100 MB, of which the list of tensors takes a part.
+_MAX_HEADER_BYTES = 90_000_000
 # One key holds the whole header, because safetensors writes several in no fixed order.
 HEADER_KEY = "six-card-golf"
 
@@ -89,6 +92,7 @@ class Header(Schema):
     Attributes:
         version: The release that wrote it.
         outputs: For a user's own network, its logits and value in each of the probe positions.
+        responds_to: For a best response, the names of the frozen agents that it trained against.
         training: Set in a trainer's saved state.
     """
 
@@ -101,7 +105,15 @@ class Header(Schema):
     episode_rounds: int = 1  # with 1, the network never saw the totals or the rounds left change
     steps: int = 0
     outputs: list[list[float]] | None = None
+    responds_to: list[str] | None = None
     training: dict[str, Any] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_empty_responds_to(self, dump: Any) -> Any:
+        fields = dump(self)
+        if self.responds_to is None:
+            fields.pop("responds_to", None)
+        return fields
 
 
 @dataclass(frozen=True)
@@ -126,10 +138,21 @@ class Checkpoint:
         return resolve_rules(None, self.header.rules)
 
     def save(self, path: StrPath) -> None:
-        """Write the file, atomically."""
+        """Write the file, atomically. One that would be too large to load is refused."""
         tensors = {name: np.ascontiguousarray(array) for name, array in self.tensors.items()}
         metadata = {HEADER_KEY: json.dumps(self.header.model_dump())}
-        write_atomically(path, safetensors.numpy.save(tensors, metadata))
+        if (size := len(json.dumps(metadata))) > _MAX_HEADER_BYTES:
+            raise BadValue(
+                f"cannot save {path}: its header would take {size:,} bytes, and a checkpoint's can "
+                f"have at most {_MAX_HEADER_BYTES:,}"
+            )
+        data = safetensors.numpy.save(tensors, metadata)
+        if len(data) > MAX_CHECKPOINT_BYTES:
+            raise BadValue(
+                f"cannot save {path}: it would take {len(data):,} bytes, and a checkpoint can have "
+                f"at most {MAX_CHECKPOINT_BYTES:,}"
+            )
+        write_atomically(path, data)
 
     @classmethod
     def load(cls, path: StrPath) -> "Checkpoint":
@@ -139,34 +162,61 @@ class Checkpoint:
 
 
 def _read(path: Path) -> Checkpoint:
-    if path.stat().st_size > MAX_CHECKPOINT_BYTES:
-        raise BadValue(f"the file is larger than the limit of {MAX_CHECKPOINT_BYTES:,} bytes")
-    data = path.read_bytes()
-    if data.startswith(b"PK\x03\x04"):
-        raise BadValue(
-            "this is a zip archive, not a checkpoint. If it is a Stable-Baselines3 model that you "
-            "trust (loading one can run code), put sb3: before its path"
-        )
-    try:
-        tensors = safetensors.numpy.load(data)
-    except (safetensors.SafetensorError, KeyError) as error:
-        raise BadValue(f"truncated, damaged or not a safetensors file ({error})") from None
-    length = int.from_bytes(data[:8], "little")
-    metadata = json.loads(data[8 : 8 + length]).get("__metadata__") or {}
-    fields = json.loads(metadata.get(HEADER_KEY, "null"))
-    if not isinstance(fields, dict):
-        raise BadValue("a safetensors file, but not a six-card-golf checkpoint")
-    check_version("format_version", fields.get("format_version"), 0, FORMAT_VERSION)
-    check_version("observation_version", fields.get("observation_version"), 0, OBSERVATION_VERSION)
-    header = validated(Header, fields)
-    resolve_rules(None, header.rules)
-    if header.network.kind == "relations" and header.observation != "full":
-        raise BadValue("the network relations needs the full observation")
+    while True:
+        with path.open("rb") as file:
+            data = _contents(file)
+            try:
+                tensors = safetensors.numpy.load(data)
+                with safetensors.safe_open(path, "numpy") as opened:
+                    metadata = opened.metadata() or {}
+            except (safetensors.SafetensorError, KeyError) as error:
+                raise BadValue(f"truncated, damaged or not a safetensors file ({error})") from None
+            # If a trainer has replaced the file meanwhile, the header is not that of these bytes.
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                break
+    header = _header(json.loads(metadata.get(HEADER_KEY, "null")))
     for name, array in tensors.items():
         # A user's network may keep masks and bounds. Its outputs are checked instead.
         if not header.network.is_own and not np.isfinite(array).all():
             raise BadValue(f"the tensor {name!r} has values that are not finite")
     return Checkpoint(header, tensors, hashlib.sha256(data).hexdigest())
+
+
+def _contents(file: BinaryIO) -> bytes:
+    if os.fstat(file.fileno()).st_size > MAX_CHECKPOINT_BYTES:
+        raise BadValue(f"the file is larger than the limit of {MAX_CHECKPOINT_BYTES:,} bytes")
+    data = file.read()
+    if data.startswith(b"PK\x03\x04"):
+        raise BadValue(
+            "this is a zip archive, not a checkpoint. If it is a Stable-Baselines3 model that you "
+            "trust (loading one can run code), put sb3: before its path"
+        )
+    return data
+
+
+def _header(fields: Any) -> Header:
+    if not isinstance(fields, dict):
+        raise BadValue("a safetensors file, but not a six-card-golf checkpoint")
+    check_version("format_version", fields.get("format_version"), 0, FORMAT_VERSION)
+    check_version("observation_version", fields.get("observation_version"), 0, OBSERVATION_VERSION)
+    try:
+        header = validated(Header, fields)
+        resolve_rules(None, header.rules)
+    except (TypeError, ValueError) as error:
+        if _release_numbers(writer := fields.get("version")) > _release_numbers(VERSION):
+            raise BadValue(
+                f"written by the release {brief(writer)}, which is newer than this one "
+                f"({VERSION}); upgrade six-card-golf ({error})"
+            ) from None
+        raise
+    if header.network.kind == "relations" and header.observation != "full":
+        raise BadValue("the network relations needs the full observation")
+    return header
+
+
+def _release_numbers(version: object) -> list[int]:
+    """Return the major, minor and patch number of a version such as "0.3.0"."""
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", str(version))[:3]]
 
 
 def check_shapes(name: str, tensors: dict[str, Array], layers: dict[str, tuple[int, int]]) -> None:
