@@ -1,0 +1,96 @@
+"""The layout of a run's folder, and the one reader of its files."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from golf_agents.models.checkpoints import Checkpoint, CheckpointError
+from golf_agents.run_folders.migration import migrate_config, migrate_state
+from golf_env.support import BadValue, StrPath, concerning, read_bytes
+
+CONFIG_FILE = "config.toml"
+VERSIONS_FILE = "versions.json"
+POLICY_FILE = "policy.safetensors"
+STATE_FILE = "state.safetensors"
+CHECKPOINT_FOLDER = "checkpoints"
+HISTORY_FILE = "progress.csv"
+CURVE_FILE = "learning_curve.png"
+TENSORBOARD_FOLDER = "tensorboard"
+
+MAX_CONFIG_BYTES = 2**20
+
+
+def checkpoint_path(folder: Path, steps: int) -> Path:
+    """Return where a run keeps its policy as it was after these steps."""
+    return folder / CHECKPOINT_FOLDER / f"step_{steps:012}.safetensors"
+
+
+def run_checkpoints(folder: Path) -> dict[int, Path]:
+    """Return the checkpoints in a run's folder by their steps, oldest first."""
+    paths = (folder / CHECKPOINT_FOLDER).glob("step_*.safetensors")
+    numbered = ((path.stem.removeprefix("step_"), path) for path in paths)
+    return dict(sorted((int(steps), path) for steps, path in numbered if steps.isdecimal()))
+
+
+def folder_of(checkpoint: Path) -> Path | None:
+    """Return the folder of the run that a checkpoint belongs to, if it still lies in one."""
+    if checkpoint.parent.name == CHECKPOINT_FOLDER:
+        folder = checkpoint.parent.parent
+    elif checkpoint.name in (POLICY_FILE, STATE_FILE):
+        folder = checkpoint.parent
+    else:
+        return None
+    return folder if (folder / CONFIG_FILE).is_file() else None
+
+
+def stored_settings(checkpoint: StrPath) -> dict[str, Any] | None:
+    """Return the config of the run that a checkpoint belongs to, if it still lies in one."""
+    folder = folder_of(Path(checkpoint).resolve())
+    return None if folder is None else read_settings(folder / CONFIG_FILE)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Return the settings in a config file, a run's or a user's, as this release names them."""
+    begun_by = _first_release(path.parent) if path.name == CONFIG_FILE else None
+    with concerning(path):
+        data = read_bytes(path, MAX_CONFIG_BYTES)
+        try:
+            # Windows' editors and shells write a BOM, or UTF-16.
+            settings = tomllib.loads(data.decode(json.detect_encoding(data)))
+        except UnicodeDecodeError:
+            raise BadValue("this is not UTF-8 text; save the file as UTF-8") from None
+        if not settings:
+            raise BadValue("the file has no settings")
+        return migrate_config(settings, begun_by)
+
+
+def read_state(folder: Path) -> Checkpoint:
+    """Return a run's saved state, as this release writes one. The file stays as it is."""
+    state = Checkpoint.load(folder / STATE_FILE)
+    begun_by = _first_release(folder)
+    with concerning(folder / STATE_FILE, CheckpointError):
+        return migrate_state(state, begun_by)
+
+
+def versions_seen(folder: Path) -> list[dict[str, str]]:
+    """Return each set of versions that has trained a run, oldest first."""
+    path = folder / VERSIONS_FILE
+    if not path.exists():
+        return []
+    try:
+        return [dict(versions) for versions in json.loads(path.read_bytes())]
+    except (TypeError, ValueError):
+        raise BadValue(f"{path} is damaged; delete it to go on") from None
+
+
+def algorithms_seen(folder: Path) -> set[str]:
+    """Return the fingerprint of each form of a user's algorithm that has trained a run."""
+    return {seen["algorithm"] for seen in versions_seen(folder) if "algorithm" in seen}
+
+
+def _first_release(folder: Path) -> str | None:
+    if not (folder / STATE_FILE).exists():  # A user's folder may have files of the same names.
+        return None
+    seen = versions_seen(folder)
+    return seen[0].get("six-card-golf") if seen else None
