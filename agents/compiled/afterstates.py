@@ -214,7 +214,7 @@ def describe(rules: Struct, public: Struct, work: Workspace, n: int, zeros_too: 
 def describe_many(
     rules: Array, positions: Array, work: Workspace, inputs: Array, amounts: Array, scores: Array
 ) -> None:
-    """Write each position's features over rows of zeros, and its expected scores."""
+    """Fill in each position's features, whose rows start at 0, and its expected scores."""
     for row in range(positions.size):
         weigh(rules[0], positions[row], NO_CARD, work.odds[0])
         for k in range(describe(rules[0], positions[row], work, 0, True)):

@@ -262,7 +262,7 @@ def evaluate_cards(
     chances: Array,
     margins: Array,
 ) -> None:
-    """Write over zeros the chance of each card that an action can show, and its quick margins."""
+    """Fill in the chance and the quick margins of each card that an action can show."""
     game, (cards, listed_chances, successors, new_hands) = rules[0], scratch
     for row in range(public.size):
         position, held = public[row], widen(hands[row])

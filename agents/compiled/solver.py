@@ -33,8 +33,6 @@ from golf_env.kernel.successors import add_successors, place_unseen
 
 TILE = 32
 ILLEGAL = -1  # in `Moves.leads`
-SETTLED = np.float32(2e-5)  # points: a value that moves less than this has stopped
-_ROUNDING = np.float32(2**-22)  # of a float32, as a share of its size
 
 
 class Numbering(NamedTuple):
@@ -55,12 +53,17 @@ class Moves(NamedTuple):
 
 
 @entry
-def improve(values: Array, moves: Moves, movers: Array, other: int, fresh: Array) -> int:
-    """Search one turn for the tiles `movers` against the tile `other`. Count the changes.
+def improve(
+    values: Array, moves: Moves, movers: Array, other: int, halfway: bool, fresh: Array
+) -> float:
+    """Search one turn for the tiles `movers` against the tile `other`. Return the largest error.
 
-    `values` has its grids and tops as one axis. `fresh` is scratch space, (TILE, tops, TILE).
+    Each value is replaced by what the search finds, or moved `halfway` there. Its error is how far
+    apart the two were. `values` has its grids and tops as one axis. `fresh` is scratch space,
+    (TILE, tops, TILE).
     """
-    known, tops, changes = values[other], fresh.shape[1], 0
+    known, tops, largest = values[other], fresh.shape[1], np.float32(0)
+    kept = np.float32(0.5 if halfway else 0.0)
     for tile in movers:
         for n in range(TILE):
             _search_turn(known, moves, tile * TILE + n, fresh[n])
@@ -69,9 +72,10 @@ def improve(values: Array, moves: Moves, movers: Array, other: int, fresh: Array
                 row = values[tile, (other * TILE + lane) * tops + top]
                 for n in range(TILE):
                     new = fresh[n, top, lane]
-                    changes += abs(new - row[n]) > SETTLED + abs(new) * _ROUNDING
-                    row[n] = new
-    return changes
+                    error = row[n] - new
+                    largest = max(largest, abs(error))
+                    row[n] = new + kept * error
+    return float(largest)
 
 
 @inlined
@@ -170,9 +174,10 @@ def rate_cards(
     chances: Array,
     margins: Array,
 ) -> None:
-    """Write over zeros the chance of each card that an action can show, and seat 0's margin then.
+    """Fill `chances` and `margins`, which start at 0, for each card that an action can show.
 
-    `rows` has each action's position. `certain_too` is that of `add_successors`.
+    A margin is seat 0's. `rows` has each action's position.
+    `certain_too` is that of `add_successors`.
     """
     game, (cards, listed_chances, after, new_hands) = rules[0], scratch
     for n in range(rows.size):

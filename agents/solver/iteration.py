@@ -12,9 +12,11 @@ from golf_agents.solver.model import Model
 from golf_agents.solver.solution import Solution
 from golf_env import Decisions
 from golf_env.core import aligned_empty
-from golf_env.support import Array, BadValue, run_all
+from golf_env.support import Array, run_all
 
-_MOST_SWEEPS = 10_000
+_SETTLED = 2e-5  # points: a value that moves less than this has stopped
+_ROUNDING = 2**-21  # what a sweep in float32 can be off by, as a share of the largest score
+_PATIENCE, _FALL = 20, 0.99  # In so many sweeps, the error must fall to this share of itself.
 
 
 def work_out(model: Model, threads: int, progress: Callable[[int, int], None]) -> Array:
@@ -39,27 +41,44 @@ def _tiles(layer: range) -> Array:
 
 
 def _sweeps(model: Model, values: Array, pair: tuple[int, int], threads: int) -> Iterator[None]:
-    """Improve the values of two layers against each other until they settle."""
-    flat, changes = values.reshape(len(values), -1, TILE), list[int]()
+    """Improve the values of two layers against each other until they settle.
+
+    Players can pass, so the values can swing to and fro for ever. Once the error stops falling,
+    they move only halfway in each sweep. That is the Krasnoselskii-Mann iteration, which always
+    converges, as far as float32 can hold the deck's scores.
+    """
+    errors, halfway = list[float](), False
+    rounding = _ROUNDING * model.rules.cards * np.abs(model.rules.points)[model.ranks].max()
+    while True:
+        yield
+        errors.append(_sweep(model, values, pair, threads, halfway))
+        if errors[-1] <= _SETTLED + (rounding if halfway else 0):
+            return
+        if len(errors) > _PATIENCE and errors[-1] > _FALL * errors[-1 - _PATIENCE]:
+            halfway = True
+
+
+def _sweep(
+    model: Model, values: Array, pair: tuple[int, int], threads: int, halfway: bool
+) -> float:
+    """Improve each value of two layers once. Return the largest error that was found."""
+    flat, errors = values.reshape(len(values), -1, TILE), list[float]()
 
     def work(other: int, movers: Array) -> None:
         fresh = aligned_empty((TILE, model.shape[2], TILE), np.float32)
-        changes.append(improve(flat, model.moves, movers, other, fresh))
+        errors.append(improve(flat, model.moves, movers, other, halfway, fresh))
 
-    for _ in range(_MOST_SWEEPS):
-        yield
-        changes.clear()
-        for own, theirs in dict.fromkeys([pair, pair[::-1]]):
-            movers = _tiles(model.layers[own])
-            for other in _tiles(model.layers[theirs]).tolist() if own else ():
-                # Only the tile that meets itself writes what the others read, so it goes last.
-                apart = movers[movers != other]
-                shares = [apart[n::threads].copy() for n in range(threads)]
-                run_all(partial(work, other), shares, threads)
-                work(other, movers[movers == other])
-        if not any(changes):
-            return
-    raise BadValue(f"these rules cannot be solved: {_MOST_SWEEPS:,} sweeps did not settle them")
+    for own, theirs in dict.fromkeys([pair, pair[::-1]]):
+        if not own:  # A grid that is all face up has no move.
+            continue
+        movers = _tiles(model.layers[own])
+        for other in _tiles(model.layers[theirs]).tolist():
+            # Only the tile that meets itself writes what the others read, so it goes last.
+            apart = movers[movers != other]
+            shares = [apart[n::threads].copy() for n in range(threads)]
+            run_all(partial(work, other), shares, threads)
+            work(other, movers[movers == other])
+    return max(errors)
 
 
 def _open(model: Model, values: Array) -> None:

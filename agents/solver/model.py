@@ -14,7 +14,8 @@ from golf_env.engine import Tables
 from golf_env.kernel import COLUMNS, HOLD_STOCK, SYMBOLS
 from golf_env.support import Array
 
-_FORMAT = 1  # of the values. A change in the solver that changes them needs the next.
+_FORMAT = 2  # of the values. A change in the solver that changes them needs the next.
+DIGEST_LENGTH = 24
 
 
 class Model:
@@ -37,7 +38,8 @@ class Model:
         self.moves = self._list_moves()
         self.shape = len(self.grids) // TILE, len(self.grids), self.ranks.size + 1, TILE
         facts = repr((_FORMAT, self.shape, rules.initial_flips, rules.final_turn)).encode()
-        self.digest = hashlib.sha256(facts + b"".join(map(bytes, self.moves))).hexdigest()[:24]
+        facts += b"".join(map(bytes, self.moves))
+        self.digest = hashlib.sha256(facts).hexdigest()[:DIGEST_LENGTH]
 
     def positions(self, own: Array | int, other: Array | int, top: Array | int) -> Array:
         """Return openings in which seat 0 is to move, from grids' numbers and top discards."""
