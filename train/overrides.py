@@ -1,35 +1,54 @@
 """Changes to a config, written as `key=value`."""
 
+import ast
 import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias
 
-from golf_env import Rules
-from golf_env.support import BadValue, brief, check_type
+from golf_env import Rules, format_cards, parse_cards
+from golf_env.core import CardValueChanges
+from golf_env.support import BadValue, brief, check_type, concerning
 
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
 
 QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
+_DECIMAL = r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _AGENTS = ["opponents", "bots"]  # The rest of such a key is one agent's name, dots and all.
+_CARD_VALUES = ["rules", "card_values"]
 
 
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
-    """Read `key=value` texts. A value is TOML, or else plain text. A key gets one spelling."""
+    """Read `key=value` texts, or a dict. A key gets one spelling, and its last value counts."""
     if isinstance(overrides, Mapping):
-        return {plain_key(key): value for key, value in overrides.items()}
-    pairs = map(split_setting, [overrides] if isinstance(overrides, str) else overrides)
-    return {key: parse_value(text) for key, text in pairs}
+        pairs = [(plain_key(key), value) for key, value in overrides.items()]
+    else:
+        texts = [overrides] if isinstance(overrides, str) else overrides
+        pairs = [(key, parse_value(text)) for key, text in map(split_setting, texts)]
+    settings: dict[str, Any] = {}
+    for key, value in pairs:
+        if key == "rules.ranks" and type(value) is int:  # It is the name of the deck's one card.
+            value = str(value)
+        settings.pop(key, None)  # Settings are applied in their order.
+        settings[key] = value
+    return settings
 
 
 def rule_changes(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings of `rules.` as fields of `Rules`. One may set a single card's value."""
+    """Return the settings of `rules.` as fields of `Rules`.
+
+    `rules.card_values.RANK` adds to the values that are set before it, or else to an agent's own.
+    """
     fields: dict[str, Any] = {}
     for key, value in settings.items():
         if (rank := key.removeprefix("rules.card_values.")) != key:
-            others = Rules(card_values=fields.get("card_values", {})).card_values
-            fields["card_values"] = {**others, rank: value}
+            values = fields.get("card_values", CardValueChanges())
+            if not isinstance(values, CardValueChanges):
+                values = dict(Rules(card_values=values).card_values)
+            values[rank] = value
+            fields["card_values"] = values
         elif key.startswith("rules."):
             fields[key.removeprefix("rules.")] = value
     return fields
@@ -44,12 +63,18 @@ def split_setting(setting: str) -> tuple[str, str]:
 
 
 def parse_value(text: str) -> Any:
-    """Read a TOML value, or else take the text as it is."""
-    toml = text.lower() if text in ("True", "False") else text
-    try:
-        return tomllib.loads(f"value = {toml}")["value"]
-    except (ValueError, RecursionError):
-        return text
+    """Read a value as TOML, JSON or Python spells it, or else take the text as it is."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if re.fullmatch(_DECIMAL, text):
+        return float(text)
+    with suppress(ValueError, RecursionError):
+        return tomllib.loads(f"value = {text}")["value"]
+    if text.startswith(("[", "{", "(")):
+        for read in (json.loads, ast.literal_eval):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                return json.loads(json.dumps(read(text)))  # Tuples become lists, and keys texts.
+    return text
 
 
 def key_parts(key: str) -> list[str]:
@@ -65,4 +90,7 @@ def plain_key(key: str) -> str:
     parts = key_parts(key)
     if parts[:2] == _AGENTS:
         return ".".join(parts)
+    if parts[:-1] == _CARD_VALUES:
+        with concerning(".".join(_CARD_VALUES)):
+            parts[-1] = format_cards(parse_cards([parts[-1]]))
     return ".".join(json.dumps(part) if "." in part else part for part in parts)

@@ -1,6 +1,7 @@
 """The game as plain values: rules, cards, actions, views and the layout of observations."""
 
 from golf_env.core.actions import as_action, as_actions, refusal
+from golf_env.core.deck_rules import CardValueChanges
 from golf_env.core.observation import (
     OBSERVATION_VERSION,
     OBSERVATIONS,
@@ -15,14 +16,20 @@ from golf_env.core.observation import (
     pack_layout,
 )
 from golf_env.core.rules import (
+    BASE_RULES,
     MAX_ROUNDS,
     RULE_NAMES,
     RuleFields,
+    Rules,
+    check_deal,
+    check_deck,
+    check_present,
     matched_scores,
     pack_rules,
     plain_rules,
     resolve_rules,
     rules_in_words,
+    score,
 )
 from golf_env.kernel.features import PER_TOTAL, ROUNDS_AT_HALF
 from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD

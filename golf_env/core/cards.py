@@ -21,9 +21,18 @@ def parse_cards(cards: Cards) -> tuple[int, ...]:
     """Return the ranks of cards given as ranks, as names, or as one text like `"K 9 ? / A T *"`.
 
     Either case will do, suits are ignored, and spaces, commas and slashes separate the cards.
+    Ranks count from 0 for the ace, so a list may not mix them with names.
     """
     listed = _words(cards) if isinstance(cards, str) else _listed(cards)
-    return tuple(_rank(card, number) for number, card in enumerate(listed, 1))
+    ranks = tuple(_rank(card, number) for number, card in enumerate(listed, 1))
+    if any(isinstance(card, str) for card in listed):
+        for card, rank in zip(listed, ranks, strict=True):
+            if not isinstance(card, str) and rank != DOWN:
+                raise BadType(
+                    f"names and numbers of cards are mixed, and the number {rank} is the card "
+                    f'{NAMES[rank]}; write every card as a name, such as "K" or "9"'
+                )
+    return ranks
 
 
 def parse_grid(grid: Grid) -> tuple[int, ...]:
@@ -60,7 +69,7 @@ def _row_sizes(text: str) -> list[int]:
 
 def _listed(cards: object) -> list[Any]:
     if isinstance(cards, bytes | dict | set) or not isinstance(cards, Iterable):
-        raise BadType(f"cards must be a text or a list of ranks, not {brief(cards)}")
+        raise BadType(f'cards must be a text such as "9" or "K 9 A", not {brief(cards)}')
     return list(cards)
 
 

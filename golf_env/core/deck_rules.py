@@ -1,16 +1,19 @@
 """The rules that say what is in the deck, read into one spelling: `ranks` and `card_values`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 from golf_env.core.cards import NAMES, format_cards, parse_cards
 from golf_env.kernel.state import DOWN, JOKER
 from golf_env.support import BadType, BadValue, brief, whole_number
+from golf_env.support.arguments import int_if_whole
 
 ALL_RANKS = " ".join(NAMES[:JOKER])
 USUAL_POINTS = (1, -2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 0)
 MAX_POINTS = 100
+
+_PAIR = re.compile(r"([^\s:=,]{1,9})\s*[:=]\s*([-+]?[0-9]{1,9})(?![^\s,])")
 
 
 class CardValues(dict[str, int]):
@@ -33,30 +36,51 @@ class CardValues(dict[str, int]):
         return " ".join(f"{name}:{points}" for name, points in self.items())
 
 
+class CardValueChanges(dict[str, Any]):
+    """Points for single ranks, which are added to the `card_values` that an agent brings."""
+
+
 def read_ranks(given: Any) -> str:
     """Return the names of a deck's ranks, in their order."""
-    if isinstance(given, list | tuple) and len({isinstance(card, str) for card in given}) > 1:
-        raise BadType('names and numbers are mixed, and the number 2 is the three; write "A 2 5"')
-    if not (ranks := _distinct(given, "jokers")):
+    if isinstance(given, Iterator):
+        given = list(given)
+    if not (ranks := parse_cards(given)):
         raise BadValue('a deck needs at least one rank; write them as "A 2 5 8 10 K"')
-    return format_cards(sorted(ranks))
+    # No card is called 0, so numbers that include it can only count from the ace.
+    if not any(isinstance(card, str) for card in given) and min(ranks) > 0:
+        named = " ".join(NAMES[rank - 1] for rank in ranks)
+        raise BadValue(
+            f'write "{named}" for the cards that these numbers name, or "{format_cards(ranks)}" '
+            "if they count from 0 for the ace"
+        )
+    return format_cards(sorted(_distinct(ranks, "jokers")))
 
 
 def read_card_values(given: Any) -> CardValues:
-    """Return the values that are not the usual ones, from a table or its `text`."""
-    pairs: list[Any]
-    if isinstance(given, str) and re.fullmatch(r"(\s*[^\s:]+:[-+]?[0-9]{1,9}(?!\S))*\s*", given):
-        pairs = [(name, int(points)) for name, points in re.findall(r"(\S+):(\S+)", given)]
+    """Return the values that are not the usual ones, from a mapping or its `text`."""
+    pairs: list[Any] | None = None
+    if isinstance(given, str):
+        pairs = _pairs_in(given)
     elif isinstance(given, Mapping) and all(isinstance(name, str) for name in given):
         pairs = list(given.items())
-    else:
-        raise BadType(f'write a table of names and points, such as {{"3": -5}}, not {brief(given)}')
+    if pairs is None:
+        raise BadType(f'write names and whole points, such as "3:-5 K:10", not {brief(given)}')
     ranks = _distinct([name for name, _ in pairs], "joker_value")
     values = {
-        rank: whole_number(f"the value of {NAMES[rank]}", points, -MAX_POINTS, MAX_POINTS)
+        rank: whole_number(
+            f"the value of {NAMES[rank]}", int_if_whole(points), -MAX_POINTS, MAX_POINTS
+        )
         for rank, (_, points) in zip(ranks, pairs, strict=True)
     }
     return CardValues({NAMES[r]: x for r, x in sorted(values.items()) if x != USUAL_POINTS[r]})
+
+
+def _pairs_in(text: str) -> list[tuple[str, int]] | None:
+    """Read `3:-5 K:10`. It may have commas, and the braces that are left of a dict in a shell."""
+    text = text.strip().removeprefix("{").removesuffix("}")
+    if _PAIR.sub("", text).replace(",", " ").strip():
+        return None
+    return [(name, int(points)) for name, points in _PAIR.findall(text)]
 
 
 def _distinct(cards: Any, jokers_rule: str) -> tuple[int, ...]:

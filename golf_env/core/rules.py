@@ -41,6 +41,7 @@ from golf_env.support import (
     suggestion,
     whole_number,
 )
+from golf_env.support.arguments import int_if_whole
 
 MAX_ROUNDS = 1000
 
@@ -90,6 +91,9 @@ class Rules:
     endless: bool = _rule(False)
 
     def __post_init__(self) -> None:
+        for rule in fields(self):
+            if rule.metadata["limits"]:
+                object.__setattr__(self, rule.name, int_if_whole(getattr(self, rule.name)))
         if not isinstance(cards := self.cards, int | np.integer) or cards not in (6, 9):
             raise BadValue(f"cards must be 6 or 9, not {brief(cards)}")
         if isinstance(flips := self.initial_flips, int | np.integer) and flips >= cards:

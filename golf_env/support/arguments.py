@@ -27,6 +27,11 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, whose plural ends in "s": "1 game", "2,000 games"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """Return the end of a message about an unknown word: the nearest choice, or all of them."""
     choices = list(choices)
@@ -48,6 +53,12 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     if not low <= int(value) <= high:
         raise BadValue(f"{name} must be from {low:,} to {high:,}, not {brief(value)}")
     return int(value)
+
+
+def int_if_whole(value: Any) -> Any:
+    """Return a float such as `1e6` as an int, and any other value as it is."""
+    exact = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
+    return int(value) if exact else value
 
 
 def check_version(name: str, value: object, oldest: int, newest: int) -> None:

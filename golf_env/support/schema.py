@@ -3,20 +3,30 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
-from golf_env.support.arguments import brief, suggestion
+from golf_env.support.arguments import brief, int_if_whole, suggestion
 from golf_env.support.errors import BadValue
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 class Schema(BaseModel):
-    """An immutable model that takes no unknown key and converts no value."""
+    """An immutable model that takes no unknown key, and converts no value but `1e6` to an int."""
 
     model_config = ConfigDict(
         strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_whole_floats(cls, value: Any, info: ValidationInfo) -> Any:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if kind in (int, int | None):
+            return int_if_whole(value)
+        if kind == list[int] and isinstance(value, list):
+            return [int_if_whole(item) for item in value]
+        return value
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         super().__setstate__(state)

@@ -11,7 +11,7 @@ def test_every_name_has_its_rank():
 
 
 def test_case_separators_and_t_for_ten_make_no_difference():
-    assert parse_cards("a,t / q\tk") == parse_cards(["A", 9, " Q ", "K"]) == (0, 9, 11, 12)
+    assert parse_cards("a,t / q\tk") == parse_cards(["A", "10", " Q ", "K"]) == (0, 9, 11, 12)
 
 
 @given(st.lists(st.integers(DOWN, 13)))
@@ -33,6 +33,12 @@ def test_anything_is_read_as_ranks_or_refused_by_naming_a_card(cards):
         assert "card" in str(error)
     else:
         assert all(type(rank) is int and DOWN <= rank <= 13 for rank in ranks)
+
+
+def test_a_number_among_names_is_refused_as_it_would_be_the_next_card():
+    with pytest.raises(TypeError, match="the number 9 is the card 10; write every card as a name"):
+        score(["K", 9, "A", "K", 5, "A"])
+    assert parse_cards(["K", DOWN]) == (12, DOWN)
 
 
 def test_an_unknown_card_is_named_with_its_place():
@@ -74,7 +80,7 @@ def test_rows_of_other_than_three_cards_are_refused_wherever_a_grid_is_typed(gri
         "K/9/A/K/5/A",
         "K/9/A\nK/5/A",
         "K\u26609\u2665A\u2663 / KS 5h ace",
-        ["K", 8, " A ", "K", "5", 0],
+        ["K", "9", " A ", "K", "5", "A"],
         ["K 9 A", "K 5 A"],
         np.array([[12, 8, 0], [12, 4, 0]]),
     ],

@@ -25,6 +25,22 @@ def test_ranks_are_read_as_cards_are_and_get_one_spelling(ranks):
     assert Rules(endless=True, ranks=ranks) == SHORT and SHORT.ranks == "A 2 5 8 10 K"
 
 
+@pytest.mark.parametrize("kind", [list, tuple, np.array, iter])
+def test_numbers_that_could_be_the_names_of_cards_are_refused_with_both_spellings(kind):
+    with pytest.raises(ValueError, match=r'ranks: write "2 5 10" .* or "3 6 J"'):
+        Rules(endless=True, ranks=kind([2, 5, 10]))
+
+
+@pytest.mark.parametrize("text", ["3:-5,K:10", "3: -5, k: +10", "{3:-5,K:10}", "3=-5 K=10"])
+def test_card_values_are_read_as_people_type_them(text):
+    assert Rules(card_values=text).card_values == {"3": -5, "K": 10}
+
+
+def test_a_float_that_is_a_whole_number_is_that_integer():
+    rules = Rules(max_turns=1e3, cards=9.0, card_values={"3": -5.0})
+    assert repr(rules) == repr(Rules(max_turns=1000, cards=9, card_values={"3": -5}))
+
+
 def test_card_values_are_a_value_like_any_other_rule():
     given = {"k": np.int8(10), "3": -5, "A": 1}
     rules = Rules(card_values=given)
@@ -49,7 +65,7 @@ def test_card_values_are_a_value_like_any_other_rule():
         ({"ranks": "A 2 3 4 ?"}, "ranks: a face-down card"),
         ({"ranks": "A 2 3 4 *", "jokers": 2}, "ranks: a joker .* jokers"),
         ({"ranks": "", "endless": True}, "ranks: a deck needs"),
-        ({"ranks": ["A", 2, 5, 8]}, "ranks: names and numbers are mixed"),
+        ({"ranks": ["A", 2, 5, 8]}, "ranks: names and numbers of cards are mixed"),
         ({"ranks": 6}, "ranks: cards must be"),
         ({"ranks": "A 2 3", "jokers": 1}, "ranks leaves a deck of 13 cards, .* need 14"),
         ({"card_values": {"X": 1}}, "card_values: card 1 is 'X'"),
@@ -58,8 +74,9 @@ def test_card_values_are_a_value_like_any_other_rule():
         ({"card_values": {"3": 1.5}}, "card_values: the value of 3 must be an integer"),
         ({"card_values": {"3": True}}, "card_values: the value of 3 must be an integer"),
         ({"card_values": {"3": 101}}, "card_values: the value of 3 must be from -100 to 100"),
-        ({"card_values": {3: -5}}, "card_values: write a table of names"),
-        ({"card_values": "3:1.5"}, "card_values: write a table of names"),
+        ({"card_values": {3: -5}}, 'card_values: write names .* "3:-5 K:10"'),
+        ({"card_values": "3:1.5"}, "card_values: write names and whole points"),
+        ({"card_values": "3:1 K"}, "card_values: write names and whole points"),
         ({"endless": 1}, "endless must be true or false"),
     ],
 )

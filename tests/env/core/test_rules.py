@@ -42,7 +42,7 @@ def test_a_number_may_lie_anywhere_in_its_range_and_nowhere_else(name):
 
 
 @pytest.mark.parametrize("name", [field.name for field in dataclasses.fields(Rules)])
-@pytest.mark.parametrize("value", ["2", 6.0, [2], np.array([6, 9])], ids=repr)
+@pytest.mark.parametrize("value", ["2", 6.5, [2], np.array([6, 9])], ids=repr)
 def test_a_value_of_the_wrong_type_is_refused_by_name(name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         Rules(**{name: value})
