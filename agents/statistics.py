@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from golf_env import Rules
 from golf_env.support import Array
 
 CONFIDENCE = 0.95
@@ -18,6 +19,9 @@ _TAIL = (1 - CONFIDENCE) / 2
 
 # A stopping rule that looks at a shaky variance stops too often when it is too small.
 MIN_DEALS_FOR_PRECISION = 200
+# Four would do for rare differences of one size, but cover only 91% where their sizes are skewed.
+_IMAGINED_DEALS = 8
+_DUST = 1e-5  # Points that are left by rounding.
 _MOST_FREEDOM = 1e6
 _LEVELS = (np.arange(200) + 0.5) / 200
 
@@ -37,25 +41,33 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Moments:
-    """The count, sum and sum of squares of a figure, or of an array of figures, over deals."""
+    """The count, sum and sum of squares of a figure, or of an array of figures, over deals.
+
+    `zeros` counts the deals in which the figure was 0.
+    """
 
     count: int = 0
     total: Any = 0.0
     squares: Any = 0.0
+    zeros: Any = 0
 
     @classmethod
     def of(cls, per_deal: Array) -> "Moments":
         """Sum over the first axis."""
         values = np.asarray(per_deal, np.float64)
-        return cls(len(values), values.sum(axis=0), np.square(values).sum(axis=0))
+        zeros = (np.abs(values) < _DUST).sum(axis=0)
+        return cls(len(values), values.sum(axis=0), np.square(values).sum(axis=0), zeros)
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(
-            self.count + other.count, self.total + other.total, self.squares + other.squares
+            self.count + other.count,
+            self.total + other.total,
+            self.squares + other.squares,
+            self.zeros + other.zeros,
         )
 
     def __getitem__(self, key: Any) -> "Moments":
-        return Moments(self.count, self.total[key], self.squares[key])
+        return Moments(self.count, self.total[key], self.squares[key], self.zeros[key])
 
     @property
     def mean(self) -> float:
@@ -71,10 +83,37 @@ class Moments:
 
 def mean_estimate(moments: Moments) -> Estimate:
     """Return Student's interval."""
+    return _students_interval(moments, moments.variance)
+
+
+def gap_estimate(moments: Moments, rules: Rules) -> Estimate:
+    """Return an interval for points a round, which holds even if nearly every deal gives 0."""
+    return _students_interval(moments, gap_variance(moments, rules))
+
+
+def gap_variance(moments: Moments, rules: Rules) -> float:
+    """Return the variance between deals, allowing for differences too rare to have been seen.
+
+    Agents that seldom play differently tie on most deals, and the few others say little of the
+    variance. So as the share of ties rises from a half to all, imagined deals are added to it. Each
+    is as large as the mean of the deals that differed and of one round played by chance.
+    """
+    if moments.count == 1:
+        return math.inf
+    ties, squares = int(moments.zeros), float(moments.squares)
+    if moments.variance < _DUST**2:  # All deals agree, if not on 0.
+        ties, squares = moments.count, 0.0
+    imagined = _IMAGINED_DEALS * max(2 * ties / moments.count - 1, 0)
+    by_chance = rules.cards * float(np.average(np.square(rules.points), weights=rules.copies))
+    square = (squares + by_chance) / (moments.count - ties + 1)
+    return moments.variance + imagined * square / (moments.count - 1)
+
+
+def _students_interval(moments: Moments, variance: float) -> Estimate:
     from scipy.special import stdtrit
 
     quantile = float(stdtrit(max(moments.count - 1, 1), 1 - _TAIL))
-    half = round(quantile * math.sqrt(moments.variance / moments.count), 12)
+    half = round(quantile * math.sqrt(variance / moments.count), 12)
     return Estimate(moments.mean, moments.mean - half, moments.mean + half)
 
 

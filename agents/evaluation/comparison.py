@@ -23,11 +23,11 @@ from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.base import Agent
 from golf_agents.players.loading import AgentLike, load_all, load_each, tell_apart
 from golf_agents.reports.document import Answer, Column, Section, verdict
-from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate, unbounded
+from golf_agents.statistics import Estimate, Moments, gap_estimate, share_estimate, unbounded
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
-from golf_env.support import Array, StrPath
+from golf_env.support import Array, StrPath, counted
 
 MAX_AGENTS = 64
 _ONLY_THESE_RUNS = (
@@ -70,16 +70,17 @@ class Comparison(Result):
             charts = ("margin", "adjusted_margin")
             paired = Section("differences", "Paired differences", RESULT_COLUMNS, rows, charts)
             sections.insert(1, paired)
-        played = f"{self.games:,} games each, on the same {self.setup.deals:,} deals."
+        games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
+        played = f"{games} each, on the same {deals}."
         return f"Against {', '.join(self.against)}", [played, *UNITS, *self._caveats()], sections
 
     def _answer(self) -> Answer:
-        remarks = [f"{self.games:,} games each; 95% intervals.", *self._caveats()]
+        remarks = [f"{counted(self.games, 'game')} each; 95% intervals.", *self._caveats()]
         return answer_against(self.against, self.agents, self.differences, MAIN_COLUMNS, remarks)
 
     def _caveats(self) -> list[str]:
         trained = sum(agent.name in self.setup.checkpoints for agent in self.agents)
-        return [_ONLY_THESE_RUNS] * (trained > 1)
+        return [_ONLY_THESE_RUNS] if trained > 1 else []
 
 
 def answer_against(
@@ -104,7 +105,7 @@ def answer_against(
 
 def compare(
     agents: Sequence[AgentLike],
-    against: AgentLike | Sequence[AgentLike] = "greedy",
+    against: AgentLike | Sequence[AgentLike] = "greedy-v0",
     games: int | None = None,
     seed: int = 0,
     rules: Rules | None = None,
@@ -137,7 +138,7 @@ def compare(
             against=tuple(agent.name for agent in others),
             differences=tuple(
                 Difference(
-                    **{name: _difference(per_deal, name, a, b) for name in RESULTS},
+                    **{name: _difference(per_deal, name, a, b, game_rules) for name in RESULTS},
                     first=candidates[a].name,
                     second=candidates[b].name,
                 )
@@ -158,9 +159,8 @@ def opponents_and_rules(
     listed = isinstance(against, list | tuple)
     rivals = agent_list("against", against, 1, MAX_PLAYERS - 1) if listed else [against]
     others = tell_apart(load_all(rivals), rivals)
-    game_rules = rules_for(
-        candidates + others, len(others) + 1 if listed else None, rules, overrides
-    )
+    players = len(others) + 1 if listed else None
+    game_rules = rules_for(candidates, players, rules, overrides, others)
     return others if listed else others * (game_rules.num_players - 1), game_rules
 
 
@@ -170,10 +170,10 @@ def candidates_per_deal(tallies: Sequence[Tally]) -> dict[str, Array]:
     return {name: np.stack([results[name][:, 0] for results in kept], axis=1) for name in kept[0]}
 
 
-def _difference(per_deal: dict[str, Array], name: str, a: int, b: int) -> Any:
+def _difference(per_deal: dict[str, Array], name: str, a: int, b: int, rules: Rules) -> Any:
     if name not in per_deal:
         return None
     gaps = per_deal[name][:, a].astype(np.float64) - per_deal[name][:, b]
     if name != "win_rate":
-        return mean_estimate(Moments.of(gaps))
+        return gap_estimate(Moments.of(gaps), rules)
     return Estimate(*(2 * x - 1 for x in share_estimate(Moments.of((gaps + 1) / 2))))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from golf_agents.evaluation.arena import HABITS, RESULTS, Lineup
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
@@ -10,11 +10,11 @@ from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.loading import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Answer, Column, Section, verdict
-from golf_agents.statistics import Estimate, Moments, mean_estimate, share_estimate
+from golf_agents.statistics import Estimate, Moments, gap_estimate, share_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
-from golf_env.support import Array, StrPath
+from golf_env.support import Array, StrPath, counted
 
 RESULT_COLUMNS = [
     Column("win_rate", "games won", percent=True),
@@ -56,7 +56,7 @@ class Figures:
 
     def margin_in_words(self, column: Column = RESULT_COLUMNS[2]) -> str:
         """Write `best_margin`, with its interval and its unit."""
-        kind = ", luck-adjusted" * bool(self.adjusted_margin)
+        kind = ", luck-adjusted" if self.adjusted_margin else ""
         return f"{column.in_line(self.best_margin)} points a round{kind}"
 
 
@@ -67,15 +67,40 @@ class Standing(Figures):
     Attributes:
         name: Its full name.
         seats: Its figures from each seat, counted from the one that goes first in round one.
-        habits: Turns and cancelled columns a round, how often it goes out, how often that wins
-            the round (`None` if it never does), and how often `max_turns` ends one.
-        illegal_rate: For an agent from text, the share of its replies that had no legal move.
+        habits: The five figures below of how it plays, by their names.
+        illegal_rate: The share of its replies that had no legal move. It is `None` for a user's
+            own agent, which may hide an agent from text.
     """
 
     name: str
     seats: tuple[Figures, ...]
     habits: dict[str, float | None]
-    illegal_rate: float = 0.0
+    illegal_rate: float | None = 0.0
+
+    @property
+    def turns_per_round(self) -> float:
+        """How many turns it takes in a round."""
+        return cast(float, self.habits["turns_per_round"])
+
+    @property
+    def pairs_per_round(self) -> float:
+        """How many of its columns cancel in a round."""
+        return cast(float, self.habits["pairs_per_round"])
+
+    @property
+    def goes_out_rate(self) -> float:
+        """The share of rounds in which it has all cards up first."""
+        return cast(float, self.habits["goes_out_rate"])
+
+    @property
+    def goes_out_win_rate(self) -> float | None:
+        """The share of those rounds in which it scores lowest; `None` if it never goes out."""
+        return self.habits["goes_out_win_rate"]
+
+    @property
+    def capped_rate(self) -> float:
+        """The share of rounds that `max_turns` ends."""
+        return cast(float, self.habits["capped_rate"])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the standing as plain values."""
@@ -88,12 +113,19 @@ class Standing(Figures):
 def standing(tally: Tally, position: int) -> Standing:
     """Sum up the agent at one position of a lineup."""
     agents, sums = tally.job.lineup.agents, tally.sums
-    alone = tally.games == tally.deals  # Its copies split every win, so the share is exact.
+    alone = tally.games == tally.deals  # Its copies split every win, and their margins cancel.
 
     def estimates(kind: str, key: Any, exact: bool) -> dict[str, Any]:
-        found = {n: mean_estimate(sums[n + kind][key]) if n in sums else None for n in RESULTS}
-        share = share_estimate(sums["win_rate" + kind][key])
-        return found | {"win_rate": Estimate(*[share.value] * 3) if exact else share}
+        found: dict[str, Estimate | None] = dict.fromkeys(RESULTS)
+        for name in sums.keys() & RESULTS:
+            moments = sums[name + kind][key]
+            if exact and name != "score":
+                found[name] = Estimate(moments.mean, moments.mean, moments.mean)
+            elif name == "win_rate":
+                found[name] = share_estimate(moments)
+            else:
+                found[name] = gap_estimate(moments, tally.job.rules)
+        return found
 
     mean = {name: sums[name][position].mean for name in HABITS}
     out = mean["went_out"]
@@ -149,7 +181,8 @@ class Match(Result):
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         title = " vs ".join(agent.name for agent in self.agents)
-        played = f"{self.games:,} games: {self.setup.deals:,} deals, in every seating order."
+        games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
+        played = f"{games}: {deals}, in every seating order."
         return title, [played, *UNITS], standing_sections(self.agents)
 
     def _answer(self) -> Answer:
@@ -157,13 +190,15 @@ class Match(Result):
         first = self.agents[top]
         margins = self.per_deal.get("adjusted_margin", self.per_deal["margin"])
         others = [n for n, agent in enumerate(self.agents) if agent.name != first.name] or [top]
-        gaps = [mean_estimate(Moments.of(margins[:, top] - margins[:, n])) for n in others]
+        leads = [Moments.of(margins[:, top] - margins[:, n]) for n in others]
+        gaps = [gap_estimate(lead, self.setup.rules) for lead in leads]
         claim = "leads with a margin of"
         if len(self.agents) == 2:
             claim = f"outscores {self.agents[1 - top].name} by"
         sentence = verdict(f"{first.name} {claim} {first.margin_in_words()}.", gaps)
         rows = [(agent.name, agent.estimates()) for agent in self.agents]
-        return Answer(sentence, MAIN_COLUMNS, rows, [f"{self.games:,} games; 95% intervals."])
+        played = f"{counted(self.games, 'game')}; 95% intervals."
+        return Answer(sentence, MAIN_COLUMNS, rows, [played])
 
 
 def evaluate(
@@ -188,11 +223,11 @@ def evaluate(
         games: Rounded up to whole deals. By default 2,000. With `precision` it is the limit, by
             default 1,000,000.
         seed: With the rules, it decides the deals. It also seeds the agents.
-        rules: By default, nine rounds of the house rules that the agents were trained on.
+        rules: By default, nine rounds of the rules that the agents were trained on.
         precision: Play until every margin's 95% interval is within this many points each way.
         precision_of: The margin that `precision` applies to: `"margin"` or `"adjusted_margin"`.
         luck: Also measure the luck-adjusted margin.
-        workers: Processes to play on. The agents must be picklable.
+        workers: Processes to play on. A user's own agent must be `worker_safe` and picklable.
         threads: Threads to play on, if all agents are thread-safe, as built-in ones are.
         record: A folder in which to save the record of every game.
         progress: Called with the deals finished and the deals planned.

@@ -1,6 +1,7 @@
 """The options that all evaluations share, and the rules that they play by."""
 
 import inspect
+import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
@@ -9,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from golf_agents.players.base import Agent, is_transferred
+from golf_agents.players.sb3_models import check_default_rules
 from golf_env import Rules
-from golf_env.core import RULE_NAMES, resolve_rules
+from golf_env.core import RULE_NAMES, CardValueChanges, resolve_rules
 from golf_env.support import (
     MAX_SEED,
     MAX_THREADS,
@@ -81,24 +83,62 @@ class Options:
 def check_keywords(function: Callable[..., Any], keywords: Iterable[str], *more: str) -> None:
     """Raise for a keyword that is neither one of a function's own nor a rule."""
     known = [*list(inspect.signature(function).parameters)[:-1], *more, *RULE_NAMES]
-    for key in set(keywords) - set(known):
+    if unknown := set(keywords) - set(known):
+        key = min(unknown)
         raise BadType(f"there is no option or rule {brief(key)}; {suggestion(key, known)}")
 
 
 def rules_for(
-    agents: Sequence[Agent], players: int | None, rules: Rules | None, overrides: Mapping[str, Any]
+    agents: Sequence[Agent],
+    players: int | None,
+    rules: Rules | None,
+    overrides: Mapping[str, Any],
+    others: Sequence[Agent] = (),
 ) -> Rules:
-    """Return the given rules, or else the house rules of the first trained agent, overridden."""
+    """Return the given rules, or else those that the agents were trained on, with the overrides.
+
+    `others` are judges and fixed opponents, whose rules count only if `agents` bring none. An
+    agent's `num_rounds` never counts, as figures are given by the round.
+    """
     if rules is None:
-        trained = next((asdict(a.rules) for a in sorted(agents, key=is_transferred) if a.rules), {})
-        house = {k: v for k, v in trained.items() if k not in ("num_rounds", "max_turns")}
-        seats = {} if players is None else {"num_players": players}
-        rules = resolve_rules(None, house | seats | dict(overrides))
+        chosen = _trained_rules(agents, others, overrides)
+        if players is not None:
+            chosen["num_players"] = players
+        changes = dict(overrides)
+        if isinstance(values := changes.get("card_values"), CardValueChanges):
+            changes["card_values"] = {**chosen.get("card_values", {}), **values}
+        rules = resolve_rules(None, chosen | changes)
+        check_default_rules([*agents, *others], rules, overrides)
     else:
         rules = resolve_rules(rules, overrides)
     if players is not None and rules.num_players != players:
         raise BadValue(f"num_players is {rules.num_players}, but {players} agents are at the table")
     return rules
+
+
+def _trained_rules(
+    agents: Sequence[Agent], others: Sequence[Agent], overrides: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return the rules of the first agent that has any. Transferred agents come last."""
+    for transferred, group in itertools.product((False, True), (agents, others)):
+        trained = [(a.name, a.rules) for a in group if a.rules and is_transferred(a) == transferred]
+        if trained:
+            if "max_turns" not in overrides:
+                _check_one_cap(trained)
+            return {k: x for k, x in asdict(trained[0][1]).items() if k != "num_rounds"}
+    return {}
+
+
+def _check_one_cap(trained: Sequence[tuple[str, Rules]]) -> None:
+    """Raise if turn caps differ. Agents refuse any other rule that is not theirs, but not a cap."""
+    first, ours = trained[0]
+    for name, theirs in trained:
+        if theirs.max_turns != ours.max_turns:
+            raise BadValue(
+                f"{first} was trained with max_turns={ours.max_turns}, but {name} with "
+                f"{theirs.max_turns}; choose the cap for all, as in --set "
+                f"rules.max_turns={ours.max_turns}, or max_turns={ours.max_turns} in Python"
+            )
 
 
 def agent_list(name: str, agents: object, least: int, most: int) -> list[Any]:

@@ -58,7 +58,8 @@ def as_plain(thing: Any) -> Any:
 def plain_fields(thing: Any, *others: str) -> dict[str, Any]:
     """Return a dataclass's fields and other attributes, without arrays and what is `None`.
 
-    Names come first. An estimate becomes `name`, and `name_ci` with `None` for no bound.
+    Names come first. An estimate becomes `name`, and `name_ci` with `None` for no bound. An
+    `illegal_rate` of `None` stays, because it means that the rate is unknown.
     """
     found = {
         key: getattr(thing, key) for key in (*(f.name for f in fields(thing) if f.compare), *others)
@@ -67,7 +68,7 @@ def plain_fields(thing: Any, *others: str) -> dict[str, Any]:
     for key, value in sorted(found.items(), key=lambda item: not isinstance(item[1], str)):
         if isinstance(value, Estimate):
             plain |= {key: value.value, f"{key}_ci": bounds(value)}
-        elif value is not None:
+        elif value is not None or key == "illegal_rate":
             plain[key] = as_plain(value)
     return plain
 
@@ -78,11 +79,15 @@ def bounds(estimate: Estimate) -> list[float | None]:
 
 
 def _transfer(agent: Agent, rules: Rules) -> list[str]:
+    """Say so, if an agent plays under other rules than its own."""
+    notes = []
     own = is_transferred(agent) and (agent.checkpoint_for(rules) or agent).rules
-    if not own or not (names := differences(own, rules)):
-        return []
-    trained = ", ".join(f"{name}={getattr(own, name)!r}" for name in names)
-    return [f"{agent.name} is transferred: it was trained with {trained}."]
+    if own and (names := differences(own, rules)):
+        trained = ", ".join(f"{name}={getattr(own, name)!r}" for name in names)
+        notes.append(f"{agent.name} is transferred: it was trained with {trained}.")
+    if agent.rules and (cap := agent.rules.max_turns) != rules.max_turns:
+        notes.append(f"{agent.name} was trained with max_turns={cap}, not {rules.max_turns}.")
+    return notes
 
 
 def _hashes(agents: Sequence[Agent], rules: Rules) -> dict[str, str]:
@@ -143,7 +148,8 @@ class Setup:
         if self.value_function:
             facts["luck judged by"] = self.value_function
         facts |= {f"sha256 of {name}": digest for name, digest in self.checkpoints.items()}
-        facts |= {"transfers": " ".join(self.transfers)} if self.transfers else {}
+        if self.transfers:
+            facts["transfers"] = " ".join(self.transfers)
         facts |= {f"illegal_rate of {name}": f"{rate:.4f}" for name, rate in self.illegal_rates}
         facts["versions"] = ", ".join(f"{name} {number}" for name, number in self.versions.items())
         return facts | {"intervals": INTERVALS}

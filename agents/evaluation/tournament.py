@@ -17,12 +17,20 @@ from golf_agents.evaluation.ratings import fit_ratings
 from golf_agents.evaluation.result import Result, Setup, bounds
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.base import Agent
-from golf_agents.players.loading import AgentLike, load, load_each, parse_name, run_checkpoints
+from golf_agents.players.loading import AgentLike, load, load_each, parse_name
 from golf_agents.reports.document import Answer, Column, Section, verdict
-from golf_agents.statistics import CONFIDENCE, Estimate, Moments, mean_estimate, share_estimate
+from golf_agents.run_folders import run_checkpoints
+from golf_agents.statistics import (
+    CONFIDENCE,
+    Estimate,
+    Moments,
+    gap_estimate,
+    gap_variance,
+    share_estimate,
+)
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import Array, BadValue, StrPath, whole_number
+from golf_env.support import Array, BadValue, StrPath, counted, whole_number
 
 _RATING = Column("rating", "rating (Elo scale)", digits=0)
 
@@ -59,15 +67,17 @@ class Tournament(Result):
     pairings: tuple[Pairing, ...]
     setbacks: tuple[tuple[int, int], ...] | None
     setup: Setup
-    illegal_rates: tuple[float, ...] = field(default=(), compare=False)
+    illegal_rates: tuple[float | None, ...] = field(default=(), compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
-        plain, rated = super().to_dict(), zip(self.names, self.ratings, strict=True)
+        plain = super().to_dict()
         del plain["names"], plain["ratings"]
-        agents = [{"name": name, "rating": x.value, "rating_ci": bounds(x)} for name, x in rated]
-        for agent, rate in itertools.zip_longest(agents, self.illegal_rates, fillvalue=0.0):
-            agent["illegal_rate"] = rate  # type: ignore[index]
+        rates = self.illegal_rates or [0.0] * len(self.names)
+        agents = [
+            {"name": name, "rating": x.value, "rating_ci": bounds(x), "illegal_rate": rate}
+            for name, x, rate in zip(self.names, self.ratings, rates, strict=True)
+        ]
         return {"agents": agents} | plain | {"setbacks": self.setbacks}
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
@@ -83,7 +93,8 @@ class Tournament(Result):
             return Section(key, title, columns, rows, compact=True)
 
         rated = [(label, {"rating": r}) for label, r in zip(labels, self.ratings, strict=True)]
-        remarks = [f"{self.games:,} games a pair, on the same {self.setup.deals:,} deals."]
+        games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
+        remarks = [f"{games} a pair, on the same {deals}."]
         if self.setbacks:
             pairs = ", ".join(f"{a + 1} beats {b + 1}" for a, b in self.setbacks)
             remarks.append(f"Training went back or in circles: {pairs}.")
@@ -106,7 +117,7 @@ class Tournament(Result):
         sentence = f"{self.names[top]} has the highest rating: {rating}, on the Elo scale."
         shares = [pairing.win_rate for pairing in self.pairings if pairing.first == top]
         sentence = verdict(sentence, [Estimate(*(x - 0.5 for x in share)) for share in shares])
-        remarks[0] = f"{self.games:,} games a pair; 95% intervals."
+        remarks[0] = f"{counted(self.games, 'game')} a pair; 95% intervals."
         return Answer(sentence, [_RATING._replace(heading="rating")], sections[0].rows, remarks)
 
 
@@ -147,7 +158,11 @@ def tournament(
             n: _head_to_head(x, n, len(pairs)) for n, x in candidates_per_deal(tallies).items()
         }
         games_a_deal = game_rules.num_players * len(sides) // len(pairs)
-        pairings = [p for n, pair in enumerate(pairs) for p in _pairings(per_deal, n, *pair)]
+        pairings = [
+            pairing
+            for column, pair in enumerate(pairs)
+            for pairing in _pairings(per_deal, column, *pair, game_rules)
+        ]
         return Tournament(
             games=tallies[0].deals * games_a_deal,
             names=tuple(agent.name for agent in players),
@@ -155,7 +170,7 @@ def tournament(
                 per_deal["win_rate"], pairs, len(players), games_a_deal, options.seed
             ),
             pairings=tuple(pairings),
-            setbacks=_setbacks(per_deal["margin"], pairs) if is_run else None,
+            setbacks=_setbacks(per_deal["margin"], pairs, game_rules) if is_run else None,
             setup=setup,
             illegal_rates=tuple(illegal_rate(agent, tallies) for agent in players),
         )
@@ -187,11 +202,13 @@ def _head_to_head(alone: Array, name: str, pairs: int) -> Array:
     return both_ways
 
 
-def _pairings(per_deal: dict[str, Array], column: int, a: int, b: int) -> list[Pairing]:
+def _pairings(
+    per_deal: dict[str, Array], column: int, a: int, b: int, rules: Rules
+) -> list[Pairing]:
     def estimate(name: str, sign: int) -> Any:
         if name not in per_deal:
             return None
-        return mean_estimate(Moments.of(sign * per_deal[name][:, column]))
+        return gap_estimate(Moments.of(sign * per_deal[name][:, column]), rules)
 
     def side(first: int, second: int, won: Array, sign: int) -> Pairing:
         margins = estimate("margin", sign), estimate("adjusted_margin", sign)
@@ -201,11 +218,13 @@ def _pairings(per_deal: dict[str, Array], column: int, a: int, b: int) -> list[P
     return [side(a, b, wins, 1), side(b, a, 1 - wins, -1)]
 
 
-def _setbacks(margins: Array, pairs: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+def _setbacks(
+    margins: Array, pairs: list[tuple[int, int]], rules: Rules
+) -> tuple[tuple[int, int], ...]:
     """Find earlier checkpoints that beat later ones, allowing for the number of pairs tested."""
     from scipy.special import stdtrit
 
     moments = Moments.of(margins)
     bar = stdtrit(max(moments.count - 1, 1), 1 - (1 - CONFIDENCE) / len(pairs))
-    errors = [math.sqrt(moments[n].variance / moments.count) for n in range(len(pairs))]
+    errors = [math.sqrt(gap_variance(moments[n], rules) / moments.count) for n in range(len(pairs))]
     return tuple(pair for n, pair in enumerate(pairs) if moments[n].mean > bar * errors[n])

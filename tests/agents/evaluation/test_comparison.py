@@ -22,7 +22,7 @@ def test_a_difference_is_paired_deal_by_deal():
         gap = getattr(first, key).value - getattr(second, key).value
         assert getattr(close, key).value == pytest.approx(gap, abs=1e-5)
     assert close.score.half_width < first.score.half_width
-    assert twins.margin == twins.score == (0, 0, 0)
+    assert twins.margin.value == twins.score.value == 0
     assert result.against == ("greedy-v0",) * 2
 
 

@@ -6,7 +6,7 @@ import pytest
 from players import STORED_POLICY, Careless, Hasty
 from positions import referee_for
 
-from golf_agents import evaluate, load
+from golf_agents import evaluate, load, tournament
 from golf_env import Record, Rules
 
 QUICK = {"num_rounds": 1, "final_turn": True}
@@ -62,6 +62,7 @@ def test_every_figure_is_what_the_referee_counts_in_the_records(agents, orders, 
         out = mean["goes_out_rate"]
         mean["goes_out_win_rate"] = mean["out_and_won"] / out if out else None
         assert agent.habits == pytest.approx({key: mean[key] for key in agent.habits})
+        assert {key: getattr(agent, key) for key in agent.habits} == agent.habits
         for key in ("win_rate", "score", "margin"):
             assert getattr(agent, key).value == pytest.approx(mean[key])
             for place, seat in enumerate(agent.seats):
@@ -155,6 +156,12 @@ def test_json_has_the_figures_and_how_to_reproduce_them():
     assert data["checkpoints"] == {str(STORED_POLICY): load(STORED_POLICY).sha256}
     assert data["versions"]["numpy"] == np.__version__
     assert "training seeds" in data["intervals"]
+
+
+@pytest.mark.parametrize("measure", [evaluate, tournament])
+def test_json_says_when_an_illegal_rate_is_unknown(measure):
+    agents = json.loads(measure([Hasty(), "greedy"], 2, **QUICK).to_json())["agents"]
+    assert [agent["illegal_rate"] for agent in agents] == [None, 0]
 
 
 @pytest.mark.parametrize(
