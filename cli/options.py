@@ -1,17 +1,15 @@
 """Options that several commands share."""
 
-import copy
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 from golf_cli import BadOption
 
 AGENTS = (
-    "random, greedy, ppo, champion, optimal, a run, module:attribute, torch:run or sb3:model.zip."
+    "random, greedy, ppo, champion, optimal, a run, my_file.py:MyAgent, module:attribute, "
+    "torch:run or sb3:model.zip."
 )
 
 Games = Annotated[
@@ -45,7 +43,7 @@ Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the result 
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a self-contained report.")]
 Judge = Annotated[
     str | None,
-    Option("--judge", "--champion", metavar="AGENT", help="A champion, or optimal, to rate moves."),
+    Option("--judge", metavar="AGENT", help="A champion, or optimal, to rate moves."),
 ]
 NewSeed = Annotated[int | None, Option(help="Decides the deals. By default, a new game.")]
 Config = Annotated[str, Argument(help="A TOML file, or a shipped config such as demo.")]
@@ -53,43 +51,11 @@ Resume = Annotated[bool, Option("--resume", help="Go on from the state saved in 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is in --out.")]
 
 
-class Command(TyperCommand):
-    """A command that drops no value in silence, when an option that takes one is given two.
-
-    The last one counts, as scripts that add to a common line expect. But a card on a real table is
-    a fact, and two of those are refused.
-    """
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Parse once as if every option could be repeated, and then in earnest."""
-        single = [p for p in self.params if p.param_type_name == "option" and not p.multiple]
-        lenient, repeatable = copy.copy(self), [copy.copy(param) for param in single]
-        for param in repeatable:
-            param.multiple = True
-        lenient.params = [*repeatable, *(param for param in self.params if param not in single)]
-        given = lenient.make_parser(ctx).parse_args(list(args))[0]
-        for param in single:
-            if len(values := list(dict.fromkeys(given.get(param.name or "", ())))) > 1:
-                problem = f"{param.opts[0]} takes one value, but got {values[0]} and {values[1]}"
-                if param.metavar in ("CARD", "SCORES"):
-                    ctx.fail(f"{problem}.")
-                warnings.warn(f"{problem}; the last one counts", stacklevel=1)
-        return super().parse_args(ctx, args)
-
-
 def settings(changes: list[str] | None) -> dict[str, Any]:
-    """Read `--set` options, and warn of one that undoes an earlier one."""
+    """Read `--set` options."""
     from golf_train.overrides import parse_overrides
 
-    found: dict[str, Any] = {}
-    for change in changes or []:
-        ((key, value),) = parse_overrides([change]).items()
-        for earlier in list(found):
-            if earlier.startswith(f"{key}.") or (earlier == key and found[key] != value):
-                warnings.warn(f"--set {change} undoes the earlier {earlier}", stacklevel=1)
-                del found[earlier]
-        found[key] = value
-    return found
+    return parse_overrides(changes or [])
 
 
 def rule_fields(changes: list[str] | None) -> dict[str, Any]:

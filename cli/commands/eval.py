@@ -66,7 +66,7 @@ def evaluate(
     groups, rivals = _groups(group) if group else {}, against or []
     runs = [run for members in groups.values() for run in members]
     check_files(agents=[*(agents or runs), *rivals], writes=[csv, html], folders=[record])
-    opponents = rivals if len(rivals) > 1 else (rivals or ["greedy"])[0]
+    opponents = rivals if len(rivals) > 1 else (rivals or ["greedy-v0"])[0]
     if not agents:
         work: Any = partial(golf_agents.compare_groups, groups, opponents)
     elif against:

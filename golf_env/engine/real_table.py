@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from golf_env.core import Rules, check_present, resolve_rules
 from golf_env.core.cards import NAMES, Cards, Grid, parse_cards, parse_grid
-from golf_env.core.rules import Rules, check_present, resolve_rules
 from golf_env.core.view import Grids, Phase, View
 from golf_env.engine.decisions import Decisions
 from golf_env.kernel.state import DOWN, RANKS
-from golf_env.support import BadValue, check_type, concerning, whole_number
+from golf_env.support import BadValue, check_type, concerning, counted, whole_number
 
 MAX_TOTAL = 30_000
 
@@ -25,6 +25,7 @@ def view_of_table(
     taken: bool = False,
     flipping: bool = False,
     seen: Cards = (),
+    reshuffled: Cards = (),
     totals: Sequence[int] | None = None,
     round_number: int = 1,
 ) -> View:
@@ -36,33 +37,34 @@ def view_of_table(
         discard: The top discard.
         held: The card in seat 0's hand, if any: from the stock, unless it was `taken`.
         flipping: Seat 0 has discarded, and must flip a card.
-        seen: The discards below the top one, in any order.
+        seen: The discards below the top one, in any order. If they leave no card for the stock,
+            they have been shuffled into it.
+        reshuffled: After a reshuffle, all the old discards that are still in the stock.
         totals: The totals before this round, in the order of `grids`.
         round_number: Counted from 1.
     """
     rules = resolve_rules(rules, {})
     table = _grids(rules, grids)
     top, hand = _face_up("discard", discard, 1), _face_up("held", held, 1)
-    pile = _face_up("seen", seen, sum(rules.copies)) + top
+    below = _face_up("seen", seen, sum(rules.copies))
+    recycled = _face_up("reshuffled", reshuffled, sum(rules.copies))
     if taken and not hand:
         raise BadValue("taken says where the held card came from, but no card is held")
-    if not top and (pile or not taken):
+    if not top and (below or not taken):
         raise BadValue("discard is missing: give the top card of the discard pile")
     phase, dealer = _phase(rules, table, bool(hand), taken, flipping)
 
-    on_table = Counter([*(card for grid in table for card in grid), *pile, *hand])
-    check_present(rules, on_table, "there is")
+    shown = Counter([*(card for grid in table for card in grid), *below, *top, *hand, *recycled])
+    check_present(rules, shown, "there is")
     if rules.endless:  # Seen cards tell nothing, and only the top discard is kept.
-        on_table, pile = Counter(), () if taken else top
-    for rank, copies in enumerate(rules.copies):
-        if on_table[rank] > copies:
-            raise BadValue(
-                f"there are {on_table[rank]} cards of rank {NAMES[rank]}, but only {copies} in play"
-            )
-    unseen = tuple(copies - on_table[rank] for rank, copies in enumerate(rules.copies))
-    stock = sum(unseen) - on_table[DOWN]
-    if stock < (phase not in (Phase.HOLD_STOCK, Phase.FLIP)):
-        raise BadValue("seen has so many cards that none is left for the stock")
+        if recycled:
+            raise BadValue("an endless deck is never reshuffled; leave out reshuffled")
+        unseen, stock, pile = rules.copies, sum(rules.copies), () if taken else top
+    else:
+        unseen, stock = _count_cards(rules, shown, len(recycled))
+        pile = below + top
+        if not stock and phase not in (Phase.HOLD_STOCK, Phase.FLIP):
+            stock, pile = _reshuffle(pile, taken)
 
     scores = _score_card(rules, totals, round_number)
     view = View(
@@ -84,6 +86,34 @@ def view_of_table(
         legal_actions=(),
     )
     return Decisions.of(view).view(0)  # The kernel fills in the odds and the legal actions.
+
+
+def _count_cards(rules: Rules, shown: Counter[int], recycled: int) -> tuple[tuple[int, ...], int]:
+    """Return the unseen cards of each rank, and the stock's size. `shown` has `DOWN` too."""
+    for rank, copies in enumerate(rules.copies):
+        if shown[rank] > copies:
+            raise BadValue(
+                f"there are {shown[rank]} cards of rank {NAMES[rank]}, but only {copies} in play"
+            )
+    unseen = tuple(copies - shown[rank] for rank, copies in enumerate(rules.copies))
+    spare = sum(unseen) - shown[DOWN]
+    if spare < 0:
+        raise BadValue(
+            f"the deck is {counted(-spare, 'card')} short for this table; name each card once, in "
+            "seen if it is in the discard pile now, and in reshuffled if it is in the stock"
+        )
+    if recycled and spare:
+        raise BadValue(
+            f"seen and reshuffled lack {counted(spare, 'card')}: after a reshuffle, only the "
+            "face-down ones are unknown; name all others, or leave out reshuffled"
+        )
+    return unseen, recycled or spare
+
+
+def _reshuffle(pile: tuple[int, ...], taken: bool) -> tuple[int, tuple[int, ...]]:
+    """Return the stock's size and the pile, in a turn that began with no stock left."""
+    kept = () if taken else pile[-1:]
+    return len(pile) - len(kept), kept
 
 
 def _parse(name: str, cards: Grid, read: Callable[[Any], tuple[int, ...]]) -> tuple[int, ...]:
@@ -111,7 +141,9 @@ def _grids(rules: Rules, grids: Sequence[Grid]) -> Grids:
     table = tuple(_parse(f"grid {n}", grid, parse_grid) for n, grid in enumerate(grids, 1))
     for number, grid in enumerate(table, 1):
         if len(grid) != rules.cards:
-            raise BadValue(f"grid {number} has {len(grid)} cards, but must have {rules.cards}")
+            raise BadValue(
+                f"grid {number} has {counted(len(grid), 'card')}, but must have {rules.cards}"
+            )
         if DOWN not in grid and (number == 1 or not rules.final_turn):
             raise BadValue(f"grid {number} is all face up, so the round is already over")
     return table
@@ -127,8 +159,8 @@ def _phase(
         in_order = waiting == list(range(len(waiting))) and max(flips) <= rules.initial_flips
         if holding or flipping or not in_order:
             raise BadValue(
-                f"grid {waiting[-1] + 1} has {flips[waiting[-1]]} cards face up, but play starts "
-                f"only when everyone has turned up {rules.initial_flips}, in turn order"
+                f"grid {waiting[-1] + 1} has {counted(flips[waiting[-1]], 'card')} face up, but "
+                f"play starts only when everyone has turned up {rules.initial_flips}, in turn order"
             )
         return Phase.OPENING, waiting[-1]
     if flipping and (holding or not rules.flip_on_discard):

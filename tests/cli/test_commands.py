@@ -145,10 +145,6 @@ def test_running_out_of_memory_is_one_line(golf, monkeypatch):
     assert "not enough memory: Unable to allocate" in golf("eval greedy random").error
 
 
-def test_the_same_value_twice_drops_nothing(golf):
-    assert golf(f"eval greedy random {QUICK} {QUICK}").code == 0
-
-
 @pytest.mark.filterwarnings("always")
 def test_a_warning_is_one_line_and_comes_once(golf, monkeypatch):
     def warn_and_evaluate(*arguments, **keywords):
@@ -178,16 +174,14 @@ def test_a_missing_extra_says_how_to_install_it(golf, monkeypatch):
     assert code == 2 and "pip install" in error and "[train]" in error
 
 
-@pytest.mark.parametrize(
-    ("repeated", "warning", "key", "value"),
-    [
-        ("--seed 1 --seed=4", "--seed takes one value, but got 1 and 4", "seed", 4),
-        ("--luck", "--luck takes one value", "value_function", None),
-        ("--set rules.max_turns=1 --set rules.max_turns=2", "undoes", "rules", {"max_turns": 2}),
-    ],
-)
-def test_the_last_of_two_values_counts_with_a_warning(golf, repeated, warning, key, value):
-    ran = golf(f"eval greedy random --games 2 --json {repeated} --no-luck")
-    found = json.loads(ran.out)[key]
-    assert value.items() <= found.items() if isinstance(value, dict) else found == value
-    assert ran.code == 0 and len(ran.errors) == 1 and warning in ran.errors[0]
+def test_the_last_of_two_values_counts(golf):
+    repeated = "--seed 1 --seed=4 --luck --set rules.max_turns=1 --set rules.max_turns=2"
+    code, out, errors = golf(f"eval greedy random --games 2 --json {repeated} --no-luck")
+    found = json.loads(out)
+    assert (code, errors) == (0, [])
+    assert (found["seed"], found["value_function"], found["rules"]["max_turns"]) == (4, None, 2)
+
+
+def test_no_line_of_the_help_is_cut_short(golf):
+    lines = golf("--help").out.partition("Commands:")[2].splitlines()
+    assert len(lines) > 11 and not [line for line in lines if line.endswith("...")]

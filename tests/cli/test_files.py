@@ -38,7 +38,7 @@ def golf(capfd, monkeypatch, tmp_path):
     [
         ("watch g.json --html g.json", "input g.json"),
         ("watch g.json --gif run/../g.json", "input g.json"),
-        ("watch g.json --html soft --champion p.safetensors", "input p.safetensors"),
+        ("watch g.json --html soft --judge p.safetensors", "input p.safetensors"),
         ("watch greedy greedy --save g.json", "saved game"),
         ("watch greedy greedy --html g.json", "saved game"),
         ("watch greedy greedy --save notes.txt", "exists"),

@@ -30,6 +30,18 @@ def test_json_has_every_legal_action_best_first(capfd):
     assert actions[0]["win_chance"] == max(action["win_chance"] for action in actions)
 
 
+def test_after_a_reshuffle_a_stock_of_twos_is_worth_a_draw(capfd):
+    """The same two cards are face down either way, but only the option says what the stock has."""
+    table = ["advise", "--grid", "K 9 A / K 8 ?", "--grid", "Q J 8 / 7 7 ?", "--discard", "4"]
+    pile = "A A 3 3 3 3 4 4 4 5 5 5 5 6 6 6 6 7 7 8 8 9 9 9 10 10 10 10 J J J Q Q Q K"
+
+    def margin_of_drawing(*more):
+        actions = json.loads(golf(capfd, *table, "--seen", pile, *more, "--json").out)["actions"]
+        return next(action["margin"] for action in actions if action["action"] == 0)
+
+    assert margin_of_drawing("--reshuffled", "2 2", "--reshuffled", "2 2") > margin_of_drawing()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -37,6 +49,8 @@ def test_json_has_every_legal_action_best_first(capfd):
         ([*TABLE, "--discard", "K", "--seen", "K K"], "5 cards of rank K"),
         ([*TABLE, "--discard", "9", "--seen", "K K K", "--seen", "3"], "5 cards of rank K"),
         ([*TABLE, "--discard", "9", "--discard", "3"], "--discard takes one value"),
+        ([*TABLE, "--discard", "9", "--held", "2", "--held", "3"], "--held takes one value"),
+        ([*TABLE, "--discard", "9", "--totals", "1 2", "--totals", "2 1"], "--totals takes one"),
         ([*TABLE, "--discard", "9", "--totals", "3.5 4"], "--totals"),
         ([*TABLE, "--discard", "*", "--set", "rules.jokers=1"], "golf train champion_two_players"),
     ],

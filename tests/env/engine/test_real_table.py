@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from positions import OPENING, mover, position
+from positions import OPENING, PASS, mover, new_game, play, position
 
 from golf_env import Phase, Rules, parse_cards, view_of_table
 
@@ -35,6 +37,32 @@ def test_a_typed_table_is_the_view_that_the_game_gives(actions, cards):
     assert typed == mover(position("K 9 A 3 9 Q  5 J 2 5 Q 2  4  8", actions))
 
 
+def typed_again(view, **cards):
+    grids = [view.grids[view.seat], view.grids[1 - view.seat]]
+    held = [] if view.held is None else [view.held]
+    taken = view.phase == Phase.HOLD_DISCARD
+    typed = view_of_table(Rules(), grids, view.discards[-1:], held=held, taken=taken, **cards)
+    by_seat = typed.grids[::-1] if view.seat else typed.grids
+    seats = {"seat": view.seat, "to_move": view.seat, "dealer": view.dealer}
+    return replace(typed, grids=by_seat, turns=view.turns, **seats)
+
+
+def in_stock(view):
+    return np.repeat(range(14), np.round(np.array(view.stock_odds) * view.stock_size).astype(int))
+
+
+@pytest.mark.parametrize("actions", [[], PASS * 3, [*PASS * 3, 0], [*PASS * 3, 1]])
+def test_after_a_reshuffle_the_typed_table_is_the_view_that_the_game_gives(actions):
+    view = mover(play(new_game(5), [*OPENING, *PASS * 39, *actions]))
+    assert sum(view.unseen) == 8
+    assert typed_again(view, seen=view.discards[:-1], reshuffled=in_stock(view)) == view
+
+
+def test_discards_that_leave_no_stock_have_been_reshuffled():
+    view = mover(play(new_game(5), [*OPENING, *PASS * 39]))
+    assert typed_again(view, seen=in_stock(view)) == view
+
+
 def test_other_discards_totals_and_the_round_are_counted():
     view = view_of_table(Rules(), GRIDS, "9", seen="9 2", totals=[30, -4], round_number=4)
     assert (view.unseen[8], view.unseen[1], view.stock_size) == (1, 3, 37)
@@ -47,12 +75,13 @@ def test_other_discards_totals_and_the_round_are_counted():
         ({"discard": "K", "seen": "K K"}, "5 cards of rank K"),
         ({"grids": ["K 9 A K ? A 3", GRIDS[1]]}, "grid 1 has 7 cards"),
         ({"grids": [GRIDS[0], "Q J 8 7 7 3"]}, "grid 2 is all face up, so the round is already"),
-        ({"grids": [GRIDS[0], "Q ? ? ? ? ?"]}, "grid 2 has 1 cards face up"),
+        ({"grids": [GRIDS[0], "Q ? ? ? ? ?"]}, "grid 2 has 1 card face up"),
         ({"grids": [GRIDS[0], "Q J 8 7 ? 11"]}, "grid 2: card 6 is '11'"),
         ({"discard": ""}, "discard is missing"),
         ({"discard": "?"}, "discard cannot have a face-down card"),
         ({"held": "3 4"}, "held has 2 cards"),
         ({"discard": "joker"}, "jokers=0"),
+        ({"reshuffled": "3 4"}, "seen and reshuffled lack 37 cards"),
         ({"taken": True}, "no card is held"),
         ({"flipping": True}, "flip_on_discard"),
         ({"totals": [3, 4]}, "say which round"),
