@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pyspiel
 
+from golf_env.core import BASE_RULES, Rules, matched_scores, resolve_rules
 from golf_env.core.cards import NAMES
 from golf_env.core.deck_rules import CardValues
-from golf_env.core.rules import BASE_RULES, Rules, matched_scores, resolve_rules
 from golf_env.core.view import View
 from golf_env.envs.settings import REWARDS, Settings
 from golf_env.kernel.scoring import POINTS_PER_REWARD
@@ -25,9 +25,9 @@ from golf_env.support import BadValue, whole_number
 
 NAME = "python_six_card_golf"
 
-# A parameter cannot be `None`, so this stands for a default that follows from other rules.
+# A parameter cannot be `None`, so this stands for a default that follows from other parameters.
 _DERIVED = -1
-_DERIVED_RULES = [rule.name for rule in fields(Rules) if rule.default is None]
+_UNSET = ("decks", "initial_flips", "num_players", "players")
 _SETTINGS = {"reward": Settings.reward, "observation": Settings.observation}
 _ACTIONS = ("draw from the stock", "take the discard", "discard the card")
 _CHANCE, _NOBODY = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
@@ -35,11 +35,26 @@ _CHANCE, _NOBODY = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
 def _parameters(rules: Rules) -> dict[str, Any]:
     """Return the rules as OpenSpiel can write them in a game's name, which holds no table."""
-    return asdict(rules) | {"card_values": CardValues(rules.card_values).text}
+    ranks = str(rules.ranks)
+    if ranks.isdigit():  # OpenSpiel would read a single rank back as an integer.
+        ranks += " "
+    return asdict(rules) | {"ranks": ranks, "card_values": CardValues(rules.card_values).text}
+
+
+def _rules_of(given: dict[str, Any]) -> Rules:
+    """Return the rules that a game's parameters name. `players` is OpenSpiel's usual spelling."""
+    fields = {k: x for k, x in given.items() if k not in _UNSET or x != _DERIVED}
+    if "players" in fields:
+        players = fields.pop("players")
+        if fields.setdefault("num_players", players) != players:
+            raise BadValue(
+                f"players is {players}, but num_players is {fields['num_players']}; give only one"
+            )
+    return resolve_rules(None, fields)
 
 
 def _game_type(zero_sum: bool = True) -> Any:
-    kind, defaults = pyspiel.GameType, dict.fromkeys(_DERIVED_RULES, _DERIVED) | _SETTINGS
+    kind, defaults = pyspiel.GameType, dict.fromkeys(_UNSET, _DERIVED) | _SETTINGS
     return kind(
         short_name=NAME,
         long_name="Python Six-Card Golf",
@@ -61,6 +76,8 @@ def _game_type(zero_sum: bool = True) -> Any:
 class GolfGame(pyspiel.Game):  # type: ignore[misc]
     """Golf under some rules. Its parameters are the fields of `Rules`, `reward` and `observation`.
 
+    `players` is another name for `num_players`.
+
     Attributes:
         rules: The rules.
         settings: The reward and the observation.
@@ -69,8 +86,7 @@ class GolfGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         given = dict(params or {})
         chosen = {name: given.pop(name, default) for name, default in _SETTINGS.items()}
-        given |= {name: None for name in _DERIVED_RULES if given.get(name) == _DERIVED}
-        rules, settings = resolve_rules(None, given), Settings(**chosen)
+        rules, settings = _rules_of(given), Settings(**chosen)
         zero_sum, (lowest, highest) = settings.reward != "score", _returns(rules, settings.reward)
         per_seat = rules.initial_flips + rules.max_turns * (2 + rules.flip_on_discard)
         info = pyspiel.GameInfo(

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from golf_env.core import Rules, pack_rules
 from golf_env.core.actions import IllegalAction, refusal
 from golf_env.core.cards import NAMES, format_cards
-from golf_env.core.rules import Rules, pack_rules
 from golf_env.core.view import View, ones
 from golf_env.core.view_packing import pack_view
 from golf_env.engine.decisions import Decisions

@@ -164,6 +164,19 @@ def test_every_rule_is_a_parameter_and_defaults_follow_the_number_of_cards():
     assert raw == golf_v0.observation_layout(observation="raw")["turns_left"].stop
 
 
+def test_players_is_another_name_for_num_players():
+    game = pyspiel.load_game("python_six_card_golf(players=3)")
+    assert game.num_players() == pyspiel.load_game(str(game)).num_players() == 3
+    assert load().num_players() == 2
+    with pytest.raises(ValueError, match="players is 3, but num_players is 2"):
+        load(players=3, num_players=2)
+
+
+@pytest.mark.parametrize("ranks", ["5", "10", "K"])
+def test_a_game_of_one_rank_loads_from_its_own_name(ranks):
+    assert pyspiel.load_game(str(load(ranks=ranks, endless=True))).rules.ranks == ranks
+
+
 @pytest.mark.parametrize(
     ("params", "words"),
     [
