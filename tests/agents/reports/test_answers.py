@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 
 import pytest
@@ -92,16 +93,37 @@ def test_only_an_even_interval_is_written_as_plus_or_minus(estimate, percent, te
     assert Column("x", "x", percent).in_line(Estimate(*estimate)) == text
 
 
-@pytest.mark.parametrize(("encoding", "sign"), [("utf-8", "±"), ("ascii", "+-")])
+@pytest.mark.parametrize(("encoding", "sign"), [("utf-8", "±"), ("ascii", r"\xb1")])
 @pytest.mark.parametrize("length", range(60, 76, 3))
 def test_no_name_parts_a_figure_from_its_interval(length, encoding, sign):
-    name, file = "[b]\x1b" + "n" * length, io.TextIOWrapper(io.BytesIO(), encoding)
+    name, file = (
+        "[b]\x1b" + "n" * length,
+        io.TextIOWrapper(io.BytesIO(), encoding, "backslashreplace"),
+    )
     rows = [(name, {"x": Estimate(2, 1, 3)})]
     answer = Answer(f"{name} has 1.00 ± 0.50 points.", [Column("x", "x")], rows, [])
     show_answer(answer, Console(file=file, width=200))
     text = file.buffer.getvalue().decode()
     assert f"1.00 {sign} 0.50" in text and f"2.00 {sign} 1.00" in text
     assert "[b]" in text and "\x1b" not in text
+
+
+@pytest.mark.parametrize("width", [30, 80, 200])
+def test_an_answer_keeps_to_80_columns_and_loses_nothing(width):
+    row = dict.fromkeys("ab", Estimate(-123.45, -math.inf, math.inf)) | {"c": Estimate(-1, -1, 1)}
+    columns = [Column("a", "first"), Column("b", "second"), Column("c", "third", percent=True)]
+    screen = io.StringIO()
+    show_answer(Answer("", columns, [("z" * 90, row)], []), Console(file=screen, width=width))
+    text = screen.getvalue()
+    assert [text.count(part) for part in ("-123.45", "deals)", "-100.0", "100.0%)")] == [2, 2, 2, 1]
+    assert text.count("z") == 90 and max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("measure", [evaluate, compare])
+def test_one_game_is_not_called_games(measure):
+    result = measure(["greedy", "greedy"], games=1, num_rounds=1, luck=False)
+    assert "1 deal" in str(result)
+    assert not re.search(r"\b1 (games|deals)", f"{result.summary()} {result}")
 
 
 @pytest.mark.parametrize(

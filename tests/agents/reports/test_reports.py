@@ -27,7 +27,7 @@ def test_every_form_says_how_to_reproduce_it(result):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
 def test_a_name_stays_text_in_a_terminal(result, encoding):
-    screen = io.TextIOWrapper(io.BytesIO(), encoding)
+    screen = io.TextIOWrapper(io.BytesIO(), encoding, "backslashreplace")
     show(result.document(), Console(file=screen, width=250, force_terminal=True))
     screen.seek(0)
     text = screen.read()
@@ -55,12 +55,13 @@ def test_the_table_and_the_csv_carry_the_figures():
 
 
 @pytest.mark.parametrize("name", ["short", "runs/a_long_name_for_a_run/policy.safetensors"])
-def test_a_narrow_terminal_breaks_neither_names_nor_intervals(name):
+def test_a_narrow_terminal_folds_a_long_name_and_no_interval(name):
     match, screen = evaluate([named(name), "greedy"], 20, num_rounds=1), io.StringIO()
     show(match.document(), Console(file=screen, width=80))
     results = screen.getvalue().partition("Results")[2].partition("How they play")[0]
     _, low, high = match.agents[0].adjusted_margin
-    assert name in results and f"{low:.2f} to {high:.2f}" in results
+    first_column = "".join(line.partition(" ")[0] for line in results.splitlines())
+    assert name in first_column and f"{low:.2f} to {high:.2f}" in results
 
 
 @pytest.mark.parametrize("name", ["runs/demo/policy.safetensors", "runs/" + "long" * 9])
@@ -69,7 +70,7 @@ def test_figures_stand_under_their_headings_and_clear_of_the_names(name):
     show(match.document(), Console(file=screen, width=80))
     table = screen.getvalue().partition("By seat")[2].partition("\n\n")[0]
     _, heading, rule, *lines = table.splitlines()
-    assert name in table and max(map(len, lines)) <= len(rule) <= 80
+    assert name[:25] in table and max(map(len, lines)) <= len(rule) <= 80
     beside = [line for line in lines if line.startswith("greedy-v0, seat")]
     assert len(beside) == 2
     for title in ("games won", "score", "margin"):
@@ -77,7 +78,7 @@ def test_figures_stand_under_their_headings_and_clear_of_the_names(name):
         assert all(line[end - 1] in "0123456789%" and line[end:][:1] in " " for line in beside)
 
 
-def test_a_table_that_is_too_wide_is_split_between_its_columns():
+def test_a_terminal_that_is_too_narrow_loses_no_figure():
     match, screen = evaluate(["random", "greedy"], 20, num_rounds=1), io.StringIO()
     show(match.document(), Console(file=screen, width=50))
     for _, low, high in (match.agents[0].margin, match.agents[0].adjusted_margin):
