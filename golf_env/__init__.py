@@ -3,14 +3,14 @@
 import pettingzoo
 
 from golf_env import golf_v0
+from golf_env.core import score
 from golf_env.core.actions import IllegalAction
 from golf_env.core.cards import format_cards, parse_cards
-from golf_env.core.rules import Rules, score
+from golf_env.core.rules import Rules
 from golf_env.core.view import Phase, View
 from golf_env.engine.decisions import Decisions
 from golf_env.engine.real_table import view_of_table
 from golf_env.kernel.state import DOWN
-from golf_env.moved import link_old_paths
 from golf_env.recording.records import Record, RecordError
 from golf_env.rendering.notebook import view_html
 from golf_env.rendering.prompts import PROMPT_VERSION, format_reply, parse_reply, prompt
@@ -41,4 +41,3 @@ View._repr_html_ = view_html  # type: ignore[attr-defined]  # Drawing comes afte
 
 if hasattr(pettingzoo, "register"):  # The registry is new in PettingZoo 1.27.
     pettingzoo.register("aec", "golf/golf-v0", "golf_env.golf_v0:env")
-link_old_paths(__name__)

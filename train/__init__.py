@@ -1,7 +1,6 @@
 """Training. Importing this package imports no torch; running a trainer does."""
 
 from golf_agents.players import NetworkSpec
-from golf_env.moved import link_old_paths
 from golf_train.best_response import Exploitation, exploit
 from golf_train.config import Config, load_config
 from golf_train.exporting.policies import export, to_sb3, to_torch
@@ -21,4 +20,3 @@ __all__ = [
     "to_torch",
     "train",
 ]
-link_old_paths(__name__)

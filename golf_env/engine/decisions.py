@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from golf_env.core import pack_rules
 from golf_env.core.observation import new_odds, pack_layout
-from golf_env.core.rules import Rules, pack_rules
+from golf_env.core.rules import Rules
 from golf_env.core.view import View, read_view
 from golf_env.core.view_packing import pack_view
 from golf_env.kernel import MOVER, PUBLIC, loops
@@ -38,9 +39,7 @@ class Decisions:
         self.tables = np.arange(count) if tables is None else tables
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if (index := state.pop("index", None)) is not None:  # Up to 0.2.0, it had every table.
-            state |= {name: state[name][index] for name in ("public", "hands", "score_cards")}
-        vars(self).update({"tables": index} | state, public=converted(state["public"], PUBLIC))
+        vars(self).update(state, public=converted(state["public"], PUBLIC))
 
     @classmethod
     def of(cls, view: View) -> Decisions:

@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from golf_env.core import pack_rules
 from golf_env.core.observation import new_odds
-from golf_env.core.rules import Rules, pack_rules
+from golf_env.core.rules import Rules
 from golf_env.engine.decisions import Decisions
 from golf_env.engine.tables import StepResult, Tables
 from golf_env.kernel import PUBLIC, RANKS, margin
