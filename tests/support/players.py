@@ -35,7 +35,7 @@ class Chatty(Hasty):
 class Stalling(Hasty):
     """Hangs after 4,000 moves in a process."""
 
-    moves = 0
+    worker_safe, moves = True, 0
 
     def act(self, view):
         Stalling.moves += 1
@@ -47,6 +47,8 @@ class Stalling(Hasty):
 
 class Failing(Hasty):
     """Plays well enough until turn 3 of round 2."""
+
+    worker_safe = True
 
     def act(self, view):
         if len(view.round_scores) == 1 and view.turns >= 3:
@@ -117,15 +119,14 @@ class Picky(golf_agents.Agent):
 class FirstSurvivor(Hasty):
     """Hangs in the first process that is given a job, and dies in any other."""
 
+    worker_safe = True
+
     def __init__(self, folder):
-        self.folder, self.moves = folder, 0
+        self.folder = folder
 
     def act(self, view):
-        self.moves += 1
-        if self.moves > 32:  # past the trial of its randomness
-            try:
-                os.mkdir(os.path.join(self.folder, "first"))
-            except FileExistsError:
-                os._exit(1)
-            time.sleep(3600)
-        return super().act(view)
+        try:
+            os.mkdir(os.path.join(self.folder, "first"))
+        except FileExistsError:
+            os._exit(1)
+        time.sleep(3600)
