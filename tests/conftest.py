@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Workers and subprocesses inherit all of these, so a run compiles the kernel once.
@@ -25,3 +26,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("golf")
+pytest.register_assert_rewrite("manual", "released_data", "released_objects")
+
+
+@pytest.fixture(scope="session")
+def readers_runs(tmp_path_factory):
+    """The runs that pages of the manual take the reader to have."""
+    from tiny_runs import tiny_run
+
+    folder = tmp_path_factory.mktemp("runs")
+    for seed, name in enumerate(["mine", "mine_0", "mine_1", "base_0", "base_1"]):
+        tiny_run(folder / name, {"seed": seed, "steps": 256, "rules.max_turns": 100})
+    return folder

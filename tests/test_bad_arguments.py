@@ -5,7 +5,7 @@ import threading
 
 import pytest
 import torch
-from tiny_runs import TINY
+from tiny_runs import tiny_run
 
 import golf_agents
 import golf_train
@@ -14,7 +14,7 @@ from golf_env.support import is_users
 
 
 def train(**keywords):
-    return golf_train.train(TINY, "run", progress=False, **keywords)
+    return tiny_run("run", **keywords)
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,6 @@ def in_an_empty_folder(tmp_path, monkeypatch):
         (lambda: Record.from_json(7), "text must be a str"),
         (lambda: golf_agents.from_text(7), "fn must be a function from prompts to replies"),
         (lambda: golf_agents.load("greedy").act_batch(7), "batch must be a golf_v0.BatchEnv"),
-        (lambda: golf_agents.collect(["greedy"], 1, check_size=7), "check_size must be a function"),
         (lambda: golf_agents.collect(["greedy"], 1, progress=7), "progress must be a function"),
         (lambda: golf_train.load_config(7), "config must be a path, a name, a dict or a Config"),
         (

@@ -2,25 +2,14 @@
 
 import importlib
 import re
-import sys
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
+from manual import PAGES, ROOT, python_blocks, run_python_blocks
 
 from golf_env import Rules, View, golf_v0
 from golf_env.core.observation import RAW_BLOCKS, RELATION_BLOCKS
 from golf_train import Config
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page):
-    """Yield each `python` block, padded so that an error gives the page's line. `py` is skipped."""
-    text = page.read_text("utf-8")
-    for block in re.finditer(r"^```python\n(.*?)^```", text, re.M | re.S):
-        yield "\n" * text.count("\n", 0, block.start(1)) + block[1]
 
 
 def table_rows(page):
@@ -28,13 +17,9 @@ def table_rows(page):
     return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines if line[:1] == "|"]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p)], ids=lambda p: p.name)
 def test_a_pages_examples_run_in_order_in_an_empty_folder(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    names = {"__name__": "__main__"}
-    for code in examples(page):
-        exec(compile(code, page, "exec"), names)
+    run_python_blocks(page, tmp_path, monkeypatch)
 
 
 def headings(page):

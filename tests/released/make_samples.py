@@ -1,59 +1,64 @@
-"""Makes `samples_0.2.0/`. Only that release, commit a5e2b53, may run this: never renew a sample.
+"""Makes `samples_0.3.0/`. Only that release, commit 969d319, may run this: never renew a sample.
 
 With that commit installed:
 
-    PYTHONPATH=tests/released python tests/released/make_samples.py
+    PYTHONPATH=tests/released:tests/support python tests/released/make_samples.py ITS_CHECKOUT
 
-Unlike the tests, it uses that commit's internal modules. That commit's own copy of this file is
-the one with which 7cdc019 made `samples/`.
+Unlike the tests, it uses that commit's internal modules.
 """
 
-import enum
-import importlib
-import inspect
 import io
 import json
 import os
 import pickle
+import shlex
 import shutil
+import sys
 import tempfile
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
-import typer
-from released_data import GAME_KEYS, GAME_OPTIONS, SECOND, SWEEP, outcome, plain, sweep_outcome
-from released_interface import parameters
-from released_objects import OBJECTS, aec, dataset, on_from_policy, on_from_record, trained
+import gymnasium
+import released_training
+from manual import EXAMPLE_STEPS, commands, python_blocks
+from released_data import FIRST, GAME_KEYS, GAME_OPTIONS, OWN_SWEEP, SECOND, THIRD, plain
+from released_objects import (
+    OBJECTS,
+    aec,
+    dataset,
+    endless_aec,
+    moves_of,
+    on_from_module,
+    on_from_policy,
+    on_from_record,
+    trained,
+)
+from sb3_contrib import MaskablePPO
 
-from golf_agents import load
+from golf_agents import load, text_reward, write_dataset
 from golf_agents.players.shipped import Shipped
 from golf_cli.main import app
-from golf_env import Decisions, Record
-from golf_train import export, sweep, train
-from golf_train.config import shipped_configs
+from golf_env import Record
+from golf_train import export, load_config, sweep, to_torch, train
 from golf_train.runs.run import Run
+from golf_train.sb3 import GolfVecEnv
 
-SAMPLES = SECOND.samples
-# Modules whose `__all__` is public, and the names that the docs and examples take from others.
-MODULES = {
-    "golf_env": None,
-    "golf_env.golf_v0": None,
-    "golf_env.open_spiel": None,
-    "golf_agents": None,
-    "golf_agents.models": ["Network"],
-    "golf_train": None,
-    "golf_train.sb3": ["GolfVecEnv"],
-}
-# These have no underscore, but no page names them and they hold or take internal types.
-INTERNAL = {"core", "network", "policy", "player", "last_seen", "checkpoint", "logits", "settings"}
-INTERNAL |= {"public", "hands", "score_cards", "index", "seats", "take_over", "document"}
-INTERNAL |= {"position", "path", "normalisers", "frames", "can_sample"}
-NOT_BUILT_BY_USERS = (BaseException, enum.Enum, Decisions, Record)
+SAMPLES = THIRD.samples.resolve()
+RUNS = (
+    "all_seats",
+    "one_seat",
+    "whole_game",
+    "first_defaults",
+    "own_network",
+    "own_algorithm",
+    "recurrent",
+    "champion",
+)
 
 
-def expect(name, value, indent=None):
-    text = json.dumps(plain(value), indent=indent, separators=None if indent else (",", ":"))
+def expect(name, value):
+    text = json.dumps(plain(value), separators=(",", ":"))
     (SAMPLES / "expected" / f"{name}.json").write_text(text + "\n")
 
 
@@ -79,41 +84,74 @@ def trim(folder):
         path.unlink()
 
 
-def make_run(name):
-    """Stop a run after its third save, keep it so, and note how a copy of it ends."""
-    with stopped_after(3):
-        train(SAMPLES / f"{name}.toml", SAMPLES / "runs" / name, overwrite=True, progress=False)
-    trim(SAMPLES / "runs" / name)
+def make_runs():
+    """Stop each run after its third save."""
+    for name in RUNS:
+        with stopped_after(3):
+            train(f"{name}.toml", f"runs/{name}", overwrite=True, progress=False)
+        trim(Path("runs", name))
     with tempfile.TemporaryDirectory() as folder:
-        copy = SECOND.copy_of_run(name, Path(folder))
-        policy = train(copy / "config.toml", copy, resume=True, progress=False)
-        shutil.copyfile(policy, SAMPLES / "expected" / f"run_{name}.safetensors")
-        expect(f"run_{name}", outcome(copy))
+        copy = THIRD.copy_of_run("own_algorithm", Path(folder))
+        train(copy / "config.toml", copy, resume=True, progress=False)
+    expect("kept", released_training.BEGINNINGS[-1])
+
+
+def note_runs():
+    """Note what the runs of this release and of those before it play."""
+    played = {}
+    for release in (FIRST, SECOND, THIRD):
+        for name in release.names_in("runs"):
+            run = release.samples / "runs" / name
+            config = load_config(run / "config.toml")
+            agent = load(f"torch:{run}" if config.network.is_own else run, seed=15)
+            rules = config.game_rules
+            seats = {"num_players": rules.num_players, "final_turn": rules.final_turn}
+            played[f"{release} {name}"] = {"rules": seats, "moves": moves_of(agent, **seats)}
+    expect("runs", played)
 
 
 def make_sweep():
     """Stop a sweep with one run done, one half done and two not begun."""
+    shutil.rmtree("sweep", ignore_errors=True)
     with stopped_after(3):
-        sweep(SAMPLES / "sweep.toml", SAMPLES / "sweep", progress=False, **SWEEP)
-    trim(SAMPLES / "sweep")
-    with tempfile.TemporaryDirectory() as folder:
-        copy = shutil.copytree(SAMPLES / "sweep", Path(folder, "sweep"))
-        result = sweep(SAMPLES / "sweep.toml", copy, resume=True, progress=False, **SWEEP)
-        expect("sweep_folder", sweep_outcome(result, copy))
+        sweep("sweep.toml", "sweep", progress=False, **OWN_SWEEP)
+    trim(Path("sweep"))
 
 
 def make_exports():
-    export(trained("ppo_stock"), "policy.onnx")  # The graph of an `mlp` is the smallest.
-    export(trained("ppo_stock"), "policy.pt2")
-    export(trained("all_seats"), "model.zip")
-    export(trained("whole_game"), "house_rules.zip")
-    expect("exports", [on_from_policy(load(name)) for name in ("policy.onnx", "sb3:model.zip")])
+    with chdir("exports"):
+        export(trained("ppo_stock"), "policy.onnx")  # The graph of an `mlp` is the smallest.
+        export(trained("ppo_stock"), "policy.pt2")
+        export(trained("all_seats"), "model.zip")
+        export(trained("whole_game"), "house_rules.zip")
+        expect("exports", [on_from_policy(load(name)) for name in ("policy.onnx", "sb3:model.zip")])
+        expect("program", on_from_module(to_torch(trained("ppo_stock"))))
+
+
+def make_sb3_models():
+    """These are saved by Stable-Baselines3 itself."""
+    environments = {
+        "golf_v0": gymnasium.make("golf_agents:Golf-v0", observation="raw"),
+        "golf_vec_env": GolfVecEnv(2, seed=0, observation="raw", num_rounds=1),
+    }
+    with chdir("sb3"):
+        for name, env in environments.items():
+            small = {"n_steps": 32, "batch_size": 32, "policy_kwargs": {"net_arch": [2]}}
+            MaskablePPO("MlpPolicy", env, seed=0, **small).learn(64).save(f"{name}.zip")
+        expect("sb3", {name: moves_of(load(f"sb3:{name}.zip")) for name in environments})
 
 
 def make_datasets():
+    shutil.rmtree("minari", ignore_errors=True)
     os.environ["MINARI_DATASETS_PATH"] = str(SAMPLES / "minari")
-    dataset().save(SAMPLES / "dataset.npz")
-    dataset().save_minari("sample-v0")
+    data = dataset()
+    data.save("dataset.npz")
+    data.save_minari("sample-v0")
+    agents = ["champion-v0:objective=margin", "greedy-v0"]
+    write_dataset(agents, 1, "dataset.jsonl", values=True, num_rounds=1, max_turns=2)
+    rows = [json.loads(line) for line in Path("dataset.jsonl").read_text("utf-8").splitlines()]
+    columns = {key: [row[key] for row in rows] for key in rows[0]}
+    expect("text_rewards", text_reward(columns.pop("completion"), **columns))
 
 
 def make_games():
@@ -121,80 +159,51 @@ def make_games():
         with mock.patch("sys.stdin", io.StringIO(keys)), mock.patch("sys.stdout", io.StringIO()):
             app(["play", *map(str, arguments), *GAME_OPTIONS], standalone_mode=False)
 
-    game, finished = SAMPLES / "game.json", SAMPLES / "expected" / "game.json"
+    game, finished = Path("game.json"), Path("expected/game.json")
     for path in (game, finished):
         path.unlink(missing_ok=True)
     play(GAME_KEYS + "1\n2\nd\n", "champion-v0", "--save", game, "--set", "rules.num_rounds=3")
     play(GAME_KEYS * 3, "--resume", game, "--save", finished)
-    aec().record().save(SAMPLES / "record.json")
-    expect("record_file", on_from_record(Record.load(SAMPLES / "record.json")))
+    for name, env in (("record", aec()), ("endless_record", endless_aec())):
+        env.record().save(f"{name}.json")
+        expect(f"{name}_file", on_from_record(Record.load(f"{name}.json")))
 
 
-def members(owner, names):
-    def signature(member):
-        own = inspect.isclass(member) and not issubclass(member, NOT_BUILT_BY_USERS)
-        return parameters(member) if own or inspect.isroutine(member) else None
-
-    return {name: signature(getattr(owner, name)) for name in sorted(set(names) - INTERNAL)}
-
-
-def own_names(kind):
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("golf_")]
-    names = {name for base in ours for name in vars(base)} | set(getattr(kind, "__members__", ()))
-    return {name for name in names if not name.startswith(("_", "model_"))}
-
-
-def describe_modules(modules):
-    described = {}
-    for path, names in modules.items():
-        module = importlib.import_module(path)
-        described[path] = members(module, names or module.__all__)
-        for name in described[path]:
-            if inspect.isclass(kind := getattr(module, name)):
-                described[f"{path}:{name}"] = members(kind, own_names(kind))
-    return described
-
-
-def make_pickles():
-    described = {}
-    for name, (make, go_on) in OBJECTS.items():
-        if name == "champion":  # It is large, and has the attributes that it had in 0.1.0.
-            continue
+def make_pickle(name):
+    make, go_on = OBJECTS[name]
+    with chdir("exports"):
         made = make()
-        fields = {key for key in getattr(made, "__dict__", ()) if not key.startswith("_")}
-        described[name] = members(made, own_names(type(made)) | fields)
         if isinstance(made, Shipped):  # It reloads its weights, which would be most of the pickle.
             made._players.clear()
         data = pickle.dumps(made)
         (SAMPLES / "pickles" / f"{name}.pickle").write_bytes(data)
         expect(name, go_on(pickle.loads(data)))
-    expect("members", described, 1)
 
 
-def describe_commands():
-    """List each command's flags. One that takes a value ends in `=`."""
-    return {
-        name: [
-            flag + "=" * (not option.is_flag)
-            for option in command.params
-            if option.param_type_name == "option"
-            for flag in (*option.opts, *option.secondary_opts)
-        ]
-        for name, command in typer.main.get_command(app).commands.items()
-    }
+def make_manual(checkout):
+    """Keep the programs of each page, and the examples that need no heavy library."""
+    Path("manual/examples").mkdir(parents=True, exist_ok=True)
+    for page in (checkout / "README.md", *checkout.glob("docs/*.md")):
+        blocks = [f"```python\n{code}```\n" for code in python_blocks(page)]
+        blocks += [f"```sh\ngolf {shlex.join(words)}\n```\n" for words in commands(page)]
+        if blocks:
+            Path("manual", page.name).write_text("\n".join(blocks), "utf-8")
+    for name in EXAMPLE_STEPS:
+        shutil.copy(checkout / "examples" / f"{name}.py", "manual/examples")
 
 
 if __name__ == "__main__":
-    for part in ("expected", "pickles", "runs", "exports"):
-        (SAMPLES / part).mkdir(exist_ok=True)
-    for run in ("all_seats", "one_seat", "own_network", "whole_game"):
-        make_run(run)
+    checkout = Path(sys.argv[1]).resolve()
+    os.chdir(SAMPLES)
+    for part in ("expected", "pickles", "runs", "exports", "sb3"):
+        Path(part).mkdir(exist_ok=True)
+    make_runs()
+    note_runs()
     make_sweep()
     make_games()
     make_datasets()
-    with chdir(SAMPLES / "exports"):
-        make_exports()
-        make_pickles()
-    expect("names", describe_modules(MODULES), 1)
-    expect("commands", describe_commands(), 1)
-    expect("configs", shipped_configs(), 1)
+    make_exports()
+    make_sb3_models()
+    for name in OBJECTS:
+        make_pickle(name)
+    make_manual(checkout)

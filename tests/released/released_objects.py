@@ -1,21 +1,24 @@
-"""The objects that are kept as pickles: how each was made, and how a test goes on from it.
+"""The objects that are kept as pickles: how 0.3.0 made each, and how a test goes on from it.
 
-The releases ran this file too, so it uses public names only. Pickles name the players below.
+That release ran this file too, so it uses public names only. Pickles name the players below.
 """
 
+import re
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import gymnasium
 import numpy as np
-import pytest
-from released_data import FIRST, SECOND, SWEEP, plain
+from released_data import FIRST, OWN_SWEEP, THIRD, current_settings, plain
 
 import golf_agents
 import golf_train
 from golf_agents import Pool, compare, evaluate, from_policy, from_sb3, load, tournament
 from golf_env import Rules, golf_v0, render_ansi
+
+_BOTS = ["greedy-v0", "random-v0"]
+_SHORT = {"record": False, "opponents": "greedy-v0"}
+ENDLESS = {"endless": True, "ranks": "A 5 K", "card_values": {"5": -3}}
 
 
 def last_legal(observations, masks):
@@ -37,6 +40,17 @@ class Counter:
 
 def counting(observations, masks, states):
     return np.where(states[:, 0] % 3, masks.argmax(axis=1), last_legal(None, masks)), states + 1
+
+
+class Lowest(golf_agents.Agent):
+    name = "lowest"
+
+    def choose(self, decisions):
+        return decisions.action_masks().argmax(axis=1)
+
+
+def last_listed(prompts):
+    return [re.findall(r"\[[a-z]+(?: \d)?\]", prompt)[-1] for prompt in prompts]
 
 
 def legal(masks, turn):
@@ -175,8 +189,8 @@ def records_of(env):
 
 
 def on_from_view(view):
-    world = golf_v0.from_view(view, seed=8)
-    return [view, render_ansi(view), golf_v0.observe(view), play_aec(world, 10)]
+    assert golf_v0.from_view(view, seed=8).view(f"player_{view.seat}") == view
+    return [view, render_ansi(view), golf_v0.observe(view)]
 
 
 def on_from_record(record):
@@ -192,7 +206,8 @@ def on_from_rules(rules):
 
 
 def on_from_config(config):
-    return [config.model_dump(), config.table, golf_train.load_config(config, ["seed=1"]).seed]
+    changed = golf_train.load_config(config, ["seed=1"])
+    return [current_settings(config.model_dump()), changed.seed]
 
 
 def on_from_pool(pool):
@@ -200,15 +215,21 @@ def on_from_pool(pool):
     return [pool.weights, env.reset(seed=11)[0], play_seat(env, 30)]
 
 
-def on_from_agent(agent):
-    env = golf_v0.BatchEnv(4, seed=12, num_rounds=2, max_turns=5)
+def moves_of(agent, **rules):
+    """Return what an agent plays in every seat at four tables."""
+    env = golf_v0.BatchEnv(4, seed=12, **{"num_rounds": 2, "max_turns": 5} | rules)
     env.reset()
     played = []
     for _ in range(30):
         played.append((actions := agent.act_batch(env)).tolist())
         env.step(actions)
-    match = evaluate([agent, "greedy-v0"], 4, 13, env.rules, luck=False)
-    return [agent.name, agent.sha256, played, agent.act(base_view()), match.per_deal["margin"]]
+    return played
+
+
+def on_from_agent(agent):
+    found = [agent.name, agent.sha256, moves_of(agent), agent.act(base_view())]
+    assert evaluate([agent, "greedy-v0"], 2, luck=False, num_rounds=1, max_turns=5).games == 2
+    return found
 
 
 def on_from_champion(champion):
@@ -230,44 +251,8 @@ def transitions():
     return golf_v0.seat_transitions(steps, actions)
 
 
-_BOTS = ["greedy-v0", "random-v0"]
-
-# For each pickle, what makes the object and what goes on from it.
-OBJECTS = {
-    "aec": (aec, on_from_aec),
-    "batch": (lambda: batch(copy=False), on_from_batch),
-    "recording_batch": (lambda: batch(record=True), on_from_recording_batch),
-    "seat": (seat, on_from_seat),
-    "vector": (vector, on_from_vector),
-    "sb3_vector": (sb3_vector, on_from_sb3_vector),
-    "view": (view, on_from_view),
-    "decisions": (lambda: batch().decisions(), lambda d: [d.observe(), d.view(2), len(d)]),
-    "step": (lambda: play_batch(batch(), 1)[0], plain),
-    "transitions": (transitions, plain),
-    "record": (lambda: aec().record(), on_from_record),
-    "rules": (lambda: Rules(num_players=4, cards=9, jokers=3, final_turn=True), on_from_rules),
-    "config": (lambda: golf_train.load_config(FIRST.samples / "ppo_fast.toml"), on_from_config),
-    "pool": (pool, on_from_pool),
-    "match": (lambda: evaluate(_BOTS, 8, num_rounds=1), on_from_result),
-    "comparison": (lambda: compare(_BOTS, "greedy-v0", 8, num_rounds=1), on_from_result),
-    "tournament": (lambda: tournament(_BOTS, 8, num_rounds=1), on_from_result),
-    "exploitation": (exploitation, on_from_result),
-    "action_value": (lambda: load("champion-v0").analyse(base_view())[0], plain),
-    "random": (lambda: load("random-v0", seed=15), on_from_agent),
-    "greedy": (lambda: load("greedy-v0", seed=15), on_from_agent),
-    "shipped_ppo": (lambda: load("ppo-v0", seed=15, sample=True), on_from_agent),
-    "shipped_champion": (lambda: load("champion-v0", seed=15, depth=2), on_from_champion),
-    "policy": (lambda: trained("ppo_fast", sample=True), on_from_agent),
-    "stock_policy": (lambda: trained("ppo_stock"), on_from_agent),
-    "champion": (lambda: trained("champion", objective="margin"), on_from_champion),
-    "function_agent": (lambda: from_policy(last_legal, single_round=True), on_from_agent),
-    "view_agent": (lambda: load(FirstLegal()), on_from_agent),
-    "sb3_agent": (sb3_agent, on_from_agent),
-}
-
-
 def trained(run, **options):
-    release = FIRST if run in FIRST.names_in("runs") else SECOND
+    release = THIRD if run in THIRD.names_in("runs") else FIRST
     agent = load(release.samples / "runs" / run, seed=15, **options)
     agent.name = run
     return agent
@@ -280,9 +265,7 @@ def own_network():
 
 
 def onnx_agent():
-    """Its pickle names the model's file, so it goes on only in the folder of the exports."""
-    pytest.importorskip("onnxruntime")
-    agent = load(SECOND.samples / "exports" / "policy.onnx", seed=15)
+    agent = load(THIRD.samples / "exports" / "policy.onnx", seed=15)
     agent.name, agent.path = "policy.onnx", Path("policy.onnx")
     return agent
 
@@ -295,8 +278,8 @@ def search_exploitation():
 
 def sweep():
     with tempfile.TemporaryDirectory() as folder:
-        config = SECOND.samples / "sweep.toml"
-        return golf_train.sweep(config, folder, {"steps": 256}, progress=False, **SWEEP)
+        config = THIRD.samples / "sweep.toml"
+        return golf_train.sweep(config, folder, {"steps": 256}, progress=False, **OWN_SWEEP)
 
 
 def groups():
@@ -311,8 +294,10 @@ def dataset():
 
 
 def spiel_state():
-    pyspiel = pytest.importorskip("pyspiel")
-    pytest.importorskip("golf_env.open_spiel")
+    import pyspiel
+
+    import golf_env.open_spiel  # noqa: F401  It registers the game.
+
     state = pyspiel.load_game("python_six_card_golf", {"num_rounds": 2}).new_initial_state()
     on_from_state(state)
     return state
@@ -353,10 +338,97 @@ def on_from_new_config(config):
     ]
 
 
-_SHORT = {"record": False, "opponents": "greedy-v0"}
+def endless_aec():
+    env = golf_v0.env(num_rounds=2, max_turns=6, render_mode="ansi", **ENDLESS)
+    env.reset(seed=17)
+    play_aec(env, 35)
+    return env
 
-# What came with 0.2.0.
-OBJECTS |= {
+
+def text_seat():
+    env = gymnasium.make("golf_agents:GolfText-v0", opponents="greedy-v0", num_rounds=1)
+    env.reset(seed=18)
+    env.step("[flip 1]")
+    return env
+
+
+def on_from_text_seat(env):
+    replies = ("[flip 2]", "[draw]", "[place 3]", "[take]", "[place 4]")
+    return [env.step(reply)[:4] for reply in replies]
+
+
+def recurrent_network():
+    from released_training import Remembering
+
+    return trained("recurrent", network=Remembering)
+
+
+def network_spec():
+    from released_training import Remembering
+
+    specs = []
+
+    class Noting(Remembering):
+        def __init__(self, spec):
+            super().__init__(spec)
+            specs.append(spec)
+
+    trained("recurrent", network=Noting).act(base_view())
+    return specs[0]
+
+
+def built_in():
+    from golf_train.algorithms import BuiltIn
+
+    return BuiltIn(network_spec(), "mlp", hidden=[2])
+
+
+def on_from_built_in(network):
+    import torch
+
+    return list(network(torch.tensor(batch(observation="glimpse").decisions().observe("glimpse"))))
+
+
+def on_from_spec(spec):
+    grids = spec.layout["grids"]
+    return [spec.observation_size, spec.num_actions, spec.rules, grids.start, grids.stop]
+
+
+def own_config():
+    return golf_train.load_config(THIRD.samples / "own_algorithm.toml")
+
+
+# For each pickle, what makes the object and what goes on from it.
+OBJECTS = {
+    "aec": (aec, on_from_aec),
+    "batch": (lambda: batch(copy=False), on_from_batch),
+    "recording_batch": (lambda: batch(record=True), on_from_recording_batch),
+    "seat": (seat, on_from_seat),
+    "vector": (vector, on_from_vector),
+    "sb3_vector": (sb3_vector, on_from_sb3_vector),
+    "view": (view, on_from_view),
+    "decisions": (lambda: batch().decisions(), lambda d: [d.observe(), d.view(2), len(d)]),
+    "step": (lambda: play_batch(batch(), 1)[0], plain),
+    "transitions": (transitions, plain),
+    "record": (lambda: aec().record(), on_from_record),
+    "rules": (lambda: Rules(num_players=4, cards=9, jokers=3, final_turn=True), on_from_rules),
+    "config": (lambda: golf_train.load_config(THIRD.samples / "all_seats.toml"), on_from_config),
+    "pool": (pool, on_from_pool),
+    "match": (lambda: evaluate(_BOTS, 8, num_rounds=1), on_from_result),
+    "comparison": (lambda: compare(_BOTS, "greedy-v0", 8, num_rounds=1), on_from_result),
+    "tournament": (lambda: tournament(_BOTS, 8, num_rounds=1), on_from_result),
+    "exploitation": (exploitation, on_from_result),
+    "action_value": (lambda: load("champion-v0").analyse(base_view())[0], plain),
+    "random": (lambda: load("random-v0", seed=15), on_from_agent),
+    "greedy": (lambda: load("greedy-v0", seed=15), on_from_agent),
+    "shipped_ppo": (lambda: load("ppo-v0", seed=15, sample=True), on_from_agent),
+    "shipped_champion": (lambda: load("champion-v0", seed=15, depth=2), on_from_champion),
+    "policy": (lambda: trained("one_seat", sample=True), on_from_agent),
+    "stock_policy": (lambda: trained("ppo_stock"), on_from_agent),
+    "champion": (lambda: trained("champion", objective="margin"), on_from_champion),
+    "function_agent": (lambda: from_policy(last_legal, single_round=True), on_from_agent),
+    "view_agent": (lambda: load(FirstLegal()), on_from_agent),
+    "sb3_agent": (sb3_agent, on_from_agent),
     "luckless_batch": (lambda: batch(remove_luck=True), on_from_batch),
     "luckless_vector": (lambda: vector(remove_luck=True, max_episode_steps=9), on_from_steps),
     "greedy_seat": (lambda: seat(**_SHORT), on_from_steps),
@@ -375,10 +447,21 @@ OBJECTS |= {
     "search_exploitation": (search_exploitation, on_from_result),
     "dataset": (dataset, on_from_dataset),
     "spiel_state": (spiel_state, on_from_state),
+    "endless_rules": (lambda: Rules(**ENDLESS), on_from_rules),
+    "endless_aec": (endless_aec, on_from_aec),
+    "endless_record": (lambda: endless_aec().record(), on_from_record),
+    "glimpse_batch": (lambda: batch(observation="glimpse"), on_from_batch),
+    "plain_opponent_seat": (lambda: seat(opponents=FirstLegal()), on_from_steps),
+    "plain_opponent_vector": (lambda: vector(opponents=FirstLegal()), on_from_steps),
+    "text_seat": (text_seat, on_from_text_seat),
+    "text_agent": (lambda: golf_agents.from_text(last_listed), on_from_agent),
+    "subclass_agent": (Lowest, on_from_agent),
+    "remembering_agent": (lambda: load(Counter()), moves_of),
+    "recurrent_function": (lambda: from_policy(counting, state=[0]), moves_of),
+    "recurrent_network": (recurrent_network, moves_of),
+    "optimal": (lambda: load("optimal", seed=15), lambda agent: moves_of(agent, **ENDLESS)),
+    "estimate": (lambda: evaluate(_BOTS, 8, num_rounds=1).agents[0].margin, plain),
+    "own_config": (own_config, on_from_config),
+    "network_spec": (network_spec, on_from_spec),
+    "built_in": (built_in, on_from_built_in),
 }
-
-
-@cache
-def new_object(name):
-    """Return an object of a kind, to look at and not to play with."""
-    return OBJECTS[name][0]()

@@ -1,94 +1,28 @@
-"""What each release stored opens, and goes on as it did there."""
+"""The games, datasets and models that each release stored open whole, and go on as they did."""
 
 import io
 import json
-import pickle
-import shutil
 
 import numpy as np
 import pytest
 from command_line import golf
 from released_data import (
-    FIRST,
     GAME_KEYS,
     GAME_OPTIONS,
     RELEASES,
     SECOND,
-    SWEEP,
+    THIRD,
     assert_as_released,
     plain,
-    sweep_outcome,
 )
-from released_objects import (
-    OBJECTS,
-    batch,
-    new_object,
-    on_from_module,
-    on_from_policy,
-    on_from_record,
-    trained,
-)
+from released_objects import batch, moves_of, on_from_module, on_from_policy, on_from_record
 
-from golf_agents import load
-from golf_env import Record
-from golf_train import sweep, to_torch, train
+from golf_agents import load, text_reward
+from golf_env import Record, Rules
+from golf_train import to_torch
 
-EXPORTS = SECOND.samples / "exports"
-PICKLES = [(release, name) for release in RELEASES for name in release.names_in("pickles")]
-RUNS = [(r, name) for r in RELEASES for name in r.names_in("runs") if name != "rllib"]
-
-
-def unpickled(release, name):
-    return pickle.loads((release.samples / "pickles" / f"{name}.pickle").read_bytes())
-
-
-@pytest.fixture
-def among_the_exports(monkeypatch):
-    monkeypatch.chdir(EXPORTS)
-
-
-@pytest.mark.parametrize(("release", "name"), PICKLES, ids=str)
-def test_a_pickle_has_a_new_objects_attributes_and_goes_on_as_it_did(
-    release, name, among_the_exports
-):
-    new, old = new_object(name), unpickled(release, name)
-    public = [key for key in getattr(new, "__dict__", ()) if not key.startswith("_")]
-    assert isinstance(old, type(new))
-    assert [key for key in public if not hasattr(old, key)] == []
-    for sample in (pickle.loads(pickle.dumps(old)), old):
-        assert_as_released(plain(OBJECTS[name][1](sample)), release.expected(name))
-
-
-@pytest.mark.parametrize(("release", "name"), RUNS, ids=str)
-def test_a_half_finished_run_ends_as_it_did(release, name, tmp_path):
-    run = release.copy_of_run(name, tmp_path)
-    train(run / "config.toml", run, resume=True, progress=False)
-    release.assert_ends_as_released(run)
-
-
-@pytest.mark.parametrize(("release", "name"), [(FIRST, "ppo_fast"), (SECOND, "one_seat")], ids=str)
-def test_a_run_resumes_with_the_command_that_began_it_whose_config_relies_on_defaults(
-    release, name, tmp_path, capfd
-):
-    run = release.copy_of_run(name, tmp_path)
-    ran = golf(capfd, "train", str(release.samples / f"{name}.toml"), "--out", str(run), "--resume")
-    assert ran.code == 0, ran.errors
-    release.assert_ends_as_released(run)
-
-
-def test_a_run_resumes_with_its_pickled_config(tmp_path):
-    run = FIRST.copy_of_run("ppo_fast", tmp_path)
-    train(unpickled(FIRST, "config"), run, resume=True, progress=False)
-    FIRST.assert_ends_as_released(run)
-
-
-def test_a_half_finished_sweep_ends_as_it_did(tmp_path):
-    folder = shutil.copytree(SECOND.samples / "sweep", tmp_path / "sweep")
-    (done,) = [path.with_name("policy.safetensors") for path in folder.rglob(".done")]
-    written = done.stat().st_mtime_ns
-    result = sweep(SECOND.samples / "sweep.toml", folder, resume=True, progress=False, **SWEEP)
-    assert_as_released(sweep_outcome(result, folder), SECOND.expected("sweep_folder"))
-    assert done.stat().st_mtime_ns == written
+RECORDS = [*((release, "record") for release in RELEASES), (THIRD, "endless_record")]
+since_the_second_release = pytest.mark.parametrize("release", [SECOND, THIRD], ids=str)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=str)
@@ -102,49 +36,99 @@ def test_a_saved_game_ends_as_it_did(release, tmp_path, capfd, monkeypatch):
     assert Record.load(game) == Record.load(release.samples / "expected" / "game.json")
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=str)
-def test_a_record_replays_and_goes_on_as_it_did(release):
-    record = Record.load(release.samples / "record.json")
-    assert_as_released(plain(on_from_record(record)), release.expected("record_file"))
+@pytest.mark.parametrize(("release", "name"), RECORDS, ids=str)
+def test_a_record_replays_and_goes_on_as_it_did(release, name):
+    record = Record.load(release.samples / f"{name}.json")
+    assert_as_released(plain(on_from_record(record)), release.expected(f"{name}_file"))
 
 
-def test_a_dataset_is_what_the_same_call_collects_now():
-    now = new_object("dataset")
-    with np.load(SECOND.samples / "dataset.npz") as file:
-        then = dict(file)
-    about = json.loads(then.pop("metadata").item())
-    assert_as_released(now.metadata(), about | {"versions": {}})
-    for name, array in then.items():
-        assert now.arrays()[name].dtype == array.dtype
-        np.testing.assert_allclose(now.arrays()[name], array, atol=1e-4, err_msg=name)
+def stored_arrays(release):
+    with np.load(release.samples / "dataset.npz") as file:
+        arrays = dict(file)
+    return arrays, json.loads(arrays.pop("metadata").item())
 
 
-def test_a_minari_dataset_opens_and_recovers_its_environment(monkeypatch):
+@since_the_second_release
+def test_a_datasets_file_has_the_arrays_and_the_rules_that_were_collected(release):
+    (arrays, about), collected = stored_arrays(release), release.unpickled("dataset")
+    assert Rules(**about["rules"]) == collected.rules
+    np.testing.assert_equal(arrays, collected.arrays())
+
+
+@since_the_second_release
+def test_a_minari_dataset_has_its_episodes_and_recovers_its_environment(release, monkeypatch):
     minari = pytest.importorskip("minari")
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(SECOND.samples / "minari"))
-    stored, now = minari.load_dataset("sample-v0"), new_object("dataset")
-    assert stored[1].actions.tolist() == now.action[now.seat == 1].tolist()
-    assert stored.recover_environment().rules == now.rules
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(release.samples / "minari"))
+    stored, (arrays, about) = minari.load_dataset("sample-v0"), stored_arrays(release)
+    for seat, episode in enumerate(stored.iterate_episodes()):
+        own = arrays["seat"] == seat
+        np.testing.assert_equal(episode.observations[:-1], arrays["observation"][own])
+        np.testing.assert_equal(episode.actions, arrays["action"][own])
+        np.testing.assert_equal(episode.rewards, arrays["reward"][own])
+    env = stored.recover_environment()
+    assert len(stored) == 2 and env.rules == Rules(**about["rules"])
+    assert stored.observation_space.contains(env.reset(seed=0)[0])
 
 
+def test_a_dataset_of_prompts_rewards_its_moves_as_it_did():
+    lines = (THIRD.samples / "dataset.jsonl").read_text("utf-8").splitlines()
+    rows = [json.loads(line) for line in lines]
+    columns = {key: [row[key] for row in rows] for key in rows[0]}
+    assert text_reward(columns.pop("completion"), **columns) == THIRD.expected("text_rewards")
+
+
+@since_the_second_release
 @pytest.mark.parametrize(("number", "name"), [(0, "policy.onnx"), (1, "sb3:model.zip")])
-def test_an_exported_policy_plays_as_it_did(number, name, among_the_exports):
+def test_an_exported_policy_plays_as_it_did(release, number, name, monkeypatch):
     if name.endswith(".onnx"):
         pytest.importorskip("onnxruntime")
-    assert_as_released(plain(on_from_policy(load(name))), SECOND.expected("exports")[number])
+    monkeypatch.chdir(release.samples / "exports")
+    assert_as_released(plain(on_from_policy(load(name))), release.expected("exports")[number])
 
 
-def test_an_exported_model_opens_in_stable_baselines():
+@since_the_second_release
+def test_an_exported_model_has_its_house_rules_and_the_policy_of_its_run(release):
+    agent = load(f"sb3:{release.samples}/exports/house_rules.zip")
+    assert (agent.rules.num_players, agent.rules.final_turn) == (3, True)
+    decisions = batch(num_players=3, final_turn=True).decisions()
+    wanted = load(release.samples / "runs/whole_game").probabilities(decisions)
+    np.testing.assert_allclose(agent.probabilities(decisions), wanted, atol=1e-5)
+
+
+@since_the_second_release
+def test_an_exported_model_opens_in_stable_baselines(release):
     from sb3_contrib import MaskablePPO
 
-    decisions, model = batch().decisions(), MaskablePPO.load(EXPORTS / "model.zip")
+    decisions, model = batch().decisions(), MaskablePPO.load(release.samples / "exports/model.zip")
     masks = decisions.action_masks()
     actions, _ = model.predict(decisions.observe(), action_masks=masks, deterministic=True)
-    assert actions.tolist() == trained("all_seats").choose(decisions).tolist()
+    assert actions.tolist() == load(release.samples / "runs/all_seats").choose(decisions).tolist()
 
 
-def test_an_exported_program_gives_its_policys_outputs():
+@since_the_second_release
+def test_an_exported_program_gives_the_outputs_of_its_policy(release):
     torch = pytest.importorskip("torch", "2.13")  # Torch reads no program of a later version.
-    program = torch.export.load(EXPORTS / "policy.pt2").module()
-    wanted = on_from_module(to_torch(trained("ppo_stock")))
-    assert_as_released(plain(on_from_module(program)), plain(wanted))
+    program = torch.export.load(release.samples / "exports/policy.pt2").module()
+    for module in (program, to_torch(load(RELEASES[0].samples / "runs/ppo_stock"))):
+        assert_as_released(plain(on_from_module(module)), THIRD.expected("program"))
+
+
+@pytest.mark.parametrize("name", ["golf_v0", "golf_vec_env"])
+def test_a_model_that_stable_baselines_saved_plays_as_it_did(name):
+    agent = load(f"sb3:{THIRD.samples}/sb3/{name}.zip")
+    assert moves_of(agent) == THIRD.expected("sb3")[name]
+
+
+def test_a_model_that_stable_baselines_saved_trains_on_in_todays_environments():
+    import gymnasium
+    from sb3_contrib import MaskablePPO
+
+    from golf_train.sb3 import GolfVecEnv
+
+    environments = {
+        "golf_v0": gymnasium.make("golf_agents:Golf-v0", observation="raw"),
+        "golf_vec_env": GolfVecEnv(2, observation="raw", num_rounds=1),
+    }
+    for name, env in environments.items():
+        model = MaskablePPO.load(THIRD.samples / "sb3" / f"{name}.zip", env)
+        assert model.learn(64, reset_num_timesteps=False).num_timesteps == 128

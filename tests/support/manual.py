@@ -1,0 +1,108 @@
+"""Runs the programs of a manual, today's or a release's, with tiny budgets."""
+
+import io
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from command_line import golf
+
+from golf_train import load_config
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The examples that need no heavy library, with the `--steps` to give each.
+EXAMPLE_STEPS = {
+    "aec_loop": 10_000,
+    "own_agent": 10,
+    "own_network": 1,
+    "ppo": 1,
+    "dqn": 1,
+    "expert_iteration": 1,
+    "recurrent_ppo": 1,
+    "sb3_single": 1,
+    "sb3_batched": 1,
+    "sb3_self_play": 10_000,
+    "sb3_plain_ppo": 1,
+    "clone_champion": 500,
+    "open_spiel_mcts": 2,
+}
+# Of two values for an option, the last counts.
+_BUDGETS = {
+    "exploit": "--games 2",
+    "sweep": "--games 2 --seeds 2 --workers 1",
+    "eval": "--games 2",
+    "tournament": "--games 2",
+    "dataset": "--games 2",
+    "grade": "--rounds 4",
+}
+_TRAINING = "--set steps=64 --set eval.games=2"
+_CHAMPION = "--set champion.tables=4 --set champion.updates=1"
+_ROLLOUTS = "--set ppo.tables=16 --set ppo.rollout_steps=4"
+
+
+def python_blocks(page):
+    """Return the code of each `python` block. One that is marked `py` is not meant to run."""
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def commands(page):
+    """Return the words after `golf` of each command. Ray's page has tests of its own."""
+    if page.name == "ray.md":
+        return []
+    blocks = re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S)
+    lines = "".join(blocks).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("golf ")]
+
+
+def run_python_blocks(page, folder, monkeypatch):
+    """Run a page's blocks in order, as one program."""
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
+    for code in python_blocks(page):
+        padding = "\n" * text.count("\n", 0, text.index(code))  # An error gives the page's line.
+        exec(compile(padding + code, page, "exec"), names)
+
+
+def run_commands(page, readers_runs, folder, monkeypatch, capfd):
+    """Run a page's commands in order, beside the runs and the file that it takes for granted."""
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(folder / "minari"))
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    shutil.copytree(readers_runs, "runs")
+    for code in python_blocks(page):
+        if "def learn" in code:
+            Path("mine.py").write_text(code.partition("\nsmall")[0])
+            break
+    try:
+        for words in commands(page):
+            ran = golf(capfd, *words, *_budget(words).split())
+            assert ran.code == 0, f"golf {shlex.join(words)}: {ran.errors}"
+    finally:
+        sys.modules.pop("mine", None)  # Another page has another.
+
+
+def run_example(script, folder, monkeypatch, *arguments):
+    monkeypatch.chdir(folder)
+    budget = ["--games", "2", "--steps", str(EXAMPLE_STEPS[script.stem])]
+    monkeypatch.setattr(sys, "argv", [str(script), *budget, *arguments])
+    runpy.run_path(str(script), run_name="__main__")
+
+
+def _budget(words):
+    """Return the options that make a command quick. A trainer is given only keys that it reads."""
+    command, budget = words[0], _BUDGETS.get(words[0], "")
+    if command == "watch" and "--gif" not in words:  # It saves the game of a later GIF.
+        return "--set rules.num_rounds=1"
+    if command == "exploit":
+        champion = "search" in words
+    elif command in ("train", "sweep"):
+        champion = load_config(words[1]).algorithm == "champion"
+    else:
+        return budget
+    return f"{budget} {_TRAINING} {_CHAMPION if champion else _ROLLOUTS}"
