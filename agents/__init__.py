@@ -4,6 +4,7 @@ import gymnasium
 
 from golf_agents.datasets.collecting import collect
 from golf_agents.datasets.dataset import Dataset
+from golf_agents.datasets.reading import read_dataset
 from golf_agents.datasets.text_form import text_reward
 from golf_agents.datasets.writing import write_dataset
 from golf_agents.envs.pool import Pool
@@ -47,6 +48,7 @@ __all__ = [
     "from_text",
     "grade",
     "load",
+    "read_dataset",
     "solve",
     "text_reward",
     "tournament",

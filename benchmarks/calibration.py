@@ -5,6 +5,7 @@ under `--precision` needs hundreds of deals, so it draws them from the long run 
 """
 
 import argparse
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,23 +15,24 @@ from golf_agents.statistics import (
     MIN_DEALS_FOR_PRECISION,
     Moments,
     deals_needed,
-    mean_estimate,
+    gap_estimate,
     share_estimate,
 )
+from golf_env import Rules
 
 # With this precision, as a share of a deal's standard deviation, a match takes about 400 deals.
 PRECISION = 0.1
 
 
 def to_precision(
-    per_deal: np.ndarray, precision: float, rng: np.random.Generator
+    per_deal: np.ndarray, precision: float, rules: Rules, rng: np.random.Generator
 ) -> golf_agents.Estimate:
     """Return the interval at which the stopping rule ends a match."""
     moments, goal = Moments(), MIN_DEALS_FOR_PRECISION
     while goal > moments.count:
         moments += Moments.of(rng.choice(per_deal, goal - moments.count))
-        goal = deals_needed(goal, mean_estimate(moments).half_width, precision)
-    return mean_estimate(moments)
+        goal = deals_needed(goal, gap_estimate(moments, rules).half_width, precision)
+    return gap_estimate(moments, rules)
 
 
 def coverage(
@@ -38,15 +40,16 @@ def coverage(
 ) -> dict[str, float]:
     """Return the share of matches of `deals` deals whose interval covers the long run's value."""
     long_run = golf_agents.evaluate(agents, 2 * matches * deals, seed, **rules)
+    played = long_run.setup.rules
     rng, covered = np.random.default_rng(seed), {}
     for name in ("win_rate", "score", "margin", "adjusted_margin"):
         per_deal = long_run.per_deal[name][:, 0].astype(np.float64)
-        estimate = share_estimate if name == "win_rate" else mean_estimate
+        estimate = share_estimate if name == "win_rate" else partial(gap_estimate, rules=played)
         found = {name: [estimate(Moments.of(part)) for part in per_deal.reshape(matches, deals)]}
         if name.endswith("margin"):
             precision = PRECISION * per_deal.std()
             found[f"{name} to a precision"] = [
-                to_precision(per_deal, precision, rng) for _ in range(matches)
+                to_precision(per_deal, precision, played, rng) for _ in range(matches)
             ]
         truth = per_deal.mean()
         for label, intervals in found.items():

@@ -94,18 +94,20 @@ def play_deals(job: Job, agents: Mapping[int, Agent] | None = None) -> dict[str,
     several times gets the mean of its copies. `agents` are the job's, by key, if they are seated.
     """
     lineup, players = job.lineup, job.rules.num_players
-    tables = Tables.for_measuring(job.rules, np.repeat(job.deals, len(lineup.orders)), job.seed)
-    seated = np.tile(lineup.orders, (len(job.deals), 1))
+    # All deals come in one seating order before the next. So an agent that plays one game after
+    # another never goes from one side of a deal to the other, with those cards fresh in its memory.
+    tables = Tables.for_measuring(job.rules, np.tile(job.deals, len(lineup.orders)), job.seed)
+    seated = lineup.orders.repeat(len(job.deals), axis=0)
     by_turn = (tables.public["to_move"][:, None] + np.arange(players)) % players
     agents = agents or {key: job.seated(key) for key in set(lineup.keys)}
     figures = _figures(job, agents, tables, seated, by_turn)
 
-    shape = len(job.deals), len(lineup.orders), players
+    shape = len(lineup.orders), len(job.deals), players
     keys = np.take_along_axis(seated, by_turn, axis=1).reshape(shape)
-    theirs = (keys[:, None] == np.array(lineup.keys)[:, None, None]).astype(np.float64)
-    theirs /= theirs.sum(axis=2, keepdims=True)
+    theirs = np.equal.outer(lineup.keys, keys).astype(np.float64)  # agent, order, deal, seat
+    theirs /= theirs.sum(axis=1, keepdims=True)
     return {
-        name: np.einsum("daos,dos->das", theirs, np.take_along_axis(f, by_turn, 1).reshape(shape))
+        name: np.einsum("aods,ods->das", theirs, np.take_along_axis(f, by_turn, 1).reshape(shape))
         for name, f in figures.items()
     }
 
@@ -128,7 +130,7 @@ def _figures(
 
     if job.record_dir is not None:
         for table in range(len(seated)):
-            deal, order = divmod(table, len(job.lineup.orders))
+            order, deal = divmod(table, len(job.deals))
             name = f"{job.record_prefix}deal{job.deals[deal]:06}_order{order}.json"
             players = [agents[key].name for key in seated[table]]
             recorder.current(table).record(players).save(job.record_dir / name)

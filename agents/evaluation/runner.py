@@ -18,18 +18,20 @@ from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
-from golf_agents.players.base import Agent, AgentError, check_agents
+from golf_agents.players.base import Agent, AgentError, CheckedAgent, check_agents
 from golf_agents.players.optimal import Optimal
-from golf_agents.players.plain import ViewAgent
+from golf_agents.players.plain import ViewAgent, plays_one_game_at_a_time
 from golf_agents.players.shipped import best_value_function
 from golf_agents.players.text import TextAgent
-from golf_agents.solver import is_solvable, solution_of
+from golf_agents.solver import solution_of, solves_quickly
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
 from golf_env.rendering import describe_position
 from golf_env.support import Array, BadValue
 
 Result = TypeVar("Result")
+
+_DEALS_APART = 8
 
 
 class Interrupted(KeyboardInterrupt):
@@ -70,8 +72,18 @@ class Tally:
         return Tally(self.job, deals, sums, (*self.pieces, outcome.kept), replies)
 
 
-def illegal_rate(agent: Agent, tallies: Sequence[Tally]) -> float:
-    """Return the share of an agent's replies that had no legal move: 0 unless it is from text."""
+def illegal_rate(agent: Agent, tallies: Sequence[Tally]) -> float | None:
+    """Return the share of an agent's replies that had no legal move, or `None` if it is unknown.
+
+    It is unknown for a user's own agent, which may ask a text agent or read replies by itself.
+    """
+    if not isinstance(agent, TextAgent):
+        is_ours = isinstance(agent, CheckedAgent) and not isinstance(agent, ViewAgent)
+        return 0.0 if is_ours else None
+    return _illegal_share(agent, tallies)
+
+
+def _illegal_share(agent: TextAgent, tallies: Sequence[Tally]) -> float:
     counts = [
         x for t in tallies for key, x in t.replies.items() if t.job.lineup.agents[key] is agent
     ]
@@ -83,9 +95,10 @@ def match_jobs(lineups: Sequence[Lineup], rules: Rules, options: Options) -> lis
     """Return a job for each lineup, which has no deals yet."""
     value = best_value_function(rules)[1] if options.luck else None
     record = None if options.record is None else Path(options.record)
+    prefixes = [f"match{n}_" for n in range(len(lineups))] if len(lineups) > 1 else [""]
     return [
-        Job(lineup, rules, options.seed, range(0), value, record, f"match{n}_" * (len(lineups) > 1))
-        for n, lineup in enumerate(lineups)
+        Job(lineup, rules, options.seed, range(0), value, record, prefix)
+        for lineup, prefix in zip(lineups, prefixes, strict=True)
     ]
 
 
@@ -106,13 +119,13 @@ def run(
     goal = limit if options.precision is None else min(limit, MIN_DEALS_FOR_PRECISION)
     tallies = [Tally(job) for job in jobs]
     _prepare_records(options.record)
-    if is_solvable(rules) and (options.luck or any(isinstance(a, Optimal) for a in agents)):
+    if any(isinstance(a, Optimal) for a in agents) or (options.luck and solves_quickly(rules)):
         solution_of(rules, max(options.workers, options.threads))  # once, and not in each worker
 
     def concluded(stopped: str) -> Result:
         setup = Setup.of(rules, options, agents, tallies[0].deals, stopped)
         rates = {
-            agent.name: illegal_rate(agent, tallies)
+            agent.name: _illegal_share(agent, tallies)
             for agent in agents
             if isinstance(agent, TextAgent)
         }
@@ -148,10 +161,15 @@ def run(
 def _cut(deals: range, jobs: Sequence[Job], agents: Sequence[Agent]) -> Iterator[range]:
     """Cut deals into pieces that start small, so that even a slow agent soon has a result."""
     games, rounds = max(job.size for job in jobs)
-    tables, most = (4, 64) if any(isinstance(a, ViewAgent) for a in agents) else (256, 2048)
+    tables, most = (4, 128) if any(isinstance(a, ViewAgent) for a in agents) else (256, 2048)
     most = max(4, min(most, most * 16 // rounds))
+    # An object that outlives a game must not find the cards of one side of a deal still in its
+    # attributes when it plays the other. So other deals come between, in the last piece too.
+    fewest = _DEALS_APART if any(map(plays_one_game_at_a_time, agents)) else 1
     while deals:
-        count = max(1, min(tables, most) // games)
+        count = max(fewest, min(tables, most) // games)
+        if len(deals) < count + fewest:
+            count = len(deals)
         yield deals[:count]
         deals, tables = deals[count:], min(2 * tables, most)
 

@@ -82,7 +82,7 @@ class GradingJob(Job):
         seats = (tables.public["to_move"] + deals) % players
         found, choices = [np.zeros(0, MISTAKE)], np.zeros(deals.size)
 
-        def rate(index: Array, movers: Array, actions: Array) -> None:
+        def rate(index: Array, movers: Array, _: Array, actions: Array) -> None:
             own, played = index[movers == 0], actions[movers == 0]
             values = judge.action_values(at := tables.decisions(own))
             choices[own] += np.isfinite(values).sum(axis=1) > 1
@@ -93,7 +93,7 @@ class GradingJob(Job):
             found.append(new[new["cost"] > _ROUNDING])
 
         seated = (np.arange(players) != seats[:, None]).astype(np.int64)
-        for _ in play_out(tables, seated, {0: agent, 1: judge}, rate, one_round=True):
+        for _ in play_out(tables, seated, {0: agent, 1: judge}, watch=rate, one_round=True):
             pass
         margin = margins(tables.score_cards[:, 0])[tables.everyone, seats]
         capped = tables.public["last_out"] == NOBODY

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from golf_agents.play.turns import gather_actions
+from golf_agents.play.turns import choices_of, gather_actions
 from golf_agents.players.base import Agent, check_agents
+from golf_agents.players.plain import in_person, plays_one_game_at_a_time
 from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED
@@ -23,10 +24,14 @@ class Exhibition:
         check_agents(agents.values(), game.rules)
         seeds = np.random.default_rng(seed).integers(2**63, size=game.rules.num_players)
         self._game = game
-        self.agents = {seat: agent.seeded(int(seeds[seat])) for seat, agent in agents.items()}
+        self.agents = {
+            seat: in_person(agent).seeded(int(seeds[seat])) for seat, agent in agents.items()
+        }
         names = [agents[s].name if s in agents else PERSON for s in range(game.rules.num_players)]
         alike = Counter(names)
-        self.names = [name + f" #{s + 1}" * (alike[name] > 1) for s, name in enumerate(names)]
+        self.names = [
+            f"{name} #{seat + 1}" if alike[name] > 1 else name for seat, name in enumerate(names)
+        ]
 
     @classmethod
     def deal(cls, rules: Rules, agents: Mapping[int, Agent], seed: int) -> Self:
@@ -41,8 +46,10 @@ class Exhibition:
         games = walk(record, seed)
         table = cls(next(games), agents, seed)
         for _ in record.actions:
-            if table.to_move in agents and agents[table.to_move].remembers:
-                table.ask()
+            agent = table.agents.get(table.to_move)
+            if agent is not None and (agent.remembers or plays_one_game_at_a_time(agent)):
+                # The record's move is played, so the agent's own need not fit the ones before.
+                choices_of(agent, table._game.tables, table._game.tables.everyone, None)
             next(games)
         return table
 

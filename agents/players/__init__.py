@@ -30,6 +30,12 @@ from golf_agents.players.loading import (
 )
 from golf_agents.players.names import import_attribute
 from golf_agents.players.optimal import Optimal
+from golf_agents.players.plain import opponent_at
 from golf_agents.players.policy import TIE
-from golf_agents.players.shipped import best_judge, best_value_function, training_command
+from golf_agents.players.shipped import (
+    best_judge,
+    best_player,
+    best_value_function,
+    training_command,
+)
 from golf_agents.players.torch_policy import TorchAgent

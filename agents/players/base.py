@@ -117,6 +117,9 @@ class CheckedAgent(Agent):
         """Return an action for the mover at each table, or raise if there is none to give."""
         return self._choose(decisions) if len(_admit(self, decisions)) else np.empty(0, np.int64)
 
+    def check_before_play(self, rules: Rules) -> None:
+        """Make the checks that are too costly for every move. `check_agents` calls this."""
+
     @abstractmethod
     def _choose(self, decisions: Decisions) -> Array:
         """Decide at tables that fit this agent, each seen from its mover's seat."""
@@ -178,6 +181,8 @@ def check_agents(agents: Iterable[Agent], rules: Rules) -> None:
     with users_code():
         for agent in agents:
             agent.check(rules)
+            if isinstance(agent, CheckedAgent):
+                agent.check_before_play(rules)
 
 
 def _admit(agent: Agent, decisions: Decisions) -> Decisions:

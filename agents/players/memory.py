@@ -15,7 +15,9 @@ from golf_env.kernel import DRAW, MAX_PLAYERS, PUBLIC
 from golf_env.support import Array, BadValue
 
 # The part of a public state by which a later position of the same round is recognised.
-_SIGHT = np.dtype([(name, PUBLIC[name]) for name in ("dealer", "totals", "turns", "grids", "unseen")])
+_SIGHT = np.dtype(
+    [(name, PUBLIC[name]) for name in ("dealer", "totals", "turns", "grids", "unseen")]
+)
 
 
 class RememberingAgent(CheckedAgent):

@@ -152,7 +152,7 @@ class ViewAgent(RememberingAgent):
         if self.remembers:
             players = self._recall(decisions, self._copy)
             self._keep(decisions, players)
-        actions = np.empty(len(decisions), np.int64)
+        actions = np.empty(len(players), np.int64)
         for row, player in enumerate(players):
             try:
                 view = decisions.view(row)
@@ -179,7 +179,7 @@ class ViewAgent(RememberingAgent):
         return self._maker()
 
     @cached_property
-    def _generators(self) -> list[Any]:
+    def _shared_parts(self) -> list[Any]:
         """What copies share: random generators, and our agents that keep nothing but one."""
         return [
             part
@@ -194,7 +194,7 @@ class ViewAgent(RememberingAgent):
             problem = f"{self.name} plays at tables side by side, so each needs a copy of it"
             advice += ", or set remembers = False if it keeps nothing between moves"
         with failing_as(f"{problem}, but copy.deepcopy failed:", advice):
-            return copy.deepcopy(self.player, {id(part): part for part in self._generators})
+            return copy.deepcopy(self.player, {id(part): part for part in self._shared_parts})
 
 
 _TWINS_BY_BATCH: WeakKeyDictionary[BatchEnv, dict[ViewAgent, ViewAgent]] = WeakKeyDictionary()

@@ -135,6 +135,10 @@ class Tables:
         """Play actions that are known to be legal. A finished game waits for `begin`."""
         loops.play_many(*self.state, index, actions, reward_kind, *result)
 
+    def play_one(self, action: int) -> tuple[int, int]:
+        """Play an action at the first table. Return the events, and the seat that moves next."""
+        return loops.play_one(*self.state, action)
+
     @property
     def state(self) -> tuple[Array, Array, Array, Array, Array]:
         """The rules and the tables, as the kernel's loops take them."""

@@ -55,8 +55,10 @@ def test_a_policy_function_that_answers_wrongly_is_named(answer, problem):
 
 
 def test_an_agent_that_cannot_go_to_a_worker_is_named():
+    agent = from_policy(lambda _, masks: masks.argmax(axis=1), name="mine")
+    agent.worker_safe = True
     with pytest.raises(ValueError, match="workers: mine cannot be sent"):
-        evaluate([from_policy(lambda *_: 0, name="mine"), "greedy"], workers=2)
+        evaluate([agent, "greedy"], workers=2)
 
 
 def test_a_worker_that_dies_stops_the_match_with_a_message():

@@ -15,10 +15,10 @@ from golf_agents import Agent, AgentError, Pool, evaluate, from_policy, from_sb3
 from golf_agents.models.sb3_inputs import stacked_frames
 from golf_agents.play import Exhibition
 from golf_env import Record, Rules, golf_v0
+from golf_env.engine.tables import MEASURING_STREAM
 from golf_train.sb3 import GolfVecEnv
 
 SHORT = {"num_rounds": 2, "max_turns": 5}
-pytestmark = pytest.mark.filterwarnings("error:.*has memory")
 
 
 class Diarist:
@@ -91,7 +91,7 @@ def test_a_state_array_plays_as_the_object_that_keeps_the_same_count():
     results = [evaluate([a, "greedy"], 20, luck=False, **SHORT) for a in (function, Diarist())]
     np.testing.assert_array_equal(*(result.per_deal["score"] for result in results))
     ranking = tournament([function, Diarist()], 10, **SHORT)
-    assert ranking.pairings[0].margin == (0, 0, 0)
+    assert ranking.pairings[0].margin.value == 0
 
 
 def test_a_function_for_single_rounds_starts_each_round_afresh():
@@ -119,7 +119,7 @@ def test_a_subclass_of_agent_can_remember_too():
             return np.array([legal[self.count % len(legal)]])
 
     match = evaluate([Counter(), Diarist()], 10, luck=False, **SHORT)
-    assert match.agents[0].margin == (0, 0, 0)
+    assert not match.per_deal["margin"].any()
 
 
 def test_copies_do_not_repeat_one_anothers_random_draws():
@@ -160,13 +160,48 @@ def test_a_resumed_game_and_a_pickled_environment_go_on_with_the_memory():
         np.testing.assert_array_equal(*(e.step(e.action_masks().argmax())[0] for e in (env, twin)))
 
 
-def test_a_position_that_does_not_follow_is_warned_of_and_gets_a_fresh_memory(diaries):
+def test_a_position_that_does_not_follow_is_refused(diaries):
     evaluate([Diarist(), "greedy"], 2, luck=False, **SHORT)
     views, agent = list(diaries[0]), load(Diarist())
     agent.act(views[0])
-    with pytest.warns(UserWarning, match="does not follow"):
+    with pytest.raises(ValueError, match=r"does not follow.*agent\.seeded"):
         agent.act(views[-1])
+    agent.seeded(0).act(views[-1])  # A twin may join a game that is under way.
     assert diaries[-2:] == [[views[0]], [views[-1]]]
+
+
+def take_turns(agents, seeds, **rules):
+    """Play one move at each table in turn, with an agent for each table."""
+    envs = [golf_v0.env(num_rounds=1, max_turns=4, **rules) for _ in seeds]
+    for env, seed in zip(envs, seeds, strict=True):
+        env.reset(seed=seed, options={"dealer": 0})
+    while not any(env.terminations["player_0"] for env in envs):
+        for env, agent in zip(envs, agents, strict=True):
+            env.step(agent.act(env.view(env.agent_selection)))
+
+
+@pytest.mark.parametrize("rules", [{}, {"initial_flips": 0}, {"endless": True}], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_one_memory_for_two_tables_in_turn_is_refused(seed, rules):
+    agent = load(Diarist())
+    take_turns([agent.seeded(0), agent.seeded(1)], [seed, seed + 10], **rules)
+    with pytest.raises(ValueError, match="does not follow"):
+        take_turns([agent, agent], [seed, seed + 10], **rules)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [{"endless": True}, {"num_players": 4, "cards": 9, "flip_on_discard": True}, {"max_turns": 1}],
+    ids=str,
+)
+def test_every_position_of_a_real_game_follows_the_last(rules):
+    def at_random(observations, masks, states):
+        return ((rng.random(masks.shape) + 1) * masks).argmax(axis=1), states
+
+    rng, batch = np.random.default_rng(0), golf_v0.BatchEnv(20, 0, num_rounds=2, **rules)
+    agent = from_policy(at_random, state=0)
+    batch.reset()
+    assert sum(batch.step(agent.act_batch(batch)).terminated.sum() for _ in range(600)) >= 20
 
 
 @pytest.mark.parametrize(
@@ -226,6 +261,7 @@ def test_an_sb3_model_plays_the_same_moves_in_a_match_as_in_sb3s_own_loop(
         for layer in (env, getattr(env, "venv", None)):
             if isinstance(layer, VecNormalize):
                 layer.obs_rms, layer.training = statistics.obs_rms, False
+        inner.core.tables.hidden["stream"] = MEASURING_STREAM
         observation, views = env.reset(), []
         while not done[0]:
             views.append(inner.view(0))
