@@ -31,7 +31,7 @@ class _Variant(golf_agents.Agent):
         )
         phase, actions = (
             blocks["phase"].argmax(axis=1),
-            golf_agents.load("greedy").choose(decisions),
+            golf_agents.load("builtin:greedy").choose(decisions),
         )
         # It takes the discard only if greedy's own use of that card is allowed.
         barred = top.max(axis=1) < blocks["top_gain"][:, : rules.cards].max(axis=1)

@@ -1,11 +1,9 @@
 """Turns a name, a path or a user's object into an agent."""
 
 import copy
-import inspect
 import os
 import re
 import sys
-import warnings
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,39 +11,41 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint
+from golf_agents.models.checkpoints import Checkpoint, CheckpointError
 from golf_agents.models.own_network import NeedsNetwork
 from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.bots import GreedyBot, RandomBot
 from golf_agents.players.champion import Champion
-from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.names import ATTRIBUTE, BUILT_IN, CHECKPOINT, AgentName, import_attribute
+from golf_agents.players.names import (
+    ATTRIBUTE,
+    BUILT_IN,
+    BUILT_IN_PREFIX,
+    CHECKPOINT,
+    AgentName,
+    import_attribute,
+)
+from golf_agents.players.objects import from_object, with_own_memory
 from golf_agents.players.onnx_policy import OnnxAgent
 from golf_agents.players.optimal import OPTIMAL, Optimal
-from golf_agents.players.plain import ViewAgent
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.sb3_models import load_sb3
 from golf_agents.players.shipped import CHAMPION, SHIPPED
 from golf_agents.players.torch_policy import TorchAgent
+from golf_agents.run_folders import CHECKPOINT_FOLDER as CHECKPOINT_FOLDER
+from golf_agents.run_folders import POLICY_FILE as POLICY_FILE
+from golf_agents.run_folders import run_checkpoints as run_checkpoints
 from golf_env.support import (
-    BadType,
     BadValue,
     StrPath,
     brief,
-    failing_as,
     flag,
     one_of,
     seed_or_random,
     suggestion,
-    users_code,
 )
 
 # A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
 AgentLike: TypeAlias = Any
-
-# Where a training run leaves its agents.
-POLICY_FILE = "policy.safetensors"
-CHECKPOINT_FOLDER = "checkpoints"
 
 # A released version never changes. A bare name stands for the last version listed.
 _BUILT_IN: dict[str, Callable[..., Agent]] = {
@@ -63,6 +63,8 @@ _OPTIONS = {
     "objective": ("win", "a champion's name or path"),
     "vec_normalize": (None, "sb3:model.zip"),
     "single_round": (None, "sb3:model.zip"),
+    "house_rules": (None, "sb3:model.zip"),
+    "ignore_wrappers": (False, "sb3:model.zip"),
     "network": (None, "the path of a checkpoint"),
 }
 _SWITCHES = {"sample": "has no probabilities to sample from", "transfer": "is none"}
@@ -77,6 +79,8 @@ def load(
     objective: str = "win",
     vec_normalize: Any = None,
     single_round: bool | None = None,
+    house_rules: bool | None = None,
+    ignore_wrappers: bool = False,
     network: Any = None,
     transfer: bool = False,
 ) -> Agent:
@@ -84,8 +88,9 @@ def load(
 
     Args:
         agent: A built-in name, the path of a checkpoint or a run's folder, `"my_module:my_agent"`,
-            `"sb3:model.zip"`, `"policy.onnx"`, an object with `act(view)`, or a class or function
-            that makes one.
+            `"my_file.py:my_agent"`, `"sb3:model.zip"`, `"policy.onnx"`, an object with `act(view)`,
+            a class or function that makes one, or a function of a view.
+            `"builtin:ppo"` is the built-in agent even beside a run of that name.
             `"torch:run"` imports the class that a checkpoint of your own network names.
             A name or path may end in the options below: `"champion:depth=2,objective=margin"`.
         seed: For agents that use randomness. `None` takes one from the operating system.
@@ -94,14 +99,24 @@ def load(
         objective: For a champion, what to play for: `"win"` or `"margin"`.
         vec_normalize: For `sb3:`, as `from_sb3` takes it.
         single_round: For `sb3:` and ONNX models, as `from_sb3` takes it.
+        house_rules: For `sb3:`, as `from_sb3` takes it.
+        ignore_wrappers: For `sb3:`, as `from_sb3` takes it.
         network: For a checkpoint of your own network, its class. Then nothing is imported.
         transfer: Let a trained policy play under other rules than its own, of the same shape.
 
     An option that the agent has no use for is refused.
     """
-    options = {"sample": flag("sample", sample), "depth": depth, "objective": objective}
-    options |= {"vec_normalize": vec_normalize, "single_round": single_round, "network": network}
-    options["transfer"] = flag("transfer", transfer)
+    options = {
+        "sample": flag("sample", sample),
+        "depth": depth,
+        "objective": objective,
+        "vec_normalize": vec_normalize,
+        "single_round": single_round,
+        "house_rules": house_rules,
+        "ignore_wrappers": ignore_wrappers,
+        "network": network,
+        "transfer": flag("transfer", transfer),
+    }
     name = parse_name(agent) if isinstance(agent, str | os.PathLike) else None
     options |= _read_options(name, options) if name else {}
     changed = {key: value for key, value in options.items() if value != _OPTIONS[key][0]}
@@ -113,26 +128,45 @@ def load(
     elif isinstance(agent, Agent):
         loaded = agent if seed is None else agent.seeded(seed_or_random(seed))
     else:
-        loaded = _from_object(agent, None, seed_or_random(seed))
+        loaded = from_object(agent, None, seed_or_random(seed))
     for key in _SWITCHES:
         if flag(key, options[key]) and isinstance(loaded, CheckedAgent) and getattr(loaded, key):
             del changed[key]
         elif options[key]:
             loaded = _switched_on(loaded, key)
-    if loaded.remembers and not isinstance(loaded, RememberingAgent):
-        loaded = ViewAgent(loaded, loaded.name)
+    loaded = with_own_memory(loaded)
     if words := [f"{key}={_word(value)}" for key, value in changed.items() if key != "network"]:
         loaded.name += ":" + ",".join(words)
     return loaded
 
 
 def _built_in(name: AgentName, seed: int, **search: Any) -> Agent:
-    version = _LATEST.get(name.text, name.text)
+    version = _LATEST.get(name.source, name.source)
+    if version not in _BUILT_IN:
+        hint = suggestion(name.source, _LATEST | _BUILT_IN)
+        raise BadValue(f"there is no built-in agent {brief(name.source)}; {hint}")
     _refuse_options(() if version == CHAMPION else search, version)
-    if os.path.exists(name.text):
-        own = f"for your own of that name, write ./{name.text}"
-        warnings.warn(f"{name.text} is the built-in agent {version}; {own}", stacklevel=3)
+    if name.text == name.source and _holds_agent(name.path):
+        taken = version == name.text or _holds_agent(Path(version))
+        spelling = BUILT_IN_PREFIX + version if taken else version
+        raise BadValue(
+            f"{name.text} is both a built-in agent and yours in this folder; write "
+            f"./{name.text} for yours, or {spelling} for the built-in one"
+        )
     return _BUILT_IN[version](seed, **search)
+
+
+def _holds_agent(path: Path) -> bool:
+    """Tell whether a path leads to a checkpoint, or to a run that has saved one."""
+    if os.path.isdir(path):
+        return os.path.isfile(path / POLICY_FILE)
+    if not os.path.isfile(path):
+        return False
+    try:
+        Checkpoint.load(path)
+    except (CheckpointError, OSError):
+        return False
+    return True
 
 
 def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) -> Agent:
@@ -143,6 +177,10 @@ def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) 
         raise BadValue(
             f"there is no agent {brief(name.text)}; {hint} "
             "(or give a checkpoint's path, module:attribute, torch:run or sb3:model.zip)"
+        )
+    if path.suffix == ".py":
+        raise BadValue(
+            f"{name.text} is a Python file; name the agent in it, as in {name.text}:MyAgent"
         )
     if not os.path.isfile(path):
         raise BadValue(f"there is no checkpoint at {str(path)!r}")
@@ -159,7 +197,7 @@ def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) 
 
 
 def _attribute(name: AgentName, seed: int) -> Agent:
-    return _from_object(import_attribute(name.text), name.text, seed)
+    return from_object(import_attribute(name.text), name.text, seed)
 
 
 # Each kind of agent, by its prefix or its ending if it has one. Its loader is called with the name,
@@ -169,7 +207,7 @@ _KINDS: dict[str, tuple[Callable[..., Agent], tuple[str, ...]]] = {
     CHECKPOINT: (_checkpoint, ("depth", "objective", "network")),
     ATTRIBUTE: (_attribute, ()),
     "torch:": (_checkpoint, ("network",)),
-    "sb3:": (load_sb3, ("vec_normalize", "single_round")),
+    "sb3:": (load_sb3, ("vec_normalize", "single_round", "house_rules", "ignore_wrappers")),
     ".onnx": (OnnxAgent, ("single_round",)),
 }
 
@@ -196,7 +234,8 @@ def _read_options(name: AgentName, keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_options(keys: Iterable[str], agent: str) -> None:
-    for key in sorted(keys):
+    if refused := sorted(keys):
+        key = refused[0]
         raise BadValue(f"{key} is for {_OPTIONS[key][1]}, not for {agent}")
 
 
@@ -243,28 +282,6 @@ def from_checkpoint(
     return PolicyAgent(checkpoint, name, sample, seed)
 
 
-def run_checkpoints(folder: Path) -> dict[int, Path]:
-    """Return the checkpoints in a run's folder by their steps, oldest first."""
-    paths = (folder / CHECKPOINT_FOLDER).glob("step_*.safetensors")
-    return dict(sorted((int(p.stem[5:]), p) for p in paths if p.stem[5:].isdecimal()))
-
-
-def _from_object(thing: Any, name: str | None, seed: int) -> Agent:
-    player = thing
-    if inspect.isclass(thing) or (callable(thing) and not hasattr(thing, "act")):
-        expected = f"{name or brief(thing)} must make an agent when called without arguments"
-        with failing_as(f"{expected}, but raised"):
-            player = thing()
-    if isinstance(player, Agent):
-        with users_code():
-            player = player.seeded(seed)
-        player.name = name or player.name
-        return player
-    if not callable(getattr(player, "act", None)):
-        raise BadType(f"{name or brief(thing)} is no agent: it has no method act(view)")
-    return ViewAgent(player, name or str(getattr(player, "name", type(player).__name__)))
-
-
 def load_all(agents: list[AgentLike]) -> list[Agent]:
     """Load several agents. Those that are given alike become one and the same object."""
     loaded: dict[Hashable, Agent] = {}
@@ -307,4 +324,9 @@ def _identity(agent: AgentLike) -> Hashable:
     if isinstance(agent, os.PathLike):
         # The text of a path that is not there can stand for something else: `module:attribute`.
         return parse_name(agent).text if os.path.exists(agent) else id(agent)
-    return _LATEST.get(agent, agent) if isinstance(agent, str) else id(agent)
+    if not isinstance(agent, str):
+        return id(agent)
+    if agent in _LATEST | _BUILT_IN and _holds_agent(Path(agent)):
+        return agent, "ambiguous"  # It equals no other spelling, so that `load` gets to refuse it.
+    text = agent.removeprefix(BUILT_IN_PREFIX) if is_built_in(agent) else agent
+    return _LATEST.get(text, text)

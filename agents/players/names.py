@@ -2,10 +2,12 @@
 
 import importlib
 import os
+import pkgutil
 import re
 import sys
 from collections.abc import Collection, Iterator
 from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +17,9 @@ from golf_env.support import BadValue, StrPath, brief, concerning, failing_as, s
 BUILT_IN, ATTRIBUTE, CHECKPOINT = "a built-in name", "module:attribute", "a checkpoint's path"
 
 _OPTION = r"(?:vec_normalize=[^,]*|\w+=\w*)"
+_ATTRIBUTE = re.compile(r"(\w+(\.\w+)*|.+\.py):\w+(\.\w+)*")
+# Before a built-in name, this says that no run of that name is meant.
+BUILT_IN_PREFIX = "builtin:"
 _WITH_OPTIONS = re.compile(rf"(.+):({_OPTION}(?:,{_OPTION})*)")
 
 
@@ -42,13 +47,13 @@ class AgentName(NamedTuple):
         found = _WITH_OPTIONS.fullmatch(text) if is_text and not os.path.exists(text) else None
         text, options = (found[1], tuple(found[2].split(","))) if found else (text, ())
         prefix, ending = "".join(text.partition(":")[:2]), Path(text).suffix.lower()
-        if text in built_in or prefix in kinds:
+        if text in built_in or prefix in kinds or prefix == BUILT_IN_PREFIX:
             if not is_text:  # Spelt so, it cannot be taken for another kind of agent.
                 return cls.parse(f"./{text}", kinds, built_in)
             if prefix in kinds:
                 return cls(prefix, text, text.removeprefix(prefix), options)
-            return cls(BUILT_IN, text, text, options)
-        dotted = is_text and re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", text)
+            return cls(BUILT_IN, text, text.removeprefix(BUILT_IN_PREFIX), options)
+        dotted = is_text and _ATTRIBUTE.fullmatch(text)
         kind = ATTRIBUTE if dotted and not os.path.exists(text) else CHECKPOINT
         return cls(ending if ending in kinds else kind, text, text, options)
 
@@ -67,9 +72,12 @@ class AgentName(NamedTuple):
         if self.kind == BUILT_IN:
             return list((Path(__file__).parents[1] / "weights").iterdir())
         if self.kind == ATTRIBUTE:
-            return list(_module_files(self.source.partition(":")[0]))
+            module = self.source.rpartition(":")[0]
+            if module.endswith(".py"):
+                return [Path(os.path.expanduser(module))]
+            return list(_module_files(module))
         # SB3 lets a model's name go without its ending, and an option may name a file too.
-        others = [f"{self.source}.zip"] * (self.kind == "sb3:")
+        others = [f"{self.source}.zip"] if self.kind == "sb3:" else []
         others += [option.partition("=")[2] for option in self.options]
         with concerning(brief(self.text)):
             paths = [os.path.expanduser(path) for path in (self.source, *others)]
@@ -77,19 +85,50 @@ class AgentName(NamedTuple):
 
 
 def import_attribute(spec: str) -> Any:
-    """Import what `module:attribute` names, from the installed packages or the current folder."""
-    module, _, attributes = spec.partition(":")
-    if os.getcwd() not in sys.path and "" not in sys.path:
-        sys.path.append(os.getcwd())  # Last, so that it shadows no installed package.
-    importlib.invalidate_caches()
+    """Import what `module:attribute` or `path/file.py:attribute` names.
+
+    A module is looked for among the installed packages, and then in the current folder.
+    """
+    source, _, attribute = spec.rpartition(":")
+    if source.endswith(".py"):
+        module = _module_of_file(spec, Path(os.path.expanduser(source)))
+    else:
+        module = source
+        _look_in(os.getcwd())
     with failing_as(f"{spec}: cannot import {module}:"):
-        found = importlib.import_module(module)
-    for attribute in attributes.split("."):
-        if not hasattr(found, attribute):
-            hint = suggestion(attribute, [name for name in dir(found) if name[0] != "_"])
-            raise BadValue(f"{spec}: there is no {attribute!r} in {module}; {hint}")
-        found = getattr(found, attribute)
-    return found
+        pkgutil.resolve_name(f"{module}:")
+    try:
+        return pkgutil.resolve_name(f"{module}:{attribute}")
+    except AttributeError as error:
+        hint = suggestion(str(error.name), [name for name in dir(error.obj) if name[0] != "_"])
+        raise BadValue(f"{spec}: there is no {error.name!r} in {module}; {hint}") from None
+    except ValueError:
+        raise BadValue(f"{spec}: {attribute!r} is no Python name") from None
+
+
+def _look_in(folder: str) -> None:
+    """Let modules be imported from a folder. It comes last, so it shadows no installed package."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
+
+
+def _module_of_file(spec: str, file: Path) -> str:
+    """Return the name under which this very file is imported, here and in worker processes."""
+    if not file.is_file():
+        raise BadValue(f"{spec}: there is no file {str(file)!r}")
+    if not file.stem.isidentifier():
+        raise BadValue(f"{spec}: {file.stem!r} cannot be the name of a module; rename the file")
+    _look_in(os.path.abspath(file.parent))
+    with failing_as(f"{spec}: cannot import {file.stem}:"):
+        found = find_spec(file.stem)
+    origin = found.origin if found else None
+    if origin is None or Path(origin).resolve() != file.resolve():
+        raise BadValue(
+            f"{spec}: the module name {file.stem} already stands for {origin or 'a folder'}; "
+            "rename the file"
+        )
+    return file.stem
 
 
 def _module_files(module: str) -> Iterator[Path]:

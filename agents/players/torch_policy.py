@@ -1,11 +1,10 @@
 """A user's own torch network as an agent, with memory if it is recurrent."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint
+from golf_agents.models.checkpoints import Checkpoint, CheckpointError
 from golf_agents.models.own_network import (
     NetworkSpec,  # noqa: F401 (Pickles of 0.2.0 find it here.)
     first_states,
@@ -29,6 +28,7 @@ class TorchAgent(PolicyAgent, RememberingAgent):
     """
 
     thread_safe = False
+    worker_safe = True
 
     def __init__(
         self,
@@ -41,11 +41,10 @@ class TorchAgent(PolicyAgent, RememberingAgent):
     ) -> None:
         self.module = network_from(checkpoint, network, name)
         if not is_as_saved(self.module, checkpoint.header):
-            warnings.warn(
-                f"{name} does not play as it was trained: with the same weights, the class "
+            raise CheckpointError(
+                f"{name} would not play as it was trained: with the same weights, the class "
                 f"{name_of(network)} now gives other outputs. Restore the code that trained it, "
-                "and give the edited class another name",
-                stacklevel=2,
+                "or keep that code under another name and give it to golf_agents.load as network="
             )
         super().__init__(checkpoint, name, sample, seed)
         if (states := first_states(self.module, 1)) is not None:

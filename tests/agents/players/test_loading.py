@@ -2,6 +2,7 @@ import sys
 
 import numpy as np
 import pytest
+from command_line import golf
 from players import STORED_POLICY, STORED_RUN, Hasty
 from positions import OPENING, mover, position
 
@@ -18,8 +19,15 @@ instance = Drawer()
 def make():
     return Drawer()
 
-def needs_an_argument(depth):
-    return Drawer()
+def first_legal(view):
+    return view.legal_actions[0]
+
+class NeedsAnArgument(Drawer):
+    def __init__(self, depth):
+        pass
+
+def policy(observations, masks):
+    return masks.argmax(axis=1)
 
 number = 3
 """
@@ -39,10 +47,26 @@ def test_a_bare_name_is_the_latest_version():
     assert [load(name).name for name in ("greedy", "greedy-v0")] == ["greedy-v0"] * 2
 
 
-@pytest.mark.parametrize("attribute", ["Drawer", "instance", "make"])
-def test_a_users_agent_is_found_in_the_current_folder(my_module, attribute):
-    agent = load(f"my_module:{attribute}")
-    assert (agent.name, agent.act(mover(position("K")))) == (f"my_module:{attribute}", 3)
+@pytest.mark.parametrize("attribute", ["Drawer", "instance", "make", "first_legal"])
+@pytest.mark.parametrize("source", ["my_module", "my_module.py", "./my_module.py"])
+def test_a_users_agent_is_found_in_the_current_folder(my_module, source, attribute):
+    agent = load(f"{source}:{attribute}")
+    assert (agent.name, agent.act(mover(position("K")))) == (f"{source}:{attribute}", 3)
+
+
+def test_the_command_takes_a_python_file_in_another_folder(my_module, tmp_path, monkeypatch, capfd):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    ran = golf(capfd, "eval", "../my_module.py:first_legal", "greedy", "--games=2", "--no-luck")
+    assert ran.code == 0 and "my_module.py:first_legal" in ran.out
+
+
+def test_a_file_is_never_taken_for_another_of_the_same_name(my_module, tmp_path):
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "my_module.py").write_text(MODULE)
+    load("my_module.py:Drawer")
+    with pytest.raises(ValueError, match=r"already stands for .*my_module\.py; rename the file"):
+        load("new/my_module.py:Drawer")
 
 
 @pytest.mark.parametrize("thing", [Hasty, Hasty(), lambda: Hasty()])
@@ -67,7 +91,11 @@ def test_a_run_folder_stands_for_its_policy():
         ("no_such_module:agent", "cannot import no_such_module"),
         ("my_broken_module:agent", "ZeroDivisionError"),
         ("my_module:Drawr", "did you mean 'Drawer'"),
-        ("my_module:needs_an_argument", "without arguments"),
+        ("my_module:NeedsAnArgument", "without arguments"),
+        ("my_module:policy", "from_policy"),
+        ("my_module.py", "name the agent in it, as in my_module.py:MyAgent"),
+        ("my_modul.py:Drawer", "there is no file 'my_modul.py'"),
+        ("my_module.py:Drawr", "did you mean 'Drawer'"),
         ("my_module:number", r"no method act\(view\)"),
         (None, "no agent"),
     ],

@@ -1,11 +1,11 @@
 """Agents stay apart, and no option of `load` is dropped."""
 
 import shutil
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from command_line import golf
 from players import STORED_POLICY, STORED_RUN, Hasty, untrained
 
 from golf_agents import Agent, compare, evaluate, from_policy, load, tournament
@@ -21,20 +21,59 @@ def here(tmp_path, monkeypatch):
         shutil.copytree(STORED_RUN, name)
 
 
-@pytest.mark.parametrize("spec", ["ppo", "ppo:sample=true"])
-def test_a_built_in_name_that_hides_a_path_warns(here, spec):
-    with pytest.warns(UserWarning, match=r"built-in agent ppo-v1.*write \./ppo$"):
-        assert load(spec).name.startswith("ppo-v1")
-    with warnings.catch_warnings(action="error"):
-        assert load("./ppo").sha256 == load(Path("ppo")).sha256 == load(STORED_POLICY).sha256
-        load("greedy")
+@pytest.mark.parametrize(
+    ("spec", "spelling"),
+    [
+        ("ppo", "ppo-v1"),
+        ("ppo:sample=true", "ppo-v1"),
+        ("ppo-v0", "builtin:ppo-v0"),
+        ("optimal", "builtin:optimal"),
+        ("greedy", "greedy-v0"),
+    ],
+)
+def test_a_name_that_is_both_built_in_and_a_run_is_refused_with_both_spellings(
+    here, spec, spelling
+):
+    shutil.copytree(STORED_RUN, "optimal")
+    shutil.copy(STORED_POLICY, "greedy")
+    name = spec.partition(":")[0]
+    with pytest.raises(
+        ValueError, match=rf"write \./{name} for yours, or {spelling} for the built"
+    ):
+        load(spec)
+    with pytest.raises(ValueError, match="is both"):
+        evaluate([spelling, spec], **QUICK)
+    assert load(f"./{name}").sha256 == load(Path(name)).sha256 == load(STORED_POLICY).sha256
+    assert load(spelling).name == spelling.removeprefix("builtin:")
 
 
-@pytest.mark.filterwarnings("ignore:.*built-in agent")
+def test_the_command_refuses_a_run_named_ppo(here, capfd):
+    assert "./ppo for yours, or ppo-v1" in golf(capfd, "eval", "ppo", "greedy").error
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_folder_or_file_that_is_no_agent_hides_no_name(here):
+    Path("greedy").mkdir()
+    Path("random").write_text("notes")
+    assert [load(name).name for name in ("greedy", "random")] == ["greedy-v0", "random-v0"]
+
+
+def test_a_run_named_greedy_leaves_the_default_opponent_alone(here):
+    shutil.copytree(STORED_RUN, "greedy")
+    assert compare(["./greedy"], **QUICK).against == ("greedy-v0",)
+
+
+def test_the_prefix_takes_options_and_only_built_in_names():
+    assert load("builtin:champion:depth=2").name == "champion-v0:depth=2"
+    assert evaluate(["builtin:greedy", "greedy"], **QUICK).per_deal["margin"].shape == (20, 2)
+    with pytest.raises(ValueError, match="no built-in agent 'gredy'; did you mean 'greedy'"):
+        load("builtin:gredy")
+
+
 @pytest.mark.parametrize("name", ["ppo", "ppo-v0"])
 def test_a_path_and_a_name_that_read_alike_are_two_agents(here, name):
-    match = evaluate([Path(name), name], **QUICK)
-    assert [agent.name for agent in match.agents] == [f"./{name}", load(name).name]
+    match = evaluate([Path(name), f"builtin:{name}"], **QUICK)
+    assert [agent.name for agent in match.agents] == [f"./{name}", load(f"builtin:{name}").name]
     assert match.agents[0].margin.value < 0
     assert len(set(match.setup.checkpoints.values())) == 2
 
