@@ -10,15 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from golf_env.core import check_deal, check_deck
 from golf_env.core.cards import format_cards, parse_cards
-from golf_env.core.rules import (
-    RULE_NAMES,
-    Rules,
-    check_deal,
-    check_deck,
-    plain_rules,
-    resolve_rules,
-)
+from golf_env.core.rules import RULE_NAMES, Rules, plain_rules, resolve_rules
 from golf_env.engine.game import Game
 from golf_env.kernel.state import DRAW_STOCK, RANKS, REFUSED, RESHUFFLED, ROUND_ENDED
 from golf_env.support import (
@@ -30,7 +24,8 @@ from golf_env.support import (
     check_type,
     check_version,
     concerning,
-    read_text,
+    counted,
+    read_bytes,
     validated,
     whole_number,
     write_atomically,
@@ -100,7 +95,7 @@ class Record:
         return isinstance(other, Record) and self._contents == other._contents
 
     def __repr__(self) -> str:
-        return f"<Record of {len(self.rounds)} rounds, totals {self.totals}>"
+        return f"<Record of {counted(len(self.rounds), 'round')}, totals {self.totals}>"
 
     def to_json(self) -> str:
         """Return the record as JSON, with a line for each round."""
@@ -121,18 +116,22 @@ class Record:
         """Read a record and check every action and score. Raises `RecordError`."""
         check_type("text", text, str, "a str")
         _check_size(text)
-        try:
-            record = cls(_parse(text))
-            replay_game(record, None, seed=0)
-        except (TypeError, ValueError) as error:
-            raise RecordError(str(error)) from None
-        return record
+        return cls._checked(text.encode(errors="surrogatepass"))
 
     @classmethod
     def load(cls, path: StrPath) -> Record:
         """Read a record from a file, as `from_json` does."""
         with concerning(path, RecordError):
-            return cls.from_json(read_text(path, MAX_RECORD_BYTES))
+            return cls._checked(read_bytes(path, MAX_RECORD_BYTES))
+
+    @classmethod
+    def _checked(cls, data: bytes) -> Record:
+        try:
+            record = cls(_parse(data))
+            replay_game(record, None, seed=0)
+        except (TypeError, ValueError) as error:
+            raise RecordError(str(error)) from None
+        return record
 
 
 def record_game(game: Game, players: Sequence[str] | None = None) -> Record:
@@ -245,11 +244,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _parse(text: str) -> _Contents:
+def _parse(encoded: bytes) -> _Contents:
     try:
-        data = json.loads(text.removeprefix("\ufeff"), object_pairs_hook=_without_repeats)
+        data = json.loads(encoded, object_pairs_hook=_without_repeats)
     except RecordError:
         raise
+    except UnicodeDecodeError as error:
+        raise BadValue(f"not Unicode text; save the file as UTF-8: {error}") from None
     except (ValueError, RecursionError) as error:
         raise BadValue(f"not valid JSON, perhaps truncated: {error}") from None
     if not isinstance(data, dict) or data.get("format") != RECORD_FORMAT:

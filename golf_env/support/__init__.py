@@ -9,6 +9,7 @@ from golf_env.support.arguments import (
     brief,
     check_type,
     check_version,
+    counted,
     flag,
     one_of,
     printable,
@@ -34,11 +35,13 @@ from golf_env.support.files import (
     first_shared,
     is_stream,
     open_atomically,
+    read_bytes,
     read_text,
     same_file,
     write_all,
     write_atomically,
 )
+from golf_env.support.partials import partial_in, remove_leftovers
 from golf_env.support.schema import Schema, changed_keys, flatten, validated
 from golf_env.support.threads import MAX_THREADS, Locked, locked, run_all
 

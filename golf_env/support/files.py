@@ -1,11 +1,10 @@
-"""Reading users' text files, and writing files so that a crash never leaves half of one."""
+"""Reading users' files, and writing files so that a crash never leaves half of one."""
 
 import errno
 import io
 import json
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -13,17 +12,24 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from golf_env.support.errors import BadValue
+from golf_env.support.partials import partial_in
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
 
-def read_text(path: StrPath, limit: int) -> str:
-    """Read UTF-8, UTF-16 or UTF-32 text, with or without a BOM, of at most `limit` bytes."""
+def read_bytes(path: StrPath, limit: int) -> bytes:
+    """Read a file of at most `limit` bytes."""
     with open(path, "rb") as file:
         too_large = os.fstat(file.fileno()).st_size > limit
         data = b"" if too_large else file.read(limit + 1)
     if too_large or len(data) > limit:
         raise BadValue(f"the file is larger than the limit of {limit:,} bytes")
+    return data
+
+
+def read_text(path: StrPath, limit: int) -> str:
+    """Read UTF-8, UTF-16 or UTF-32 text, with or without a BOM, of at most `limit` bytes."""
+    data = read_bytes(path, limit)
     try:
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
@@ -115,8 +121,7 @@ def _redirected_stream(path: StrPath) -> int | None:
 def _replacement(path: Path) -> Iterator[BinaryIO]:
     if (existed := path.exists()) and not os.access(path, os.W_OK):  # Renaming would not ask.
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+    with partial_in(path.parent) as partial:
         with open(partial, "xb") as file:
             if existed:
                 _copy_rights(path, partial)
@@ -124,8 +129,6 @@ def _replacement(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _copy_rights(old: Path, new: Path) -> None:

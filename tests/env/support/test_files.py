@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from golf_env.support.files import read_text, write_atomically
+from golf_env.support.files import read_bytes, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -40,17 +40,11 @@ def test_links_and_pipes_are_written_through_and_not_replaced(tmp_path):
         assert pipe.read() == b"data"
 
 
-def test_text_in_another_encoding_is_refused_with_its_line(tmp_path):
-    (tmp_path / "latin").write_bytes("one\ncafé".encode("latin-1"))
-    with pytest.raises(ValueError, match="line 2 is not UTF-8"):
-        read_text(tmp_path / "latin", 100)
-
-
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_unicode_is_read_with_any_line_ends(tmp_path, encoding, mark):
-    (tmp_path / "text").write_bytes(f"{mark}# café\r\none\rtwo\n".encode(encoding))
-    assert read_text(tmp_path / "text", 100) == "# café\none\ntwo\n"
+def test_a_file_is_read_up_to_its_limit(tmp_path):
+    (tmp_path / "file").write_bytes(b"12345")
+    assert read_bytes(tmp_path / "file", 5) == b"12345"
+    with pytest.raises(ValueError, match="larger than the limit of 4 bytes"):
+        read_bytes(tmp_path / "file", 4)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs modes and owners")
