@@ -2,6 +2,7 @@
 
 try:
     import atexit
+    import inspect
     import io
     import os
     import signal
@@ -28,7 +29,6 @@ try:
         train,
         watch,
     )
-    from golf_cli.options import Command
     from golf_cli.output import INTERRUPTED
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
     raise SystemExit(130) from None
@@ -57,7 +57,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "advise": advise.advise,
 }
 for _name, _function in _COMMANDS.items():
-    app.command(_name, cls=Command)(_function)
+    # Without `short_help`, the list of commands cuts each summary to one line.
+    _summary = (inspect.getdoc(_function) or "").partition("\n\n")[0]
+    app.command(_name, short_help=_summary)(_function)
 
 
 def main() -> NoReturn:

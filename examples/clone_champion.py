@@ -26,16 +26,17 @@ with np.load(args.data) as data:
     actions = torch.from_numpy(data.get("intended_action", data["action"]))
     values = data.get("action_values", np.zeros(masks.shape, np.float32))
     regrets = torch.from_numpy(np.nanmax(values, axis=1, keepdims=True) - values).nan_to_num()
+labelled = (actions >= 0).nonzero()[:, 0]  # A language model's reply may have had no move.
 
 torch.manual_seed(0)
 layers = nn.Linear(observations.shape[1], 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU()
 network = nn.Sequential(*layers, nn.Linear(256, masks.shape[1]))
 optimizer, batch = torch.optim.Adam(network.parameters(), fused=True), 512
-updates = args.epochs * -(-len(actions) // batch)
+updates = args.epochs * -(-len(labelled) // batch)
 schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=updates)
 torch.set_flush_denormal(True)  # Tiny gradients would slow the processor down.
 for epoch in range(args.epochs):
-    for rows in torch.randperm(len(actions)).split(batch):
+    for rows in labelled[torch.randperm(len(labelled))].split(batch):
         logits = network(observations[rows]).masked_fill(~masks[rows], -1e4)
         # The values tell a costly mistake from a harmless one, which the teacher's move cannot.
         regret = (logits.softmax(dim=1) * regrets[rows]).sum(dim=1).mean()

@@ -16,7 +16,7 @@ REPLY_TOKENS, PROMPTS_AT_ONCE = 8, 16  # Give it more tokens if it is to reason 
 def as_chat(row: dict) -> dict:
     return {
         "prompt": [{"role": "user", "content": row["prompt"]}],
-        "completion": [{"role": "assistant", "content": row["completion"]}],
+        "completion": [{"role": "assistant", "content": row["completion"].strip()}],
     }
 
 
@@ -37,7 +37,7 @@ def report(stage: str, model, tokenizer, rounds: int) -> None:
             replies += tokenizer.batch_decode(new, skip_special_tokens=True)
         return replies
 
-    found = golf_agents.grade([golf_agents.from_text(answer)], rounds, seed=1).agents[0]
+    found = golf_agents.grade([golf_agents.from_text(answer)], rounds).agents[0]
     regret = "{:.1f} ({:.1f} to {:.1f})".format(*found.regret)
     print(f"{stage}: regret {regret}, illegal_rate {found.illegal_rate:.2f}", flush=True)
 

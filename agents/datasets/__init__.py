@@ -2,5 +2,4 @@
 
 from golf_agents.datasets.collecting import collect
 from golf_agents.datasets.minari_form import minari_folder
-from golf_agents.datasets.sizes import Size
 from golf_agents.datasets.writing import write_dataset

@@ -9,11 +9,11 @@ import numpy as np
 
 from golf_agents.datasets.dataset import Dataset
 from golf_agents.datasets.playing import Columns, Plan, play_games
-from golf_agents.datasets.sizes import Size
+from golf_agents.datasets.sizes import Size, in_bytes
 from golf_agents.datasets.spool import Spool
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.options import Progress, agent_list, check_keywords, rules_for
-from golf_agents.play.judges import judge_for, load_judge, playing_judge
+from golf_agents.play.judges import load_judge, required_judge
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike, load_all
 from golf_agents.players.shipped import CHAMPION
@@ -26,7 +26,8 @@ from golf_env.kernel import MAX_PLAYERS, PUBLIC
 from golf_env.support import MAX_SEED, BadValue, brief, check_type, flag, whole_number
 
 # The first batch is small, because it tells how long these agents' games are.
-_FIRST_BATCH, _BATCH = 16, 512
+_FIRST_BATCH, _BATCH = 16, 512  # games, at most
+_BATCH_ROWS = 160_000  # A batch is in memory, so one of long games has fewer.
 
 
 def collect(
@@ -41,7 +42,6 @@ def collect(
     observation: str = "full",
     rules: Rules | None = None,
     progress: Progress | None = None,
-    check_size: Callable[[Size], None] | None = None,
     **rule_fields: Unpack[RuleFields],
 ) -> Dataset:
     """Play whole games, and return every decision in them as a transition of its seat.
@@ -58,8 +58,6 @@ def collect(
         observation: As for `golf_v0.env`.
         rules: By default, nine rounds of the house rules that the agents were trained on.
         progress: Called with the games finished and the games planned.
-        check_size: Called with each estimate of the size, from before the first game on, so that
-            it can raise if the data would not fit where it is to go.
         rule_fields: Fields of `Rules` to change in that default.
 
     Raises:
@@ -67,21 +65,18 @@ def collect(
         AgentError: An agent raised or played illegally.
     """
     check_keywords(collect, rule_fields)
-    check_type("check_size", check_size, Callable | None, "a function")
     plan = make_plan(
         agents, seed, values, judge, explore, reward, observation, rules, **rule_fields
     )
 
     def require_memory(size: Size, _: int) -> None:
         try:
-            np.empty(size.memory, np.uint8)  # Untouched, this takes no memory.
+            np.empty(size.arrays, np.uint8)  # Untouched, this takes no memory.
         except MemoryError:
             raise BadValue(
-                f"{size.what} would need {size.memory / 1e9:,.2f} GB of memory, which this machine "
+                f"{size.what} would need {in_bytes(size.arrays)} of memory, which this machine "
                 "cannot give; write_dataset takes them to the disk instead"
             ) from None
-        if check_size:
-            check_size(size)
 
     spool = fill(Spool(plan, io.BytesIO), games, progress, require_memory)
     data = described(spool, {name: spool.whole(name) for name in spool.names})
@@ -111,13 +106,14 @@ def make_plan(
     # Loaded together, a judge that also plays is the same object, and searches only once.
     loaded = load_all(given if judge is None else [*given, judge])
     judge = None if judge is None else load_judge(loaded[-1])
-    rules = rules_for(loaded, len(given) if len(given) > 1 else None, rules, rule_fields)
-    check_agents(loaded[: len(given)], rules)
-    if by_default:
-        best = playing_judge(None, rules)  # It says how to get one for other rules.
-        judge = best if is_solvable(rules) else judge
-    judge = judge and judge_for(rules, judge)
-    lineup = Lineup(tuple(loaded[: len(given)]) * (rules.num_players // len(given)))
+    players, judges = loaded[: len(given)], loaded[len(given) :]
+    rules = rules_for(players, len(given) if len(given) > 1 else None, rules, rule_fields, judges)
+    check_agents(players, rules)
+    if judge is not None:
+        # Without a judge, `required_judge` gives `optimal` where there is a solution.
+        asked_for = None if by_default and is_solvable(rules) else judge
+        judge = required_judge(rules, asked_for, "leave out --values and --judge")
+    lineup = Lineup(tuple(players) * (rules.num_players // len(given)))
     return Plan(lineup, judge, rules, settings, seed, float(explore))
 
 
@@ -136,8 +132,15 @@ def fill(
     turns = (min(rules.cards - rules.initial_flips, rules.max_turns) - 1) * rules.num_players + 1
     fewest = rules.num_rounds * (rules.num_players * rules.initial_flips + 2 * turns)
     estimate(games * fewest, "at least")
+    per_turn = 3 if rules.flip_on_discard else 2
+    most = rules.num_rounds * rules.num_players * (rules.initial_flips + per_turn * rules.max_turns)
     while done < games:
-        batch = range(done, done := min(done + (_BATCH if done else _FIRST_BATCH), games))
+        if done:
+            count = min(_BATCH, _BATCH_ROWS * done // spool.rows)
+        else:
+            count = min(_FIRST_BATCH, _BATCH_ROWS // most)
+        batch = range(done, min(done + max(count, 1), games))
+        done = batch.stop
         spool.add(*play_games(spool.plan, batch))
         estimate(spool.rows * games // done, "about" if done < games else "their")
         if progress:

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from golf_agents.datasets.minari_form import minari_folder, write_minari
-from golf_agents.datasets.sizes import LINE_BYTES, require_disk
+from golf_agents.datasets.playing import NO_MOVE
+from golf_agents.datasets.sizes import line_bytes, require_disk
 from golf_agents.datasets.text_form import is_text, write_lines
 from golf_agents.evaluation.result import versions
 from golf_env import Decisions, Rules
 from golf_env.core import plain_rules
 from golf_env.envs import Settings
 from golf_env.golf_v0 import Transitions
-from golf_env.support import Array, BadValue, StrPath, open_atomically
+from golf_env.rendering import check_promptable
+from golf_env.support import Array, BadValue, StrPath, counted, open_atomically
 
 FORMAT, VERSION = "six-card-golf dataset", 1
 _MORE_ARRAYS = ("action_values", "intended_action", "round_scores")
@@ -25,8 +27,8 @@ class Dataset(Transitions):
     Attributes:
         action_values: (N, A), the judge's expected margin of the round after each action, in
             points, and NaN where it is illegal. `None` unless values were asked for.
-        intended_action: (N,), what the agent chose; `action` is what was played. `None` without
-            exploration.
+        intended_action: (N,), what the agent chose, or -1 where a language model's reply had no
+            legal move; `action` is what was played. `None` without exploration or such replies.
         round_scores: (games, rounds, seats), the score cards.
         rules: The rules of the games.
         settings: The kinds of reward and of observation.
@@ -48,7 +50,8 @@ class Dataset(Transitions):
     _positions: Decisions | None = None  # which prompts are written from
 
     def __repr__(self) -> str:
-        return f"<Dataset of {self.action.size:,} transitions, {len(self.round_scores):,} games>"
+        games = counted(len(self.round_scores), "game")
+        return f"<Dataset of {self.action.size:,} transitions, {games}>"
 
     def arrays(self) -> dict[str, Array]:
         """Return every array by its name."""
@@ -57,7 +60,7 @@ class Dataset(Transitions):
 
     def metadata(self) -> dict[str, Any]:
         """Return how the data was made, as plain values."""
-        return {
+        about = {
             "format": FORMAT,
             "version": VERSION,
             "environment": "golf_v0",
@@ -72,6 +75,9 @@ class Dataset(Transitions):
             "transitions": self.action.size,
             "versions": versions(),
         }
+        if self.intended_action is not None and (missing := self.intended_action == NO_MOVE).any():
+            about["unanswered"] = int(missing.sum())
+        return about
 
     def save(self, path: StrPath) -> None:
         """Write the arrays, and the metadata as JSON text, to an `.npz` file, atomically.
@@ -79,13 +85,16 @@ class Dataset(Transitions):
         A path that ends in `.jsonl` gets a line for each decision instead, with a prompt.
         """
         if is_text(path):
+            check_promptable(self.settings.observation)
             if self._positions is None:
                 raise BadValue(
                     "this dataset is from a release that kept no views; collect it again"
                 )
-            require_disk(f"{self.action.size:,} prompts", {path: self.action.size * LINE_BYTES})
-            seen = {"public": self._positions.public, "hand": self._positions.hands}
-            return write_lines(path, self.rules, self.round_scores, [self.arrays() | seen])
+            size = self.action.size * line_bytes(self.rules)
+            require_disk(f"{self.action.size:,} prompts", {path: size})
+            columns = {"intended_action": self.action} | self.arrays()
+            columns |= {"public": self._positions.public, "hand": self._positions.hands}
+            return write_lines(path, self.rules, self.round_scores, [columns])
         arrays: dict[str, Any] = self.arrays() | {"metadata": np.array(json.dumps(self.metadata()))}
         size = sum(array.nbytes for array in arrays.values())
         require_disk(f"{self.action.size:,} transitions", {path: size})

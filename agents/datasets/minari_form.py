@@ -1,9 +1,11 @@
 """A dataset as Minari stores it, with an episode for each seat of each game."""
 
+import itertools
 import os
+import pickle
 import re
-import secrets
-import shutil
+import subprocess
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +14,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from golf_agents.datasets import minari_process
 from golf_agents.datasets.playing import Columns
 from golf_agents.datasets.sizes import existing_folder
 from golf_env import Rules
 from golf_env.core import observation_bounds
-from golf_env.support import Array, BadValue, brief, require_extra
+from golf_env.support import Array, BadValue, brief, partial_in, require_extra
 
 _ID = re.compile(r"(?:[-\w]{2,100}/)*[-\w]{1,100}-v[0-9]{1,9}")
 
@@ -55,17 +58,13 @@ def write_minari(
     folder = minari_folder(dataset_id)
     from minari.namespace import create_namespace, list_local_namespaces
 
-    # Minari passes over a hidden folder.
-    partial = existing_folder(folder) / f".{secrets.token_hex(8)}.partial"
-    try:
+    with partial_in(existing_folder(folder)) as partial:  # Minari passes over a hidden folder.
         partial.mkdir()
         _fill(partial / "data", dataset_id, about, round_scores, pieces)
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in list_local_namespaces():
             create_namespace(namespace)
         partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _fill(
@@ -92,11 +91,38 @@ def _fill(
             "golf": dict(about),
         }
     )
-    storage.update_episodes(x for piece in pieces for x in _episodes(piece, rules.num_players))
-    storage.update_episode_metadata(
+    episodes = (episode for piece in pieces for episode in _episodes(piece, rules.num_players))
+    notes = (
         {"game": game, "seat": seat, "agent": about["agents"][seat], "score": int(total)}
         for (game, seat), total in np.ndenumerate(scores.sum(axis=1))
     )
+    _store(path, itertools.chain(episodes, [None], notes, [None]))
+
+
+def _store(path: Path, messages: Iterable[object]) -> None:
+    """Send these to `minari_process`, and raise an `OSError` if it fails."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", minari_process.__file__, path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+    )
+    assert process.stdin is not None
+    try:
+        for message in messages:
+            data = pickle.dumps(message)
+            try:
+                process.stdin.write(data)
+            except OSError:  # It has ended, and its output says why.
+                break
+    except BaseException:
+        process.kill()
+        raise
+    finally:
+        reason = process.communicate()[0].decode(errors="replace").strip()
+    if process.returncode:
+        raise OSError(reason or f"the process that wrote it ended with {process.returncode}")
 
 
 def _episodes(arrays: Columns, players: int) -> Iterator[Any]:

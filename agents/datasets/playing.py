@@ -1,7 +1,8 @@
 """Plays a dataset's games. It keeps the public states, which are smaller than observations."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from golf_agents.evaluation.arena import Lineup
 from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
+from golf_agents.players.plain import plays_one_game_at_a_time
+from golf_agents.players.text import noting_stand_ins
 from golf_env import Decisions, Rules
 from golf_env.engine import Tables
 from golf_env.envs import GAME_OVER, REWARDS, Credit, Settings
@@ -16,6 +19,8 @@ from golf_env.kernel import PUBLIC
 from golf_env.support import Array
 
 Columns: TypeAlias = dict[str, Array]
+
+NO_MOVE = -1  # the `intended_action` of a language model whose reply had no legal move
 
 
 @dataclass(frozen=True)
@@ -41,50 +46,106 @@ class _PlayingJudge(Agent):
         return actions
 
 
+class _Log:
+    """Columns that grow by a few rows at a time, in no more memory than their contents."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, tuple[bytearray, np.dtype[Any]]] = {}
+
+    def add(self, **rows: Array) -> None:
+        for name, array in rows.items():
+            if name not in self._columns:
+                self._columns[name] = bytearray(), np.dtype((array.dtype, array.shape[1:]))
+            self._columns[name][0].extend(array.tobytes())
+
+    def columns(self) -> Columns:
+        return {name: np.frombuffer(*column) for name, column in self._columns.items()}
+
+
 def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
-    """Play some games side by side. Return a row for each decision, and the score cards.
+    """Play some games. Return a row for each decision, and the score cards.
 
     Rows are ordered by time and game. `ahead` is how many rows on the seat's next decision is.
     """
     tables, keys = Tables.dealt(plan.rules, games, plan.seed), plan.lineup.keys
     sequence = np.random.SeedSequence(plan.seed, spawn_key=(games.start,))
     *seeds, own_seed = sequence.generate_state(len(keys) + 1, np.uint64).tolist()
-    rng, agents = np.random.default_rng(own_seed), dict[int, Agent]()
-    for key in sorted(set(keys)):
-        agent = plan.lineup.agents[key]
-        twin = agent.seeded(seeds[key])
-        agents[key] = _PlayingJudge(twin) if agent is plan.judge else twin  # type: ignore[arg-type]
+    agents = _twins(plan, seeds)
     judge = None if plan.judge is None else plan.judge.for_margin(plan.rules)
-    steps: list[Columns] = []
+    explore = partial(_explore, plan.explore, np.random.default_rng(own_seed))
+    log = _Log()
 
-    def note(index: Array, movers: Array, actions: Array) -> None:
+    def note(index: Array, movers: Array, chosen: Array, played: Array) -> None:
         at = tables.decisions(index)
-        step = {"time": np.full(index.size, len(steps)), "table": index + games.start}
-        step |= {"seat": at.movers.astype(np.int64), "hand": at.hands}
-        steps.append(step := step | {"public": at.public.view(f"V{PUBLIC.itemsize}")})
+        log.add(table=index + games.start, seat=at.movers.astype(np.int64))
+        log.add(hand=at.hands, public=at.public.view(f"V{PUBLIC.itemsize}"))
+        log.add(action=played, intended_action=np.where(stand_ins.pop(at, chosen), NO_MOVE, chosen))
         if judge is not None:
-            step["action_values"] = values = np.empty((len(at), at.rules.num_actions), np.float32)
-            for key in np.unique(movers):
-                rows, agent = (movers == key).nonzero()[0], agents[key]
-                rated = isinstance(agent, _PlayingJudge)
-                values[rows] = agent.rated if rated else judge.action_values(at.take(rows))  # type: ignore[attr-defined]
-        if plan.explore:
-            step["intended_action"] = actions.copy()
-            rows = (rng.random(index.size) < plan.explore).nonzero()[0]
-            masks = at.take(rows).action_masks()
-            actions[rows] = np.where(masks, rng.random(masks.shape), -1).argmax(axis=1)
-        step["action"] = actions
+            log.add(action_values=_values(judge, at, movers, agents))
 
-    seated, reward = np.tile(keys, (len(games), 1)), REWARDS[plan.settings.reward]
-    played = [step[:2] for step in play_out(tables, seated, agents, note, reward_kind=reward)]
-    data = {name: np.concatenate([step.pop(name) for step in steps]) for name in list(steps[0])}
+    with noting_stand_ins() as stand_ins:
+        steps = play_out(
+            tables,
+            np.tile(keys, (len(games), 1)),
+            agents,
+            watch=note,
+            explore=explore if plan.explore else None,
+            reward_kind=REWARDS[plan.settings.reward],
+        )
+        for time, (index, result, _) in enumerate(steps):
+            log.add(time=np.full(index.size, time), rewards=result.rewards)
+            log.add(round_ended=result.round_ended, game_ended=result.terminated)
+    return _credited(log.columns(), games), tables.score_cards
+
+
+def _twins(plan: Plan, seeds: list[int]) -> dict[int, Agent]:
+    """Seed an agent for each key of the lineup."""
+    # Games that are played one at a time are noted afterwards, when the judge's search is gone.
+    noted_at_once = not any(map(plays_one_game_at_a_time, plan.lineup.agents))
+    twins: dict[int, Agent] = {}
+    for key in sorted(set(plan.lineup.keys)):
+        agent = plan.lineup.agents[key]
+        if plan.judge is not None and agent is plan.judge and noted_at_once:
+            twins[key] = _PlayingJudge(plan.judge.seeded(seeds[key]))
+        else:
+            twins[key] = agent.seeded(seeds[key])
+    return twins
+
+
+def _explore(chance: float, rng: np.random.Generator, at: Decisions, chosen: Array) -> Array:
+    """Return the actions, each replaced with this chance by a random legal one."""
+    rows = (rng.random(len(at)) < chance).nonzero()[0]
+    masks, played = at.take(rows).action_masks(), chosen.copy()
+    played[rows] = np.where(masks, rng.random(masks.shape), -1).argmax(axis=1)
+    return played
+
+
+def _values(judge: Judge, at: Decisions, movers: Array, agents: dict[int, Agent]) -> Array:
+    """Return the judge's value of every action, without searching again where it has moved."""
+    values = np.empty((len(at), at.rules.num_actions), np.float32)
+    for key in np.unique(movers):
+        rows, agent = (movers == key).nonzero()[0], agents[key]
+        if isinstance(agent, _PlayingJudge):
+            values[rows] = agent.rated
+        else:
+            values[rows] = judge.action_values(at.take(rows))
+    return values
+
+
+def _credited(data: Columns, games: range) -> Columns:
+    """Replace what each step did by what each decision brought its seat, up to its next one."""
+    results = [data.pop(name) for name in ("rewards", "round_ended", "game_ended")]
     rows = np.arange(data["time"].size)
-    credit, first = Credit(rows.size, len(games), plan.rules.num_players), 0
-    for index, result in played:
-        now, first = rows[first : first + index.size], first + index.size
+    credit = Credit(rows.size, len(games), results[0].shape[1])
+    for now in np.split(rows, np.bincount(data["time"]).cumsum()[:-1]):
+        index = data["table"][now] - games.start
         credit.decide(now, index, data["seat"][now])
-        credit.pay(index, result.rewards, result.round_ended, result.terminated)
+        credit.pay(index, *(result[now] for result in results))
     following = credit.following[:-1]
-    data["reward"], data["terminated"] = credit.rewards[:-1], (over := following == GAME_OVER)
-    data["next_time"] = np.where(over, -1, data["time"][following])
-    return data | {"ahead": np.where(over, 0, following - rows)}, tables.score_cards
+    over = following == GAME_OVER
+    return data | {
+        "reward": credit.rewards[:-1],
+        "terminated": over,
+        "next_time": np.where(over, -1, data["time"][following]),
+        "ahead": np.where(over, 0, following - rows),
+    }

@@ -17,6 +17,7 @@ from golf_agents.datasets.spool import Spool
 from golf_agents.datasets.text_form import is_text, write_lines
 from golf_agents.evaluation.options import Progress, check_keywords
 from golf_agents.players.loading import AgentLike
+from golf_env.rendering import check_promptable
 from golf_env.support import (
     Array,
     BadValue,
@@ -37,7 +38,7 @@ def write_dataset(
     progress: Progress | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Write what `collect` and `Dataset.save` would, in memory that does not grow with the games.
+    """Write what `collect` and `Dataset.save` would, in memory that does not grow with the data.
 
     Args:
         out: An `.npz` or a `.jsonl` file. An older one is replaced only by a whole dataset.
@@ -55,6 +56,8 @@ def write_dataset(
     if file:
         if file.suffix.lower() not in (".npz", ".jsonl"):
             raise BadValue(f"out must end in .npz or .jsonl, which {file} does not")
+        if is_text(file):
+            check_promptable(options.get("observation"))
         check_writable(file)
     # The games wait beside their dataset, as the folder for temporary files may be in memory.
     beside = folder if file is None or is_stream(file) else file.resolve()
@@ -72,10 +75,13 @@ def write_dataset(
             fill(spool, games, progress, require_room)
             empty = described(spool, dict.fromkeys(spool.names, np.empty(0)))
             about, scores = empty.metadata() | {"transitions": spool.rows}, empty.round_scores
+            if spool.unanswered:
+                about["unanswered"] = spool.unanswered
+            pieces = spool.by_games(*(x for x in spool.names if not x.startswith("next_")))
             write_all(
                 {
                     file: lambda path: _write_file(path, spool, about, scores),
-                    folder: lambda _: write_minari(str(minari), about, scores, spool.by_games()),
+                    folder: lambda _: write_minari(str(minari), about, scores, pieces),
                 }
             )
     except OSError as error:
@@ -87,8 +93,10 @@ def write_dataset(
 
 def _write_file(path: Path, spool: Spool, about: dict[str, Any], scores: Array) -> None:
     if is_text(path):
-        names = [name for name in spool.names if not name.endswith(("observation", "mask"))]
-        return write_lines(path, spool.plan.rules, scores, spool.by_time(*names, "public", "hand"))
+        names = ["table", "time", "intended_action", "public", "hand"]
+        if "action_values" in spool.names:
+            names.append("action_values")
+        return write_lines(path, spool.plan.rules, scores, spool.by_games(*names))
     small = {"round_scores": scores, "metadata": np.array(json.dumps(about))}
     with open_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name in (*spool.names, *small):

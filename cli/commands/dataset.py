@@ -39,7 +39,7 @@ def dataset(
     """Save agents' games as transitions, for imitation and offline learning."""
     from golf_agents.datasets import minari_folder, write_dataset
     from golf_agents.progress import counter
-    from golf_env.support import printable
+    from golf_env.support import counted, printable
 
     if out is None and minari is None:
         raise BadOption(
@@ -55,6 +55,11 @@ def dataset(
         about = write_dataset(agents, games, out, minari=minari, progress=progress, **settings)
     if as_json:
         print(json.dumps(about | {"out": out and str(out), "minari": minari}, indent=2))
-    else:
-        places = " and ".join(printable(path) for path in (out, folder) if path)
-        print(f"Wrote {about['transitions']:,} transitions from {games:,} games to {places}")
+        return
+    places = " and ".join(printable(path) for path in (out, folder) if path)
+    print(f"Wrote {about['transitions']:,} transitions from {counted(games, 'game')} to {places}")
+    if unanswered := about.get("unanswered"):
+        print(
+            f"In {unanswered:,} of them a reply had no legal move. Those have no line in a .jsonl "
+            "file, and elsewhere an intended_action of -1."
+        )

@@ -23,7 +23,7 @@ def tables_html(tables: Tables | None) -> str:
         return "<p>Golf: no game has begun; call <code>reset()</code>.</p>"
     first, count = tables.everyone[:1], len(tables.everyone)
     picture = _picture(scene_of(tables.decisions(first, first).view(0)))
-    return picture + f"<p>Table 0 of {count:,}</p>" * (count > 1)
+    return f"{picture}<p>Table 0 of {count:,}</p>" if count > 1 else picture
 
 
 def _picture(scene: Scene) -> str:

@@ -1,32 +1,26 @@
 """A view as a prompt for a language model, and moves as the replies that it gives."""
 
-import re
-
+from golf_env.core import rules_in_words
 from golf_env.core.actions import as_action, refusal
 from golf_env.core.cards import NAMES, format_cards
-from golf_env.core.rules import rules_in_words
 from golf_env.core.view import Phase, View
 from golf_env.core.view_packing import check_view
 from golf_env.kernel.state import FIRST_SLOT
 from golf_env.rendering.narration import describe_grid, describe_status
-from golf_env.support import check_type
+from golf_env.rendering.replies import INSTRUCTION, named_move
+from golf_env.support import BadValue, check_type
 
 PROMPT_VERSION = 0  # The words of a version never change, as a model may be trained on them.
 
 _VERBS = ("draw", "take", "discard")
-# No bracket is searched past the next, so the time is linear.
-_MOVE = re.compile(r"\[[\s*_`\\]*+(draw|take|discard|place|flip)(?![a-z])([^\[\]]*+)\]")
-_WORD = re.compile(r"[^\s*_`\\:#]+")  # without Markdown
-_FILLERS = {"a", "at", "card", "from", "in", "into", "it", "slot", "stock", "the"}
 
 
 def prompt(view: View) -> str:
     """Return the rules in force, all that a view holds, the legal moves, and how to answer."""
     check_view(view)
     rules, over = view.rules, view.phase is Phase.OVER
-    names = [
-        f"player {seat + 1}" + " (you)" * (seat == view.seat) for seat in range(len(view.grids))
-    ]
+    names = [f"player {seat + 1}" for seat in range(len(view.grids))]
+    names[view.seat] += " (you)"
     slots = " / ".join(("1 2 3", "4 5 6", "7 8 9")[: rules.num_rows])
     lines = [
         "You are playing the card game Golf. " + " ".join(rules_in_words(rules)),
@@ -43,12 +37,14 @@ def prompt(view: View) -> str:
         f"Grid of {name}: {describe_grid(x)}" for name, x in zip(names, view.grids, strict=True)
     ]
     lines.append(f"Discards, top last: {format_cards(view.discards) or 'none'}")
-    lines += [] if rules.endless else _counts(view)
-    lines += [] if view.held is None else [f"In hand: {format_cards([view.held])}"]
+    if not rules.endless:
+        lines += _counts(view)
+    if view.held is not None:
+        lines.append(f"In hand: {format_cards([view.held])}")
     lines.append(f"{describe_status(view, names)}.")
     if view.legal_actions:
         moves = " ".join(format_reply(action, view) for action in view.legal_actions)
-        lines.append(f"End your reply with one of these moves: {moves}")
+        lines.append(INSTRUCTION + moves)
     return "\n".join(lines)
 
 
@@ -79,18 +75,22 @@ def format_reply(action: int, view: View) -> str:
 
 
 def parse_reply(reply: str, view: View) -> int | None:
-    """Return the action of the last move in brackets; `None` if there is none or it is illegal."""
-    move = last_move(reply)
-    return next((a for a in _legal_actions(view) if format_reply(a, view) == move), None)
+    """Return the action of the last move in brackets; `None` if there is none or it is illegal.
+
+    Moves in the model's reasoning, or in an echo of the prompt, do not count.
+    """
+    actions = {format_reply(action, view): action for action in _legal_actions(view)}
+    move = named_move(reply, list(actions))
+    return None if move is None else actions[move]
 
 
-def last_move(reply: str) -> str | None:
-    """Return the last move in a reply, spelt as `format_reply` does."""
-    check_type("a reply", reply, str, "a text")
-    if not (moves := _MOVE.findall(reply.casefold())):
-        return None
-    verb, rest = moves[-1]
-    return f"[{' '.join([verb, *(word for word in _WORD.findall(rest) if word not in _FILLERS)])}]"
+def check_promptable(observation: object) -> None:
+    """Raise if prompts would show more than this kind of observation is meant to."""
+    if observation == "glimpse":
+        raise BadValue(
+            'prompts show every face-up card, so they cannot follow observation="glimpse"; '
+            'use the default, "full"'
+        )
 
 
 def _legal_actions(view: View) -> tuple[int, ...]:

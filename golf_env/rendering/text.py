@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from golf_env.core.view import View
 from golf_env.core.view_packing import check_view
 from golf_env.rendering.scene import Card, Scene, scene_of, shorten
+from golf_env.support import counted
 
 WIDTH = 79
 _SEAT_WIDTH = 19
@@ -22,15 +23,16 @@ def draw_text(scene: Scene) -> str:
     """Draw a scene. A revealed face-down card stands in round brackets."""
     piles = [scene.heading.ljust(20)]
     if scene.stock_size is not None:
-        unit = " cards" * isinstance(scene.stock_size, int)
-        piles += [f"stock: {scene.stock_size}{unit}", f"discard: {_card(scene.discard)}"]
+        size = scene.stock_size
+        stock = counted(size, "card") if isinstance(size, int) else size
+        piles += [f"stock: {stock}", f"discard: {_card(scene.discard)}"]
     if scene.held:
         piles.append(f"in hand: {_card(scene.held)}")
     seats = [
         [
             ("> " if seat == scene.to_move else "  ") + shorten(name, _NAME_WIDTH),
             *("  " + " ".join(map(_card, row)) for row in grid),
-            "  dealer" * (seat == scene.dealer),
+            "  dealer" if seat == scene.dealer else "",
         ]
         for seat, (name, grid) in enumerate(zip(scene.names, scene.grids, strict=True))
     ]

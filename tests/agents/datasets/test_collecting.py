@@ -11,6 +11,7 @@ from players import Hasty
 import golf_agents
 from golf_agents import collect
 from golf_agents.datasets import collecting
+from golf_agents.datasets.sizes import Size
 from golf_agents.players.champion import Champion
 from golf_env import Rules, golf_v0
 
@@ -138,9 +139,32 @@ def test_a_judge_that_plays_searches_again_only_where_its_aim_matters(judge):
     assert sum(len(call.args[1]) for call in spy.call_args_list) == data.action.size + piles
 
 
-def test_values_under_a_low_turn_cap_get_a_warning():
-    with pytest.warns(UserWarning, match="does not see the turn cap coming, and max_turns=3"):
+def test_values_under_a_low_turn_cap_are_refused():
+    with pytest.raises(ValueError, match=r"max_turns=3; .* or leave out --values"):
         collect(["greedy"], 1, values=True, num_rounds=1, max_turns=3)
+
+
+def test_a_bot_that_keeps_its_plan_gets_the_transitions_and_values_of_its_own_games():
+    class Planner:
+        """It picks its slot when it picks the pile."""
+
+        def act(self, view):
+            if view.held is None:
+                self.slot = 3 + view.grids[view.seat].index(-1)
+                return view.legal_actions[0]
+            return self.slot
+
+    class Forgetful:
+        remembers = False
+
+        def act(self, view):
+            if view.held is None:
+                return view.legal_actions[0]
+            return 3 + view.grids[view.seat].index(-1)
+
+    given = {"judge": "champion", "num_rounds": 2}
+    ours, theirs = (collect([bot, "champion"], 5, **given) for bot in (Planner(), Forgetful()))
+    assert same(ours, theirs)
 
 
 def test_a_file_has_plain_arrays_and_says_how_it_was_made(tmp_path):
@@ -163,24 +187,25 @@ def test_a_file_has_plain_arrays_and_says_how_it_was_made(tmp_path):
 
 
 def test_the_stated_size_is_true_and_nothing_is_copied(tmp_path):
-    sizes = []
     collect(["greedy"], 1).save(tmp_path / "warm.npz")
     tracemalloc.start()
     try:
-        data = collect(["greedy"], 100, check_size=sizes.append)
+        with mock.patch.object(Size, "of", wraps=Size.of) as estimate:
+            data = collect(["greedy"], 100, num_rounds=3)
         collecting_peak = tracemalloc.get_traced_memory()[1]
         data.save(tmp_path / "data.npz")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     size = sum(array.nbytes for array in data.arrays().values())
-    assert [s.arrays for s in sizes[1:]] == pytest.approx([size, size], rel=0.1)
-    assert sizes[0].arrays < size < collecting_peak and peak < 1.4 * size
+    least, *later = (Size.of(*call.args).arrays for call in estimate.call_args_list)
+    assert least < size and later == pytest.approx([size, size], rel=0.1)
+    assert size < collecting_peak and peak < 1.4 * size
 
 
 def test_data_too_large_for_any_memory_is_refused_before_a_game(monkeypatch):
     monkeypatch.delattr(collecting, "play_games")
-    with pytest.raises(ValueError, match=r"at least [\d,]+ transitions, would need [\d,.]+ GB"):
+    with pytest.raises(ValueError, match=r"at least [\d,]+ transitions, would need [\d,.]+ TB"):
         collect(["greedy"], 2**24, num_rounds=1000, num_players=4)
 
 

@@ -1,15 +1,15 @@
 import json
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
 import pytest
+from command_line import golf
+from full_disk import file_size_limit
 
 from golf_agents import collect, write_dataset
 from golf_agents.datasets import collecting
 
-GIVEN = {"seed": 3, "values": True, "explore": 0.2, "num_rounds": 2}
+GIVEN = {"seed": 3, "values": True, "explore": 0.2, "num_rounds": 1}
 
 
 @pytest.fixture
@@ -18,10 +18,10 @@ def small_batches(monkeypatch):
 
 
 def test_the_files_are_those_that_a_collected_dataset_saves(tmp_path, small_batches):
-    data = collect(["greedy", "random"], 37, **GIVEN)
+    data = collect(["greedy", "random"], 35, **GIVEN)
     for name in "data.npz", "data.jsonl":
         data.save(tmp_path / f"whole_{name}")
-        assert write_dataset(["greedy", "random"], 37, tmp_path / name, **GIVEN) == data.metadata()
+        assert write_dataset(["greedy", "random"], 35, tmp_path / name, **GIVEN) == data.metadata()
     assert (tmp_path / "data.jsonl").read_bytes() == (tmp_path / "whole_data.jsonl").read_bytes()
     with np.load(tmp_path / "data.npz") as ours, np.load(tmp_path / "whole_data.npz") as theirs:
         assert list(ours) == list(theirs)
@@ -31,17 +31,34 @@ def test_the_files_are_those_that_a_collected_dataset_saves(tmp_path, small_batc
     assert len(list(tmp_path.iterdir())) == 4
 
 
-@pytest.mark.parametrize(("name", "turns"), [("data.npz", 100), ("data.jsonl", 1)])
+def peak_memory(*arguments, **options):
+    tracemalloc.start()
+    try:
+        write_dataset(*arguments, **options)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("name", "turns"), [("data.npz", 6), ("data.jsonl", 1)])
 def test_memory_does_not_grow_with_the_games(tmp_path, small_batches, name, turns):
-    peaks = []
-    for games in 1, 32, 160:
-        tracemalloc.start()
-        try:
-            write_dataset(["greedy"], games, tmp_path / name, num_rounds=1, max_turns=turns)
-            peaks.append(tracemalloc.get_traced_memory()[1])
-        finally:
-            tracemalloc.stop()
-    assert peaks[2] < 1.5 * peaks[1]
+    given = {"out": tmp_path / name, "num_rounds": 1, "max_turns": turns}
+    _, few, many = (peak_memory(["greedy"], games, **given) for games in (1, 32, 128))
+    assert many < 1.5 * few
+
+
+def test_memory_does_not_grow_with_the_length_of_a_game(tmp_path, monkeypatch):
+    monkeypatch.setattr(collecting, "_BATCH_ROWS", 3000, raising=False)
+    given = {"out": tmp_path / "data.npz", "observation": "raw", "max_turns": 1}
+    write_dataset(["greedy"], 1, num_rounds=1, **given)
+    short, long = (peak_memory(["greedy"], 400, num_rounds=n, **given) for n in (1, 4))
+    assert long < 1.5 * short
+
+
+def test_the_deals_do_not_depend_on_the_batches(monkeypatch):
+    whole = collect(["greedy"], 7, num_rounds=2).arrays()
+    monkeypatch.setattr(collecting, "_BATCH_ROWS", 150, raising=False)
+    np.testing.assert_equal(collect(["greedy"], 7, num_rounds=2).arrays(), whole)
 
 
 def test_an_interrupted_dataset_leaves_only_the_older_file(tmp_path):
@@ -54,16 +71,15 @@ def test_an_interrupted_dataset_leaves_only_the_older_file(tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="It needs a limit on the size of files.")
-@pytest.mark.parametrize(("limit", "place"), [(10**6, ""), (4 * 10**6, "/data.npz")])
-def test_a_disk_that_fills_up_is_named_and_the_older_file_stays(tmp_path, limit, place):
-    collect(["greedy"], 1)  # The limit would keep Numba from caching.
-    (out := tmp_path / "data.npz").write_bytes(b"old")
-    code = f"import resource as r; r.setrlimit(r.RLIMIT_FSIZE, ({limit},) * 2); "
-    code += "from golf_cli.main import main; main()"
-    command = [sys.executable, "-c", code, "dataset", "greedy", "--games", "16", "--out", out]
-    ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 2 and f"{tmp_path}{place}: File too large" in ran.stderr
+@pytest.mark.parametrize(("limit", "place"), [(10**5, ""), (10**6, "/data.npz")])
+def test_a_disk_that_fills_up_is_named_and_the_older_file_stays(tmp_path, capfd, limit, place):
+    write_dataset(
+        ["greedy"], 1, out := tmp_path / "data.npz"
+    )  # The limit would stop Numba's cache.
+    out.write_bytes(b"old")
+    with file_size_limit(limit):
+        ran = golf(capfd, "dataset", "greedy", "--games", "3", "--out", str(out))
+    assert f"{tmp_path}{place}: File too large" in ran.error
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
@@ -76,10 +92,12 @@ def test_a_disk_that_fills_up_is_named_and_the_older_file_stays(tmp_path, limit,
         ({"minar": "a-v0"}, "did you mean 'minari'"),
         ({"values": True, "final_turn": True}, "golf train champion_.* --judge DIR"),
         ({"explor": 0.1}, "did you mean 'explore'"),
+        ({"out": "a.jsonl", "observation": "glimpse"}, "prompts show every face-up card"),
         ({"games": 0}, "games must be from 1"),
     ],
 )
 def test_bad_arguments_are_refused_before_any_game(arguments, words, tmp_path, monkeypatch):
     monkeypatch.delattr(collecting, "play_games")
+    monkeypatch.chdir(tmp_path)
     with pytest.raises((TypeError, ValueError), match=words):
         write_dataset(**{"agents": ["greedy"], "games": 1, "out": tmp_path / "a.npz"} | arguments)

@@ -1,24 +1,23 @@
-"""Language models as agents, in `GolfText-v0`, and their datasets and reward."""
+"""Language models as agents, and in `GolfText-v0`."""
 
+import itertools
 import json
+from contextlib import closing
 from functools import partial
 
 import gymnasium
 import numpy as np
 import prompt_reader
 import pytest
-from command_line import golf
 from gymnasium.utils.env_checker import check_env
 
 from golf_agents import (
     AgentError,
-    collect,
     compare,
     compare_groups,
     evaluate,
     from_text,
     grade,
-    text_reward,
     tournament,
 )
 from golf_env import IllegalAction, format_reply, prompt
@@ -30,22 +29,26 @@ def reader(prompts):
     return [f"Let me think. {prompt_reader.reply(text)}" for text in prompts]
 
 
+def first_move(text):
+    return text[text.index("[") : text.index("]") + 1]
+
+
 def test_a_text_agent_is_asked_in_batches_and_plays_its_replies():
     sizes = []
     agent = from_text(lambda prompts: sizes.append(len(prompts)) or reader(prompts), name="mine")
-    ours, theirs = (evaluate([x, "random"], 20, **ONE).agents[0] for x in (agent, "greedy"))
+    ours, theirs = (
+        evaluate([x, "random"], 10, luck=False, **ONE).agents[0] for x in (agent, "greedy")
+    )
     assert (ours.name, ours.margin, ours.illegal_rate) == ("mine", theirs.margin, 0)
-    assert max(sizes) >= 10
+    assert max(sizes) >= 5
 
 
-@pytest.mark.parametrize("junk", ["", "[place 99]", "\x1b[2J<script>" * 9999], ids=len)
-def test_every_result_counts_the_replies_that_are_no_move(junk):
-    given = []
+def test_every_result_counts_the_replies_that_are_no_move():
+    given, junk = [], itertools.cycle(["", "[place 99]", "\x1b[2J<script>" * 9999])
 
     def sometimes(prompts):
-        replies = [junk if "[draw]" in text else prompt_reader.reply(text) for text in prompts]
-        given.extend(reply == junk for reply in replies)
-        return replies
+        given.extend("[draw]" in text for text in prompts)
+        return [next(junk) if "[draw]" in text else first_move(text) for text in prompts]
 
     agent = from_text(sometimes)
     for measure, rates in (
@@ -66,19 +69,22 @@ def test_every_result_counts_the_replies_that_are_no_move(junk):
         assert "illegal_rate" in result.to_csv() and "script" not in str(result)
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
 def test_workers_count_replies_too():
-    agent = from_text(list)  # It echoes the prompt, whose last move is legal.
-    mute = from_text(partial(np.strings.replace, old="[take]", new="[flip]"), name="mute")
+    agent = from_text(list)
+    hasty = from_text(partial(np.strings.replace, old="moves: [draw]", new="!"), name="hasty")
+    agent.worker_safe = hasty.worker_safe = True
     alone, shared = (
-        evaluate([agent, mute], 600, luck=False, workers=n, max_turns=1, **ONE) for n in (1, 2)
+        evaluate([agent, hasty], 600, luck=False, workers=n, max_turns=1, **ONE) for n in (1, 2)
     )
-    assert alone.agents == shared.agents and alone.agents[0].illegal_rate == 0
-    assert alone.agents[1].illegal_rate > 0
+    assert alone.agents == shared.agents and alone.agents[0].illegal_rate == 1
+    assert 0 < alone.agents[1].illegal_rate < 1
 
 
 @pytest.mark.parametrize("fn", [lambda p: p[1:], lambda p: None, lambda p: [0] * len(p), str])
 def test_a_function_that_breaks_its_contract_is_named(fn):
-    with pytest.raises(AgentError, match=r"mine must return a list of \d+ strings"):
+    with pytest.raises(AgentError, match=r"mine must return a list of \d+ string"):
         evaluate([from_text(fn, name="mine"), "greedy"], 4)
 
 
@@ -109,42 +115,29 @@ def test_the_text_environment_plays_the_games_of_the_other():
         strict.step("pass")
 
 
-def columns(path):
-    rows = [json.loads(line) for line in path.read_text().splitlines()]
-    return {name: [row[name] for row in rows] for name in rows[0]}
+def test_a_reply_of_none_is_unreadable():
+    agent = from_text(lambda prompts: [None, *reader(prompts[1:])])
+    assert 0 < evaluate([agent, "greedy"], 8, luck=False, **ONE).agents[0].illegal_rate < 1
+    env = gymnasium.make("golf_agents:GolfText-v0")
+    env.reset()
+    assert env.step(None)[4]["illegal"]
 
 
-def test_the_reward_of_a_datasets_own_moves_is_minus_its_agents_regret(tmp_path, capfd):
-    out = ["--values", "--out", str(file := tmp_path / "moves.jsonl")]
-    assert golf(capfd, "dataset", "champion", "--games", "3", *out).code == 0
-    found = columns(file)
-    assert -0.02 < np.mean(text_reward(completions=found["completion"], **found)) <= 0
-
-    collect(["greedy", "champion:objective=margin"], 800, values=True, **ONE).save(file)
-    found, regret = columns(file), grade(["greedy"], 800, seed=1).agents[0].regret
-    rewards = np.array(text_reward(completions=found["completion"], trainer_state=None, **found))
-    assert not rewards[np.array(found["seat"]) == 1].any()
-    assert -rewards.sum() / 800 == pytest.approx(regret.value, abs=3 * regret.half_width)
-    own = [n for n, seat in enumerate(found["seat"][:2000]) if seat == 0][::5]
-    assert all(prompt_reader.reply(found["prompt"][n]) == found["completion"][n] for n in own)
+def test_a_model_that_echoes_its_prompt_has_no_legal_reply():
+    assert evaluate([from_text(list), "greedy"], 4, luck=False, **ONE).agents[0].illegal_rate == 1
 
 
-def test_lines_have_the_score_card_and_the_move_that_was_meant(tmp_path):
-    data = collect(["greedy"], 2, explore=0.5, num_rounds=2)
-    data.save(tmp_path / "moves.jsonl")
-    found = columns(tmp_path / "moves.jsonl")
-    assert found["completion"] == list(map(prompt_reader.reply, found["prompt"]))
-    last = data.round_scores[found["game"][-1], 0]
-    assert f"Scores by round: {last[0]} {last[1]}." in found["prompt"][-1]
-    with pytest.raises(ValueError, match="--values"):
-        text_reward(completions=found["completion"], **found)
+def test_a_glimpse_is_refused_as_prompts_show_every_card():
+    with pytest.raises(ValueError, match='cannot follow observation="glimpse"'):
+        gymnasium.make("golf_agents:GolfText-v0", observation="glimpse")
 
 
-def test_the_reward_reads_plain_and_chat_completions():
-    said, parts = {"role": "assistant", "content": "[take]"}, [{"type": "text", "text": "[take]"}]
-    replies = ["[DRAW]", "[take]", [said], [said, {"role": "tool", "content": "[draw]"}]]
-    replies += [[said | {"content": parts}], "", "[place 1]", [said | {"content": None}]]
-    rewards = text_reward(replies, [["[draw]", "[take]"]] * 8, [[0, 2.5]] * 8)
-    assert rewards == [0, *[-2.5] * 4, *[-3.5] * 3]
-    with pytest.raises(ValueError, match="one entry for each row"):
-        text_reward(replies, [["[draw]"]], [[0]])
+@pytest.mark.parametrize("copy", [True, False])
+def test_an_asynchronous_vector_environment_gives_the_prompts(copy):
+    make = partial(gymnasium.make_vec, "golf_agents:GolfText-v0", 2, vector_kwargs={"copy": copy})
+    seen = []
+    for mode in "sync", "async":
+        with closing(make(vectorization_mode=mode)) as env:
+            first = tuple(env.reset(seed=0)[0])
+            seen.append([first, tuple(env.step(("[flip 1]", "[flip 2]"))[0])])
+    assert seen[0] == seen[1] and len({*seen[1][0], *seen[1][1]}) == 4

@@ -9,6 +9,7 @@ from command_line import golf
 from players import STORED_POLICY
 
 from golf_agents import collect
+from golf_agents.datasets.sizes import require_disk
 
 SMALL = ["--games", "2", "--set", "rules.num_rounds=1"]
 
@@ -43,7 +44,7 @@ def test_what_an_agent_prints_stays_out_of_the_json(capfd):
         ("greedy --games 2 --out nowhere/data.npz", "cannot write"),
         ("greedy --games 2 --out data.npz --explore 2", "explore must be a chance"),
         ("greedy --games 2 --out data.npz --judge greedy", "only a champion can"),
-        ("greedy --games 16000000 --set rules.num_rounds=1000 --out data.npz", "GB of disk"),
+        ("greedy --games 16000000 --set rules.num_rounds=1000 --out data.npz", "TB of disk"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(capfd, tmp_path, arguments, words):
@@ -65,7 +66,26 @@ def test_data_too_large_for_the_disk_is_refused_before_any_game(capfd):
         mock.patch("golf_agents.datasets.collecting.play_games", side_effect=AssertionError),
     ):
         error = golf(capfd, "dataset", "greedy", "--games", "1000", "--out", "data.npz").error
-    assert "would need 0.43 GB of disk space" in error and "0.10 GB free" in error
+    assert "would need 431.5 MB of disk space" in error and "100.0 MB free" in error
+
+
+def test_what_is_needed_never_reads_the_same_as_what_is_free(tmp_path):
+    with (
+        mock.patch("shutil.disk_usage", return_value=mock.Mock(free=20_000_000)),
+        pytest.raises(ValueError, match=r"need 20\.1 MB of disk space, but .* has 20\.0 MB free"),
+    ):
+        require_disk("it", {tmp_path / "data.npz": 20_000_001})
+
+
+def test_one_game_is_not_called_games(capfd):
+    assert (
+        " from 1 game to " in golf(capfd, "dataset", "greedy", "--games", "1", "--out", "a.npz").out
+    )
+
+
+def test_the_list_of_commands_cuts_no_summary_short(capfd):
+    listed = " ".join(golf(capfd, "--help").out.partition("Commands:")[2].split())
+    assert "for imitation and offline learning." in listed and "..." not in listed
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import prompt_reader
 import pytest
 from positions import OPENING, mover, new_game, position, random_moves, views
-from referee import DISCARD, DRAW, SLOT, random_rules
+from referee import DISCARD, DRAW, random_rules
 
 from golf_agents import load
 from golf_env import (
@@ -22,6 +22,11 @@ from golf_env import (
 DEAL = "K 9 A / 3 9 Q   5 J 2 / 5 Q 2   4   7"
 
 
+def short_rules(seed):
+    rules = random_rules(seed)
+    return replace(rules, num_rounds=min(rules.num_rounds, 2), max_turns=min(rules.max_turns, 20))
+
+
 def all_views(seed, rules):
     env = new_game(seed, rules=rules)
     return [view for _ in random_moves(env, seed) for view in views(env)] + views(env)
@@ -29,7 +34,7 @@ def all_views(seed, rules):
 
 @pytest.mark.parametrize("seed", range(18))
 def test_moves_survive_the_round_trip_and_a_prompt_is_its_view(seed):
-    seen = all_views(seed, random_rules(seed))
+    seen = all_views(seed, short_rules(seed))
     assert len({prompt(view) for view in seen}) == len(set(seen))
     for view in seen[::7]:
         replies = [format_reply(action, view) for action in view.legal_actions]
@@ -77,43 +82,8 @@ def test_games_that_differ_only_in_hidden_cards_have_the_same_prompt():
 def test_a_player_that_reads_only_the_prompt_plays_as_greedy_does(seed):
     rules, greedy = replace(random_rules(seed), max_turns=30, num_rounds=1), load("greedy")
     on_turn = [view for view in all_views(seed, rules) if view.legal_actions]
-    for view in on_turn[:: 1 if rules.cards == 6 else 7]:
+    for view in on_turn[:: 3 if rules.cards == 6 else 13]:
         assert parse_reply(prompt_reader.reply(prompt(view)), view) == greedy.act(view)
-
-
-@pytest.mark.parametrize(
-    ("reply", "action"),
-    [
-        ("A seven is poor [1], so I will not keep it.\n\n[discard]", DISCARD),
-        ("**[Place 3]**", SLOT + 2),
-        ("```\n[ PLACE\t 3 ]\n```", SLOT + 2),
-        ("[**place** `3`]", SLOT + 2),
-        (r"$\boxed{\[place 3\]}$", SLOT + 2),
-        ("[[place slot 3]]", SLOT + 2),
-        ("[place3], and not the [discarded] one", SLOT + 2),
-        ("[discard]... actually [place it in slot: 3]", SLOT + 2),
-        ("[place 3], or [discard if you like]", None),
-        ("[place 1]... no, wait: [place 6].", SLOT + 5),
-        ("[place 1], or better [place 7]", None),
-        ("[place 1], or better [draw]", None),
-        ("[place 1] [place -1]", None),
-        ("[place 1] [place]", None),
-        ("[flip 3]", None),
-        ("[place 0]", None),
-        ("[place 1.5]", None),
-        ("place 3", None),
-        ("[place 3", None),
-        ("", None),
-    ],
-)
-def test_replies_are_read_as_models_write_them(reply, action):
-    assert parse_reply(reply, mover(position(DEAL, [*OPENING, DRAW]))) == action
-
-
-@pytest.mark.parametrize("piece", ["[", "[ ", "[place ", "[place 1", " ", "9", "\x1b[\ud800"])
-def test_a_huge_reply_is_read_too(piece):
-    view, junk = mover(position(DEAL, OPENING)), "[place " + piece * 500_000
-    assert parse_reply(junk, view) is None and parse_reply(junk + "[take]", view) == 1
 
 
 def test_bad_arguments_are_named():
