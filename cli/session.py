@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from golf_agents import load
-from golf_agents.play import PERSON, Exhibition, Judge, review_game
+from golf_agents.play import PERSON, Exhibition, Judge, review_game, why_no_judge
 from golf_cli.words import paragraph, ranking, summary
 from golf_env import Phase, Record, View, render_ansi
 from golf_env.core import (
@@ -101,8 +101,9 @@ class Session:
     def _hint(self, view: View) -> str:
         if self._judge:
             return ranking(self._judge.analyse(view))
-        advice = describe_action(view, load("greedy").act(view))
-        return paragraph(f"No champion knows these rules. The greedy bot would {advice}.")
+        reason, _ = why_no_judge(view.rules)
+        advice = describe_action(view, load("builtin:greedy").act(view))
+        return paragraph(f"No moves are rated, as {reason}. The greedy bot would {advice}.")
 
 
 def _read_line() -> str:
@@ -123,5 +124,6 @@ def _prompt(view: View) -> str:
     rows = " / ".join(" ".join(slots[at : at + COLUMNS]) for at in range(0, len(slots), COLUMNS))
     if view.held is None:
         return f"{rows}: turn up that card"
-    rest = f"   x: {describe_action(view, DISCARD_HELD)}" * (view.phase is Phase.HOLD_STOCK)
-    return f"{rows}: put the card there{rest}"
+    if view.phase is Phase.HOLD_STOCK:
+        return f"{rows}: put the card there   x: {describe_action(view, DISCARD_HELD)}"
+    return f"{rows}: put the card there"

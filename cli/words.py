@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from golf_agents import ActionValue
-from golf_agents.play import Move
-from golf_agents.players import training_command
+from golf_agents.play import Move, why_no_judge
 from golf_env.engine import margins
 from golf_env.rendering import WIDTH, describe_action, describe_grid
 
@@ -22,7 +21,9 @@ def paragraph(text: str, indent: str = "") -> str:
 
 def ranking(options: Sequence[ActionValue]) -> str:
     """List moves from best to worst, with what each is worth."""
-    lines = [f"{'':55}{'margin':>8}" + f"{'wins':>8}" * bool(options[0].win_chances)]
+    lines = [f"{'':55}{'margin':>8}"]
+    if options[0].win_chances:
+        lines[0] += f"{'wins':>8}"
     for place, option in enumerate(options, 1):
         wins = "" if option.win_chance is None else f"{option.win_chance:>8.1%}"
         lines.append(f"{place:>2}. {option.description:<51}{option.margin:>+z8.2f}{wins}")
@@ -37,8 +38,8 @@ def summary(moves: Sequence[Move], seat: int) -> str:
     own = [move for move in moves if move.view.seat == seat]
     worst = sorted((m for m in own if m.cost[0] > _TRIFLE), key=lambda m: -m.cost[0])
     if not own[0].options:
-        lines = ["No champion knows these rules, so your moves were not rated. To train one:"]
-        lines += [f"  {training_command(own[0].view.rules)}", "Then give --judge DIR."]
+        reason, advice = why_no_judge(own[0].view.rules)
+        lines = [paragraph(f"Your moves were not rated, as {reason}. For that,"), f"  {advice}"]
     else:
         lines = ["Your costliest mistakes:" if worst else "The judge found no mistakes."]
     for move in worst[:_WORST_MOVES]:

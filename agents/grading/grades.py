@@ -1,6 +1,5 @@
 """`grade`: plays the rounds in pieces, and sums up each agent's regret."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Unpack
@@ -14,20 +13,23 @@ from golf_agents.evaluation.result import Setup
 from golf_agents.evaluation.runner import Interrupted, Tally, illegal_rate, run
 from golf_agents.grading.kinds import KINDS
 from golf_agents.grading.mistakes import Mistake
-from golf_agents.grading.report import JUDGES_ERROR, Grade, Grading, RegretDifference
+from golf_agents.grading.report import Grade, Grading, RegretDifference, champions_error
 from golf_agents.grading.rounds import PHASES, GradingJob, costliest
-from golf_agents.play.judges import load_judge, playing_judge, warn_of_cap
+from golf_agents.play.judges import load_judge, match_instead, refuse_sampling, required_judge
 from golf_agents.players.base import Agent
+from golf_agents.players.champion import Champion
 from golf_agents.players.loading import AgentLike, load_each
 from golf_agents.players.optimal import Optimal
-from golf_agents.statistics import Estimate, Moments, mean_estimate
+from golf_agents.players.shipped import ShippedChampion
+from golf_agents.statistics import Estimate, Moments, gap_estimate, mean_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import Array, printable, whole_number
+from golf_env.support import Array, BadValue, whole_number
 
 MAX_ROUNDS = 10_000_000
 MAX_WORST = 100
 _FEW_CAPPED = 0.001  # a share of the rounds
+_ENOUGH_ROUNDS = 100  # for their mean margin to tell whether a judge is wrong
 
 
 def grade(
@@ -55,32 +57,46 @@ def grade(
             the rules can be solved, and else the shipped champion.
         worst: How many of each agent's costliest positions to keep, up to 100.
 
-    The other arguments, and the errors, are those of `evaluate`.
+    The other arguments are those of `evaluate`.
+
+    Raises:
+        ValueError: The judge's values would be wrong: the turn cap is too low, or the judge is a
+            best response. Or an agent's margin in the graded rounds shows that they are.
+        AgentError: An agent raised or played illegally.
     """
     check_keywords(grade, rule_fields)
     rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
     worst = whole_number("worst", worst, 0, MAX_WORST)
     options = Options(rounds, seed, luck=False, workers=workers, threads=threads, progress=progress)
     graded = load_each(agent_list("agents", agents, 1, MAX_AGENTS))
-    given = None if judge is None else load_judge(judge)
-    game_rules = rules_for([*graded, *filter(None, [given])], None, rules, rule_fields)
-    rater = playing_judge(given, game_rules)
-    low_cap = warn_of_cap(rater, game_rules)
+    given = [] if judge is None else [load_judge(judge)]
+    game_rules = rules_for(graded, None, rules, rule_fields, others=given)
+    rater = _rater(graded, given[0] if given else None, game_rules, options)
 
     def conclude(tallies: list[Tally], setup: Setup) -> Grading:
+        notes = _capped_rounds(tallies)
+        exact = isinstance(rater, Optimal) and not notes
+        if not exact:
+            for tally in tallies:
+                _check_against_margin(tally)
         regrets = _per_deal(tallies)
-        grades = tuple(_grade(tally, worst) for tally in tallies)
-        caveats = list(filter(None, map(_disagreement, grades, tallies)))
-        for caveat in caveats:
-            warnings.warn(printable(caveat), stacklevel=5)
-        capped = low_cap or _warn_of_capped_rounds(tallies)
         pairs = combinations(zip(graded, regrets.T, strict=True), 2)
         differences = tuple(
-            RegretDifference(first.name, second.name, mean_estimate(Moments.of(ours - theirs)))
+            RegretDifference(
+                first.name, second.name, gap_estimate(Moments.of(ours - theirs), game_rules)
+            )
             for (first, ours), (second, theirs) in pairs
         )
-        found = len(regrets), grades, rater.name, differences, setup, {"regret": regrets}
-        return Grading(*found, (*capped, *caveats), isinstance(rater, Optimal) and not capped)
+        return Grading(
+            rounds=len(regrets),
+            agents=tuple(_grade(tally, worst) for tally in tallies),
+            judge=rater.name,
+            differences=differences,
+            setup=setup,
+            per_deal={"regret": regrets},
+            notes=tuple(notes),
+            exact=exact,
+        )
 
     jobs = [GradingJob(Lineup((a, rater)), game_rules, options.seed, worst=worst) for a in graded]
     return run(jobs, options, conclude)
@@ -88,37 +104,65 @@ def grade(
 
 def regret_of(agent: Agent, rounds: int, seed: int, rules: Rules) -> Estimate:
     """Return only the regret that `grade` finds, for a run's `eval/regret`."""
-    options, prefix = Options(rounds, seed, luck=False), "eval/regret means little here: "
-    return _regret(Moments.of(regrets_by_round([agent], rules, options, prefix)[0][:, 0]))
+    (tally,) = _play([agent], rules, Options(rounds, seed, luck=False))
+    return _regret(tally)
 
 
 def regrets_by_round(
-    agents: Sequence[Agent], rules: Rules, options: Options, prefix: str = ""
+    agents: Sequence[Agent], rules: Rules, options: Options
 ) -> tuple[Array, list[str]]:
-    """Return the regrets by the best judge as (rounds, agents), and any caveats.
+    """Return the regrets by the best judge as (rounds, agents), and any notes on them.
 
-    A game of the options counts as a round. `prefix` begins a warning of the turn cap.
+    A game of the options counts as a round.
     """
-    low_cap = warn_of_cap(judge := playing_judge(None, rules), rules, prefix)
-    jobs = [GradingJob(Lineup((agent, judge)), rules, options.seed) for agent in agents]
+    tallies = _play(agents, rules, options)
+    return _per_deal(tallies), _capped_rounds(tallies)
+
+
+def _play(agents: Sequence[Agent], rules: Rules, options: Options) -> list[Tally]:
+    rater = _rater(agents, None, rules, options)
+    jobs = [GradingJob(Lineup((agent, rater)), rules, options.seed) for agent in agents]
     try:
-        tallies = run(jobs, options, lambda found, _: found)
+        return run(jobs, options, lambda found, _: found)
     except Interrupted:  # These alone are no result.
         raise Interrupted from None
-    return _per_deal(tallies), low_cap or _warn_of_capped_rounds(tallies)
 
 
-def _warn_of_capped_rounds(tallies: Sequence[Tally]) -> list[str]:
-    """With a rare card worth waiting for, even a high cap cuts optimal play short."""
+def _rater(
+    graded: Sequence[Agent], given: Agent | None, rules: Rules, options: Options
+) -> Champion | Optimal:
+    """Return the judge as it plays for margin, or raise if it cannot grade under these rules."""
+    threads = max(options.workers, options.threads)
+    judge = required_judge(rules, given, match_instead(graded, rules), threads)
+    refuse_sampling(judge)
+    return judge.for_margin(rules)
+
+
+def _check_against_margin(tally: Tally) -> None:
+    """Raise if the agent did not lose by its regret, as it would to a judge who is right."""
+    (agent, judge), rules = tally.job.lineup.agents, tally.job.rules
+    regret = float(tally.kept()["regret"].mean())
+    surplus = mean_estimate(tally.sums["margin and regret"])
+    # Twice the interval's width is seldom chance, and large regrets are less exact.
+    allowed = 2 * surplus.half_width + champions_error(rules) + regret / 10
+    if tally.deals >= _ENOUGH_ROUNDS and abs(surplus.value) > allowed:
+        raise BadValue(
+            f"{judge.name} is wrong about {agent.name}: it finds a regret of {regret:.2f}, but in "
+            f"those {tally.deals:,} rounds that agent's margin over it was "
+            f"{surplus.value - regret:+.2f} ± {surplus.half_width:.2f}; give a better --judge, or "
+            + match_instead([agent], rules)
+        )
+
+
+def _capped_rounds(tallies: Sequence[Tally]) -> list[str]:
+    """Note it if an agent drew out more than a few of its rounds against `optimal` to the cap."""
     job, share = tallies[0].job, max(tally.sums["capped"].mean for tally in tallies)
     if not isinstance(job.lineup.agents[1], Optimal) or share <= _FEW_CAPPED:
         return []
-    warning = (
-        f"max_turns={job.rules.max_turns} ended {share:.1%} of the graded rounds, and optimal does "
-        "not see that coming, so the regret is not exact; allow more turns"
-    )
-    warnings.warn(warning, stacklevel=2)
-    return [warning]
+    return [
+        f"max_turns={job.rules.max_turns} ended up to {share:.1%} of an agent's graded rounds. "
+        "The regret is that of its moves until then, in rounds with no cap."
+    ]
 
 
 def _per_deal(tallies: Sequence[Tally]) -> Array:
@@ -127,10 +171,13 @@ def _per_deal(tallies: Sequence[Tally]) -> Array:
 
 def _grade(tally: Tally, worst: int) -> Grade:
     kept, mistakes, job = tally.kept(), tally.sums["mistakes"].total, tally.job
-    parts = {key: _regret(tally.sums["parts"][n]) for n, key in enumerate((*PHASES, *KINDS))}
+    parts = {
+        key: _from_zero(mean_estimate(tally.sums["parts"][n]))
+        for n, key in enumerate((*PHASES, *KINDS))
+    }
     return Grade(
         job.lineup.agents[0].name,
-        _regret(Moments.of(kept["regret"])),
+        _regret(tally),
         float(1 - mistakes.sum() / max(tally.sums["choices"].total, 1)),
         {key: parts[key].value for key in PHASES},
         {key: parts[key].value for key in KINDS},
@@ -141,19 +188,23 @@ def _grade(tally: Tally, worst: int) -> Grade:
     )
 
 
-def _disagreement(found: Grade, tally: Tally) -> str | None:
-    """Say so if the agent did not lose by its regret, as it would to a judge who is right."""
-    regret, surplus = found.regret.value, mean_estimate(tally.sums["margin and regret"])
-    # Twice the interval's width is seldom chance, and large regrets are less exact.
-    if abs(surplus.value) <= 2 * surplus.half_width + JUDGES_ERROR + regret / 10:
-        return None
-    return (
-        f"{found.name} has a regret of {regret:.2f}, but its margin in those rounds was "
-        f"{surplus.value - regret:+.2f}, so the judge is wrong about it; measure it by a match"
-    )
+def _regret(tally: Tally) -> Estimate:
+    """Return an agent's regret. Its interval allows for mistakes too rare to have been seen."""
+    (agent, judge), rules = tally.job.lineup.agents, tally.job.rules
+    if _plays_as(agent, judge, rules):
+        return Estimate(0.0, 0.0, 0.0)
+    return _from_zero(gap_estimate(Moments.of(tally.kept()["regret"]), rules))
 
 
-def _regret(moments: Moments) -> Estimate:
-    """Return Student's interval, without the part below 0, where no regret lies."""
-    value, low, high = mean_estimate(moments)
-    return Estimate(value, max(low, 0.0), high)
+def _plays_as(agent: Agent, judge: Agent, rules: Rules) -> bool:
+    """Tell whether an agent is the judge itself, which makes no move that it counts a mistake."""
+    if isinstance(agent, ShippedChampion):
+        agent = agent.champion_for(rules)
+    if type(agent) is Champion and isinstance(judge, Champion):
+        return agent.plays_as(judge)
+    return type(agent) is Optimal and isinstance(judge, Optimal)
+
+
+def _from_zero(regret: Estimate) -> Estimate:
+    """Cut off the part of an interval below 0, where no regret lies."""
+    return regret._replace(low=max(regret.low, 0.0))

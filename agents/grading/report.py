@@ -1,22 +1,23 @@
 """The result of grading, and its tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from golf_agents.evaluation.result import Result, Setup, bounds, plain_fields
 from golf_agents.grading.mistakes import Mistake
-from golf_agents.reports.document import Answer, Cell, Column, Document, Section, verdict
+from golf_agents.reports.document import Answer, Cell, Column, Document, Section
 from golf_agents.statistics import Estimate
-from golf_env.support import Array
+from golf_env import Rules
+from golf_env.support import Array, counted
 
-# The judge's own errors can add about this much to a regret.
-JUDGES_ERROR = 0.1
+# By the cards in a grid, about how many points a shipped champion's errors can add to a regret.
+_CHAMPIONS_ERRORS = {6: 0.1, 9: 0.15}
 
 _EXACT = "The regret is exact, as the judge plays optimally. Only the deals widen its interval."
 _ROUGH = (
-    f"The judge is not perfect: below a regret of about {JUDGES_ERROR}, only a match can rank "
-    "agents."
+    "The judge's own error is about {} points a round, or more if it trained briefly. Only a match "
+    "can rank agents that are closer."
 )
 _REGRET = Column("regret", "regret", digits=3)
 _SHARE = Column("share", "of its regret", percent=True)
@@ -28,6 +29,11 @@ _PHASE_WORDS = {
     "hold_discard": "placing the discard",
     "flip": "flipping",
 }
+
+
+def champions_error(rules: Rules) -> float:
+    """Return about how far a well-trained champion's regrets are off, in points a round."""
+    return _CHAMPIONS_ERRORS[rules.cards]
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Grade:
         mistakes_per_round: How often it makes each kind.
         worst: Its costliest mistakes, each from another round.
         illegal_rate: For an agent from text, the share of its replies that had no legal move.
+            It is `None` for an agent of your own, which may read replies by itself.
     """
 
     name: str
@@ -54,7 +61,7 @@ class Grade:
     parts: dict[str, Estimate] = field(repr=False)
     mistakes_per_round: dict[str, float] = field(repr=False)
     worst: tuple[Mistake, ...] = field(repr=False)
-    illegal_rate: float = 0.0
+    illegal_rate: float | None = 0.0
 
     def to_dict(self) -> dict[str, Any]:
         """Return the grade as plain values."""
@@ -99,7 +106,7 @@ class Grading(Result):
         differences: One for each pair of agents.
         setup: The rules, the seed and more.
         per_deal: `regret`, as a (rounds, agents) array.
-        notes: Any reasons not to trust the judge here, in words.
+        notes: Anything else that the reader must know of the regret, in words.
         exact: Whether the judge is `optimal`, and no turn cap spoils its values.
     """
 
@@ -112,6 +119,15 @@ class Grading(Result):
     notes: tuple[str, ...] = ()
     exact: bool = False
 
+    @property
+    def judges_error(self) -> float:
+        """About how far the judge's regrets are off, in points a round. Less names no winner."""
+        return 0.0 if self.exact else champions_error(self.setup.rules)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures and the setup as plain values."""
+        return super().to_dict() | {"judges_error": self.judges_error}
+
     def document(self) -> Document:
         """Return the result laid out for people, with the worst positions."""
         diagrams = [mistake.diagram(agent.name) for agent in self.agents for mistake in agent.worst]
@@ -119,10 +135,10 @@ class Grading(Result):
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         remarks = [
-            f"{self.rounds:,} rounds each, on the same deals, at a table of the judge.",
+            f"{counted(self.rounds, 'round')} each, on the same deals, at a table of the judge.",
             "Regret is the margin that an agent's decisions give up, in points a round, above its "
             "95% interval.",
-            _EXACT if self.exact else _ROUGH,
+            _EXACT if self.exact else _ROUGH.format(self.judges_error),
             *self.notes,
         ]
         overall: list[tuple[str, dict[str, Cell]]] = [
@@ -152,11 +168,23 @@ class Grading(Result):
             ]
         gaps = [gap for gap in self.differences if best.name in (gap.first, gap.second)]
         rows += [(f"{gap.first} minus {gap.second}", {"regret": gap.regret}) for gap in gaps]
-        which = "the lowest regret," if len(self.agents) > 1 else "a regret of"
-        regret = _REGRET.in_line(best.regret)
-        sentence = f"{best.name} has {which} {regret}: the points a round that it gives up."
-        sentence = verdict(sentence, [gap.regret for gap in gaps])
-        close = not self.exact and best.regret.low < JUDGES_ERROR
-        judged = f"judged{' exactly' * self.exact} by {self.judge}"
-        played = f"{self.rounds:,} round{'s' * (self.rounds > 1)}, {judged}; 95% intervals."
-        return Answer(sentence, [_REGRET, _SHARE], rows, [played, *[_ROUGH] * close, *self.notes])
+        judged = "judged exactly" if self.exact else "judged"
+        remarks = [f"{counted(self.rounds, 'round')}, {judged} by {self.judge}; 95% intervals."]
+        if not self.exact:
+            remarks.append(_ROUGH.format(self.judges_error))
+        return Answer(self._sentence(best, gaps), [_REGRET, _SHARE], rows, [*remarks, *self.notes])
+
+    def _sentence(self, best: Grade, gaps: Sequence[RegretDifference]) -> str:
+        """Name the best agent, unless a gap to another may be chance or the judge's own error."""
+        regret, error = _REGRET.in_line(best.regret), self.judges_error
+        close = [gap for gap in gaps if gap.regret.low <= error and gap.regret.high >= -error]
+        if not close:
+            which = "the lowest regret," if gaps else "a regret of"
+            return f"{best.name} has {which} {regret}: the points a round that it gives up."
+        closest = min(close, key=lambda gap: abs(gap.regret.value))
+        cause = "chance" if self.exact else f"chance and the judge's own error of about {error}"
+        apart = _REGRET.number(abs(closest.regret.value))
+        return (
+            f"No clear winner. The regrets of {closest.first} and {closest.second} differ by "
+            f"{apart} points a round, which {cause} can explain."
+        )

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -118,11 +118,12 @@ class Header(Schema):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Weights, with their header and the hash of the file that they were read from."""
+    """Weights, with their header, and the hash and path of the file that they were read from."""
 
     header: Header
     tensors: dict[str, Array]
     sha256: str | None = None
+    path: str | None = field(default=None, compare=False)
 
     @classmethod
     def of(
@@ -179,7 +180,7 @@ def _read(path: Path) -> Checkpoint:
         # A user's network may keep masks and bounds. Its outputs are checked instead.
         if not header.network.is_own and not np.isfinite(array).all():
             raise BadValue(f"the tensor {name!r} has values that are not finite")
-    return Checkpoint(header, tensors, hashlib.sha256(data).hexdigest())
+    return Checkpoint(header, tensors, hashlib.sha256(data).hexdigest(), os.path.abspath(path))
 
 
 def _contents(file: BinaryIO) -> bytes:
@@ -239,6 +240,14 @@ def differences(trained: Rules, game_rules: Rules) -> tuple[str, ...]:
     ours, theirs = asdict(trained), asdict(game_rules)
     harmless = {"num_rounds", "max_turns"} | (set() if game_rules.jokers else {"joker_value"})
     return tuple(name for name in ours if name not in harmless and ours[name] != theirs[name])
+
+
+def house_rules(rules: Rules, usual: Rules) -> list[str]:
+    """Name the rules that a command must set, to play the same rounds in place of the usual."""
+    names = list(differences(usual, rules))
+    if rules.cards != usual.cards:  # Otherwise these two would follow the number of cards.
+        names += ["decks", "initial_flips"]
+    return names
 
 
 def set_options(rules: Rules, names: Collection[str]) -> str:

@@ -4,13 +4,12 @@ from golf_agents.play.exhibition import PERSON, Exhibition
 from golf_agents.play.judges import (
     AnyChampion,
     Judge,
-    default_judge,
     judge_for,
     load_judge,
     margin_champion,
     playing_judge,
     required_judge,
-    warn_of_cap,
+    why_no_judge,
 )
 from golf_agents.play.review import Move, review_game
 from golf_agents.play.turns import gather_actions, play_actions

@@ -1,16 +1,23 @@
 """The judge: `optimal` or a champion, who rates moves, in grades, datasets, hints and replays."""
 
 import shlex
-import warnings
 from collections.abc import Sequence
 
-from golf_agents.models.checkpoints import differences, set_options
+from golf_agents.models.checkpoints import Checkpoint, house_rules, set_options
 from golf_agents.players.base import Agent
 from golf_agents.players.champion import Champion, fewest_turns
 from golf_agents.players.loading import AgentLike, load
 from golf_agents.players.optimal import Optimal
-from golf_agents.players.shipped import CHAMPION, ShippedChampion, best_judge
-from golf_agents.solver.limits import FEWEST_TURNS, is_solvable
+from golf_agents.players.shipped import ShippedChampion, best_judge, training_command
+from golf_agents.run_folders import stored_settings
+from golf_agents.solver.limits import (
+    FEWEST_TURNS,
+    check_solvable,
+    check_turn_cap,
+    is_solvable,
+    solves_quickly,
+)
+from golf_agents.solver.solving import turns_needed
 from golf_env import Rules
 from golf_env.support import BadValue
 
@@ -20,49 +27,77 @@ Judge = AnyChampion | Optimal
 
 def load_judge(judge: AgentLike | None) -> Judge:
     """Load an agent that can rate moves: by default the shipped champion."""
-    agent = load(CHAMPION if judge is None else judge)
+    agent = ShippedChampion(0) if judge is None else load(judge)
     if not isinstance(agent, Judge):
         raise BadValue(f"{agent.name} cannot rate moves; only a champion can, or optimal")
+    if isinstance(agent, Champion) and (targets := _targets_of(agent.checkpoint)):
+        raise BadValue(
+            f"{agent.name} is a best response to {', '.join(targets)}, so its values hold only "
+            "for its own moves against that play; leave out --judge, or give a champion that "
+            "trained by self-play"
+        )
     return agent
 
 
-def default_judge(rules: Rules) -> Judge:
-    """Return the best built-in judge, whatever it costs. It may refuse the rules."""
-    return Optimal(0) if is_solvable(rules) else ShippedChampion(0)
+def _targets_of(checkpoint: Checkpoint) -> list[str]:
+    """Return the agents that a champion is a best response to, by its header or else its run."""
+    if checkpoint.header.responds_to is not None:
+        return checkpoint.header.responds_to
+    run = stored_settings(checkpoint.path) if checkpoint.path else None
+    if not run or run.get("algorithm") != "champion" or not run.get("init"):
+        return []
+    opponents = run.get("opponents", {})
+    plays_itself = opponents.get("recent") != 0 or opponents.get("older") != 0
+    return [] if plays_itself else list(opponents.get("bots", ()))
 
 
 def judge_for(rules: Rules, judge: AgentLike | None = None) -> Judge | None:
     """Return the judge of hints and replays: the given one, or else `best_judge`, or none."""
-    if judge is None:
-        return default_judge(rules) if best_judge(rules) else None
+    if judge is None and not best_judge(rules):
+        return None
     return required_judge(rules, judge, "leave out --judge")
 
 
+def why_no_judge(rules: Rules) -> tuple[str, str]:
+    """Return why `judge_for` finds no judge under these rules, and what would give one."""
+    needed = FEWEST_TURNS if is_solvable(rules) else fewest_turns(rules)
+    if solves_quickly(rules):
+        needed = turns_needed(rules)
+    if rules.max_turns < needed:
+        reason = f"no judge sees the turn cap of {rules.max_turns} coming"
+        return reason, f"play with --set rules.max_turns={needed}"
+    if is_solvable(rules):
+        return "these rules are too large to be solved unasked", "give --judge optimal"
+    advice = f"run: {training_command(rules)} (and then give --judge DIR)"
+    return "no champion knows these rules", advice
+
+
 def required_judge(
-    rules: Rules, judge: AgentLike | None = None, instead: str | None = None
+    rules: Rules, judge: AgentLike | None = None, instead: str | None = None, threads: int = 1
 ) -> Judge:
     """Return the given judge, or else the best built-in one. Raise if its values would be wrong.
 
-    `instead` is what the user can do without a judge: by default, a match.
+    Args:
+        instead: What the user can do without a judge. By default, play a match.
+        threads: How many solve the rules, if the judge is `optimal`.
     """
-    agent = default_judge(rules) if judge is None else load_judge(judge)
-    _check_rules(agent, rules, "--judge")
-    needed = FEWEST_TURNS if isinstance(agent, Optimal) else fewest_turns(rules)
-    if rules.max_turns < needed:
-        raise BadValue(
-            f"{agent.name} does not see the turn cap coming, so it cannot rate moves with "
-            f"max_turns={rules.max_turns}; allow more turns with --set rules.max_turns={needed}, "
-            f"or {instead or match_instead([], rules)}"
-        )
+    agent = Optimal(0) if judge is None and is_solvable(rules) else load_judge(judge)
+    if isinstance(agent, Optimal):
+        check_solvable(rules)
+        needed = turns_needed(rules, threads)
+    else:
+        _check_champion(agent, rules, "--judge")
+        needed = fewest_turns(rules)
+    check_turn_cap(agent.name, rules, needed, instead or match_instead([], rules))
     return agent
 
 
 def match_instead(agents: Sequence[Agent], rules: Rules) -> str:
     """Return the advice to measure agents by a match under these rules, with its command."""
     names = [agent.name for agent in agents] or ["AGENT"]
-    words = shlex.join(["golf", "eval", *names, "--against", "greedy"])
-    options = set_options(rules, [*differences(Rules(), rules), "max_turns"])
-    return f"play a match instead: {words} {options}"
+    command = shlex.join(["golf", "eval", *names, "--against", "greedy"])
+    options = set_options(rules, [*house_rules(rules, Rules()), "max_turns"])
+    return f"play a match instead: {command} {options}"
 
 
 def margin_champion(champion: Agent | None, rules: Rules) -> Champion:
@@ -73,33 +108,29 @@ def margin_champion(champion: Agent | None, rules: Rules) -> Champion:
     champion = champion or ShippedChampion(0)
     if not isinstance(champion, AnyChampion):
         raise BadValue(f"init must be a champion, and {champion.name} is not")
-    _refuse_sampling(champion)
-    _check_rules(champion, rules, "--init")
+    _check_champion(champion, rules, "--init")
+    refuse_sampling(champion)
     return champion.for_margin(rules)
 
 
-def playing_judge(judge: Judge | None, rules: Rules, option: str = "--judge") -> Champion | Optimal:
-    """Return a judge, by default the best, as it plays for margin; or say how to train one."""
-    judge = judge or default_judge(rules)
-    _refuse_sampling(judge)
-    _check_rules(judge, rules, option)
-    return judge.for_margin(rules)
+def playing_judge(judge: Judge, rules: Rules, _: str) -> Champion:
+    """Do as `margin_champion`."""
+    return margin_champion(judge, rules)
 
 
-def _refuse_sampling(agent: Judge) -> None:
-    if agent.sample:
-        raise BadValue(f"{agent.name} samples its moves, and must play its best; leave that out")
+def refuse_sampling(judge: Judge) -> None:
+    """Raise if a judge, who is to play its best, was loaded to sample its moves."""
+    if judge.sample:
+        raise BadValue(f"{judge.name} samples its moves, and must play its best; leave that out")
 
 
-def _check_rules(agent: Judge, rules: Rules, option: str) -> None:
-    """Raise unless the agent knows these rules, and say which does, or how to train one."""
+def _check_champion(champion: AnyChampion, rules: Rules, option: str) -> None:
+    """Raise unless a champion knows these rules, and say who does, or how to train one."""
     try:
-        agent.check(rules)
+        champion.check(rules)
         return
     except ValueError as unfit:
-        if isinstance(agent, Optimal):
-            raise
-        problem = f"{unfit}. " if isinstance(agent, Champion) else ""
+        problem = f"{unfit}. " if isinstance(champion, Champion) else ""
     if is_solvable(rules) and option == "--judge":
         raise BadValue(f"{problem}Leave out --judge: optimal knows these rules")
     try:
@@ -107,11 +138,3 @@ def _check_rules(agent: Judge, rules: Rules, option: str) -> None:
     except ValueError as no_weights:
         raise BadValue(f"{problem}{no_weights} (and then give {option} DIR)") from None
     raise BadValue(f"{problem}Leave out {option}: the shipped champion knows these rules")
-
-
-def warn_of_cap(judge: Judge, rules: Rules, prefix: str = "") -> list[str]:
-    """Warn if the turn cap ends enough rounds to spoil a judge's values. Return any warning."""
-    if isinstance(judge, Optimal) or rules.max_turns >= fewest_turns(rules):
-        return []
-    warnings.warn(warning := f"{prefix}{judge.name} does not see the turn cap coming", stacklevel=3)
-    return [warning]

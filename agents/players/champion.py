@@ -16,6 +16,7 @@ from golf_agents.models.value_network import (
     value_layer_sizes,
 )
 from golf_agents.players.base import CheckpointAgent, _admit, refuse_unless_finite
+from golf_agents.solver.limits import check_turn_cap
 from golf_env import Decisions, Rules, View
 from golf_env.kernel import DRAW, FLIP, HOLD_DISCARD, HOLD_STOCK, OVER
 from golf_env.rendering import describe_action
@@ -87,7 +88,7 @@ class Champion(CheckpointAgent):
 
     def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
         """Return what `choose` does, and the `action_values` of play for margin."""
-        values, appeal = self._search(_admit(self, decisions))
+        values, appeal = self._rate(_admit(self, decisions))
         actions = self._pick(decisions, values, appeal)
         margins = movers_margins(values, decisions)
         if self._points_per_win:  # The aim matters only where a later choice is searched.
@@ -107,16 +108,23 @@ class Champion(CheckpointAgent):
 
         The shape is (tables, actions), with NaN where an action is illegal. These are the margins
         of `analyse`, so the highest is the champion's own move if its objective is `"margin"`.
+        A turn cap that is low enough to make them wrong is refused.
         """
-        return movers_margins(self._search(_admit(self, decisions))[0], decisions)
+        return movers_margins(self._rate(_admit(self, decisions))[0], decisions)
 
     def for_margin(self, rules: Rules) -> "Champion":
         """Return this champion as it plays each round for its margin under these rules."""
         return Champion(self.checkpoint_for(rules), self.name, depth=self.depth, objective="margin")
 
+    def plays_as(self, other: "Champion") -> bool:
+        """Tell whether the two are sure to make the same move in every position."""
+        same_weights = self.sha256 is not None and self.sha256 == other.sha256
+        same_search = (self.depth, self._points_per_win) == (other.depth, other._points_per_win)
+        return same_weights and same_search and not (self.sample or other.sample)
+
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view whose seat is to move, best first."""
-        (values,), (appeal,) = self._search(self.on_turn(view))
+        (values,), (appeal,) = self._rate(self.on_turn(view))
         players, seat = self.rules.num_players, view.seat
         margins = margins_of(values, players)[:, seat].tolist()
         chances = [tuple(row) for row in values[:, WIN : WIN + players].clip(0, 1).tolist()]
@@ -124,6 +132,11 @@ class Champion(CheckpointAgent):
             ActionValue(a, describe_action(view, a), margins[a], chances[a][seat], chances[a])
             for a in sorted(view.legal_actions, key=lambda action: -appeal[action])
         ]
+
+    def _rate(self, at: Decisions) -> tuple[Array, Array]:
+        """Do as `_search`, for values that are shown to the user and so must be right."""
+        check_turn_cap(self.name, at.rules, fewest_turns(at.rules))
+        return self._search(at)
 
     def _search(self, at: Decisions) -> tuple[Array, Array]:
         """Return each action's value, and how much the mover likes it."""

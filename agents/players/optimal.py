@@ -6,8 +6,8 @@ import numpy as np
 
 from golf_agents.players.base import CheckedAgent, _admit
 from golf_agents.players.champion import ActionValue
-from golf_agents.solver.limits import cap_warning, check_solvable
-from golf_agents.solver.solving import solution_of
+from golf_agents.solver.limits import FEWEST_TURNS, check_solvable, check_turn_cap
+from golf_agents.solver.solving import solution_of, turns_needed
 from golf_env import Decisions, Rules, View
 from golf_env.kernel import OPENING
 from golf_env.rendering import describe_action
@@ -24,15 +24,22 @@ class Optimal(CheckedAgent):
     def check(self, rules: Rules) -> None:
         """Raise with the reason if the rules cannot be solved, and warn of a low turn cap."""
         check_solvable(rules)
-        if warning := cap_warning(rules):
-            warnings.warn(warning, stacklevel=1)
+        if rules.max_turns < FEWEST_TURNS:
+            warnings.warn(
+                f"optimal does not see the turn cap coming, so with max_turns={rules.max_turns} "
+                "it plays as if there were none, and can be beaten",
+                stacklevel=1,
+            )
 
     def action_values(self, decisions: Decisions) -> Array:
         """Return the mover's exact margin of this round after each action, in points.
 
-        The shape is (tables, actions), with NaN where an action is illegal.
+        The shape is (tables, actions), with NaN where an action is illegal. A turn cap that would
+        change the values is refused.
         """
-        return self._values(_admit(self, decisions))
+        rules = _admit(self, decisions).rules
+        check_turn_cap(self.name, rules, turns_needed(rules))
+        return self._values(decisions)
 
     def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
         """Return what `choose` and `action_values` do."""
@@ -41,7 +48,7 @@ class Optimal(CheckedAgent):
 
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view, best first. No chances to win are known."""
-        (margins,) = self._values(self.on_turn(view)).tolist()
+        (margins,) = self.action_values(self.on_turn(view)).tolist()
         actions = sorted(view.legal_actions, key=lambda action: -margins[action])
         return [ActionValue(a, describe_action(view, a), margins[a], None, ()) for a in actions]
 

@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint, check_fit, differences, set_options
+from golf_agents.models.checkpoints import (
+    Checkpoint,
+    check_fit,
+    differences,
+    house_rules,
+    set_options,
+)
 from golf_agents.models.value_network import ValueNetwork
 from golf_agents.players.base import CheckedAgent, _admit
 from golf_agents.players.champion import ActionValue, Champion, fewest_turns
 from golf_agents.players.optimal import OPTIMAL
 from golf_agents.players.policy import PolicyAgent
-from golf_agents.solver.limits import FEWEST_TURNS, solves_quickly
-from golf_agents.solver.solving import exact_margins
+from golf_agents.solver.limits import solves_quickly
+from golf_agents.solver.solving import exact_margins, turns_needed
 from golf_env import Decisions, Rules, View
 from golf_env.engine import ValueFunction, expected_margins
 from golf_env.support import Array, BadValue
@@ -49,12 +55,9 @@ def _network(table: str) -> ValueNetwork:
 
 def training_command(rules: Rules, prefix: str = "champion_") -> str:
     """Return the command that trains a champion for these rules, or without `prefix` a policy."""
-    changed = differences(Rules(num_players=rules.num_players), rules)
-    if rules.cards == 9:  # Otherwise these two would follow the number of cards.
-        changed += ("decks", "initial_flips")
-    return (
-        f"golf train {prefix}{_PLAYERS[rules.num_players]} --out DIR {set_options(rules, changed)}"
-    )
+    config = prefix + _PLAYERS[rules.num_players]
+    changed = house_rules(rules, Rules(num_players=rules.num_players))
+    return f"golf train {config} --out DIR {set_options(rules, changed)}"
 
 
 def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
@@ -70,9 +73,12 @@ def best_player(rules: Rules) -> str | None:
 
 
 def best_judge(rules: Rules) -> str | None:
-    """Name the built-in agent that may rate moves unasked, if one is right under these rules."""
+    """Name the built-in agent that may rate moves unasked, if one is right under these rules.
+
+    To tell that of `optimal`, the rules are solved.
+    """
     player = best_player(rules)
-    needed = FEWEST_TURNS if player == OPTIMAL else fewest_turns(rules)
+    needed = turns_needed(rules) if player == OPTIMAL else fewest_turns(rules)
     return player if rules.max_turns >= needed else None
 
 
@@ -122,7 +128,7 @@ class Shipped(CheckedAgent):
             return table
         if self.transfer:
             check_fit(self.name, Rules(num_players=rules.num_players), rules, "full")
-        newer = "use ppo, or " * bool(_table_for("ppo-v1", rules))
+        newer = "use ppo, or " if _table_for("ppo-v1", rules) else ""
         raise BadValue(
             f"{self.name} has no weights for these house rules; {newer}make some with: "
             + training_command(rules, self._config_prefix)
@@ -161,23 +167,26 @@ class ShippedChampion(Shipped):
     _model, _kind, _config_prefix = CHAMPION, Champion, "champion_"
     can_transfer = False
 
+    def champion_for(self, rules: Rules) -> Champion:
+        """Return the champion with the weights for these rules."""
+        champion: Champion = self._at(rules)
+        return champion
+
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view whose seat is to move, best first."""
-        return list(self._at(self.on_turn(view).rules).analyse(view))
+        return self.champion_for(self.on_turn(view).rules).analyse(view)
 
     def action_values(self, decisions: Decisions) -> Array:
         """Return the mover's margin after each action, as `Champion.action_values` does."""
-        return np.asarray(self._at(_admit(self, decisions).rules).action_values(decisions))
+        return self.champion_for(_admit(self, decisions).rules).action_values(decisions)
 
     def choose_with_values(self, decisions: Decisions) -> tuple[Array, Array]:
         """Return what `choose` does, and the `action_values` of play for margin."""
-        player: Champion = self._at(_admit(self, decisions).rules)
-        return player.choose_with_values(decisions)
+        return self.champion_for(_admit(self, decisions).rules).choose_with_values(decisions)
 
     def for_margin(self, rules: Rules) -> Champion:
         """Return this champion as it plays each round for its margin under these rules."""
-        champion: Champion = self._at(rules).for_margin(rules)
-        return champion
+        return self.champion_for(rules).for_margin(rules)
 
 
 # A released version never changes. Each model's latest comes last.

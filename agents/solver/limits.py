@@ -47,11 +47,16 @@ def check_solvable(rules: Rules) -> None:
         raise BadValue(f"these rules cannot be solved: optimal play needs {'; and '.join(needs)}")
 
 
-def cap_warning(rules: Rules) -> str | None:
-    """Say so if the turn cap, which the solver leaves out, is low enough to matter."""
-    if rules.max_turns >= FEWEST_TURNS:
-        return None
-    return (
-        f"optimal does not see the turn cap coming, so with max_turns={rules.max_turns} its play, "
-        f"its values and any regret are not exact; allow {FEWEST_TURNS} turns or more"
-    )
+def check_turn_cap(
+    judge: str, rules: Rules, needed: int, instead: str = "measure by a match"
+) -> None:
+    """Raise if the rules allow fewer turns than a judge, who ignores the cap, needs to be right.
+
+    `instead` is what the user can do under the cap as it is.
+    """
+    if rules.max_turns < needed:
+        raise BadValue(
+            f"{judge} does not see the turn cap coming, so its values are wrong with "
+            f"max_turns={rules.max_turns}; allow more turns with --set rules.max_turns={needed}, "
+            f"or {instead}"
+        )

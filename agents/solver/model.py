@@ -57,6 +57,13 @@ class Model:
         compiled.identify_grids(self.numbering, public, *found)
         return found
 
+    def margins_as_they_lie(self, at: Decisions) -> Array:
+        """Return each mover's expected margin if the round were scored now."""
+        swapped = at.public.copy()
+        swapped["grids"][:, :2] = at.public["grids"][:, 1::-1]
+        first_seats = self.identify(swapped)[1] - self.identify(at.public)[1]
+        return np.where(at.movers == 0, first_seats, -first_seats)
+
     def _number_grids(self) -> None:
         kinds, kind_of = list[tuple[int, int]](), np.zeros((SYMBOLS, SYMBOLS), np.int64)
         for pair in combinations_with_replacement([*self.ranks, DOWN], 2):

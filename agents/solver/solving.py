@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,15 +9,17 @@ from typing import Unpack
 
 from golf_agents.solver.cache import read_values, write_values
 from golf_agents.solver.iteration import work_out
-from golf_agents.solver.limits import cap_warning, check_solvable
+from golf_agents.solver.limits import FEWEST_TURNS, check_solvable, check_turn_cap
 from golf_agents.solver.model import Model
 from golf_agents.solver.solution import Solution
+from golf_agents.solver.turn_cap import turns_to_finish
 from golf_env import Decisions, Rules
 from golf_env.core import RuleFields, resolve_rules
 from golf_env.support import MAX_THREADS, Array, flag, whole_number
 
 _MOST_HELD = 7 * 10**8  # values, in all the solutions that a process holds
 _held: dict[str, Array] = {}  # by digest, oldest first. Decks with the same points have one.
+_turns: dict[Rules, int] = {}  # what `turns_needed` has found
 _solving = threading.RLock()
 
 
@@ -47,18 +48,19 @@ def solve(
     """Work out optimal play, unless the user's cache has it. Whatever needs it does so too.
 
     Args:
-        rules: A `Rules`; or give its fields as keywords. Those that cannot be solved are refused.
+        rules: A `Rules`; or give its fields as keywords. Those that cannot be solved are refused,
+            and so is a turn cap that would change optimal play.
         threads: How many work on it. The result does not depend on it.
         progress: Show a bar on standard error, or call this with the work done and planned.
     """
     model = model_of(rules := resolve_rules(rules, rule_fields))
     threads = whole_number("threads", threads, 1, MAX_THREADS)
     progress = progress if callable(progress) else flag("progress", progress)
-    if warning := cap_warning(rules):
-        warnings.warn(warning, stacklevel=2)
+    check_turn_cap("the solver", rules, FEWEST_TURNS)
     with _solving:
         _held.pop(model.digest, None)  # The cache is to have it too.
         solution = solution_of(rules, threads, progress)
+    check_turn_cap("the solver", rules, turns_needed(rules))
     grids = sum(map(len, model.layers[1:]))
     return Solved(rules, solution.first_margin, grids**2 * model.ranks.size)
 
@@ -88,6 +90,18 @@ def solution_of(
                 write_values(model, values)
             _held[model.digest] = values
         return Solution(model, _held[model.digest])
+
+
+def turns_needed(rules: Rules, threads: int = 1) -> int:
+    """Return the lowest `max_turns` under which the solution of these rules holds.
+
+    If theirs is too low for any deck, this returns `FEWEST_TURNS` and solves nothing.
+    """
+    if rules.max_turns < FEWEST_TURNS:
+        return FEWEST_TURNS
+    if (model := model_of(rules)).rules not in _turns:
+        _turns[model.rules] = turns_to_finish(solution_of(rules, threads))
+    return _turns[model.rules]
 
 
 def exact_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:

@@ -31,6 +31,6 @@ def grade(
 
     settings: dict[str, Any] = shared.rule_fields(changes)
     settings |= {"worst": 5 if worst is None else worst, "workers": workers, "threads": threads}
-    check_files(agents=[*agents, judge or "champion"], writes=[csv, html])
+    check_files(agents=[*agents, judge or "builtin:champion"], writes=[csv, html])
     work = partial(golf_agents.grade, agents, rounds, seed, judge=judge, **settings)
     report(work, as_json, csv, html, verbose, diagrams=bool(worst))

@@ -81,22 +81,23 @@ def play(
 
 
 def _free_name() -> Path:
-    names = (Path(f"golf-game{f'-{n}' * (n > 1)}.json") for n in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    numbered = (f"golf-game-{number}.json" for number in itertools.count(2))
+    names = itertools.chain(["golf-game.json"], numbered)
+    return Path(next(name for name in names if not os.path.lexists(name)))
 
 
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":
     from golf_agents import load
     from golf_agents.evaluation import rules_for
-    from golf_agents.play import Exhibition, default_judge
-    from golf_agents.players import best_judge
+    from golf_agents.play import Exhibition
+    from golf_agents.players import best_player
 
     if len(specs) > 3:
         raise BadOption(f"a table has room for 3 opponents, not {len(specs)}")
     agents = [load(spec) for spec in specs]
     rules = rules_for(agents, len(specs) + 1 if specs else None, None, shared.rule_fields(changes))
     if not agents:
-        best = default_judge(rules) if best_judge(rules) else load("greedy")
+        best = load(f"builtin:{best_player(rules) or 'greedy'}")
         agents = [best] * (rules.num_players - 1)
     return Exhibition.deal(rules, dict(enumerate(agents, 1)), seed)
 
@@ -106,6 +107,7 @@ def _resume(path: Path, specs: list[str], seed: int) -> "Exhibition":
     from golf_agents.play import PERSON, Exhibition
     from golf_agents.players import is_built_in
     from golf_env import Record
+    from golf_env.support import counted
 
     record = Record.load(path)
     if record.players.count(PERSON) != 1:
@@ -116,6 +118,7 @@ def _resume(path: Path, specs: list[str], seed: int) -> "Exhibition":
     if not specs and not all(map(is_built_in, saved)):
         raise BadOption(f"{path} was played against {', '.join(saved)}; name the opponents again")
     if specs and len(specs) != len(seats):
-        raise BadOption(f"{path} has {len(seats)} opponents, not {len(specs)}")
-    agents = {seat: load(spec) for seat, spec in zip(seats, specs or saved, strict=True)}
+        raise BadOption(f"{path} has {counted(len(seats), 'opponent')}, not {len(specs)}")
+    specs = specs or [f"builtin:{name.removeprefix('builtin:')}" for name in saved]
+    agents = {seat: load(spec) for seat, spec in zip(seats, specs, strict=True)}
     return Exhibition.resume(record, agents, seed)

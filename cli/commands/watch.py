@@ -29,8 +29,7 @@ def watch(
     judge: shared.Judge = None,
 ) -> None:
     """Show a game: in the terminal, as a GIF, or as a page with the champion's opinion."""
-    from golf_agents.play import judge_for, review_game
-    from golf_agents.players import training_command
+    from golf_agents.play import judge_for, review_game, why_no_judge
     from golf_agents.reports import replay
     from golf_env import Record
     from golf_env.rendering import draw_text
@@ -50,8 +49,8 @@ def watch(
     rater = judge_for(record.rules, judge) if html else None
     name = rater.name if rater else None
     if html and not rater:
-        advice = f"{training_command(record.rules)} (and then give --judge DIR)"
-        warnings.warn(f"the page rates no moves; for that, run: {advice}", stacklevel=1)
+        reason, advice = why_no_judge(record.rules)
+        warnings.warn(f"the page rates no moves, as {reason}; for that, {advice}", stacklevel=1)
     frames = replay.frames_of(record, review_game(record, rater), reveal)
 
     @cache

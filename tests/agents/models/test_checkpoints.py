@@ -49,6 +49,9 @@ def test_a_file_cut_anywhere_is_called_truncated(path):
     [
         ({"format_version": 4, "novelty": 1}, "format_version is 4, newer.*upgrade"),
         ({"observation_version": 1}, "observation_version is 1, newer"),
+        ({"version": "10.0.1", "novelty": 1}, "release '10.0.1', which is newer.*upgrade"),
+        ({"version": "10.0.1", "rules": {"novelty": 1}}, "which is newer.*upgrade"),
+        ({"version": "0.2.0", "novelty": 1}, "safetensors: unknown key 'novelty'"),
         ({"rules": {"cards": 7}}, "cards must be 6 or 9"),
         ({"rules": {"num_players": 3}}, "do not fit"),
         ({"observation": "raw"}, "do not fit"),
@@ -61,6 +64,44 @@ def test_a_header_that_does_not_fit_is_refused(path, changes, message):
     safetensors.numpy.save_file(good.tensors, path, {HEADER_KEY: header})
     with pytest.raises(CheckpointError, match=message):
         load(path)
+
+
+def test_a_checkpoint_that_could_not_be_loaded_is_not_saved(path, monkeypatch):
+    old, small = path.read_bytes(), Checkpoint.load(path)
+    monkeypatch.setattr("golf_agents.models.checkpoints.MAX_CHECKPOINT_BYTES", len(old))
+    small.save(path)
+    with pytest.raises(ValueError, match=rf"would take [\d,]+ bytes.* at most {len(old):,}"):
+        replace(small, tensors=small.tensors | {"more": np.zeros(1)}).save(path)
+    assert list(path.parent.iterdir()) == [path] and path.read_bytes() == old
+
+
+def test_a_header_that_could_not_be_loaded_is_not_saved(path):
+    small = Checkpoint.load(path)
+    header = small.header.model_copy(update={"training": {"kept": "x" * 10**8}})
+    with pytest.raises(ValueError, match="its header would take 100,000,"):
+        replace(small, header=header).save(path)
+    assert Checkpoint.load(path).sha256 == small.sha256
+
+
+def test_a_file_that_is_replaced_while_it_is_read_gives_one_whole_checkpoint(path, monkeypatch):
+    newer, read_tensors = untrained(Rules(num_players=3)), safetensors.numpy.load
+
+    def replace_once(data):
+        monkeypatch.undo()
+        newer.save(path)
+        return read_tensors(data)
+
+    monkeypatch.setattr(safetensors.numpy, "load", replace_once)
+    read = Checkpoint.load(path)
+    assert read.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert read.header == newer.header
+    np.testing.assert_equal(read.tensors, newer.tensors)
+
+
+def test_only_a_best_responses_header_names_what_it_responds_to(path):
+    assert b"responds_to" not in path.read_bytes()
+    untrained(Rules(), responds_to=["greedy-v0"]).save(path)
+    assert Checkpoint.load(path).header.responds_to == ["greedy-v0"]
 
 
 def test_weights_that_are_not_finite_are_refused(path):

@@ -28,6 +28,12 @@ def untrained_champion(rules, **options):
     return Champion(Checkpoint.of(tensors, rules, network), "untrained", **options)
 
 
+@pytest.fixture
+def any_cap(monkeypatch):
+    """Let `analyse` show what the search finds under a turn cap that it would refuse."""
+    monkeypatch.setattr("golf_agents.players.champion.fewest_turns", lambda _: 0)
+
+
 def brute_force(view):
     """Return each action's margin for the mover, by trying every card until the turn cap."""
     rules, players = view.rules, view.rules.num_players
@@ -106,7 +112,7 @@ def last_turns(seed, turns_left, **rules):
         {"max_turns": 10, "num_players": 4},  # The stock has been reshuffled by then.
     ],
 )
-def test_the_last_turn_is_rated_as_brute_force_rates_it(rules):
+def test_the_last_turn_is_rated_as_brute_force_rates_it(rules, any_cap):
     views = [view for seed in (2, 5, 8, 11) for view in last_turns(seed, 1, **rules)]
     champion = untrained_champion(views[0].rules, objective="margin")
     for view in views:
@@ -116,7 +122,7 @@ def test_the_last_turn_is_rated_as_brute_force_rates_it(rules):
         assert any(view.stock_odds[0] != view.unseen[0] / sum(view.unseen) for view in views)
 
 
-def test_the_second_turn_of_search_is_exact_when_it_is_the_last(monkeypatch):
+def test_the_second_turn_of_search_is_exact_when_it_is_the_last(monkeypatch, any_cap):
     monkeypatch.setattr("golf_agents.players.champion._DEEPER_WITHIN", 1e9)
     views = [v for seed in (0, 3) for v in last_turns(seed, 2, max_turns=2) if v.held is not None]
     assert views
@@ -126,7 +132,7 @@ def test_the_second_turn_of_search_is_exact_when_it_is_the_last(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_champion_rates_every_legal_action_under_any_rules(seed):
+def test_a_champion_rates_every_legal_action_under_any_rules(seed, any_cap):
     rules = replace(random_rules(seed), num_rounds=1)
     champion = untrained_champion(rules, depth=1 + seed % 2)
     env = new_game(seed, rules=rules)

@@ -46,22 +46,14 @@ def test_a_folder_named_optimal_is_nothing_to_the_default_judge(tmp_path, monkey
         assert ended.code == 0 and "optimal" in ended.out and not ended.errors
 
 
-def test_exact_values_leave_no_luck_between_optimal_players():
+def test_a_pickled_twin_plays_the_same_in_workers():
     twin = pickle.loads(pickle.dumps(load("optimal")))
     match = evaluate(["optimal", twin], 200, workers=2, **SMALL)
     assert abs(match.per_deal["adjusted_margin"]).max() < 1e-3
 
 
-def test_a_regret_is_not_called_exact_under_a_low_cap_or_a_champion():
-    with pytest.warns(UserWarning, match="turn cap"):
-        capped = grade(["greedy"], 8, max_turns=12, **SMALL)
-    assert not capped.exact and "not exact" in capped.notes[0] and not grade(["greedy"], 8).exact
-
-
-def test_a_regret_is_not_called_exact_if_optimal_play_waits_until_the_cap():
-    rare = {"endless": True, "ranks": "5 9", "jokers": 1, "decks": 4, "joker_value": -100}
-    with pytest.warns(UserWarning, match="max_turns=100 ended .* of the graded rounds"):
-        assert not grade(["optimal"], 100, **rare).exact
+def test_a_champions_regret_is_not_called_exact():
+    assert not grade(["greedy"], 8).exact
 
 
 def test_decks_with_the_same_points_are_the_same_game():

@@ -62,7 +62,7 @@ def test_the_page_steps_through_the_game_by_keyboard(capfd, tmp_path, browser): 
     [
         lambda: new_game(0),
         lambda: play(new_game(0, num_players=3), [3]),
-        lambda: finished_game(0, jokers=2, num_rounds=1),
+        lambda: finished_game(0, jokers=1, num_rounds=1),
     ],
     ids=["no moves", "unfinished", "no champion"],
 )
@@ -79,7 +79,7 @@ def test_any_record_makes_a_page(capfd, tmp_path, browser, game):  # noqa: F811
         (["greedy"], "there is no record 'greedy'"),
         (["greedy", "greedy", "--gif", "nowhere/game.gif"], "cannot write"),
         (["greedy", "greedy", "--set", "rules.num_rounds=100", "--html", "a.html"], "2,000"),
-        (["greedy", "greedy", "--html", "a.html", "--champion", "ppo"], "only a champion"),
+        (["greedy", "greedy", "--html", "a.html", "--judge", "ppo"], "only a champion"),
     ],
 )
 def test_a_mistake_is_named(capfd, arguments, message):
