@@ -13,14 +13,8 @@ from typing import Any
 
 from golf_agents.models.checkpoints import differences
 from golf_agents.players.base import Agent, is_transferred
-from golf_agents.players.loading import (
-    CHECKPOINT_FOLDER,
-    POLICY_FILE,
-    AgentLike,
-    is_built_in,
-    load_each,
-    parse_name,
-)
+from golf_agents.players.loading import AgentLike, is_built_in, load_each, parse_name
+from golf_agents.run_folders import CHECKPOINT_FOLDER, POLICY_FILE
 from golf_env import Rules
 from golf_env.core import plain_rules, resolve_rules
 from golf_env.support import BadType, BadValue, brief, changed_keys, concerning, flatten, read_text

@@ -18,16 +18,9 @@ from golf_agents.models.own_network import (
     saved_arrays,
 )
 from golf_agents.players.base import CheckedAgent, check_agents, is_transferred
-from golf_agents.players.loading import (
-    CHECKPOINT_FOLDER,
-    POLICY_FILE,
-    AgentLike,
-    agent_paths,
-    from_checkpoint,
-    is_built_in,
-    load_all,
-    run_checkpoints,
-)
+from golf_agents.players.identity import AgentLike, agent_paths
+from golf_agents.players.kinds import from_checkpoint, is_built_in, parse_name
+from golf_agents.players.loading import load_all
 from golf_agents.players.names import import_attribute
 from golf_agents.players.optimal import Optimal
 from golf_agents.players.plain import opponent_at
@@ -39,3 +32,4 @@ from golf_agents.players.shipped import (
     training_command,
 )
 from golf_agents.players.torch_policy import TorchAgent
+from golf_agents.run_folders import CHECKPOINT_FOLDER, POLICY_FILE, run_checkpoints

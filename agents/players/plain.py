@@ -121,6 +121,7 @@ class ViewAgent(RememberingAgent):
         """Return a twin that has made no copies yet, around the twin of an `Agent`."""
         if isinstance(self.player, Agent):
             twin = type(self)(self.player.seeded(seed), self.name)
+            twin.worker_safe = self.worker_safe
             return twin.in_person() if self._only_table else twin
         twin = super().seeded(seed)
         twin._seatings = None

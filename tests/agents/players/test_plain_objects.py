@@ -220,9 +220,17 @@ def test_counters_count_and_open_files_work(logger):
 
 @pytest.mark.parametrize("games", [16, 22, 50])
 def test_the_two_sides_of_a_deal_are_kept_apart(games):
-    evaluate([bot := Diarist(), Planner], games, luck=False, num_rounds=1, max_turns=1)
-    # After the opening, both have turned up their first slots.
-    deals = [[grid[0] for grid in views[2].grids] for views in bot.games]
+    deals = []
+
+    def waiting(view):
+        return DRAW if DRAW in view.legal_actions else view.legal_actions[0]
+
+    def noting(view):
+        if view.phase is Phase.DRAW:  # Both turn up the same slots, and then keep their cards.
+            deals.append(view.grids)
+        return waiting(view)
+
+    evaluate([noting, waiting], games, luck=False, num_rounds=1, max_turns=1)
     assert len(deals) == games
     assert all(deal in deals[n + 8 :] + deals[: max(n - 7, 0)] for n, deal in enumerate(deals))
 

@@ -1,0 +1,48 @@
+"""Tells which of the agents that a user gives are the same, and which files they stand on."""
+
+import copy
+import os
+from collections.abc import Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from golf_agents.players.base import Agent
+from golf_agents.players.kinds import built_in_version, is_built_in, parse_name
+from golf_agents.players.names import BUILT_IN_PREFIX
+
+# A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
+AgentLike: TypeAlias = Any
+
+
+def tell_apart(agents: list[Agent], given: list[AgentLike]) -> list[Agent]:
+    """Number the agents that share a name without having been given alike: `sb3 #1`, `sb3 #2`."""
+    namesakes: dict[str, list[Hashable]] = {}
+    keys = [identity(agent) for agent in given]
+    for key, agent in dict(zip(keys, agents, strict=True)).items():
+        namesakes.setdefault(agent.name, []).append(key)
+    renamed: dict[int, Agent] = {}
+    for key, agent in zip(keys, agents, strict=True):
+        if len(alike := namesakes.get(agent.name, [])) > 1:
+            renamed[id(agent)] = twin = copy.copy(agent)
+            with suppress(AttributeError):  # A user's class may make its name a property.
+                twin.name = f"{agent.name} #{alike.index(key) + 1}"
+    return [renamed.get(id(agent), agent) for agent in agents]
+
+
+def agent_paths(agent: AgentLike) -> list[Path]:
+    """Return the files and run folders behind an agent. A loaded one is known by its name."""
+    if isinstance(agent, Agent):  # If it came from a file, no name makes it a built-in one.
+        agent = f"./{agent.name}" if agent.sha256 and is_built_in(agent.name) else agent.name
+    return parse_name(agent).files() if isinstance(agent, str | os.PathLike) else []
+
+
+def identity(agent: AgentLike) -> Hashable:
+    """Return something that is equal only for two ways of giving the same agent."""
+    if isinstance(agent, os.PathLike):
+        # The text of a path that is not there can stand for something else: `module:attribute`.
+        return parse_name(agent).text if os.path.exists(agent) else id(agent)
+    if not isinstance(agent, str):
+        return id(agent)
+    version = built_in_version(agent)
+    return agent if version is None else BUILT_IN_PREFIX + version

@@ -1,0 +1,164 @@
+"""The kinds of agent that a name or a path can stand for, each with its loader."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from golf_agents.models.checkpoints import Checkpoint, CheckpointError
+from golf_agents.models.own_network import NeedsNetwork
+from golf_agents.players.base import Agent
+from golf_agents.players.bots import GreedyBot, RandomBot
+from golf_agents.players.champion import Champion
+from golf_agents.players.names import (
+    ATTRIBUTE,
+    BUILT_IN,
+    BUILT_IN_PREFIX,
+    CHECKPOINT,
+    AgentName,
+    import_attribute,
+)
+from golf_agents.players.objects import from_object
+from golf_agents.players.onnx_policy import OnnxAgent
+from golf_agents.players.optimal import OPTIMAL, Optimal
+from golf_agents.players.options import refuse_options
+from golf_agents.players.policy import PolicyAgent
+from golf_agents.players.sb3_models import load_sb3
+from golf_agents.players.shipped import CHAMPION, SHIPPED
+from golf_agents.players.torch_policy import TorchAgent
+from golf_agents.run_folders import POLICY_FILE
+from golf_env.support import (
+    BadValue,
+    StrPath,
+    brief,
+    suggestion,
+)
+
+# A released version never changes. A bare name stands for the last version listed.
+_BUILT_IN: dict[str, Callable[..., Agent]] = {
+    "random-v0": RandomBot,
+    "greedy-v0": GreedyBot,
+    **SHIPPED,
+    OPTIMAL: Optimal,  # It cannot be improved, and so has no version.
+}
+_LATEST = {name.partition("-")[0]: name for name in _BUILT_IN}
+
+
+def _built_in(name: AgentName, seed: int, **search: Any) -> Agent:
+    version = _LATEST.get(name.source, name.source)
+    if version not in _BUILT_IN:
+        hint = suggestion(name.source, _LATEST | _BUILT_IN)
+        raise BadValue(f"there is no built-in agent {brief(name.source)}; {hint}")
+    refuse_options(() if version == CHAMPION else search, version)
+    if name.text == name.source and _holds_agent(name.path):
+        taken = version == name.text or _holds_agent(Path(version))
+        spelling = BUILT_IN_PREFIX + version if taken else version
+        raise BadValue(
+            f"{name.text} is both a built-in agent and yours in this folder; write "
+            f"./{name.text} for yours, or {spelling} for the built-in one"
+        )
+    return _BUILT_IN[version](seed, **search)
+
+
+def _holds_agent(path: Path) -> bool:
+    """Tell whether a path leads to a checkpoint, or to a run that has saved one."""
+    if os.path.isdir(path):
+        return os.path.isfile(path / POLICY_FILE)
+    if not os.path.isfile(path):
+        return False
+    try:
+        Checkpoint.load(path)
+    except (CheckpointError, OSError):
+        return False
+    return True
+
+
+def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) -> Agent:
+    """Load a checkpoint. After `torch:`, the class of a user's network is imported if need be."""
+    path = name.path / POLICY_FILE if os.path.isdir(name.path) else name.path
+    if not name.text or not (os.path.exists(name.path) or re.search(r"[./\\:]", name.text)):
+        hint = suggestion(name.text, _LATEST | _BUILT_IN)
+        raise BadValue(
+            f"there is no agent {brief(name.text)}; {hint} "
+            "(or give a checkpoint's path, module:attribute, torch:run or sb3:model.zip)"
+        )
+    if path.suffix == ".py":
+        raise BadValue(
+            f"{name.text} is a Python file; name the agent in it, as in {name.text}:MyAgent"
+        )
+    if not os.path.isfile(path):
+        raise BadValue(f"there is no checkpoint at {str(path)!r}")
+    checkpoint = Checkpoint.load(path)
+    kind = checkpoint.header.network.kind
+    if name.kind == "torch:" and network is None and checkpoint.header.network.is_own:
+        if kind.startswith("__main__:") and not hasattr(sys.modules["__main__"], kind[9:]):
+            raise BadValue(
+                f"{name.text}: the class {kind[9:]} was defined in a script or notebook, and "
+                "cannot be imported; give it to golf_agents.load as network="
+            )
+        network = import_attribute(kind)
+    return from_checkpoint(checkpoint, name.text, seed=seed, network=network, **search)
+
+
+def _attribute(name: AgentName, seed: int) -> Agent:
+    return from_object(import_attribute(name.text), name.text, seed)
+
+
+# Each kind of agent, by its prefix or its ending if it has one. Its loader is called with the name,
+# the seed, and any of the listed options that were given.
+KINDS: dict[str, tuple[Callable[..., Agent], tuple[str, ...]]] = {
+    BUILT_IN: (_built_in, ("depth", "objective")),
+    CHECKPOINT: (_checkpoint, ("depth", "objective", "network")),
+    ATTRIBUTE: (_attribute, ()),
+    "torch:": (_checkpoint, ("network",)),
+    "sb3:": (load_sb3, ("vec_normalize", "single_round", "house_rules", "ignore_wrappers")),
+    ".onnx": (OnnxAgent, ("single_round",)),
+}
+
+
+def parse_name(agent: StrPath) -> AgentName:
+    """Read a name or a path as `load` does."""
+    return AgentName.parse(agent, KINDS, [*_BUILT_IN, *_LATEST])
+
+
+def is_built_in(spec: str) -> bool:
+    """Tell whether a text names an agent that comes with the project."""
+    return parse_name(spec).kind == BUILT_IN
+
+
+def built_in_version(text: str) -> str | None:
+    """Return the version that a built-in name stands for, unless it may mean the user's own."""
+    source = text.removeprefix(BUILT_IN_PREFIX)
+    version = _LATEST.get(source, source)
+    if version not in _BUILT_IN or (text == source and _holds_agent(Path(text))):
+        return None
+    return version
+
+
+def from_checkpoint(
+    checkpoint: Checkpoint,
+    name: str,
+    sample: bool = False,
+    seed: int | None = None,
+    network: Any = None,
+    **search: Any,
+) -> Agent:
+    """Return the kind of agent that a checkpoint's weights are for. Nothing is imported."""
+    kind, is_own = checkpoint.header.network.kind, checkpoint.header.network.is_own
+    refuse_options(() if kind == "afterstates" else search, name)
+    if is_own and network is None:
+        refusal = NeedsNetwork(
+            f"{name} needs the class {kind}, and importing that runs its code. If you trust it, "
+            f"write torch:{name}; or from Python, give the class as network="
+        )
+        refusal.kind = kind
+        raise refusal
+    if is_own:
+        return TorchAgent(checkpoint, name, sample, seed, network=network)
+    if network is not None:
+        raise BadValue(f"network is for a network of your own, but {name} is a {kind!r}")
+    if kind == "afterstates":
+        return Champion(checkpoint, name, sample, seed, **search)
+    return PolicyAgent(checkpoint, name, sample, seed)
