@@ -191,7 +191,7 @@ def test_the_stated_size_is_true_and_nothing_is_copied(tmp_path):
     tracemalloc.start()
     try:
         with mock.patch.object(Size, "of", wraps=Size.of) as estimate:
-            data = collect(["greedy"], 100, num_rounds=3)
+            data = collect(["greedy"], 100)
         collecting_peak = tracemalloc.get_traced_memory()[1]
         data.save(tmp_path / "data.npz")
         peak = tracemalloc.get_traced_memory()[1]
