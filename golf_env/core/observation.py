@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, pack_rules, resolve_rules
+from golf_env.core.rule_packing import pack_rules
+from golf_env.core.rules import BASE_RULES, MAX_ROUNDS, Rules, resolve_rules
 from golf_env.kernel.features import PER_POINT, PER_TOTAL
 from golf_env.kernel.odds import ODDS, blank_odds
 from golf_env.kernel.state import OVER, SUITS

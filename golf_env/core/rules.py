@@ -1,14 +1,12 @@
-"""The rules that a table plays by, and the score of a grid under them."""
+"""The rules that a game is played by, as one checked value."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from functools import lru_cache
 from typing import Any, TypedDict
 
 import numpy as np
 
-from golf_env.core.cards import NAMES, Cards, Grid, parse_cards, parse_grid
+from golf_env.core.cards import NAMES, Cards
 from golf_env.core.deck_rules import (
     ALL_RANKS,
     MAX_POINTS,
@@ -17,21 +15,16 @@ from golf_env.core.deck_rules import (
     read_card_values,
     read_ranks,
 )
-from golf_env.kernel import loops
-from golf_env.kernel.scoring import matched_score
 from golf_env.kernel.state import (
     COLUMNS,
-    DOWN,
     FIRST_SLOT,
     JOKER,
     MAX_DECKS,
     MAX_JOKERS,
     MAX_PLAYERS,
-    STOCK_DEPTH,
     SUITS,
 )
 from golf_env.support import (
-    Array,
     BadType,
     BadValue,
     brief,
@@ -56,7 +49,7 @@ def _rule(default: Any, *limits: int, read: Callable[[Any], Any] | None = None) 
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules of a table. The defaults are the base game for two.
+    """The rules of a game. The defaults are the base game for two.
 
     Attributes:
         num_players: 2 to 4.
@@ -186,97 +179,3 @@ def resolve_rules(rules: Rules | None, keywords: Mapping[str, Any]) -> Rules:
 def plain_rules(rules: Rules) -> dict[str, Any]:
     """Return each rule by its name, as the plain values that files hold."""
     return asdict(rules) | {"card_values": dict(rules.card_values)}
-
-
-def rules_in_words(rules: Rules) -> list[str]:
-    """Explain a table's rules to a player, point by point."""
-    target = "any of your cards" if rules.replace_face_up else "one of your face-down cards"
-    ending = "each other player has one more turn" if rules.final_turn else "the round ends at once"
-    values = "Ace 1, two -2, three to ten as marked, jack and queen 10, king 0"
-    values += f", joker (*) {rules.joker_value}" * (rules.jokers > 0)
-    values += "".join(f"; but {name} is worth {x}" for name, x in rules.card_values.items())
-    ranks = "rank" if rules.ranks == ALL_RANKS else f"of only {rules.ranks}"
-    jokers = f", and jokers: {rules.jokers}" * (rules.jokers > 0)
-    return [
-        f"The lowest total after round {rules.num_rounds} wins.",
-        f"Each round begins with you turning up {rules.initial_flips} of your {rules.cards} cards.",
-        f"On your turn, draw from the stock or take the top discard, and put it over {target}. "
-        "The old card is discarded; you may not look at a face-down one first.",
-        "You may discard a stock card instead"
-        + (", and must then turn up a card" if rules.flip_on_discard else "")
-        + ". A card taken from the discard pile must be placed.",
-        f"When someone has all cards face up, {ending}. Then all cards are turned up and scored.",
-        f"{values}. A column whose cards all have the same rank scores 0.",
-        f"The deck has {SUITS * rules.decks} cards of each {ranks}{jokers}.",
-        *["It is endless: no card makes another more or less likely."] * rules.endless,
-        f"A round is also scored once everyone has had {rules.max_turns} turns.",
-    ]
-
-
-@lru_cache(maxsize=256)
-def pack_rules(rules: Rules) -> Array:
-    """Return the rules as the kernel reads them: each field by its name, and what they imply."""
-    values: dict[str, Any] = {k: x for k, x in asdict(rules).items() if isinstance(x, int)}
-    values |= {name: getattr(rules, name) for name in ("points", "copies", "num_ranks")}
-    values |= {"players": rules.num_players, "rounds": rules.num_rounds, "slots": rules.cards}
-    size, dealt = sum(rules.copies), rules.num_players * rules.cards
-    values |= {"rows": rules.num_rows, "per_rank": SUITS * rules.decks, "deck_size": size}
-    values |= {"dealt": dealt, "laid_out": dealt + 1 + STOCK_DEPTH if rules.endless else size}
-    kinds = [(name, np.asarray(value).dtype, np.shape(value)) for name, value in values.items()]
-    return np.array([tuple(values.values())], np.dtype(kinds, align=True))
-
-
-def matched_scores(rules: Rules) -> list[int]:
-    """Return what a column scores whose cards all have one rank, for each of the 14."""
-    packed = pack_rules(rules).view(np.recarray)[0]
-    return [int(matched_score(packed, rank)) for rank in range(len(rules.points))]
-
-
-def check_present(rules: Rules, cards: Iterable[int], subject: str) -> None:
-    """Raise if a card is of a rank that these rules do not have. It may be face down."""
-    for card in sorted(set(cards) - {DOWN}):
-        if card == JOKER and not rules.jokers:
-            raise BadValue(f"{subject} a joker, but these rules have jokers=0")
-        if not rules.copies[card]:
-            raise BadValue(
-                f"{subject} the rank {NAMES[card]}, but these rules have ranks={rules.ranks!r}"
-            )
-
-
-def check_deal(name: str, deck: Cards, rules: Rules) -> tuple[int, ...]:
-    """Return the ranks of a round's deck. An endless one needs only the grids and the upcard."""
-    if not rules.endless:
-        return check_deck(name, deck, rules.copies)
-    with concerning(name):
-        ranks = parse_cards(deck)
-    check_present(rules, ranks, f"{name} has")
-    if len(ranks) <= (dealt := rules.num_players * rules.cards) or DOWN in ranks:
-        raise BadValue(f"{name} must name at least {dealt + 1} cards, and none may be face down")
-    return ranks
-
-
-def check_deck(name: str, deck: Cards, copies: tuple[int, ...]) -> tuple[int, ...]:
-    """Return a deck's ranks, if it has exactly these copies of each."""
-    with concerning(name):
-        ranks = parse_cards(deck)
-    if len(ranks) != sum(copies):
-        raise BadValue(f"{name} has {len(ranks)} cards, but must have {sum(copies)}")
-    counts = Counter(ranks)
-    for rank, wanted in enumerate(copies):
-        if counts[rank] != wanted:
-            raise BadValue(
-                f"{name} has {counts[rank]} cards of rank {NAMES[rank]}, but must have {wanted}"
-            )
-    return ranks
-
-
-def score(grid: Grid, rules: Rules = BASE_RULES) -> int:
-    """Score a face-up grid, given row by row as ranks or as text."""
-    rules = resolve_rules(rules, {})
-    ranks = parse_grid(grid)
-    if len(ranks) != rules.cards:
-        raise BadValue(f"grid has {len(ranks)} cards, but these rules have {rules.cards}")
-    if DOWN in ranks:
-        raise BadValue(f"grid has a face-down card in slot {ranks.index(DOWN)}")
-    check_present(rules, ranks, "grid has")
-    return loops.score_one(pack_rules(rules), np.array(ranks, np.int8))

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from golf_env.core.cards import NAMES
-from golf_env.core.rules import Rules, check_present
+from golf_env.core.deck_checks import check_present
+from golf_env.core.rules import Rules
 from golf_env.core.view import Phase, View
 from golf_env.kernel.state import DOWN, JOKER, NO_CARD, NOBODY, PUBLIC, RANKS
 from golf_env.support import Array, BadValue, check_type, whole_number
