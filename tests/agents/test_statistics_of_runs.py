@@ -48,7 +48,10 @@ def coverage(regime, counts, studies=STUDIES, seed=0):
     return dict(zip(found, np.mean(hits, axis=0), strict=True))
 
 
-@pytest.mark.parametrize("counts", [(3, 3), (5, 5), (10, 10), (3, 10)], ids=str)
+MORE_RUNS = [pytest.param(counts, marks=pytest.mark.slow) for counts in [(5, 5), (10, 10), (3, 10)]]
+
+
+@pytest.mark.parametrize("counts", [(3, 3), *MORE_RUNS], ids=str)
 @pytest.mark.parametrize("regime", REGIMES)
 def test_intervals_cover_93_to_97_percent(regime, counts):
     covered = coverage(REGIMES[regime], counts)

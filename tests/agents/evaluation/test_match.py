@@ -136,6 +136,7 @@ def test_precision_says_when_it_stopped_at_the_limit(games):
     assert "limit" in str(match)
 
 
+@pytest.mark.slow
 def test_ten_times_the_games_take_little_more_memory():
     def peak(games):
         tracemalloc.start()

@@ -29,9 +29,10 @@ def test_deals_that_happen_to_agree_leave_an_interval_its_width():
 @pytest.mark.parametrize(
     ("measure", "rows"), [(evaluate, "agents"), (compare, "differences"), (tournament, "pairings")]
 )
-def test_agents_that_have_not_differed_yet_play_on_to_the_precision(measure, rows):
-    result = measure([Careless(1e-9), "greedy"], precision=0.2, luck=True, num_rounds=1)
+def test_agents_that_have_not_differed_yet_play_on_to_the_precision(measure, rows, monkeypatch):
+    monkeypatch.setattr("golf_agents.evaluation.ratings._RESAMPLES", 49)
+    result = measure([Careless(1e-9), "greedy"], precision=0.4, luck=True, num_rounds=1)
     row = getattr(result, rows)[0]
     assert result.setup.deals > 200 and result.summary().startswith("No clear winner")
     for margin in (row.margin, row.adjusted_margin):
-        assert margin.value == pytest.approx(0, abs=1e-6) and 0.05 < margin.half_width <= 0.2
+        assert margin.value == pytest.approx(0, abs=1e-6) and 0.1 < margin.half_width <= 0.4

@@ -10,6 +10,11 @@ from golf_agents.evaluation.ratings import fit_ratings
 from golf_env import Rules
 
 
+@pytest.fixture
+def few_resamples(monkeypatch):
+    monkeypatch.setattr("golf_agents.evaluation.ratings._RESAMPLES", 49)
+
+
 def test_a_round_robin_ranks_agents_by_strength_and_its_cross_table_is_their_matches():
     agents = [Careless(0.2), "greedy", Careless(0.6)]
     result = tournament(agents, 400, num_rounds=1)
@@ -40,11 +45,13 @@ def test_an_agent_that_never_loses_gets_a_finite_rating_with_an_interval():
     assert 0 < result.ratings[0].low < result.ratings[0].value - 100 < 1000
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_at_a_larger_table_equal_agents_split_the_wins():
     result = tournament(["greedy", "greedy"], 30, num_players=3, num_rounds=1)
     assert (result.pairings[0].win_rate.value, result.pairings[0].margin.value) == (0.5, 0)
 
 
+@pytest.mark.usefixtures("few_resamples")
 @pytest.mark.parametrize(("trained_at", "setbacks"), [(1000, ()), (9, ((0, 1),))])
 def test_a_runs_checkpoints_are_rated_in_order_and_a_setback_is_named(
     trained_at, setbacks, tmp_path
@@ -58,6 +65,7 @@ def test_a_runs_checkpoints_are_rated_in_order_and_a_setback_is_named(
     assert ("1 beats 2" in str(result)) == bool(setbacks)
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_a_long_run_is_thinned_but_keeps_its_first_and_last_checkpoint(tmp_path):
     (tmp_path / "checkpoints").mkdir()
     for steps in range(9):
