@@ -6,7 +6,6 @@ import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint, CheckpointError
 from golf_agents.models.own_network import (
-    NetworkSpec,  # noqa: F401 (Pickles of 0.2.0 find it here.)
     first_states,
     is_as_saved,
     name_of,
