@@ -1,6 +1,5 @@
 """`GolfVecEnv`: one seat at many tables, as a Stable-Baselines3 `VecEnv`."""
 
-import warnings
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,8 +7,9 @@ import numpy as np
 from golf_agents.envs import OneSeatForm, OneSeatTables, Opponents, SeatStep
 from golf_env import Rules
 from golf_env.core import RuleFields, as_actions
+from golf_env.envs import refuse_reset_options
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, BadValue, brief, locked, require_extra, seed_or_random
+from golf_env.support import Array, BadValue, locked, require_extra, seed_or_random
 
 try:
     from stable_baselines3.common.vec_env.base_vec_env import (
@@ -52,7 +52,7 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         *,
         render_mode: str | None = None,
         reveal: bool = False,
-        opponents: Opponents = "greedy",
+        opponents: Opponents = "greedy-v0",
         seat: int | None = None,
         record: bool = False,
         remove_luck: bool = False,
@@ -77,13 +77,14 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         self._next_seed = seed_or_random(seed)
         return [self._next_seed] * self.num_envs
 
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        """Refuse any options for the next `reset`, as `Golf-v0` does."""
+        for each in options if isinstance(options, list) else [options]:
+            refuse_reset_options(each)
+
     @locked
     def reset(self) -> Array:
         """Start a game at every table."""
-        if options := next(filter(None, self._options), None):
-            message = f"GolfVecEnv has no reset options; ignoring {brief(options)}"
-            warnings.warn(message, stacklevel=3)
-            self._reset_options()
         self.reset_infos = self._infos(self.core.reset(self._next_seed))
         self._next_seed = None
         return self.core.observe()

@@ -1,6 +1,5 @@
 """`Golf-v0`: one seat against opponents, as a Gymnasium environment and its native vector form."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Unpack
 
@@ -15,9 +14,10 @@ from golf_agents.envs.one_seat import OneSeatTables, SeatStep
 from golf_agents.envs.pool import Opponents
 from golf_env import Record, Rules
 from golf_env.core import RuleFields, as_action, as_actions, refusal
+from golf_env.envs import marked, refuse_reset_options
 from golf_env.recording import required
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, BadValue, brief, locked, seed_or_random, whole_number
+from golf_env.support import Array, BadValue, locked, seed_or_random, whole_number
 
 
 class _Seeded(OneSeatForm):
@@ -43,8 +43,7 @@ class _Seeded(OneSeatForm):
 
     def _next_seed(self, seed: Any, options: dict[str, Any] | None) -> int | None:
         """Return the seed that a reset starts the tables from, or `None` to play on."""
-        if options:
-            warnings.warn(f"Golf-v0 has no reset options; ignoring {brief(options)}", stacklevel=4)
+        refuse_reset_options(options)
         if seed is not None:
             self._set_seed(seed := seed_or_random(seed))
         elif self._np_random_seed == -1 and self._np_random:  # The user has set `np_random`.
@@ -76,7 +75,7 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
         render_mode: str | None = None,
         reveal: bool = False,
         *,
-        opponents: Opponents = "greedy",
+        opponents: Opponents = "greedy-v0",
         seat: int | None = None,
         record: bool = False,
         remove_luck: bool = False,
@@ -165,7 +164,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         reveal: bool = False,
         *,
         max_episode_steps: int | None = None,
-        opponents: Opponents = "greedy",
+        opponents: Opponents = "greedy-v0",
         seat: int | None = None,
         record: bool = False,
         remove_luck: bool = False,
@@ -184,8 +183,10 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         self.num_envs, self.rules = core.count, core.rules
         self.single_observation_space = core.observation_space
         self.single_action_space = core.action_space
-        self.observation_space = batch_space(core.observation_space, core.count)
-        self.action_space = batch_space(core.action_space, core.count)
+        self.observation_space, self.action_space = (
+            marked(batch_space(space, core.count), core.rules, core.settings)
+            for space in (core.observation_space, core.action_space)
+        )
 
     @locked
     def reset(

@@ -11,10 +11,11 @@ from golf_agents.envs.replies import NO_ACTION, GymnasiumStep, Replies
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_agents.players.bots import GreedyBot
+from golf_agents.players.plain import opponent_at
 from golf_env import Decisions, Rules, View
 from golf_env.core import RuleFields, observation_bounds, resolve_rules
 from golf_env.engine import MAX_TABLES, Tables, ValueFunction, expected_margins
-from golf_env.envs import REWARDS, Settings
+from golf_env.envs import REWARDS, Settings, marked
 from golf_env.kernel import POINTS_PER_REWARD
 from golf_env.recording import Recorder
 from golf_env.support import Array, flag, seed_or_random, whole_number
@@ -51,7 +52,7 @@ class OneSeatTables:
         self,
         count: int,
         seed: int | None,
-        opponents: Opponents = "greedy",
+        opponents: Opponents = "greedy-v0",
         seat: int | None = None,
         record: bool = False,
         reward: str = "margin",
@@ -66,8 +67,9 @@ class OneSeatTables:
         self.settings = Settings(reward, observation, on_illegal, remove_luck)
         players = self.rules.num_players
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
-        self.observation_space = spaces.Box(*observation_bounds(self.rules, observation))
-        self.action_space = spaces.Discrete(self.rules.num_actions)
+        bounds, actions = observation_bounds(self.rules, observation), self.rules.num_actions
+        self.observation_space = marked(spaces.Box(*bounds), self.rules, self.settings)
+        self.action_space = marked(spaces.Discrete(actions), self.rules, self.settings)
         self.tables = Tables(self.rules, np.arange(self.count), 0)
         self.recorder = Recorder(self.tables) if flag("record", record) else None
         self.luck: ValueFunction | None = expected_margins if remove_luck else None
@@ -171,7 +173,8 @@ class OneSeatTables:
         for agent in (agent for pool in self._pools for agent in pool.agents):
             if id(agent) not in keys:
                 keys[id(agent)] = self._next_key
-                self._agents[self._next_key] = agent.seeded(int(self._rng.integers(2**63)))
+                seed = int(self._rng.integers(2**63))
+                self._agents[self._next_key] = opponent_at(self.tables, agent).seeded(seed)
                 self._next_key += 1
         self._choices = [
             (np.array([keys[id(agent)] for agent in pool.agents]), np.cumsum(pool.weights)[:-1])

@@ -1,5 +1,7 @@
 """The environments in which every seat is the caller's: PettingZoo's AEC form and the batch."""
 
 from golf_env.envs.batch import BatchEnv
+from golf_env.envs.reset_options import refuse_reset_options
 from golf_env.envs.settings import REWARDS, Settings
+from golf_env.envs.spaces import marked, marked_rules
 from golf_env.envs.transitions import GAME_OVER, OPEN, Credit

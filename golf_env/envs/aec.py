@@ -1,7 +1,7 @@
 """The PettingZoo AEC environment. It makes its own checks, so it needs no wrappers."""
 
-import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,14 +10,15 @@ from pettingzoo import AECEnv
 
 from golf_env.core.actions import as_action
 from golf_env.core.observation import new_odds, observation_bounds, pack_layout
-from golf_env.core.rules import RuleFields, Rules, check_deal, resolve_rules
+from golf_env.core.rules import RuleFields, Rules, resolve_rules
 from golf_env.core.view import View
 from golf_env.engine.game import Game
 from golf_env.engine.luck import play_with_luck
 from golf_env.engine.tables import StepResult, Tables
 from golf_env.envs.global_state import global_state, state_bounds
+from golf_env.envs.reset_options import dealer_and_deals
 from golf_env.envs.settings import REWARDS, Settings
-from golf_env.envs.spaces import ActionSpace
+from golf_env.envs.spaces import ActionSpace, marked
 from golf_env.kernel import POINTS_PER_REWARD, loops
 from golf_env.kernel.state import GAME_ENDED, MARGIN_REWARD, REFUSED, ROUND_ENDED
 from golf_env.recording.records import Record, record_game
@@ -28,11 +29,9 @@ from golf_env.support import (
     BadValue,
     Locked,
     brief,
-    check_type,
     locked,
     one_of,
     seed_or_random,
-    whole_number,
 )
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # NumPy takes these in faster.
@@ -75,13 +74,17 @@ class GolfEnv(Locked, AECEnv[str, dict[str, Array], int | None]):  # type: ignor
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
         self.agents: list[str] = []
         actions, bounds = self.rules.num_actions, observation_bounds(self.rules, observation)
+        mark = partial(marked, rules=self.rules, settings=self.settings)
         self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=spaces.Box(*bounds), action_mask=spaces.Box(0, 1, (actions,), np.int8)
+            agent: mark(
+                spaces.Dict(
+                    observation=mark(spaces.Box(*bounds)),
+                    action_mask=spaces.Box(0, 1, (actions,), np.int8),
+                )
             )
             for agent in self.possible_agents
         }
-        self.action_spaces = {agent: ActionSpace(actions) for agent in self.possible_agents}
+        self.action_spaces = {agent: mark(ActionSpace(actions)) for agent in self.possible_agents}
         self.state_space = spaces.Box(*state_bounds(self.rules, observation))
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._offsets, self._size = pack_layout(self.rules, observation)
@@ -100,7 +103,7 @@ class GolfEnv(Locked, AECEnv[str, dict[str, Array], int | None]):  # type: ignor
         """Return an agent's observation space."""
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> ActionSpace:
+    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
         """Return an agent's action space."""
         return self.action_spaces[agent]
 
@@ -110,7 +113,7 @@ class GolfEnv(Locked, AECEnv[str, dict[str, Array], int | None]):  # type: ignor
 
         `options` may fix the first `"dealer"`, and stack the first rounds with `"deals"`.
         """
-        dealer, deals = _read_options(self.rules, options)
+        dealer, deals = dealer_and_deals(self.rules, options)
         game = self._game
         if game is None or seed is not None:
             game = Game(self.rules, seed_or_random(seed))
@@ -285,20 +288,3 @@ class GolfEnv(Locked, AECEnv[str, dict[str, Array], int | None]):  # type: ignor
         if action is not None:
             raise BadValue(f"the game is over, so action must be None, not {brief(action)}")
         self._was_dead_step(None)
-
-
-def _read_options(
-    rules: Rules, options: Mapping[str, Any] | None
-) -> tuple[int | None, list[tuple[int, ...]]]:
-    options = {} if options is None else options
-    check_type("options", options, Mapping, "a dict")
-    for key in options.keys() - {"dealer", "deals", "options"}:  # PettingZoo's test sends the last.
-        message = f"reset() ignores the option {brief(key)}; it knows 'dealer' and 'deals'"
-        warnings.warn(message, stacklevel=4)
-    dealer, deals = options.get("dealer"), options.get("deals", ())
-    if dealer is not None:
-        dealer = whole_number("dealer", dealer, 0, rules.num_players - 1)
-    check_type("deals", deals, list | tuple | np.ndarray, "a list of decks")
-    if len(deals) > rules.num_rounds:
-        raise BadValue(f"deals has {len(deals)} decks, but num_rounds is {rules.num_rounds}")
-    return dealer, [check_deal(f"deals[{n}]", deck, rules) for n, deck in enumerate(deals)]

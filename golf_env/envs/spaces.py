@@ -1,9 +1,38 @@
-"""The action space."""
+"""The environments' spaces, which record the rules and the settings.
 
-from typing import Any
+Libraries save a model's spaces with it, and so the model's file tells what it trained on. The
+record is a dict of plain values in the attribute `golf`: unpickling it needs nothing of ours.
+"""
+
+from dataclasses import asdict
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
+
+from golf_env.core.rules import Rules, plain_rules, resolve_rules
+from golf_env.envs.settings import Settings
+from golf_env.support import concerning
+
+_Space = TypeVar("_Space", bound=spaces.Space[Any])
+
+
+def marked(space: _Space, rules: Rules, settings: Settings) -> _Space:
+    """Record the rules and the settings in a space, and return it."""
+    vars(space)["golf"] = {"rules": plain_rules(rules), "settings": asdict(settings)}
+    return space
+
+
+def marked_rules(*candidates: spaces.Space[Any]) -> Rules | None:
+    """Return the rules in the first of these spaces that records any.
+
+    A wrapper that replaces the observation space usually keeps the action space, so ask both.
+    """
+    for space in candidates:
+        if mark := vars(space).get("golf"):
+            with concerning("the rules that its spaces record"):
+                return resolve_rules(None, mark["rules"])
+    return None
 
 
 class ActionSpace(spaces.Discrete[np.int64]):
@@ -12,6 +41,9 @@ class ActionSpace(spaces.Discrete[np.int64]):
     Gymnasium's checks of the mask take longer than a whole step of the game. The samples are the
     ones that `Discrete` draws from the same seed.
     """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return spaces.Discrete, (int(self.n),), vars(self)  # A saved model must not need our class.
 
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
         """Draw an action, from those whose entry in `mask` is 1 if there is a mask."""

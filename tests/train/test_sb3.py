@@ -156,11 +156,13 @@ def test_text_is_returned_or_printed_for_each_table(capsys):
     assert capsys.readouterr().out == "".join(f"{one}\n\n" for one in text.env_method("render"))
 
 
-def test_reset_options_are_not_dropped_in_silence():
+@pytest.mark.parametrize("options", [{"deals": ["A 2"]}, [{}, {"deals": ["A 2"]}]])
+def test_reset_options_are_refused(options):
     env = GolfVecEnv(2, 0)
-    env.set_options({"dealer": 1})
-    with pytest.warns(UserWarning, match="no reset options.*dealer"):
-        env.reset()
+    with pytest.raises(ValueError, match=r"no reset options.*deals.*golf_v0\.env"):
+        env.set_options(options)
+    env.set_options([{}, {}])
+    np.testing.assert_array_equal(env.reset(), GolfVecEnv(2, 0).reset())
 
 
 def test_more_tables_than_the_limit_are_refused():

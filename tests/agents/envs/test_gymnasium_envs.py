@@ -137,6 +137,7 @@ def test_both_forms_play_on_in_a_spawned_process():
             np.testing.assert_array_equal(there[0], step(env)[0])
 
 
+@pytest.mark.slow
 def test_spawned_workers_deal_different_cards():
     envs = make_vec(2, "async", {"context": "spawn"}, record=True)
     try:
@@ -319,3 +320,13 @@ def test_a_list_of_seeds_gives_each_table_the_games_of_its_seed(opponents):
     assert np.array_equal(ours.reset(seed=1)[0], usual)
     with pytest.raises(ValueError, match="seed must have 3 entries, not 2"):
         ours.reset(seed=[1, 2])
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_deck_cannot_be_stacked_and_the_game_goes_on(make):
+    env = make("Golf-v0")
+    env.reset(seed=0, options={})
+    before = env.unwrapped.view()
+    with pytest.raises(ValueError, match=r"no reset options.*deals.*golf_v0\.env"):
+        env.reset(seed=1, options={"deals": ["A 2 3 4 5 6 7 8 9 10 J Q K " * 4]})
+    assert env.unwrapped.view() == before and env.np_random_seed == 0

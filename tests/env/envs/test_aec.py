@@ -206,6 +206,7 @@ def test_seeds_games_and_rounds_share_no_deal():
         ({"seed": 1.0}, "seed"),
         ({"options": [1]}, "options"),
         ({"options": {"dealer": 2}}, "dealer"),
+        ({"options": {"deal": [stacked("K")]}}, "no option 'deal'; did you mean 'deals'"),
         ({"options": {"deals": "A 2 3"}}, "deals must be a list"),
         ({"options": {"deals": [stacked("K")[1:]]}}, r"deals\[0\] has 51 cards"),
         ({"options": {"deals": [stacked("K"), [0] * 52]}}, r"deals\[1\] has 52 cards of rank A"),
@@ -218,11 +219,6 @@ def test_a_bad_reset_is_refused_and_the_game_goes_on(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         env.reset(**arguments)
     assert views(env) == was
-
-
-def test_an_unknown_option_gets_a_warning():
-    with pytest.warns(UserWarning, match="'deal'"):
-        golf_v0.env().reset(options={"deal": []})
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
