@@ -1,6 +1,7 @@
 """A user's batched policy function as an agent."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,12 +9,17 @@ import numpy as np
 from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.plain import ViewAgent  # noqa: F401 (Pickles name it here.)
+from golf_agents.players.single_round import policy_inputs, refuse_if_totals_matter
 from golf_agents.players.text import TextAgent  # noqa: F401 (Pickles name it here.)
-from golf_env import Decisions
-from golf_env.core import OBSERVATIONS, as_actions, game_features
+from golf_env import Decisions, Rules
+from golf_env.core import OBSERVATIONS, as_actions
 from golf_env.support import Array, BadType, BadValue, brief, check_type, flag, one_of
 
 PolicyFunction: TypeAlias = Callable[..., Any]
+
+
+class _TrialFailed(Exception):
+    """A function gave no actions for the trial positions."""
 
 
 class FunctionAgent(RememberingAgent):
@@ -25,7 +31,7 @@ class FunctionAgent(RememberingAgent):
         self,
         policy: PolicyFunction,
         observation: str,
-        single_round: bool,
+        single_round: bool | None,
         name: str,
         state: Array | None = None,
     ) -> None:
@@ -33,13 +39,33 @@ class FunctionAgent(RememberingAgent):
         self.policy, self.name = policy, name
         self.observation, self.single_round = observation, single_round
         self.state, self.remembers = state, state is not None
+        self._tried: set[Rules] = set()
+
+    def check_before_play(self, rules: Rules) -> None:
+        """Raise if it matters whether the function trained on single rounds, unless told."""
+        if self.single_round is not None or rules in self._tried:
+            return
+        how = "give from_policy single_round=True if it did, or else single_round=False"
+        with suppress(_TrialFailed):  # It fails in play too, where the error can show the game.
+            refuse_if_totals_matter(self.name, self._first_moves, rules, self.observation, how)
+        self._tried.add(rules)
+
+    def _first_moves(self, observations: Array, masks: Array) -> Array:
+        """Return the actions of seats that remember nothing yet."""
+        try:
+            if self.state is None:
+                return as_actions(self.policy(observations, masks), len(masks))
+            states = np.stack([self.state] * len(masks))
+            return as_actions(self.policy(observations, masks, states)[0], len(masks))
+        except (Exception, SystemExit) as error:
+            raise _TrialFailed from error
 
     def _choose(self, decisions: Decisions) -> Array:
         """Call the function once, for all tables."""
         observations = policy_inputs(decisions, self.observation, self.single_round)
         if not self.remembers:
             return as_actions(self.policy(observations, decisions.action_masks()), len(decisions))
-        before = np.stack(self._recall(decisions, lambda: self.state, self.single_round))
+        before = np.stack(self._recall(decisions, lambda: self.state, bool(self.single_round)))
         answer = self.policy(observations, decisions.action_masks(), before)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise BadType(f"{self.name} must return actions and states, not {brief(answer)}")
@@ -53,19 +79,11 @@ class FunctionAgent(RememberingAgent):
         return actions
 
 
-def policy_inputs(decisions: Decisions, observation: str, single_round: bool) -> Array:
-    """Return the observations. For a policy that knows only single rounds, each looks like one."""
-    observations = decisions.observe(observation)
-    if single_round and decisions.rules.num_rounds > 1:
-        observations[:, game_features(decisions.rules, observation)] = 0
-    return observations
-
-
 def from_policy(
     fn: PolicyFunction,
     observation: str = "full",
     *,
-    single_round: bool = False,
+    single_round: bool | None = None,
     name: str | None = None,
     state: Any = None,
 ) -> Agent:
@@ -75,10 +93,14 @@ def from_policy(
         fn: Takes (N, D) float32 observations and (N, A) bool masks, and returns N integers.
         observation: The kind that `fn` was trained on.
         single_round: `fn` was trained with `num_rounds=1`: hide the totals and the rounds left.
+            Unless this is given, `fn` is called on 1,024 trial positions before games of several
+            rounds, 4 times or 36 if it samples, and is refused if hiding them changes its moves.
         name: How results call it. By default, the function's name.
         state: For a policy with memory, an array: the state of one seat when a game begins, or
             with `single_round` a round. `fn(observations, masks, states)` then gets a row of state
             for each table, and returns `actions, states`.
+
+    Set `worker_safe = True` on the result to let a match's `workers` play it.
     """
     check_type("fn", fn, Callable, "a function of observations and masks")
     if state is not None and (state := np.array(state)).dtype.kind not in "biufc":
@@ -86,7 +108,7 @@ def from_policy(
     return FunctionAgent(
         fn,
         one_of("observation", observation, OBSERVATIONS),
-        flag("single_round", single_round),
+        None if single_round is None else flag("single_round", single_round),
         str(name or getattr(fn, "__name__", type(fn).__name__)),
         state,
     )

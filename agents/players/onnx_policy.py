@@ -10,10 +10,10 @@ import numpy as np
 
 from golf_agents.models.checkpoints import HEADER_KEY, check_fit
 from golf_agents.models.probes import probe_positions
-from golf_agents.players.adapters import policy_inputs
 from golf_agents.players.base import CheckedAgent
 from golf_agents.players.names import AgentName
 from golf_agents.players.policy import TIE, pick_actions
+from golf_agents.players.single_round import policy_inputs, refuse_if_totals_matter
 from golf_env import Decisions, Rules
 from golf_env.core import (
     OBSERVATION_VERSION,
@@ -26,6 +26,7 @@ from golf_env.support import Array, BadValue, flag, require_extra
 
 # ONNX's names for NumPy's types. The others have the same names in both.
 _FRACTIONS = {"float": "float32", "double": "float64", "float16": "float16"}
+_FOLDER_OF_WEIGHTS = "session.model_external_initializers_file_folder_path"
 
 
 class OnnxAgent(CheckedAgent):
@@ -33,28 +34,34 @@ class OnnxAgent(CheckedAgent):
 
     thread_safe = can_sample = can_transfer = True
 
-    def __init__(self, name: AgentName, seed: int, single_round: bool = False) -> None:
+    def __init__(self, name: AgentName, seed: int, single_round: bool | None = None) -> None:
         require_extra("onnx", "an ONNX model")
         super().__init__(seed)
         self.path, self.name = name.path.absolute(), name.text
-        self.single_round = flag("single_round", single_round)
+        self.single_round = None if single_round is None else flag("single_round", single_round)
         self._read()
-        self._open()
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_session"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if "_model" not in state and self._read() != state["sha256"]:  # 0.2.0 kept only the path.
-            raise BadValue(f"{self.name} has changed since it was loaded")
-        self._open()
+        self._session = self._new_session()
 
     def check(self, rules: Rules) -> None:
         """Raise unless the model's rules, if it names any, and its sizes fit these rules."""
         if self.rules and not self.transfer:
             check_fit(self.name, self.rules, rules)
         self._gives_chances(rules)
+
+    def check_before_play(self, rules: Rules) -> None:
+        """Raise if it matters whether the model trained on single rounds, unless told."""
+        if self.single_round is None and not self.rules:  # Our exports hide what they have to.
+            how = f"write {self.name}:single_round=true if it did, or else single_round=false"
+            refuse_if_totals_matter(self.name, self._best, rules, self._observation(rules), how)
+
+    def _best(self, observations: Array, masks: Array) -> Array:
+        return pick_actions(self, self._ratings(observations, masks), masks, False, 0.0)
 
     def _choose(self, decisions: Decisions) -> Array:
         # Only our own exports have slots that tie but for rounding.
@@ -91,16 +98,26 @@ class OnnxAgent(CheckedAgent):
             raise BadValue(f"{self.name} must give a value for each table, not {values.shape}")
         return values.ravel()
 
-    def _read(self) -> str:
-        """Take the whole model into memory, where no file can change it. Return the file's hash."""
+    def _read(self) -> None:
+        """Take the whole model into memory, where no file can change it, and open it."""
         if not self.path.is_file():
             raise BadValue(f"there is no ONNX model at {self.name!r}")
-        self._model = file = self.path.read_bytes()
-        if b"location" in file:  # the key by which a tensor names another file
+        self._model = self.path.read_bytes()
+        try:
+            self._session = self._new_session()
+        except BadValue:  # Its weights lie in other files; or it is damaged, and fails again.
             with self._runtime() as (runtime, options):  # It refuses files outside the folder.
                 self._model = runtime.ModelCompiler(options, self.path).compile_to_bytes()
+            self._session = self._new_session()
         self.sha256 = hashlib.sha256(self._model).hexdigest()
-        return hashlib.sha256(file).hexdigest()
+        self._inspect()
+
+    def _new_session(self) -> Any:
+        """Open the model from its bytes alone."""
+        with self._runtime() as (runtime, options):
+            # It would look for weights in the current folder. Under a file's path it finds none.
+            options.add_session_config_entry(_FOLDER_OF_WEIGHTS, str(self.path))
+            return runtime.InferenceSession(self._model, options, ["CPUExecutionProvider"])
 
     @contextmanager
     def _runtime(self) -> Iterator[tuple[Any, Any]]:
@@ -113,10 +130,9 @@ class OnnxAgent(CheckedAgent):
         except Exception as error:
             raise BadValue(f"{self.name}: not a usable ONNX model: {error}") from None
 
-    def _open(self) -> None:
-        with self._runtime() as (runtime, options):
-            session = runtime.InferenceSession(self._model, options, ["CPUExecutionProvider"])
-        self._session, self._tried = session, dict[Rules, bool]()
+    def _inspect(self) -> None:
+        """Find the session's inputs, outputs and rules, or raise if they are not a policy's."""
+        session, self._tried = self._session, dict[Rules, bool]()
         self._inputs = {
             x.name: (x.shape, x.type[len("tensor(") : -1]) for x in session.get_inputs()
         }

@@ -1,5 +1,6 @@
 """A model from any framework plays, or is refused with what was expected and what was found."""
 
+import hashlib
 import json
 import pickle
 from pathlib import Path
@@ -13,7 +14,11 @@ from onnx import TensorProto, helper, numpy_helper
 from golf_agents import compare_groups, evaluate, from_policy, load
 from golf_env import golf_v0
 
-WEIGHTS = np.random.default_rng(0).normal(size=(324, 9)) * 1e-3
+LAYOUT = golf_v0.observation_layout()
+GAME = np.r_[LAYOUT["totals"], LAYOUT["rounds_left"]]
+SWAYED = np.random.default_rng(0).normal(size=(324, 9)) * 1e-3
+WEIGHTS = SWAYED.copy()
+WEIGHTS[GAME], SWAYED[GAME] = 0, SWAYED[GAME] * 10
 SHORT = {"luck": False, "num_rounds": 2, "max_turns": 5}
 
 
@@ -61,21 +66,31 @@ def in_numpy(weights=WEIGHTS, **options):
     def best(observations, masks):
         return np.where(masks, observations @ weights, -np.inf).argmax(axis=1)
 
-    return from_policy(best, **options)
+    return from_policy(best, **{"single_round": False} | options)
 
 
-@pytest.mark.parametrize("batch", ["n", 1, 7])
-@pytest.mark.parametrize("names", [("x", "y"), ("observation", "logits")])
+@pytest.mark.parametrize(
+    ("batch", "names"), [("n", ("x", "y")), (1, ("observation", "logits")), (7, ("x", "y"))]
+)
 def test_a_model_takes_its_best_legal_action(batch, names):
     match = evaluate([linear(batch=batch, names=names), in_numpy()], 20, **SHORT)
-    assert match.agents[0].margin == (0, 0, 0) and match.setup.checkpoints.keys() == {"m.onnx"}
+    assert match.agents[0].margin.value == 0 and match.setup.checkpoints.keys() == {"m.onnx"}
 
 
 def test_its_size_decides_the_observation_and_an_option_hides_the_game():
     size = golf_v0.observation_layout(observation="raw")["turns_left"].stop
-    twin = in_numpy(WEIGHTS[:size], observation="raw", single_round=True)
-    match = evaluate([f"{linear(weights=WEIGHTS[:size])}:single_round=true", twin], 20, **SHORT)
-    assert match.agents[0].margin == (0, 0, 0)
+    twin = in_numpy(WEIGHTS[:size], observation="raw")
+    match = evaluate([f"{linear(weights=SWAYED[:size])}:single_round=true", twin], 20, **SHORT)
+    assert match.agents[0].margin.value == 0
+
+
+def test_a_model_that_the_totals_sway_is_refused_until_the_user_says_how_it_trained():
+    with pytest.raises(ValueError, match=r"num_rounds=1; write m\.onnx:single_round=true"):
+        evaluate([linear(weights=SWAYED), "greedy"], 2, **SHORT)
+    ours = linear("ours.onnx", SWAYED * 1e6, header=json.dumps({"rules": {}}))
+    for name, rounds in (("m.onnx:single_round=false", 2), ("m.onnx", 1), (ours, 2)):
+        match = evaluate([name, in_numpy(SWAYED)], 4, **SHORT | {"num_rounds": rounds})
+        assert match.agents[0].margin.value == 0
 
 
 def test_it_plays_wherever_an_agent_is_taken(capfd):
@@ -156,10 +171,22 @@ def test_weights_may_lie_in_the_models_folder_and_nowhere_else(tmp_path):
         WEIGHTS.tofile(name)
     Path("own/link.bin").symlink_to("../far.bin")
     match = evaluate([linear("own/m.onnx", outside="near.bin"), in_numpy()], 4, **SHORT)
-    assert match.agents[0].margin == (0, 0, 0)
+    assert match.agents[0].margin.value == 0
     for place in ("../far.bin", str(tmp_path / "far.bin"), "link.bin"):
         with pytest.raises(ValueError, match="External data path"):
             load(linear("own/m.onnx", outside=place))
+
+
+def test_weights_never_come_from_the_current_folder():
+    (-WEIGHTS).tofile("m.onnx.data")
+    beside, whole = load(beside_its_weights("a", WEIGHTS)), load(linear("whole.onnx"))
+    decisions = some_decisions()
+    np.testing.assert_allclose(beside.probabilities(decisions), whole.probabilities(decisions))
+
+
+def test_a_model_in_one_file_has_that_files_hash_whatever_its_names():
+    path = Path(linear(names=("location", "allocation")))
+    assert load(path).sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def test_no_decisions_get_empty_answers():
