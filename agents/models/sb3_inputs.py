@@ -1,30 +1,30 @@
-"""What a Stable-Baselines3 model was shown in training, so that it gets the same in play.
+"""What a Stable-Baselines3 model trained on, so that it gets the same in play.
 
-A model may have trained under `VecNormalize` and `VecFrameStack`, and must otherwise have seen the
-observations as they come. Its last ones in training show whether it did.
+Its spaces record the rules. It may have trained under `VecNormalize` and `VecFrameStack`, and must
+otherwise have seen the observations as they come. Its last ones in training show whether it did.
+
+A `model` here is the attributes of a live model, or those that its file holds.
 """
 
 import os
 import pickle
-import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
-from golf_env import golf_v0
-from golf_env.core import observation_kind, observation_layout
+from golf_env import Rules
+from golf_env.envs import marked_rules
 from golf_env.support import Array, BadValue, brief, failing_as
 
-_HOW_TO_SAY = (
-    "Give vec_normalize=FILE, the statistics that VecNormalize.save wrote (at the command line, "
-    "sb3:model.zip:vec_normalize=FILE), or vec_normalize=False for the observations as they come; "
-    "under any other wrapper, use from_policy"
+_GIVE_STATISTICS = (
+    "give vec_normalize=FILE, the statistics that VecNormalize.save wrote (at the command line, "
+    "sb3:model.zip:vec_normalize=FILE)"
 )
-# Under any rules, at least this many features from an observation's first 1 on are 0 or 1.
-_ONE_HOT = observation_layout()["grids"].stop
+_ENOUGH_FOR_STATISTICS = 1000  # observations
 
 
 class Normaliser(NamedTuple):
@@ -34,51 +34,116 @@ class Normaliser(NamedTuple):
     deviation: Array
     limit: float
 
-    @classmethod
-    def of(cls, wrapper: Any) -> "Normaliser":
-        """Copy the statistics as they are now."""
-        moments = wrapper.obs_rms
-        return cls(moments.mean.copy(), np.sqrt(moments.var + wrapper.epsilon), wrapper.clip_obs)
-
     def apply(self, observations: Array) -> Array:
         """Return what the wrapper would make of these observations."""
         scaled: Array = (observations - self.mean) / self.deviation
         return scaled.clip(-self.limit, self.limit).astype(np.float32)
 
 
-def model_inputs(
-    name: str, model: Mapping[str, Any], vec_normalize: Any
-) -> tuple[tuple[Normaliser, ...], Array | None]:
-    """Return the normalisers to apply in turn, and observations from training before any of them.
+class LastObservations(NamedTuple):
+    """A model's last observations in training, where it still has them.
 
-    `model` holds a model's attributes. Whatever they leave open is said in a warning.
+    Attributes:
+        shown: As the model got them.
+        original: Before any `VecNormalize`.
+        normalised: Whether it is to get normalised observations in play.
+        given: Whether the user gave those statistics.
+        trusted: Whether the user has said to play whatever they show.
     """
-    from stable_baselines3.common.vec_env import VecNormalize
 
-    shape, layers = model["observation_space"].shape, _layers(model.get("env"))
-    if shape is None or len(shape) != 1:
-        return (), None  # It fits no table, and `check` will say so.
-    shown, original = model.get("_last_obs"), model.get("_last_original_obs")
-    if vec_normalize is None:
-        wrappers = [layer for layer in layers if isinstance(layer, VecNormalize) and layer.norm_obs]
-        if wrappers:
-            original = vars(wrappers[0]).get("old_obs", original)
-        if _is_altered(original if wrappers else shown):
+    shown: Array | None
+    original: Array | None
+    normalised: bool
+    given: bool
+    trusted: bool
+
+    def checked(self, name: str, are_true: Callable[[Array], bool]) -> Array | None:
+        """Raise if play would show the model something else. Return true observations, if any."""
+        shown, original = (
+            seen if seen is not None and are_true(seen) else None
+            for seen in (self.shown, self.original)
+        )
+        true = original if shown is None else shown
+        if self.trusted:
+            return true
+        if self.normalised and self.given and shown is not None:
+            raise BadValue(f"{name} was trained without VecNormalize; leave out vec_normalize")
+        changed = self.shown is not None and shown is None
+        if not self.normalised and changed and original is not None:
             raise BadValue(
-                f"{name} was trained on observations that a wrapper had changed. {_HOW_TO_SAY}"
+                f"{name} was trained on observations that a wrapper had changed, most likely "
+                f"VecNormalize; {_GIVE_STATISTICS}"
             )
-        if caveat := _caveat(model, wrappers, original if wrappers else shown):
-            warnings.warn(f"{name} {caveat}. {_HOW_TO_SAY}", stacklevel=4)
-    else:
-        wrappers = _given(name, vec_normalize, shape, stacked_frames(model["observation_space"]))
-        if wrappers and shown is not None and not _is_altered(shown):
-            warnings.warn(
-                f"{name} gets normalised observations, but its last ones in training were not; "
-                "if it trained without VecNormalize, leave out vec_normalize",
-                stacklevel=4,
+        if true is None and (self.original if self.normalised else self.shown) is not None:
+            raise BadValue(
+                f"{name} was trained on observations that a wrapper had changed, or under other "
+                "rules: its last ones do not fit their own cards. Apply that wrapper in a function "
+                "for from_policy, or give ignore_wrappers=True to measure the model without it"
             )
-    plain = (seen for seen in (shown, original) if seen is not None and not _is_altered(seen))
-    return tuple(map(Normaliser.of, wrappers)), next(plain, None)
+        return true
+
+
+def model_inputs(
+    name: str, model: Mapping[str, Any], vec_normalize: Any, ignore_wrappers: bool
+) -> tuple[tuple[Normaliser, ...], LastObservations]:
+    """Return the normalisers to apply in turn, and what is left to check once rules are known."""
+    shown, original = model.get("_last_obs"), model.get("_last_original_obs")
+    env, steps, given = model.get("env"), model.get("num_timesteps", 0), vec_normalize is not None
+    trusted = ignore_wrappers or vec_normalize is False
+    wrappers = _given(name, vec_normalize, model) if given else _normalising(env)
+    saw_these_statistics = not given and shown is not None
+    if wrappers and saw_these_statistics:
+        original = vars(wrappers[0]).get("old_obs", original)
+    if not trusted:
+        if steps and not given and shown is None and (not wrappers or original is None):
+            raise BadValue(
+                f"{name} does not show whether it was trained under VecNormalize or another "
+                "wrapper, as SB3's load(path, env) and set_env drop its last observations. Load it "
+                f"without env, or {_GIVE_STATISTICS}, or vec_normalize=False if it had no wrapper"
+            )
+        if not saw_these_statistics:
+            _check_statistics(name, wrappers, steps)
+        if _is_open(env) and any(env.env_is_wrapped(gymnasium.ActionWrapper)):
+            raise BadValue(
+                f"{name} was trained under an ActionWrapper, and would play without it. Apply it "
+                "in a function for from_policy, or give ignore_wrappers=True if it leaves legal "
+                "actions as they are"
+            )
+    normalisers = tuple(
+        Normaliser(moments.mean.copy(), np.sqrt(moments.var + wrapper.epsilon), wrapper.clip_obs)
+        for wrapper in wrappers
+        for moments in _moments(wrapper)
+    )
+    last = LastObservations(_vectors(shown), _vectors(original), bool(wrappers), given, trusted)
+    return normalisers, last
+
+
+def trained_rules(model: Mapping[str, Any]) -> Rules | None:
+    """Return the rules of a model's latest training, if they are known.
+
+    A model keeps the spaces of its first environment, so one that it has stepped since comes first.
+    """
+    if model.get("_last_obs") is not None and (rules := environment_rules(model)):
+        return rules
+    return marked_rules(model["observation_space"], model["action_space"])
+
+
+def environment_rules(model: Mapping[str, Any]) -> Rules | None:
+    """Return the rules of a live model's environment, if it tells them."""
+    if (env := model.get("env")) is None:
+        return None
+    rules = marked_rules(env.observation_space, env.action_space)
+    if rules is None and _is_open(env):  # A wrapper has replaced both spaces.
+        with suppress(AttributeError):  # SuperSuit's environments lack `has_attr` itself.
+            rules = env.get_attr("rules", 0)[0] if env.has_attr("rules") else None
+    return rules if isinstance(rules, Rules) else None
+
+
+def vector_space(space: Any) -> Any:
+    """Return the space of the observation vector, which the AEC environment puts in a `Dict`."""
+    if isinstance(space, gymnasium.spaces.Dict) and set(space) == {"observation", "action_mask"}:
+        return space["observation"]
+    return space
 
 
 def stacked_frames(space: Any) -> int:
@@ -99,56 +164,45 @@ def statistics_file(vec_normalize: Any) -> Path | None:
     return Path(vec_normalize).expanduser() if named else None
 
 
-def open_env(model: Mapping[str, Any]) -> Any:
-    """Return a model's environment, if it has one that can still be asked."""
-    env = model.get("env")
-    return None if env is None or getattr(env.unwrapped, "closed", False) else env
+def _is_open(env: Any) -> bool:
+    """Tell whether there is an environment that can still be asked."""
+    return env is not None and not getattr(env.unwrapped, "closed", False)
 
 
-def _layers(env: Any) -> list[Any]:
-    """Return a vector environment and its wrappers, from the inside out."""
-    return [] if env is None else [*_layers(vars(env).get("venv")), env]
+def _vectors(observations: Any) -> Array | None:
+    """Copy a batch of observations, or the vectors in the AEC environment's dicts."""
+    if isinstance(observations, Mapping):
+        observations = observations.get("observation")
+    return None if observations is None else np.array(observations)
 
 
-def _is_altered(observations: Any) -> bool:
-    if observations is None:
-        return False
-    starts = (observations != 0).argmax(axis=1)  # past the zeros of a stack that is not yet full
-    rows = (row[start : start + _ONE_HOT] for row, start in zip(observations, starts, strict=True))
-    return not all(np.isin(row, (0, 1)).all() for row in rows)
+def _normalising(env: Any) -> list[Any]:
+    """Return the `VecNormalize` wrappers that change observations, from the inside out."""
+    from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+
+    if not isinstance(env, VecEnvWrapper):
+        return []
+    inner = _normalising(env.venv)
+    return [*inner, env] if isinstance(env, VecNormalize) and env.norm_obs else inner
 
 
-def _differs_from_its_table(env: Any, observations: Array) -> bool:
-    """Tell whether the first observation shows its table's cards, and yet is not the table's."""
-    try:
-        view, seen = env.env_method("view", indices=0)[0], observations[0]
-    except RuntimeError:  # No game is under way.
-        return False
-    size = seen.size // stacked_frames(env.observation_space)
-    if (kind := observation_kind(view.rules, size)) is None:
-        return False
-    true, cards = golf_v0.observe(view, kind), observation_layout(view.rules, kind)["dealer"].stop
-    same = np.isclose(seen[-true.size :], true, atol=1e-3)
-    return bool(same[:cards].all() and not same.all())  # With other cards, the table has moved on.
+def _moments(wrapper: Any) -> list[Any]:
+    """Return the running statistics of a `VecNormalize`: for a `Dict`, those of each key."""
+    moments = wrapper.obs_rms
+    return list(moments.values()) if isinstance(moments, dict) else [moments]
 
 
-def _caveat(model: Mapping[str, Any], normalising: list[Any], seen: Array | None) -> str | None:
-    """Say why the model may have seen something other than what it will be shown."""
-    if (env := open_env(model)) is not None:
-        if any(env.env_is_wrapped(gymnasium.ActionWrapper)):  # No observation shows this one.
-            return "was trained under an ActionWrapper, and plays without it"
-        if seen is not None and env.has_attr("view") and _differs_from_its_table(env, seen):
-            return "was trained under a wrapper that changes observations, and plays without it"
-    if not model.get("num_timesteps"):
-        return None
-    if any(wrapper.obs_rms.count < 1 for wrapper in normalising):
-        return "is under a VecNormalize that has no statistics yet"
-    if not normalising and model.get("_last_obs") is None:
-        return "does not show whether it was trained under VecNormalize, and plays as if it was not"
-    return None
+def _check_statistics(name: str, wrappers: list[Any], steps: int) -> None:
+    """Raise if a `VecNormalize` has seen too little to be the one that the model trained under."""
+    counts = [round(moments.count) for wrapper in wrappers for moments in _moments(wrapper)]
+    if counts and min(counts) < min(steps, _ENOUGH_FOR_STATISTICS):
+        raise BadValue(
+            f"{name} was trained for {steps:,} steps, but its VecNormalize is a new one that has "
+            f"seen {min(counts):,}; {_GIVE_STATISTICS}"
+        )
 
 
-def _given(name: str, vec_normalize: Any, shape: tuple[int, ...], frames: int) -> list[Any]:
+def _given(name: str, vec_normalize: Any, model: Mapping[str, Any]) -> list[Any]:
     """Return the wrapper that the user gave, in a list, unless it leaves observations alone."""
     from stable_baselines3.common.vec_env import VecNormalize
 
@@ -163,10 +217,14 @@ def _given(name: str, vec_normalize: Any, shape: tuple[int, ...], frames: int) -
             "vec_normalize must be a VecNormalize, a file that its save method wrote, or False, "
             f"not {brief(vec_normalize)}"
         )
-    single = (shape[0] // frames,)  # The statistics may be those from before the stacking.
-    if wrapper.observation_space.shape not in (shape, single):
+    space, theirs = (
+        vector_space(model["observation_space"]),
+        vector_space(wrapper.observation_space),
+    )
+    frames = stacked_frames(space)  # The statistics may be those from before the stacking.
+    if theirs.shape != space.shape and (frames == 1 or theirs.shape != (space.shape[0] // frames,)):
         raise BadValue(
-            f"{name} takes observations of shape {shape}, but the statistics of vec_normalize are "
-            f"for {wrapper.observation_space.shape}; give those of the same run"
+            f"{name} takes observations of shape {space.shape}, but the statistics of "
+            f"vec_normalize are for {theirs.shape}; give those of the same run"
         )
     return [wrapper] if wrapper.norm_obs else []

@@ -3,50 +3,109 @@
 import copy
 import hashlib
 import inspect
-import warnings
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import check_fit
+from golf_agents.models.checkpoints import check_fit, differences, set_options
 from golf_agents.models.sb3_inputs import (
+    LastObservations,
     Normaliser,
+    environment_rules,
     model_inputs,
-    open_env,
     stacked_frames,
     statistics_file,
+    trained_rules,
+    vector_space,
 )
-from golf_agents.players.adapters import policy_inputs
+from golf_agents.models.true_observations import are_true
 from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.names import AgentName
 from golf_agents.players.policy import pick_actions
+from golf_agents.players.single_round import policy_inputs
 from golf_env import Decisions, Rules
-from golf_env.core import OBSERVATIONS, game_features, observation_kind, observation_size
-from golf_env.support import Array, BadType, BadValue, brief, failing_as, flag, require_extra
+from golf_env.core import (
+    BASE_RULES,
+    OBSERVATIONS,
+    game_features,
+    observation_kind,
+    observation_size,
+)
+from golf_env.support import (
+    Array,
+    BadType,
+    BadValue,
+    brief,
+    concerning,
+    failing_as,
+    flag,
+    require_extra,
+)
 
 _RATERS = ("q_net", "quantile_net", "get_distribution", "action_net")
 
 
 class SB3Agent(RememberingAgent):
-    """Plays the legal action that a model rates highest, whether or not it trained with masks."""
+    """Plays the legal action that a model rates highest, whether or not it trained with masks.
 
+    Attributes:
+        last_seen: True observations from the end of its training, if it has any.
+        frames: How many observations its `VecFrameStack` holds.
+        rules_unknown: Neither the model nor the user has said which rules it trained under.
+    """
+
+    last_seen: Array | None = None
     normalisers: tuple[Normaliser, ...] = ()
-    frames = 1  # observations in the stack of a VecFrameStack
-    can_transfer = True
+    frames = 1
+    rules_unknown = False
+    can_transfer = worker_safe = True
     _tied = False  # whether it plays under no other rules than its own
+    _unchecked: LastObservations | None = None  # Checking them takes rules, which may come later.
+    _recorded_one_round: bool | None = False  # what its spaces say, or None if they do not
 
     def __init__(
-        self, policy: Any, last_seen: object, name: str, single_round: bool | None = None
+        self,
+        policy: Any,
+        model: Mapping[str, Any],
+        name: str,
+        single_round: bool | None = None,
+        vec_normalize: Any = None,
+        house_rules: bool | None = None,
+        ignore_wrappers: bool = False,
     ) -> None:
+        """`model` has the attributes of a live model, or those that its file holds."""
         super().__init__(0)
-        self.policy, self.name, self.single_round = policy, name, single_round
-        self.last_seen = last_seen.copy() if isinstance(last_seen, np.ndarray) else None
-        self.rules = getattr(policy, "golf_rules", None)  # which an exported policy has
-        self._tied = self.rules is not None
+        _check_kind(name, policy)
+        policy.set_training_mode(False)
+        self.policy, self.name = policy, name
+        self.single_round = None if single_round is None else flag("single_round", single_round)
+        self.frames = stacked_frames(policy.observation_space)
+        self._find_rules(model, house_rules is None or flag("house_rules", house_rules))
+        ignore_wrappers = flag("ignore_wrappers", ignore_wrappers)
+        self.normalisers, self._unchecked = model_inputs(
+            name, model, vec_normalize, ignore_wrappers
+        )
+        if self.rules:
+            self._check_inputs(self.rules)
+
+    def _find_rules(self, model: Mapping[str, Any], may_have_house_rules: bool) -> None:
+        exported = getattr(self.policy, "golf_rules", None)
+        with concerning(self.name):
+            trained = trained_rules(model)
+            rules = trained or exported or environment_rules(model)
+        if exported:  # It hides the totals from itself, if it has to.
+            self.rules, self._tied = rules, True
+            return
+        if trained:
+            self._recorded_one_round = trained.num_rounds == 1
+        elif model.get("num_timesteps"):
+            self._recorded_one_round = None
+        if may_have_house_rules:
+            self.rules, self.rules_unknown = rules, rules is None
 
     @property
     def can_sample(self) -> bool:  # type: ignore[override]
@@ -59,17 +118,37 @@ class SB3Agent(RememberingAgent):
         return hasattr(self.policy, "lstm_actor") or self.frames > 1
 
     def check(self, rules: Rules) -> None:
-        """Raise unless the model's spaces fit these rules."""
+        """Raise unless the model fits these rules, and would see what it saw in training."""
         if self._tied and self.rules and not self.transfer:
             check_fit(self.name, self.rules, rules)
-        size = observation_size(rules, self._observation(rules))
-        if any(n.mean.size not in (size, size * self.frames) for n in self.normalisers):
+        self._check_inputs(rules)
+        known = self.single_round, self.last_seen, self._recorded_one_round
+        if rules.num_rounds > 1 and all(fact is None for fact in known):
+            raise BadValue(
+                f"{self.name} does not show whether it trained on single rounds; give "
+                "single_round=True if it had num_rounds=1, or else single_round=False"
+            )
+
+    def _check_inputs(self, rules: Rules) -> None:
+        size = observation_size(rules, kind := self._observation(rules))
+        widths = size, size * self.frames, rules.num_actions
+        if any(normaliser.mean.size not in widths for normaliser in self.normalisers):
             raise BadValue(f"{self.name} has the statistics of another run's VecNormalize")
+        if self._unchecked:
+            self.last_seen = self._unchecked.checked(
+                self.name, lambda seen: are_true(seen[:, -size:], rules, kind, bool(self.rules))
+            )
+            self._unchecked = None
 
     def _observation(self, rules: Rules) -> str:
-        shape = self.policy.observation_space.shape
-        actions = getattr(self.policy.action_space, "n", None)
-        kind = observation_kind(rules, shape[0] / self.frames) if len(shape or ()) == 1 else None
+        """Return the kind of observation that the model takes, if these rules have one."""
+        space, actions = self.policy.observation_space, getattr(self.policy.action_space, "n", None)
+        if (shape := vector_space(space).shape) is None:
+            raise BadValue(
+                f"{self.name} takes {brief(space)}, which is neither the observation vector nor a "
+                "Dict of observation and action_mask; wrap it with from_policy"
+            )
+        kind = observation_kind(rules, shape[0] / self.frames) if len(shape) == 1 else None
         if kind and actions == rules.num_actions:
             return kind
         sizes = " or ".join(f"{observation_size(rules, kind)} ({kind})" for kind in OBSERVATIONS)
@@ -82,9 +161,10 @@ class SB3Agent(RememberingAgent):
     def _knows_one_round(self, rules: Rules) -> bool:
         if self.single_round is not None:
             return self.single_round
-        # Only in a game of one round are the totals and the rounds left all zero.
+        # Its spaces are those of its first environment, so what it saw last comes first.
         if self.last_seen is None:
-            return False
+            return bool(self._recorded_one_round)
+        # Only in a game of one round are the totals and the rounds left all zero.
         latest = self.last_seen[:, -observation_size(rules, kind := self._observation(rules)) :]
         return not latest[:, game_features(rules, kind)].any()
 
@@ -105,8 +185,7 @@ class SB3Agent(RememberingAgent):
                 memory["stack"] = stack.copy()
             inputs = self._normalised(inputs)
         with torch.no_grad():
-            tensor = torch.as_tensor(inputs, device=self.policy.device)
-            ratings: Array = self._evaluate(tensor, memories).cpu().numpy()
+            ratings: Array = self._evaluate(self._tensors(inputs, decisions), memories).numpy()
         if memories:
             self._keep(decisions, memories)
         return ratings
@@ -120,7 +199,7 @@ class SB3Agent(RememberingAgent):
 
         self._require_actor_critic()
         with torch.no_grad():
-            values = self.policy.predict_values(torch.as_tensor(self._inputs(decisions)))
+            values = self.policy.predict_values(self._tensors(self._inputs(decisions), decisions))
         return np.asarray(values[:, 0].numpy())
 
     def _require_actor_critic(self) -> None:
@@ -135,20 +214,29 @@ class SB3Agent(RememberingAgent):
         return self._normalised(policy_inputs(decisions, *seen))
 
     def _normalised(self, inputs: Array) -> Array:
-        """Apply the statistics that are for this width: a stack's, or one observation's."""
+        """Apply the statistics that are for this width: a stack's, an observation's or a mask's."""
         for normaliser in self.normalisers:
             if normaliser.mean.size == inputs.shape[1]:
                 inputs = normaliser.apply(inputs)
         return inputs
+
+    def _tensors(self, inputs: Array, decisions: Decisions) -> Any:
+        """Return the policy's input: the vectors, or a dict of them and the masks."""
+        import torch
+
+        if not isinstance(self.policy.observation_space, Mapping):
+            return torch.as_tensor(inputs)
+        masks = self._normalised(decisions.action_masks().astype(np.float32))
+        return {"observation": torch.as_tensor(inputs), "action_mask": torch.as_tensor(masks)}
 
     def _evaluate(self, observations: Any, memories: list[dict[str, Any]]) -> Any:
         import torch
 
         policy = self.policy
         if lstm := getattr(policy, "lstm_actor", None):
-            blank = observations.new_zeros(2, lstm.num_layers, lstm.hidden_size)
+            blank = torch.zeros(2, lstm.num_layers, lstm.hidden_size)
             states = torch.stack([memory.get("lstm", blank) for memory in memories], dim=2)
-            starts = observations.new_zeros(len(memories))
+            starts = torch.zeros(len(memories))
             distribution, states = policy.get_distribution(observations, tuple(states), starts)
             for memory, state in zip(memories, torch.stack(states).unbind(dim=2), strict=True):
                 memory["lstm"] = state.clone()
@@ -163,31 +251,39 @@ class SB3Agent(RememberingAgent):
 
 
 def from_sb3(
-    model: Any, name: str = "sb3", *, single_round: bool | None = None, vec_normalize: Any = None
+    model: Any,
+    name: str = "sb3",
+    *,
+    single_round: bool | None = None,
+    vec_normalize: Any = None,
+    house_rules: bool | None = None,
+    ignore_wrappers: bool = False,
 ) -> Agent:
     """Make an agent of a Stable-Baselines3 or sb3-contrib model, frozen as it is now.
 
     Args:
         model: An `A2C`, `PPO`, `MaskablePPO`, `TRPO`, `DQN`, `QRDQN`, `ARS` or `RecurrentPPO`,
-            trained on `Golf-v0` or a `GolfVecEnv`, perhaps under `VecFrameStack`.
+            trained on any of our environments, perhaps under `VecFrameStack`.
         name: How results call it.
         single_round: It was trained with `num_rounds=1`: hide the totals and the rounds left.
             By default, this is told from the last observations that it trained on.
         vec_normalize: The `VecNormalize` that it trained under, or the path to which that was
             saved (a pickle), or `False` if it saw the observations as they come. By default, it
             is taken from the model's environment.
+        house_rules: `False` says that it trained on the base game. Only a model whose spaces do
+            not record its rules needs that.
+        ignore_wrappers: Play although it trained under a wrapper that changes observations or
+            actions, and without that wrapper.
     """
     policy = getattr(model, "policy", None)
     if not hasattr(policy, "set_training_mode"):
         raise BadType(f"model must be a Stable-Baselines3 model, not {brief(model)}")
-    _check_kind(name, policy)
-    return _agent(_frozen(policy), vars(model), name, single_round, vec_normalize)
+    said = single_round, vec_normalize, house_rules, ignore_wrappers
+    return SB3Agent(_frozen(policy), vars(model), name, *said)
 
 
-def load_sb3(
-    given: AgentName, seed: int, single_round: bool | None = None, vec_normalize: Any = None
-) -> Agent:
-    """Load a model's `.zip` file. It holds pickles, so this can run code from it."""
+def load_sb3(given: AgentName, seed: int, **options: Any) -> Agent:
+    """Load a model's `.zip` file with the options of `from_sb3`. This can run code from it."""
     require_extra("train", "an sb3: model")
     from stable_baselines3.common.save_util import load_from_zip_file
 
@@ -209,11 +305,35 @@ def load_sb3(
         schedule = [] if "n_delta" in data else [abs]  # ARS's policies take no learning rate.
         policy = build(data["observation_space"], data["action_space"], *schedule, **arguments)
         policy.load_state_dict(weights["policy"])
-    _check_kind(name, policy)
-    agent = _agent(policy, data, name, single_round, vec_normalize)
-    files = [path, *filter(None, [statistics_file(vec_normalize)])]
+    agent = SB3Agent(policy, data, name, **options)
+    files = [path, *filter(None, [statistics_file(options.get("vec_normalize"))])]
     agent.sha256 = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
     return agent.seeded(seed)
+
+
+def check_default_rules(agents: Iterable[Agent], rules: Rules, changed: Collection[str]) -> None:
+    """Raise if rules that the user did not choose may not be those of an SB3 model among `agents`.
+
+    Such a model plays under any rules that the user does choose. `changed` names those.
+    """
+    for agent in agents:
+        if not isinstance(agent, SB3Agent) or agent.transfer or agent._tied:
+            continue
+        if agent.rules_unknown:
+            if set(changed) <= {"num_players", "num_rounds"}:
+                raise BadValue(
+                    f"{agent.name} does not record the rules that it trained under. For the base "
+                    "game, give house_rules=False (at the command line, "
+                    "sb3:model.zip:house_rules=false); or give its rules, as in "
+                    "--set rules.final_turn=true, or final_turn=True in Python"
+                )
+            continue
+        own = agent.rules or BASE_RULES
+        if names := [n for n in differences(own, rules) if n not in (*changed, "num_players")]:
+            raise BadValue(
+                f"{agent.name} was trained under other rules than the other agents; choose the "
+                f"rules for all, as in {set_options(own, names)}, or with rules= in Python"
+            )
 
 
 def _check_kind(name: str, policy: Any) -> None:
@@ -236,25 +356,3 @@ def _frozen(policy: Any) -> Any:
             if torch.is_tensor(value) and not value.is_leaf:  # torch will not copy those itself.
                 copies[id(value)] = value.detach().clone()
     return copy.deepcopy(policy, copies).cpu()
-
-
-def _agent(
-    policy: Any, model: Mapping[str, Any], name: str, single_round: bool | None, vec_normalize: Any
-) -> SB3Agent:
-    """Make the agent, given the attributes of a live model or those that its file holds."""
-    if single_round is not None:
-        single_round = flag("single_round", single_round)
-    policy.set_training_mode(False)
-    normalisers, last_seen = model_inputs(name, model, vec_normalize)
-    if single_round is None and last_seen is None and model.get("num_timesteps"):
-        warnings.warn(
-            f"{name} does not show whether it trained on single rounds, and plays as if on whole "
-            "games; give single_round=True or single_round=False",
-            stacklevel=3,
-        )
-    agent = SB3Agent(policy, last_seen, name, single_round)
-    agent.normalisers, agent.frames = normalisers, stacked_frames(policy.observation_space)
-    if (env := open_env(model)) is not None and env.has_attr("rules"):
-        trained = env.get_attr("rules", 0)[0]
-        agent.rules = trained if isinstance(trained, Rules) else agent.rules
-    return agent

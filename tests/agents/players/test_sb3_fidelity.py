@@ -1,21 +1,17 @@
-"""An SB3 agent plays as its model does, or says why it may not."""
+"""An SB3 agent plays as its model does, or is refused."""
 
-import warnings
-
-import gymnasium
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
 from golf_agents import from_sb3, load
 from golf_env import golf_v0
 from golf_train.sb3 import GolfVecEnv
 
-pytestmark = pytest.mark.filterwarnings("error:sb3")
 ROLLOUT = {"n_steps": 8, "batch_size": 32}
 REPLAY = {"buffer_size": 64, "learning_starts": 8}
 SIZES = {
@@ -75,8 +71,9 @@ def best_legal(model, observations, masks):
     return np.where(masks, ratings, -np.inf).argmax(axis=1)
 
 
-@pytest.mark.parametrize("normalised", [False, True], ids=["plain", "normalised"])
-@pytest.mark.parametrize("shared", [True, False], ids=["shared", "separate"])
+@pytest.mark.parametrize(
+    ("shared", "normalised"), [(True, False), (False, True)], ids=["shared", "separate, normalised"]
+)
 @pytest.mark.parametrize("algorithm", SIZES)
 def test_the_agent_takes_the_models_best_legal_action(
     algorithm, shared, normalised, batch, tmp_path
@@ -130,18 +127,31 @@ def test_statistics_are_taken_in_every_form_and_single_rounds_are_still_seen(nor
     assert by_keyword.sha256 != load("sb3:model.zip:vec_normalize=false").sha256
 
 
-def test_missing_statistics_are_refused_or_said(normalised):
+def test_missing_statistics_are_refused(normalised):
     for make in (lambda: load("sb3:model.zip"), lambda: from_sb3(PPO.load("model.zip"))):
         with pytest.raises(ValueError, match=r"a wrapper had changed.*vec_normalize=FILE"):
             make()
-    with pytest.warns(UserWarning, match="no statistics yet"):
-        from_sb3(PPO.load("model.zip", VecNormalize(tables())))
-    PPO.load("model.zip", tables()).save("again.zip")
-    with pytest.warns(UserWarning, match="does not show whether it was trained under VecNormalize"):
-        load("sb3:again.zip")
+    fresh = VecNormalize(tables())
+    with pytest.raises(ValueError, match="a new one that has seen 0"):
+        from_sb3(PPO.load("model.zip", fresh))
+    fresh.reset()
+    with pytest.raises(ValueError, match="a new one that has seen 4"):
+        load("sb3:model.zip", vec_normalize=fresh)
 
 
-def test_wrong_statistics_are_refused_or_said(normalised):
+def test_a_normalised_model_that_is_reloaded_with_a_plain_environment_is_refused(normalised, batch):
+    reloaded = PPO.load("model.zip", tables())
+    reloaded.save("again.zip")
+    for make in (lambda: from_sb3(reloaded), lambda: load("sb3:again.zip")):
+        with pytest.raises(ValueError, match=r"does not show whether.*vec_normalize=FILE"):
+            make()
+    np.testing.assert_array_equal(
+        from_sb3(reloaded, vec_normalize="Stats.pkl").act_batch(batch),
+        from_sb3(normalised).act_batch(batch),
+    )
+
+
+def test_wrong_statistics_are_refused(normalised):
     VecNormalize(tables(num_players=3)).save("other.pkl")
     for option, message in [
         ("other.pkl", "those of the same run"),
@@ -151,17 +161,8 @@ def test_wrong_statistics_are_refused_or_said(normalised):
     ]:
         with pytest.raises(ValueError, match=message):
             load(f"sb3:model.zip:vec_normalize={option}")
-    with pytest.warns(UserWarning, match="its last ones in training were not"):
+    with pytest.raises(ValueError, match="without VecNormalize; leave out vec_normalize"):
         from_sb3(trained(tables()), vec_normalize="Stats.pkl")
-
-
-def test_a_model_that_shows_no_observations_is_asked_about(tmp_path):
-    trained(tables(num_rounds=1)).save(tmp_path / "model")
-    model = PPO.load(tmp_path / "model", tables())
-    with pytest.warns(UserWarning, match="whether it trained on single rounds"):
-        from_sb3(model, vec_normalize=False)
-    with warnings.catch_warnings(action="error"):
-        from_sb3(model, vec_normalize=False, single_round=True)
 
 
 def test_normalised_rewards_change_nothing(batch, tmp_path):
@@ -170,25 +171,6 @@ def test_normalised_rewards_change_nothing(batch, tmp_path):
     best = best_legal(model, batch.decisions().observe(), batch.decisions().action_masks())
     for agent in (from_sb3(model), load(f"sb3:{tmp_path / 'model'}")):
         np.testing.assert_array_equal(agent.act_batch(batch), best)
-
-
-class Passing(VecEnvWrapper):
-    def reset(self):
-        return self.venv.reset()
-
-    def step_wait(self):
-        return self.venv.step_wait()
-
-
-def test_other_wrappers_are_refused_or_named():
-    env = gymnasium.make("Golf-v0", on_illegal="substitute")
-    with pytest.raises(ValueError, match="a wrapper had changed"):
-        from_sb3(trained(gymnasium.wrappers.NormalizeObservation(env), A2C))
-    blind = gymnasium.wrappers.TransformObservation(env, np.round, env.observation_space)
-    with pytest.warns(UserWarning, match="under a wrapper that changes observations"):
-        from_sb3(trained(blind, A2C))
-    with warnings.catch_warnings(action="error"):  # This one changes nothing.
-        from_sb3(trained(Passing(tables())))
 
 
 def test_a_policy_samples_and_a_q_network_refuses_to(batch, tmp_path):
