@@ -68,9 +68,6 @@ class Record:
         self.rules: Rules = resolve_rules(None, contents.rules)
         self._contents = contents.model_copy(update={"rules": plain_rules(self.rules)})  # in order
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Record.__init__(self, state["_contents"])  # A rule that is newer takes its default.
-
     @property
     def players(self) -> tuple[str, ...]:
         """A name for each seat."""
