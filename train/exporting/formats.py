@@ -23,7 +23,8 @@ from golf_train.sb3 import GolfVecEnv
 # A file's bytes, and a function that gives its logits for observations and masks.
 Exported = tuple[bytes, Callable[[Array, Array], Any]]
 
-_TOLERANCE = 1e-3  # Rounding stays far below this, and a wrong trace far above.
+# Rounding stays far below the larger of these, and a wrong trace far above.
+_TOLERANCE, _SHARE_OF_LARGEST_LOGIT = 1e-3, 1e-4
 
 
 def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
@@ -33,12 +34,14 @@ def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
     try:
         with _quietly():
             data, run = {".onnx": _onnx, ".pt2": _pt2, ".zip": _zip}[ending](module, example)
+            largest = module(torch.tensor(observations), torch.tensor(masks))[0][masks].abs().max()
+            tolerance = max(_TOLERANCE, _SHARE_OF_LARGEST_LOGIT * largest.item())
             # Tracing can freeze the size of its example, or a branch that the example took.
             for rows in (slice(7, 8), slice(None)):
                 wanted = module(torch.tensor(observations[rows]), torch.tensor(masks[rows]))[0]
                 found = run(observations[rows], masks[rows])
                 gap = np.abs(np.asarray(found) - wanted.detach().numpy())[masks[rows]].max()
-                if not gap <= _TOLERANCE:
+                if not gap <= tolerance:
                     raise BadValue(f"the file's logits would be off by {gap:.3g}")
     except Exception as error:
         cause = describe(error.__cause__ or error).splitlines()[0]

@@ -41,9 +41,10 @@ class PolicyModule(nn.Module):
         checkpoint = agent.checkpoint_for(rules)
         assert checkpoint is not None
         self.rules, self.observation = rules, checkpoint.header.observation
-        own = isinstance(agent, TorchAgent) and agent.module
-        self.network = torch_module(checkpoint) if own is False else copy.deepcopy(own)
-        self._own = None if own is False else checkpoint.header
+        if isinstance(agent, TorchAgent):
+            self.network, self._own = copy.deepcopy(agent.module), checkpoint.header
+        else:
+            self.network = torch_module(checkpoint)
         shown = torch.ones(observation_size(rules, self.observation))
         if checkpoint.header.episode_rounds == 1:  # It never saw the totals or the rounds left.
             shown[game_features(rules, self.observation)] = 0

@@ -1,4 +1,4 @@
-"""An SB3 model plays under the rules and on the observations that it trained with, or not at all."""
+"""An SB3 model plays with the rules and the observations that it trained on, or not at all."""
 
 import pickle
 import pickletools
@@ -177,7 +177,7 @@ def test_an_action_wrapper_is_refused():
 
 
 class TurnByTurn(BaseWrapper, gymnasium.Env):
-    """The AEC environment as one learner sees it that plays every seat, as in PettingZoo's guide."""
+    """The AEC environment for one learner that plays every seat, as in PettingZoo's guide."""
 
     def __init__(self, env, key=None):
         super().__init__(env)

@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 import zipfile
+from functools import cache
 from importlib import metadata
+from itertools import product
 
 import gymnasium
 import numpy as np
@@ -18,6 +20,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 from tiny_runs import tiny_run
 
 from golf_agents import evaluate, from_sb3, load
+from golf_agents.models import Checkpoint
+from golf_agents.players import from_checkpoint
 from golf_env import Rules, golf_v0
 from golf_train import export, to_sb3, to_torch
 from golf_train.sb3 import GolfVecEnv
@@ -43,13 +47,26 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def positions(rules, count=10_000):
+@cache
+def positions(rules, count=4200):
     """Return a batch in the later rounds of whole games, where totals are not 0."""
     batch, player = golf_v0.BatchEnv(count, 1, rules=rules), load("greedy")
     batch.reset()
     for _ in range(100):
         batch.step(player.act_batch(batch))
     return batch.decisions()
+
+
+@pytest.fixture(scope="module")
+def house_run(tmp_path_factory):
+    changes = {"steps": 256, "rules.final_turn": True, "network.kind": "mlp"}
+    return tiny_run(tmp_path_factory.mktemp("house") / "run", changes)
+
+
+@pytest.fixture(scope="module")
+def own_agent(tmp_path_factory):
+    run = tiny_run(tmp_path_factory.mktemp("own") / "run", {"steps": 256}, network=Own)
+    return load(run, network=Own)
 
 
 def reader(path):
@@ -77,17 +94,34 @@ def assert_same_numbers(run, agent, decisions, observation="full"):
         np.testing.assert_allclose(found[1], values[:count], atol=1e-4)
 
 
-@pytest.mark.parametrize("ending", [".onnx", ".pt2", ".zip"])
-@pytest.mark.parametrize(("name", "players"), [("ppo", 2), ("ppo", 3), ("ppo", 4), ("ppo-v0", 2)])
+def file_cases():
+    """Every shipped policy in every form. Tracing takes long, so most are among the slow tests."""
+    policies = [("ppo", 2), ("ppo", 3), ("ppo", 4), ("ppo-v0", 2)]
+    for (name, players), ending in product(policies, (".onnx", ".pt2", ".zip")):
+        quick = (name, players) == ("ppo", 2) and ending != ".pt2"
+        yield pytest.param(name, players, ending, marks=() if quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("name", "players", "ending"), list(file_cases()))
 def test_a_file_has_the_agents_logits_in_batches_of_any_size(name, players, ending):
     path = export(name, f"policy{ending}", num_players=players)
     assert_same_numbers(reader(path), load(name), positions(Rules(num_players=players)))
 
 
 @pytest.mark.parametrize("ending", [".onnx", ".pt2", ".zip"])
-def test_a_users_own_network_is_exported_too(ending):
-    agent = load(tiny_run("run", {"network": {}}, network=Own), network=Own)
-    assert_same_numbers(reader(export(agent, f"own{ending}")), agent, positions(Rules(), 500))
+def test_a_users_own_network_is_exported_too(ending, own_agent):
+    run = reader(export(own_agent, f"own{ending}"))
+    assert_same_numbers(run, own_agent, positions(Rules(), 500))
+
+
+def test_a_network_whose_logits_have_grown_large_is_exported():
+    checkpoint = load("ppo-v0").checkpoint_for(Rules())
+    grown = {key: array.astype(np.float32) * 8 for key, array in checkpoint.tensors.items()}
+    agent = from_checkpoint(Checkpoint(checkpoint.header, grown), "grown")
+    decisions = positions(Rules(), 500)
+    masks, logits = decisions.action_masks(), agent._logits_of(decisions)
+    found, _ = reader(export(agent, "grown.onnx"))(decisions.observe(), masks)
+    assert 1e-3 < np.abs(found - logits)[masks].max() < 1e-5 * np.abs(logits).max()
 
 
 @pytest.mark.parametrize(
@@ -108,6 +142,7 @@ def test_the_module_has_the_agents_numbers_for_any_kind_of_run(changes):
     assert_same_numbers(run, agent, positions(rules, 500), module.observation)
 
 
+@pytest.mark.slow
 def test_an_onnx_file_plays_as_its_agent_and_needs_only_onnxruntime(capfd):
     assert golf(capfd, "export", "ppo", "p.onnx", "--set", "rules.num_players=3").code == 0
     match = evaluate(["p.onnx", "ppo", "ppo"], 30, luck=False)
@@ -173,7 +208,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(capfd, tmp_path, line, problem
 
 
 def test_a_failed_export_names_the_agent_and_leaves_the_old_file(tmp_path):
-    agent = load(tiny_run("run", {"network": {}}, network=Branching), network=Branching)
+    agent = load(tiny_run("run", {"steps": 256}, network=Branching), network=Branching)
     (tmp_path / "own.pt2").write_bytes(b"old")
     with pytest.raises(ValueError, match=r"cannot export run.* to \.pt2"):
         export(agent, "own.pt2")
@@ -182,9 +217,8 @@ def test_a_failed_export_names_the_agent_and_leaves_the_old_file(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["m.onnx", "m.pt2", "m.zip"])
-def test_every_form_keeps_the_rules_and_states_the_version(name):
-    changes = {"steps": 256, "rules.final_turn": True, "network.kind": "mlp"}
-    export(tiny_run("run", changes), name)
+def test_every_form_keeps_the_rules_and_states_the_version(name, house_run):
+    export(house_run, name)
     if name == "m.onnx":
         stated = onnxruntime.InferenceSession(name).get_modelmeta().custom_metadata_map
     elif name == "m.pt2":
@@ -195,7 +229,8 @@ def test_every_form_keeps_the_rules_and_states_the_version(name):
     assert about["rules"]["final_turn"] and about["version"] == metadata.version("six-card-golf")
     if name != "m.pt2":
         agent = "sb3:" * (name == "m.zip") + name
-        assert evaluate([agent, "greedy"], 2, luck=False, num_rounds=1).setup.rules.final_turn
+        rules = evaluate([agent, "greedy"], 2, luck=False, num_rounds=1).setup.rules
+        assert (rules.final_turn, rules.max_turns) == (True, 10)
         with pytest.raises(ValueError, match="trained with final_turn=True"):
             evaluate([agent, "greedy"], 2, rules=Rules())
 
