@@ -5,6 +5,7 @@ That release ran this file too, so it uses public names only. Pickles name the p
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -145,6 +146,11 @@ def base_view():
     return env.decisions().view(0)
 
 
+def uncapped_view():
+    view = base_view()
+    return replace(view, rules=replace(view.rules, max_turns=100))
+
+
 def exploitation():
     tiny = {"steps": 64, "ppo.tables": 8, "ppo.rollout_steps": 8, "eval.games": 2, "threads": 1}
     keywords = {"games": 8, "num_rounds": 1, "luck": False, "show_training": False}
@@ -233,7 +239,7 @@ def on_from_agent(agent):
 
 
 def on_from_champion(champion):
-    return [on_from_agent(champion), champion.analyse(base_view())]
+    return [on_from_agent(champion), champion.analyse(uncapped_view())]
 
 
 def on_from_result(result):
@@ -418,7 +424,7 @@ OBJECTS = {
     "comparison": (lambda: compare(_BOTS, "greedy-v0", 8, num_rounds=1), on_from_result),
     "tournament": (lambda: tournament(_BOTS, 8, num_rounds=1), on_from_result),
     "exploitation": (exploitation, on_from_result),
-    "action_value": (lambda: load("champion-v0").analyse(base_view())[0], plain),
+    "action_value": (lambda: load("champion-v0").analyse(uncapped_view())[0], plain),
     "random": (lambda: load("random-v0", seed=15), on_from_agent),
     "greedy": (lambda: load("greedy-v0", seed=15), on_from_agent),
     "shipped_ppo": (lambda: load("ppo-v0", seed=15, sample=True), on_from_agent),
