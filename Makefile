@@ -9,7 +9,11 @@ OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_
 	$(addprefix tests/agents/,envs/test_gymnasium_envs.py reports players/test_sb3_models.py) \
 	--ignore tests/env/engine/test_determinization.py --ignore tests/env/kernel/test_against_referee.py
 
-.PHONY: demo install test lint test-slow test-unchecked test-oldest test-install test-pipelines test-language bench always
+# Each worker begins with one half of the tests, so that few fixtures are built in both.
+PYTEST := -m pytest -q -n 2 --dist worksteal
+
+.PHONY: demo install test lint test-slow test-unchecked test-oldest test-install test-pipelines test-language bench \
+	bytecode always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -23,11 +27,15 @@ demo: .venv/.train
 
 install: .venv/.train
 
-test: .venv/.dev
-	$(BIN)/python -m pytest -q -n 2
+# Tests start many processes. With PYTHONDONTWRITEBYTECODE, each would compile the packages again.
+bytecode: .venv/.dev
+	$(BIN)/python -m compileall -q $(foreach p,$(PACKAGES),$(lastword $(subst :, ,$(p))))
 
-test-slow: .venv/.dev
-	$(BIN)/python -m pytest -q -n 2 -m slow
+test: bytecode
+	$(BIN)/python $(PYTEST)
+
+test-slow: bytecode
+	$(BIN)/python $(PYTEST) -m slow
 
 # import-linter and mypy must see the folders under their import names.
 lint: .venv/.dev
@@ -41,11 +49,15 @@ lint: .venv/.dev
 
 # Bounds checks change what LLVM makes, so the rules are also tested on the code that users get.
 test-unchecked: .venv/.dev
-	NUMBA_BOUNDSCHECK=0 $(BIN)/python -m pytest -q -n 2 tests/env/core/test_observation.py \
+	NUMBA_BOUNDSCHECK=0 $(BIN)/python $(PYTEST) tests/env/core/test_observation.py \
 		$(addprefix tests/env/kernel/,test_against_referee.py test_playthroughs.py)
 
+# These install with --no-compile, as they import little of it. What they do import must be kept.
+test-oldest test-install test-pipelines test-language: export PYTHONDONTWRITEBYTECODE :=
+
+# An old Numba would write over the other's cache.
 test-oldest: .venv-oldest/.ready
-	.venv-oldest/bin/python -m pytest -q -n 2 $(OLDEST_TESTS)
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/numba .venv-oldest/bin/python $(PYTEST) $(OLDEST_TESTS)
 
 test-install: .venv/.dev
 	.ci/check-install $(BIN)/python
@@ -84,7 +96,7 @@ $(ENVIRONMENTS:=/pyvenv.cfg): always
 	touch $@
 
 .venv-pipelines/.ready: .venv-pipelines/pyvenv.cfg pyproject.toml constraints-pipelines.txt
-	$(@D)/bin/python -m pip install -q -c constraints-pipelines.txt -e '.[rllib,pipelines]'
+	$(@D)/bin/python -m pip install -q --no-compile -c constraints-pipelines.txt -e '.[rllib,pipelines]'
 	touch $@
 
 .venv-bench/.ready: .venv-bench/pyvenv.cfg pyproject.toml constraints.txt benchmarks/peers.txt

@@ -1,19 +1,21 @@
 """The settings of a test run. They are made before NumPy, Numba or torch is imported."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-# Workers and subprocesses inherit all of these, so a run compiles the kernel once.
+# Workers and subprocesses inherit all of these. Compiled code stays in Numba's usual cache, which
+# cannot go stale, but each run solves its games anew.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
-if not os.environ.get("NUMBA_CACHE_DIR"):
-    os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="golf-numba-")
-    atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
-os.environ["GOLF_CACHE_DIR"] = os.path.join(os.environ["NUMBA_CACHE_DIR"], "solutions")
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["GOLF_CACHE_DIR"] = tempfile.mkdtemp(prefix="golf-solutions-")
+    atexit.register(shutil.rmtree, os.environ["GOLF_CACHE_DIR"], ignore_errors=True)
 for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
 
@@ -27,6 +29,34 @@ settings.register_profile(
 )
 settings.load_profile("golf")
 pytest.register_assert_rewrite("manual", "released_data", "released_objects")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking all that torch and Numba import, again and again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def blank_learning_curves():
+    """Let runs plot their curves, but save a blank: rendering takes most of a tiny run's time."""
+    from matplotlib.figure import Figure
+    from PIL import Image
+
+    render = Figure.savefig
+
+    def save(figure, file, *, format, **options):
+        if format == "png":
+            Image.new("L", (1, 1)).save(file, format)
+        else:
+            render(figure, file, format=format, **options)
+
+    with mock.patch.object(Figure, "savefig", save):
+        yield render
+
+
+@pytest.fixture
+def rendered_learning_curves(blank_learning_curves, monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", blank_learning_curves)
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from golf_env import golf_v0, render_ansi
 from golf_train.sb3 import GolfVecEnv
 
 
+@pytest.mark.slow
 def test_the_tour_runs_with_a_tiny_budget_and_floods_no_cell(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     notebook = nbformat.read(Path(__file__).parents[2] / "examples" / "tour.ipynb", 4)

@@ -179,6 +179,7 @@ print(jit.internals is None, step.observation.tobytes().hex(), step.totals.tolis
 """
 
 
+@pytest.mark.slow
 def test_the_game_is_the_same_where_numba_lacks_a_private_name(tmp_path):
     def play(code, **settings):
         command = [sys.executable, "-c", code + PLAY]
