@@ -3,7 +3,7 @@
 import numpy as np
 
 from golf_agents.models.tracing import TracedPolicy
-from golf_agents.players.base import Agent, CheckedAgent, refuse_unless_finite
+from golf_agents.players.base import Agent, CheckedAgent, is_transferred, refuse_unless_finite
 from golf_agents.players.policy import TIE, PolicyAgent, pick_actions
 from golf_agents.players.shipped import Shipped, ShippedV1
 from golf_env import Decisions, Rules
@@ -14,10 +14,12 @@ class SingleTable:
     """An agent that has accepted the rules, for tables where it is to move, one in each call."""
 
     def __init__(self, agent: Agent, rules: Rules) -> None:
-        self.agent, self._traced = agent, None
-        if isinstance(agent, CheckedAgent) and type(agent) in (PolicyAgent, Shipped, ShippedV1):
-            checkpoint = None if agent.transfer else agent.checkpoint_for(rules)
-            self._traced = checkpoint and TracedPolicy(checkpoint, rules)
+        self.agent = agent
+        self._traced: TracedPolicy | None = None
+        if type(agent) in (PolicyAgent, Shipped, ShippedV1) and not is_transferred(agent):
+            checkpoint = agent.checkpoint_for(rules)
+            assert checkpoint is not None
+            self._traced = TracedPolicy(checkpoint, rules)
 
     def choose(self, at: Decisions) -> Array:
         """Return the action. `at` may hold the table's own arrays: users' code gets a copy."""

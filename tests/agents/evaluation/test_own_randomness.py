@@ -3,6 +3,7 @@
 import functools
 import os
 import random
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,11 @@ from golf_agents import Agent, AgentError, evaluate, from_policy, load
 
 QUICK = {"num_rounds": 1, "luck": False, "max_turns": 4}
 IN_CLOSURE = (lambda rng: lambda: rng.random())(random.Random(1))
+
+
+@pytest.fixture(autouse=True)
+def importable_by_workers(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, str(Path(__file__).parents[3])])
 
 
 class Explorer:
@@ -80,6 +86,7 @@ def noisy_policy(rng, observations, masks):
     return (rng.random(masks.shape) * masks).argmax(axis=1)
 
 
+@pytest.mark.slow
 def test_no_generator_repeats_itself_in_any_piece_or_worker(tmp_path):
     agent = Diarist(tmp_path)
     agent.parent = os.getpid()
