@@ -33,11 +33,6 @@ class _Seeded(OneSeatForm):
         self._new_lock()
         return self._core
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if self._np_random_seed is None:  # Earlier releases kept a drawn seed in the tables only.
-            self._set_seed(int(self._core.tables.hidden["seed"][0]))
-
     def _set_seed(self, seed: int) -> None:
         self._np_random, self._np_random_seed = seeding.np_random(seed)
 

@@ -1,7 +1,7 @@
 """Many tables with a learner in one seat of each: the core of the Gymnasium and SB3 forms."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -81,9 +81,6 @@ class OneSeatTables:
         self._ready = False
         self._pools = pools_by_seat(opponents, self.rules)
         self._reseed(seed_or_random(seed))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _replies=Replies(state["rules"], state["settings"]))
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""

@@ -102,6 +102,3 @@ class Replies:
             "action_mask": mask,
         }
         return observation, reward, events & GAME_ENDED != 0, False, info
-
-
-GreedyReplies = Replies  # as pickles of 0.2.0 name it
