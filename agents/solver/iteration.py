@@ -43,9 +43,9 @@ def _tiles(layer: range) -> Array:
 def _sweeps(model: Model, values: Array, pair: tuple[int, int], threads: int) -> Iterator[None]:
     """Improve the values of two layers against each other until they settle.
 
-    Players can pass, so the values can swing to and fro for ever. Once the error stops falling,
-    they move only halfway in each sweep. That is the Krasnoselskii-Mann iteration, which always
-    converges, as far as float32 can hold the deck's scores.
+    Players can pass, so rounding alone can keep values swinging to and fro. Once the error stops
+    falling, they move only halfway in each sweep. That is the Krasnoselskii-Mann iteration, which
+    always converges, as far as float32 can hold the deck's scores.
     """
     errors, halfway = list[float](), False
     rounding = _ROUNDING * model.rules.cards * np.abs(model.rules.points)[model.ranks].max()

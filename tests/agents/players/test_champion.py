@@ -107,7 +107,7 @@ def last_turns(seed, turns_left, **rules):
     [
         {"max_turns": 2},
         {"max_turns": 3, "num_players": 3, "jokers": 2},
-        {"max_turns": 2, "cards": 9},
+        pytest.param({"max_turns": 2, "cards": 9}, marks=pytest.mark.slow),
         {"max_turns": 2, "endless": True, "ranks": "A 2 5", "card_values": {"A": -7}},
         {"max_turns": 10, "num_players": 4},  # The stock has been reshuffled by then.
     ],
@@ -122,6 +122,7 @@ def test_the_last_turn_is_rated_as_brute_force_rates_it(rules, any_cap):
         assert any(view.stock_odds[0] != view.unseen[0] / sum(view.unseen) for view in views)
 
 
+@pytest.mark.slow
 def test_the_second_turn_of_search_is_exact_when_it_is_the_last(monkeypatch, any_cap):
     monkeypatch.setattr("golf_agents.players.champion._DEEPER_WITHIN", 1e9)
     views = [v for seed in (0, 3) for v in last_turns(seed, 2, max_turns=2) if v.held is not None]

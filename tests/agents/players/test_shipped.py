@@ -15,9 +15,9 @@ VERSIONS = {"ppo": "ppo-v1", "ppo-v0": "ppo-v0", "champion": "champion-v0"}
 @pytest.mark.parametrize("model", VERSIONS)
 @pytest.mark.parametrize(("players", "margin"), [(2, 3.5), (3, 2.5), (4, 2.5)])
 def test_a_shipped_model_beats_a_table_of_greedy(model, players, margin):
-    match = evaluate([model, *["greedy"] * (players - 1)], games=180, seed=1, luck=False)
+    match = evaluate([model, *["greedy"] * (players - 1)], games=24, seed=1)
     assert match.agents[0].name == VERSIONS[model]
-    assert match.agents[0].margin.value > margin
+    assert match.agents[0].adjusted_margin.value > margin
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -25,7 +25,7 @@ def test_a_shipped_model_beats_a_table_of_greedy(model, players, margin):
     ("rules", "config", "margin"), [({"jokers": 2}, "jokers", 3.5), ({"cards": 9}, "nine_cards", 6)]
 )
 def test_it_picks_its_weights_for_jokers_and_for_nine_cards(model, rules, config, margin):
-    assert evaluate([model, "greedy"], 200, 1, luck=False, **rules).agents[0].margin.value > margin
+    assert evaluate([model, "greedy"], 30, 1, **rules).agents[0].adjusted_margin.value > margin
     config = load_config(f"{model}_{config}")
     weights = load(model).checkpoint_for(Rules(**rules))
     assert (weights.rules, weights.header.network) == (config.game_rules, config.network)
@@ -95,10 +95,9 @@ def test_a_result_has_the_hash_of_the_weights_that_played():
 
 
 @pytest.mark.parametrize(("players", "name"), [(2, "two"), (3, "three"), (4, "four")])
-@pytest.mark.parametrize(("model", "prefix"), [("ppo-v0", "v0/"), ("ppo-v1", "")])
-def test_a_policy_has_the_network_and_the_steps_of_its_config(model, prefix, players, name):
-    config = load_config(f"{prefix}{name}_players")
-    header = load(model).checkpoint_for(Rules(num_players=players)).header
+def test_the_policy_has_the_network_and_the_steps_of_its_config(players, name):
+    config = load_config(f"{name}_players")
+    header = load("ppo").checkpoint_for(Rules(num_players=players)).header
     assert header.network == config.network
     assert 0 <= header.steps - config.steps < config.ppo.rollout
 

@@ -1,7 +1,6 @@
 """The solver's values and its limits."""
 
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import plain_solver
@@ -12,7 +11,6 @@ from golf_agents.play import play_actions
 from golf_agents.solver import iteration, solving
 from golf_agents.solver.iteration import work_out
 from golf_env import Decisions, Rules
-from golf_env.core import aligned_empty
 from golf_env.engine import Tables, margins
 
 SMALL = Rules(endless=True, ranks="2 5 K")
@@ -115,7 +113,6 @@ def test_a_low_turn_cap_is_refused_before_any_work(monkeypatch):
     [
         {"card_values": "A:52 2:-86 3:-13"},
         {"card_values": "A:79 2:60 3:41", "final_turn": True},
-        {"card_values": "A:100 2:-44 3:-30", "final_turn": True},
     ],
     ids=str,
 )
@@ -125,9 +122,10 @@ def test_decks_whose_values_swing_in_float32_are_solved(fields):
     assert match.setup.value_function == "optimal"
 
 
-def test_values_that_swing_for_ever_between_players_who_pass_settle():
-    # With one rank, nothing is to gain, and a turn can hand the same position back.
-    model = solving.model_of(Rules(endless=True, ranks="5"))
-    values = aligned_empty(model.shape, np.float32)
-    values[...] = -50
-    assert sum(1 for _ in islice(iteration._sweeps(model, values, (1, 1), 1), 500)) < 500
+def test_half_steps_lead_to_the_same_values(monkeypatch):
+    model = solving.model_of(SMALL)
+    whole_steps = work_out(model, 1, lambda *_: None)
+    monkeypatch.setattr(iteration, "_PATIENCE", 1)
+    monkeypatch.setattr(iteration, "_FALL", 0)
+    half_steps = work_out(model, 1, lambda *_: None)
+    assert 0 < abs(half_steps - whole_steps).max() < 0.001

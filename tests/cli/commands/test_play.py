@@ -3,6 +3,7 @@ import os
 import pty
 import re
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,11 +11,13 @@ import termios
 
 import pytest
 from command_line import golf
+from players import STORED_POLICY
 
 from golf_env import Record
 
 ONE_ROUND = ["--seed", "1", "--set", "rules.num_rounds=1"]
 HASTY = ["1", "2", *(key for slot in "3456" for key in ("d", slot))]
+SLOW = pytest.mark.slow
 
 
 class Terminal:
@@ -78,7 +81,10 @@ def test_a_whole_game_on_a_terminal(tmp_path):
     assert max(map(len, screen.splitlines())) < 80
 
 
-@pytest.mark.parametrize(("keys", "code"), [("\x03", 130), ("\x04", 0), (None, 130)])
+@pytest.mark.parametrize(
+    ("keys", "code"),
+    [("\x03", 130), pytest.param("\x04", 0, marks=SLOW), pytest.param(None, 130, marks=SLOW)],
+)
 def test_ctrl_c_the_end_of_input_and_a_closed_window_save_the_game(tmp_path, keys, code):
     terminal = Terminal(tmp_path, "greedy", *ONE_ROUND)
     terminal.read_until(r"\n> $")
@@ -90,7 +96,7 @@ def test_ctrl_c_the_end_of_input_and_a_closed_window_save_the_game(tmp_path, key
     assert Record.load(tmp_path / "golf-game.json").actions[-1] == 3 + 2
 
 
-@pytest.mark.parametrize("ending", ["hang-up", "kill"])
+@pytest.mark.parametrize("ending", [pytest.param("hang-up", marks=SLOW), "kill"])
 def test_a_game_is_on_the_disk_after_every_move(tmp_path, ending):
     terminal = Terminal(tmp_path, "greedy", *ONE_ROUND)
     terminal.read_until(r"\n> $")
@@ -152,6 +158,13 @@ def test_a_saved_game_cannot_make_code_run(piped):
     piped([], "players:Hasty")
     assert "name the opponents again" in piped([], "--resume", "golf-game.json").error
     assert piped([], "players:Hasty", "--resume", "golf-game.json").code == 0
+
+
+def test_a_saved_game_goes_on_with_the_built_in_agent_beside_a_run_of_its_name(piped, tmp_path):
+    piped(["1"], "greedy", *ONE_ROUND)
+    (tmp_path / "greedy-v0").mkdir()
+    shutil.copy(STORED_POLICY, tmp_path / "greedy-v0" / "policy.safetensors")
+    assert "Game over" in piped(HASTY[1:], "--resume", "golf-game.json").out
 
 
 def test_an_opponent_that_fails_loses_nothing(piped):
