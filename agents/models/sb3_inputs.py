@@ -88,7 +88,8 @@ def model_inputs(
 ) -> tuple[tuple[Normaliser, ...], LastObservations]:
     """Return the normalisers to apply in turn, and what is left to check once rules are known."""
     shown, original = model.get("_last_obs"), model.get("_last_original_obs")
-    env, steps, given = model.get("env"), model.get("num_timesteps", 0), vec_normalize is not None
+    env: Any = model.get("env")
+    steps, given = model.get("num_timesteps", 0), vec_normalize is not None
     trusted = ignore_wrappers or vec_normalize is False
     wrappers = _given(name, vec_normalize, model) if given else _normalising(env)
     saw_these_statistics = not given and shown is not None

@@ -21,7 +21,6 @@ from golf_agents.models.sb3_inputs import (
     trained_rules,
     vector_space,
 )
-from golf_agents.models.true_observations import are_true
 from golf_agents.players.base import Agent
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.names import AgentName
@@ -35,6 +34,7 @@ from golf_env.core import (
     observation_kind,
     observation_size,
 )
+from golf_env.envs import are_true
 from golf_env.support import (
     Array,
     BadType,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from golf_agents import load
-from golf_agents.models.true_observations import are_true
 from golf_env import Rules, golf_v0
+from golf_env.envs import are_true
 
 KINDS = ["full", "raw", "glimpse"]
 

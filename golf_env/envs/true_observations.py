@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from golf_env import DOWN, Decisions, Phase, Rules
 from golf_env.core import MAX_ROUNDS, PER_TOTAL, ROUNDS_AT_HALF, observation_layout
-from golf_env.kernel import NOBODY, PUBLIC
-from golf_env.kernel.state import NO_CARD, SUITS
+from golf_env.core.rules import Rules
+from golf_env.core.view import Phase
+from golf_env.engine.decisions import Decisions
+from golf_env.kernel.state import DOWN, NO_CARD, NOBODY, PUBLIC, SUITS
 from golf_env.support import Array
 
 _ROUNDING = 2e-3  # A cast to 16 bits changes nothing that matters.
