@@ -4,16 +4,19 @@ BIN := .venv/bin
 DEMO := runs/demo
 PACKAGES := golf_env:golf_env golf_agents:agents golf_train:train golf_cli:cli golf_configs:configs
 ENVIRONMENTS := .venv .venv-oldest .venv-pipelines .venv-bench
-# Between them, these use every dependency. The two left out are slow, and test only the rules.
+# Between them, these use every dependency. Those left out are slow, and test only the rules or
+# need extras.
 OLDEST_TESTS := tests/env tests/released tests/test_packaging.py tests/cli/test_commands.py \
 	$(addprefix tests/agents/,envs/test_gymnasium_envs.py reports players/test_sb3_models.py) \
-	--ignore tests/env/engine/test_determinization.py --ignore tests/env/kernel/test_against_referee.py
+	--ignore tests/env/engine/test_determinization.py --ignore tests/env/kernel/test_against_referee.py \
+	--ignore tests/released/test_manual.py
 
 # Each worker begins with one half of the tests, so that few fixtures are built in both.
 PYTEST := -m pytest -q -n 2 --dist worksteal
+SLOW_TOO := -m ''
 
-.PHONY: demo install test lint test-slow test-unchecked test-oldest test-install test-pipelines test-language bench \
-	bytecode always
+.PHONY: demo install test lint test-slow test-unchecked test-oldest test-install \
+	test-pipelines test-language bench bytecode always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -49,7 +52,7 @@ lint: .venv/.dev
 
 # Bounds checks change what LLVM makes, so the rules are also tested on the code that users get.
 test-unchecked: .venv/.dev
-	NUMBA_BOUNDSCHECK=0 $(BIN)/python $(PYTEST) tests/env/core/test_observation.py \
+	NUMBA_BOUNDSCHECK=0 $(BIN)/python $(PYTEST) $(SLOW_TOO) tests/env/core/test_observation.py \
 		$(addprefix tests/env/kernel/,test_against_referee.py test_playthroughs.py)
 
 # These install with --no-compile, as they import little of it. What they do import must be kept.
@@ -57,7 +60,8 @@ test-oldest test-install test-pipelines test-language: export PYTHONDONTWRITEBYT
 
 # An old Numba would write over the other's cache.
 test-oldest: .venv-oldest/.ready
-	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/numba .venv-oldest/bin/python $(PYTEST) $(OLDEST_TESTS)
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/numba \
+		.venv-oldest/bin/python $(PYTEST) $(SLOW_TOO) $(OLDEST_TESTS)
 
 test-install: .venv/.dev
 	.ci/check-install $(BIN)/python

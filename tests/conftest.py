@@ -65,6 +65,7 @@ def readers_runs(tmp_path_factory):
     from tiny_runs import tiny_run
 
     folder = tmp_path_factory.mktemp("runs")
+    changes = {"steps": 256, "rules.max_turns": 100, "network.kind": "mlp"}
     for seed, name in enumerate(["mine", "mine_0", "mine_1", "base_0", "base_1"]):
-        tiny_run(folder / name, {"seed": seed, "steps": 256, "rules.max_turns": 100})
+        tiny_run(folder / name, changes | {"seed": seed})
     return folder

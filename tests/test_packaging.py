@@ -76,6 +76,7 @@ def test_an_intel_mac_is_told_why_there_is_no_torch(tmp_path, monkeypatch):
         prepare_venv(tmp_path / ".venv")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_make_rebuilds_an_environment_of_another_python_and_then_leaves_it_alone(tmp_path):
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):

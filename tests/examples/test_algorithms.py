@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import json
 import re
 import subprocess
 import sys
@@ -16,12 +17,11 @@ from golf_train import export, sweep
 ROOT = Path(__file__).parents[2]
 MEMORY = {"observation": "glimpse", "network.kind": "examples.recurrent_ppo:Recurrent"}
 EXAMPLES = {"ppo": {}, "dqn": {}, "expert_iteration": {}, "recurrent_ppo": MEMORY}
-KILLED = """
-import os, sys, golf_train
-def kill(row):
-    if row["steps"] == 1024:
-        os._exit(9)
-golf_train.train(sys.argv[1], sys.argv[2], sys.argv[3:], callbacks=[kill], progress=False)
+STOP_HALFWAY = """
+import json, sys, golf_train
+for folder, settings in json.loads(sys.argv[2]).items():
+    halfway = [lambda row: row["steps"] < 1024]
+    golf_train.train(sys.argv[1], folder, settings, callbacks=halfway, progress=False)
 """
 
 
@@ -32,23 +32,31 @@ def in_the_clone(monkeypatch):
 
 
 def settings(name):
-    return {"algorithm": f"examples.{name}:learn", "steps": 2048, "save_every": 512} | EXAMPLES[
-        name
-    ]
+    budget = {"steps": 2048, "save_every": 512, "eval.every": 2048}
+    return {"algorithm": f"examples.{name}:learn"} | budget | EXAMPLES[name]
+
+
+@pytest.fixture(scope="module")
+def halfway(tmp_path_factory):
+    """A folder with a run of each example, which another process has stopped halfway."""
+    folder = tmp_path_factory.mktemp("halfway")
+    runs = json.dumps({str(folder / name): settings(name) for name in EXAMPLES})
+    command = [sys.executable, "-c", STOP_HALFWAY, tiny_config(folder), runs]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return folder
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_killed_and_resumed_it_ends_with_the_same_bytes(name, tmp_path):
-    whole, changes = tiny_run(tmp_path / "whole", settings(name)), settings(name)
-    words = [tiny_config(tmp_path), tmp_path / "cut", *(f"{k}={x}" for k, x in changes.items())]
-    assert subprocess.run([sys.executable, "-c", KILLED, *words]).returncode == 9
-    assert len(history(tmp_path / "cut")) == 2
-    assert tiny_run(tmp_path / "cut", changes, resume=True).read_bytes() == whole.read_bytes()
+def test_stopped_and_resumed_it_ends_with_the_same_bytes(name, halfway, tmp_path):
+    assert len(history(halfway / name)) == 2
+    resumed = tiny_run(halfway / name, settings(name), resume=True)
+    assert resumed.read_bytes() == tiny_run(tmp_path, settings(name)).read_bytes()
 
 
 def test_one_is_swept_over_an_option_and_exported(tmp_path):
     vary = ["options.rate=0.0,0.01"]
-    study = sweep(TINY, tmp_path, settings("dqn"), seeds=1, vary=vary, games=4, progress=False)
+    changes = settings("dqn") | {"network.kind": "mlp"}  # It is the quickest to export.
+    study = sweep(TINY, tmp_path, changes, seeds=1, vary=vary, games=4, progress=False)
     still, moved = (tmp_path / group.runs[0].name for group in study.groups)
     assert history(still)[-1]["loss"] != history(moved)[-1]["loss"] and not study.failures
     file = export(moved, tmp_path / "policy.onnx")
@@ -56,6 +64,7 @@ def test_one_is_swept_over_an_option_and_exported(tmp_path):
     assert scores[0] == scores[1]
 
 
+@pytest.mark.slow
 def test_the_recurrent_one_is_swept_and_graded(tmp_path):
     study = sweep(TINY, tmp_path, settings("recurrent_ppo"), seeds=1, games=4, progress=False)
     agent = f"torch:{tmp_path / study.groups[0].runs[0].name}"

@@ -31,7 +31,7 @@ def check_cards_are_conserved(view):
     assert min(view.unseen) >= 0 and min(view.stock_odds) >= 0
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(14), pytest.param(14, marks=pytest.mark.slow)])
 def test_an_imagined_game_looks_like_its_view_and_can_be_played_out(seed):
     env = new_game(seed, rules=random_rules(seed))
     for step, _ in enumerate(random_moves(env, seed)):

@@ -45,7 +45,9 @@ def test_the_base_game(players):
     assert {"capped", "went out", "reshuffled", "reshuffled twice"} <= met.keys()
 
 
-@pytest.mark.parametrize("first_seed", [0, 50, 100])
+@pytest.mark.parametrize(
+    "first_seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (50, 100))]
+)
 def test_random_house_rules(first_seed):
     seeds = range(first_seed, first_seed + 50)
     met = sum((compare_with_referee(random_rules(seed), seed) for seed in seeds), Counter())

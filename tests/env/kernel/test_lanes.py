@@ -7,6 +7,7 @@ import sys
 
 import numba
 import numpy as np
+import pytest
 
 from golf_env import golf_v0
 from golf_env.kernel.lanes import add_up, counting, load, pick, store, where
@@ -45,6 +46,7 @@ def digest():
     return found.hexdigest()
 
 
+@pytest.mark.slow
 def test_the_plainest_processor_sees_the_same_bytes():
     command = [sys.executable, "-c", "from test_lanes import digest; print(digest())"]
     plain = os.environ | {"NUMBA_CPU_NAME": "generic"}
