@@ -13,7 +13,8 @@ from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
 from golf_agents.evaluation.tournament import Tournament, tournament
 from golf_agents.grading.grades import Grading, grade
-from golf_agents.methods.groups import GroupComparison, compare_groups
+from golf_agents.methods.groups import compare_groups
+from golf_agents.methods.result import GroupComparison
 from golf_agents.models.checkpoints import CheckpointError
 from golf_agents.players.adapters import from_policy
 from golf_agents.players.base import Agent, AgentError

@@ -186,7 +186,7 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the setup as plain values."""
         figures = {key: value for key, value in plain_fields(self).items() if key != "setup"}
-        setup = {k: x for k, x in asdict(self.setup).items() if x != ()}
+        setup = {k: as_plain(x) for k, x in asdict(self.setup).items() if x != ()}
         return figures | setup | {"intervals": self._intervals}
 
     def to_json(self, path: Target = None) -> Any:

@@ -2,29 +2,27 @@
 
 import itertools
 import math
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Unpack
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
 from golf_agents.evaluation.comparison import (
-    answer_against,
     candidates_per_deal,
     opponents_and_rules,
 )
-from golf_agents.evaluation.match import MAIN_COLUMNS, RESULT_COLUMNS, UNITS, Figures
 from golf_agents.evaluation.options import Options, Progress
-from golf_agents.evaluation.result import Result, Setup, plain_fields
+from golf_agents.evaluation.result import Setup
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.grading.grades import regrets_by_round
-from golf_agents.methods.group_runs import Member, caveats, find_groups, refuse_repeats
+from golf_agents.methods.group_runs import Member, members_of
+from golf_agents.methods.result import Group, GroupComparison, GroupDifference, RunFigures
+from golf_agents.methods.seeds import mixtures, refuse_repeats
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading import AgentLike
-from golf_agents.reports.document import Answer, Cell, Column, Section
-from golf_agents.solver.limits import is_solvable
+from golf_agents.players.shipped import best_judge
 from golf_agents.statistics import (
     Estimate,
     Moments,
@@ -36,139 +34,21 @@ from golf_agents.statistics import (
 )
 from golf_env import Rules
 from golf_env.core import RuleFields
-from golf_env.support import Array, BadType, StrPath, printable
+from golf_env.support import Array, BadType, BadValue, StrPath, flag
 
 MAX_GROUPS_IN_PAIRS = 16
 _ROUNDS_PER_GAME, _MOST_ROUNDS = 10, 100_000  # in which each run's exact regret is measured
 _DEALS_TO_TELL_TWINS = 50  # On fewer, two runs may score alike by chance.
-_CHANCE = (
-    "A run's chance is that of a new run of the first method to get a higher margin than a new run "
-    "of the second, on as many deals as here."
-)
-
-
-class _OverSeeds(Column):
-    def texts(self, cell: Cell) -> tuple[str, str]:
-        if isinstance(cell, Estimate) and not math.isfinite(cell.half_width):
-            return self.number(cell.value), "no interval"
-        return super().texts(cell)
-
-
-_FIGURES = [_OverSeeds(*column) for column in RESULT_COLUMNS]
-_FIGURES.append(_OverSeeds("margin_iqm", "interquartile mean margin"))
-_REGRET = _OverSeeds("regret", "regret", digits=3)
-_FIGURES.append(_REGRET)
-_GROUP_COLUMNS = [Column("runs", "runs", digits=0), *_FIGURES]
-_DIFFERENCE_COLUMNS = [*_FIGURES, Column("chance", "a run's chance", percent=True)]
-
-
-@dataclass(frozen=True)
-class RunFigures:
-    """The means of one run. They have no intervals, which could be taken for the method's."""
-
-    name: str
-    win_rate: float
-    score: float
-    margin: float
-    adjusted_margin: float | None = None
-    regret: float | None = None
-    illegal_rate: float = 0.0
-
-
-@dataclass(frozen=True)
-class _MethodFigures(Figures):
-    margin_iqm: Estimate
-    regret: Estimate | None = field(default=None, kw_only=True)  # exact, under solvable rules
-
-    def estimates(self) -> dict[str, Estimate | None]:
-        """Return the figures by name."""
-        return super().estimates() | {"margin_iqm": self.margin_iqm, "regret": self.regret}
-
-
-@dataclass(frozen=True)
-class Group(_MethodFigures):
-    """How a method did: the means over its runs, and the interquartile mean of their margins."""
-
-    name: str
-    runs: tuple[RunFigures, ...]
-
-
-@dataclass(frozen=True)
-class GroupDifference(_MethodFigures):
-    """The figures of the method `first` minus those of `second`.
-
-    Attributes:
-        chance: That a new run of `first` gets a higher margin than a new run of `second`, on as
-            many new deals. It is `None` where the difference has no interval.
-    """
-
-    first: str
-    second: str
-    chance: Estimate | None
-
-    def estimates(self) -> dict[str, Estimate | None]:
-        """Return the figures by name."""
-        return super().estimates() | {"chance": self.chance}
-
-
-@dataclass(frozen=True)
-class GroupComparison(Result):
-    """The result of `compare_groups`.
-
-    Attributes:
-        games: How many each run played.
-        groups: One for each method, in the order given.
-        against: The opponents' names.
-        differences: One for each pair of groups. Of more than 16, each meets only the first.
-        notes: All that limits what can be concluded, in words.
-        setup: The rules, the seed, the number of deals and more.
-        per_deal: For each group, each figure as a (deals, runs) array. `regret` has rounds.
-    """
-
-    games: int
-    groups: tuple[Group, ...]
-    against: tuple[str, ...]
-    differences: tuple[GroupDifference, ...]
-    notes: tuple[str, ...]
-    setup: Setup
-    per_deal: dict[str, dict[str, Array]] = field(repr=False, compare=False)
-
-    _intervals: ClassVar[str] = "95%, over training seeds and deals, each taken by itself."
-
-    def _contents(self) -> tuple[str, list[str], list[Section]]:
-        charts = ("margin", "adjusted_margin", "regret")
-        groups = [(g.name, {"runs": len(g.runs), **g.estimates()}) for g in self.groups]
-        sections = [Section("groups", "Methods", _GROUP_COLUMNS, groups, ("win_rate", *charts))]
-        played = f"{self.games:,} games for each run, on the same {self.setup.deals:,} deals."
-        remarks = [played, *UNITS, "The intervals cover training seeds as well as deals."]
-        if (regrets := self.per_deal[self.groups[0].name].get("regret")) is not None:
-            remarks += [
-                f"Regret is what a run gives up to optimal play, in {len(regrets):,} rounds."
-            ]
-        if gaps := [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]:
-            sections += [Section("differences", "Differences", _DIFFERENCE_COLUMNS, gaps, charts)]
-            remarks += [_CHANCE] * any(d.chance for d in self.differences)
-        runs = [(_label(g.name, r.name), plain_fields(r)) for g in self.groups for r in g.runs]
-        names = [group.name for group in self.groups for _ in group.runs]
-        sections.append(Section("runs", "Runs", [*RESULT_COLUMNS, _REGRET], runs, groups=names))
-        return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
-
-    def _answer(self) -> Answer:
-        third = _REGRET if self.groups[0].regret else MAIN_COLUMNS[2]
-        columns = [_OverSeeds(*column) for column in (*MAIN_COLUMNS[:2], third)]
-        runs = sum(len(group.runs) for group in self.groups)
-        played = f"{self.games:,} games each for {runs:,} run{'s' * (runs > 1)}"
-        remarks = [f"{played}; 95% intervals, over training seeds and deals.", *self.notes]
-        return answer_against(self.against, self.groups, self.differences, columns, remarks)
 
 
 def compare_groups(
     groups: Mapping[str, AgentLike | Sequence[AgentLike]],
-    against: AgentLike | Sequence[AgentLike] = "greedy",
+    against: AgentLike | Sequence[AgentLike] = "greedy-v0",
     games: int | None = None,
     seed: int = 0,
     rules: Rules | None = None,
     *,
+    allow_mixed: bool = False,
     luck: bool = True,
     workers: int = 1,
     threads: int = 1,
@@ -183,30 +63,54 @@ def compare_groups(
     Every run plays `games` games on the same deals. The other arguments are those of `compare`.
     Under rules that can be solved, each run's exact regret is measured too, in ten rounds a game.
 
-    A group that has one run twice is refused. Lesser caveats, such as an unfinished run, are
-    warnings, and stand in the result's `notes`.
+    A group that has one run twice is refused. So is one whose runs are not finished, independent
+    seeds of one method, unless `allow_mixed` is set; then the result's `notes` say what they are.
     """
     if "precision" in rule_fields:
         raise BadType("compare_groups takes no precision, as games cannot make up for few seeds")
     options = Options.of(compare_groups, locals())
-    members = find_groups(groups)
+    members, allow_mixed = members_of(groups), flag("allow_mixed", allow_mixed)
     agents = [member.agent for group in members.values() for member in group]
-    others, game_rules = opponents_and_rules(agents, against, rules, rule_fields)
+    game_rules = opponents_and_rules(agents, against, rules, rule_fields)[1]
+    notes = []
     for name, group in members.items():
         refuse_repeats(name, group, game_rules)
+        notes += mixtures(name, group, game_rules)
+    if notes and not allow_mixed:
+        raise BadValue(
+            f"{notes[0]} Give finished, independent seeds of one method, or add --allow-mixed "
+            "(allow_mixed=True)"
+        )
+    return compare_members(members, against, game_rules, options, notes)
+
+
+def compare_members(
+    members: Mapping[str, Sequence[Member]],
+    against: AgentLike | Sequence[AgentLike],
+    game_rules: Rules,
+    options: Options,
+    notes: Sequence[str] = (),
+    incomplete: Collection[str] = (),
+) -> GroupComparison:
+    """Compare groups that have been checked. Those that are `incomplete` get no intervals."""
+    agents = [member.agent for group in members.values() for member in group]
+    others = opponents_and_rules(agents, against, game_rules, {})[0]
     marks = {n: {x for m in group for x in m.marks(game_rules)} for n, group in members.items()}
     pairs = {(a, b): marks[a].isdisjoint(marks[b]) for a, b in _pairs(list(members))}
-    notes = [note for name, group in members.items() for note in caveats(name, group, game_rules)]
+    notes = list(notes)
+    notes += [
+        f"{name} has no interval, as some of its runs failed: the others alone would flatter it."
+        for name in members
+        if name in incomplete
+    ]
     notes += [
         f"{first} and {second} share a run, or its weights, so their difference has no interval."
         for (first, second), independent in pairs.items()
         if not independent
     ]
-    for note in notes:
-        warnings.warn(printable(note), stacklevel=2)
 
     regrets: dict[str, Array] = {}
-    if is_solvable(game_rules):
+    if best_judge(game_rules) == "optimal":
         check_agents(others, game_rules)
         rounds = min(options.game_limit * _ROUNDS_PER_GAME, _MOST_ROUNDS)
         in_rounds = replace(options, games=rounds, record=None)
@@ -224,14 +128,13 @@ def compare_groups(
         for name, columns in regrets.items():
             per_deal[name]["regret"] = columns
         twins = {name: _twins(per_deal[name]["score"], members[name]) for name in members}
+        sound = {name: not twins[name] and name not in incomplete for name in members}
         return GroupComparison(
             games=tallies[0].games,
-            groups=tuple(
-                _group(n, members[n], per_deal[n], not twins[n], tallies) for n in members
-            ),
+            groups=tuple(_group(n, members[n], per_deal[n], sound[n], tallies) for n in members),
             against=tuple(agent.name for agent in others),
             differences=tuple(
-                _difference(a, b, per_deal, independent and not twins[a] and not twins[b])
+                _difference(a, b, per_deal, independent and sound[a] and sound[b])
                 for (a, b), independent in pairs.items()
             ),
             notes=(*_limits(members, twins), *notes),
@@ -323,7 +226,3 @@ def _as_share(found: Estimate, deals: int, is_gap: bool) -> Estimate:
     half = max(found.half_width, share_estimate(Moments(deals)).high)
     low, high = np.clip([found.value - half, found.value + half], -1.0 if is_gap else 0.0, 1.0)
     return Estimate(found.value, float(low), float(high))
-
-
-def _label(group: str, run: str) -> str:
-    return run if run.startswith(f"{group}/") else f"{group}: {run}"

@@ -13,6 +13,7 @@ from golf_agents.run_folders.reading import (
     algorithms_seen,
     checkpoint_path,
     folder_of,
+    is_edited,
     read_settings,
     read_state,
     run_checkpoints,

@@ -89,6 +89,11 @@ def algorithms_seen(folder: Path) -> set[str]:
     return {seen["algorithm"] for seen in versions_seen(folder) if "algorithm" in seen}
 
 
+def is_edited(fingerprints: set[str]) -> bool:
+    """Tell whether an algorithm's fingerprints differ. Each begins with its version of Python."""
+    return len(fingerprints) > len({found.partition(":")[0] for found in fingerprints})
+
+
 def _first_release(folder: Path) -> str | None:
     if not (folder / STATE_FILE).exists():  # A user's folder may have files of the same names.
         return None

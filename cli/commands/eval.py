@@ -32,6 +32,10 @@ def evaluate(
             "a pattern in quotes such as 'runs/base_*'. Repeatable; a name given again gets more.",
         ),
     ] = None,
+    allow_mixed: Annotated[
+        bool,
+        Option("--allow-mixed", help="Take groups that are not finished seeds of one method."),
+    ] = False,
     games: shared.Games = None,
     seed: shared.Seed = 0,
     changes: shared.RuleChanges = None,
@@ -58,6 +62,8 @@ def evaluate(
             "--precision and --adjusted do not go with --group, where more games cannot make up "
             "for too few seeds; give --games"
         )
+    if allow_mixed and not group:
+        raise BadOption("--allow-mixed is for --group; leave it out")
     settings = shared.rule_fields(changes)
     settings |= {"luck": luck, "games": games, "seed": seed}
     settings |= {"workers": workers, "threads": threads, "record": record}
@@ -68,7 +74,7 @@ def evaluate(
     check_files(agents=[*(agents or runs), *rivals], writes=[csv, html], folders=[record])
     opponents = rivals if len(rivals) > 1 else (rivals or ["greedy-v0"])[0]
     if not agents:
-        work: Any = partial(golf_agents.compare_groups, groups, opponents)
+        work: Any = partial(golf_agents.compare_groups, groups, opponents, allow_mixed=allow_mixed)
     elif against:
         work = partial(golf_agents.compare, agents, opponents)
     else:

@@ -92,8 +92,8 @@ def test_two_objects_that_play_alike_are_not_two_seeds():
 
 
 def test_groups_that_share_a_run_have_no_interval_between_them():
-    with pytest.warns(UserWarning, match="all and base share a run"):
-        result = compare_groups({"all": "*_1", "base": "base_*"}, **QUICK)
+    result = compare_groups({"all": "*_1", "base": "base_*"}, **QUICK)
+    assert "all and base share a run" in result.notes[0]
     assert math.isinf(result.differences[0].margin.half_width)
     assert all(math.isfinite(group.margin.half_width) for group in result.groups)
 
@@ -107,10 +107,13 @@ def test_groups_that_share_a_run_have_no_interval_between_them():
         ({"init": "base_1"}, "differ in more than their seed: in init"),
     ],
 )
-def test_a_run_that_is_unlike_the_others_is_pointed_out(odd, note, tmp_path):
+def test_a_run_that_is_unlike_the_others_is_refused_unless_allowed(odd, note, tmp_path, capfd):
     make_run(tmp_path / "base_3", 9, **odd)
-    with pytest.warns(UserWarning, match=note):
-        result = compare_groups({"base": "base_*"}, **QUICK)
+    for runs in ("base_*", [load("base_1"), load("base_3")]):
+        with pytest.raises(ValueError, match=f"{note}.*--allow-mixed"):
+            compare_groups({"base": runs}, **QUICK)
+    assert golf(capfd, "eval", "--group=base=base_*", "--allow-mixed", *FLAGS).code == 0
+    result = compare_groups({"base": "base_*"}, allow_mixed=True, **QUICK)
     assert note in result.to_dict()["notes"][0] and note in result.to_html()
 
 
@@ -129,7 +132,7 @@ def test_fine_tuned_runs_are_seeds_if_they_share_one_start_or_have_their_own(
 ):
     for number, start in enumerate(starts):
         make_run(tmp_path / f"tuned_{number}", 20 + number, init=start)
-    notes = compare_groups({"tuned": "tuned_*"}, **QUICK).notes
+    notes = compare_groups({"tuned": "tuned_*"}, allow_mixed=True, **QUICK).notes
     assert [note in found for found in notes] == ([] if note is None else [True])
 
 
@@ -139,10 +142,23 @@ def test_the_csv_has_each_runs_group_in_a_cell_of_its_own():
     assert [row["group"] for row in rows if row["measure"] == "margin"] == [*"aaabb"]
 
 
-def test_runs_from_one_seed_are_pointed_out(tmp_path):
+def test_runs_from_one_seed_are_refused(tmp_path):
     (tmp_path / "base_2/config.toml").write_text("steps = 100\nseed = 0")
-    with pytest.warns(UserWarning, match="base_1 and base_2 were trained from the same seed"):
+    with pytest.raises(ValueError, match="base_1 and base_2 were trained from the same seed"):
         compare_groups({"base": "base_*"}, **QUICK)
+
+
+def test_what_a_pattern_matches_is_a_path_even_with_a_built_in_agents_name(tmp_path):
+    make_run(tmp_path / "ppo", 9)
+    result = compare_groups({"mine": "pp*"}, **QUICK)
+    assert list(result.setup.checkpoints.values()) == [load("./ppo").sha256]
+
+
+def test_under_a_turn_cap_that_spoils_the_judge_a_group_has_margins_and_no_regret(tmp_path):
+    for seed in (0, 1):
+        make_run(tmp_path / f"short_{seed}", seed, Rules(endless=True, ranks="A 2", max_turns=3))
+    result = compare_groups({"short": "short_*"}, games=4, luck=False)
+    assert result.setup.rules.max_turns == 3 and result.groups[0].regret is None
 
 
 def test_a_pattern_keeps_its_options_and_a_path_that_exists_is_no_pattern(tmp_path):

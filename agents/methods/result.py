@@ -1,0 +1,138 @@
+"""The result of comparing methods of training, and its tables."""
+
+import math
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from golf_agents.evaluation.comparison import answer_against
+from golf_agents.evaluation.match import MAIN_COLUMNS, RESULT_COLUMNS, UNITS, Figures
+from golf_agents.evaluation.result import Result, Setup, plain_fields
+from golf_agents.reports.document import Answer, Cell, Column, Section
+from golf_agents.statistics import Estimate
+from golf_env.support import Array, counted
+
+_CHANCE = (
+    "A run's chance is that of a new run of the first method to get a higher margin than a new run "
+    "of the second, on as many deals as here."
+)
+
+
+class _OverSeeds(Column):
+    def texts(self, cell: Cell) -> tuple[str, str]:
+        if isinstance(cell, Estimate) and not math.isfinite(cell.half_width):
+            return self.number(cell.value), "no interval"
+        return super().texts(cell)
+
+
+_FIGURES = [_OverSeeds(*column) for column in RESULT_COLUMNS]
+_FIGURES.append(_OverSeeds("margin_iqm", "interquartile mean margin"))
+_REGRET = _OverSeeds("regret", "regret", digits=3)
+_FIGURES.append(_REGRET)
+_GROUP_COLUMNS = [Column("runs", "runs", digits=0), *_FIGURES]
+_DIFFERENCE_COLUMNS = [*_FIGURES, Column("chance", "a run's chance", percent=True)]
+
+
+@dataclass(frozen=True)
+class RunFigures:
+    """The means of one run. They have no intervals, which could be taken for the method's."""
+
+    name: str
+    win_rate: float
+    score: float
+    margin: float
+    adjusted_margin: float | None = None
+    regret: float | None = None
+    illegal_rate: float | None = 0.0
+
+
+@dataclass(frozen=True)
+class _MethodFigures(Figures):
+    margin_iqm: Estimate
+    regret: Estimate | None = field(default=None, kw_only=True)  # exact, under solvable rules
+
+    def estimates(self) -> dict[str, Estimate | None]:
+        """Return the figures by name."""
+        return super().estimates() | {"margin_iqm": self.margin_iqm, "regret": self.regret}
+
+
+@dataclass(frozen=True)
+class Group(_MethodFigures):
+    """How a method did: the means over its runs, and the interquartile mean of their margins."""
+
+    name: str
+    runs: tuple[RunFigures, ...]
+
+
+@dataclass(frozen=True)
+class GroupDifference(_MethodFigures):
+    """The figures of the method `first` minus those of `second`.
+
+    Attributes:
+        chance: That a new run of `first` gets a higher margin than a new run of `second`, on as
+            many new deals. It is `None` where the difference has no interval.
+    """
+
+    first: str
+    second: str
+    chance: Estimate | None
+
+    def estimates(self) -> dict[str, Estimate | None]:
+        """Return the figures by name."""
+        return super().estimates() | {"chance": self.chance}
+
+
+@dataclass(frozen=True)
+class GroupComparison(Result):
+    """The result of `compare_groups`.
+
+    Attributes:
+        games: How many each run played.
+        groups: One for each method, in the order given.
+        against: The opponents' names.
+        differences: One for each pair of groups. Of more than 16, each meets only the first.
+        notes: All that limits what can be concluded, in words.
+        setup: The rules, the seed, the number of deals and more.
+        per_deal: For each group, each figure as a (deals, runs) array. `regret` has rounds.
+    """
+
+    games: int
+    groups: tuple[Group, ...]
+    against: tuple[str, ...]
+    differences: tuple[GroupDifference, ...]
+    notes: tuple[str, ...]
+    setup: Setup
+    per_deal: dict[str, dict[str, Array]] = field(repr=False, compare=False)
+
+    _intervals: ClassVar[str] = "95%, over training seeds and deals, each taken by itself."
+
+    def _contents(self) -> tuple[str, list[str], list[Section]]:
+        charts = ("margin", "adjusted_margin", "regret")
+        groups = [(g.name, {"runs": len(g.runs), **g.estimates()}) for g in self.groups]
+        sections = [Section("groups", "Methods", _GROUP_COLUMNS, groups, ("win_rate", *charts))]
+        games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
+        played = f"{games} for each run, on the same {deals}."
+        remarks = [played, *UNITS, "The intervals cover training seeds as well as deals."]
+        if (regrets := self.per_deal[self.groups[0].name].get("regret")) is not None:
+            remarks += [
+                f"Regret is what a run gives up to optimal play, in {len(regrets):,} rounds."
+            ]
+        if gaps := [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]:
+            sections += [Section("differences", "Differences", _DIFFERENCE_COLUMNS, gaps, charts)]
+        if any(difference.chance for difference in self.differences):
+            remarks.append(_CHANCE)
+        runs = [(_label(g.name, r.name), plain_fields(r)) for g in self.groups for r in g.runs]
+        names = [group.name for group in self.groups for _ in group.runs]
+        sections.append(Section("runs", "Runs", [*RESULT_COLUMNS, _REGRET], runs, groups=names))
+        return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
+
+    def _answer(self) -> Answer:
+        third = _REGRET if self.groups[0].regret else MAIN_COLUMNS[2]
+        columns = [_OverSeeds(*column) for column in (*MAIN_COLUMNS[:2], third)]
+        runs = sum(len(group.runs) for group in self.groups)
+        played = f"{counted(self.games, 'game')} each for {counted(runs, 'run')}"
+        remarks = [f"{played}; 95% intervals, over training seeds and deals.", *self.notes]
+        return answer_against(self.against, self.groups, self.differences, columns, remarks)
+
+
+def _label(group: str, run: str) -> str:
+    return run if run.startswith(f"{group}/") else f"{group}: {run}"
