@@ -1,4 +1,4 @@
-"""PPO as an algorithm of your own. It does what the built-in trainer does: copy it, and change it.
+"""PPO as an algorithm of your own: what the built-in trainer does, with the loss written out.
 
 It also runs by its name: golf train demo --out run --set algorithm=examples.ppo:learn
 """

@@ -1,4 +1,4 @@
-"""Adam and Muon, and their state as arrays."""
+"""Adam and Muon."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from golf_env.support import Array, BadType, brief
-from golf_train.config_tables import NARROWEST_HIDDEN, PPOSettings
+from golf_env.support import BadType, brief
+from golf_train.config import NARROWEST_HIDDEN, PPOSettings
 
 _MOMENTUM, _ITERATIONS = 0.9, 4
 # Keller Jordan's odd polynomial of degree five, which drives singular values towards 1.
@@ -39,24 +39,19 @@ class Muon(torch.optim.Optimizer):
 
     The rate is that of `param_groups[0]`.
 
-    Torch's own Muon turns to bfloat16, which most processors can only emulate. Modules of the
-    kinds in `lookups` are tables and not layers, so they are left to Adam.
+    Torch's own Muon turns to bfloat16, which most processors can only emulate. The weights of an
+    `Embedding` or `EmbeddingBag` are looked up and not multiplied, so they are left to Adam.
     """
 
-    def __init__(
-        self,
-        network: nn.Module,
-        lr: float = 1e-3,
-        factor: float = 10.0,
-        lookups: tuple[type, ...] = (nn.Embedding, nn.EmbeddingBag),
-    ) -> None:
+    def __init__(self, network: nn.Module, lr: float = 1e-3, factor: float = 10.0) -> None:
         if not isinstance(network, nn.Module):
             raise BadType(f"Muon takes the network itself, not {brief(network)}")
-        tables = {p for m in network.modules() if isinstance(m, lookups) for p in m.parameters()}
+        lookups = (m for m in network.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag))
+        embeddings = {parameter for module in lookups for parameter in module.parameters()}
         hidden: list[nn.Parameter] = []
         rest: list[nn.Parameter] = []
         for p in network.parameters():
-            matrix = p.ndim == 2 and min(p.shape) >= NARROWEST_HIDDEN and p not in tables
+            matrix = p.ndim == 2 and min(p.shape) >= NARROWEST_HIDDEN and p not in embeddings
             (hidden if matrix else rest).append(p)
         self._adam, self._factor = adam(rest), factor
         self._adam.param_groups[0]["lr"] = lr
@@ -79,27 +74,25 @@ class Muon(torch.optim.Optimizer):
             matrix.add_(_orthogonal(ahead), alpha=-rate * stretch)
 
 
-def make_optimizer(network: nn.Module, settings: PPOSettings, version: str) -> Any:
-    """Return the optimizer that a config names, for a run that this version began."""
+def make_optimizer(network: nn.Module, settings: PPOSettings) -> torch.optim.Optimizer:
+    """Return the optimizer that `[ppo]` describes. Its learning rate is yours to set."""
     if settings.optimizer == "adam":
         return adam(network.parameters())
-    if version == "0.2.0":  # Such a run's saved state has Muon's momentum for an `EmbeddingBag`.
-        return Muon(network, factor=settings.muon_factor, lookups=(nn.Embedding,))
     return Muon(network, factor=settings.muon_factor)
 
 
-def export_optimizer(optimizer: torch.optim.Optimizer) -> dict[str, Array]:
-    """Copy an optimizer's state to NumPy."""
-    state = optimizer.state_dict()["state"].items()
-    return {f"{n}/{key}": x.cpu().numpy().copy() for n, part in state for key, x in part.items()}
+def load_optimizer(optimizer: torch.optim.Optimizer, state: Mapping[str, Any]) -> None:
+    """Load a `state_dict`. One without `param_groups` leaves those as they are."""
+    optimizer.load_state_dict(optimizer.state_dict() | dict(state))
+    # A save keeps no strides, and the rounding of a step depends on them.
+    for parameter, moments in optimizer.state.items():
+        for name, moment in moments.items():
+            if name != "step" and _has_an_entry_for_each(moment, parameter):
+                like = torch.empty_like(parameter, dtype=moment.dtype, requires_grad=False)
+                moments[name] = like.copy_(moment.reshape(parameter.shape))
 
 
-def import_optimizer(optimizer: torch.optim.Optimizer, arrays: Mapping[str, Array]) -> None:
-    """Give an optimizer the state that `export_optimizer` took, laid out as its parameters are."""
-    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
-    state: dict[int, dict[str, torch.Tensor]] = {}
-    for name, array in arrays.items():
-        number, key = name.split("/")
-        like = torch.empty(()) if key == "step" else torch.empty_like(parameters[int(number)])
-        state.setdefault(int(number), {})[key] = like.copy_(torch.tensor(array).reshape(like.shape))
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+def _has_an_entry_for_each(moment: Any, parameter: Any) -> bool:
+    if not (torch.is_tensor(moment) and torch.is_tensor(parameter)):
+        return False
+    return bool(moment.shape == parameter.shape or (moment.shape, parameter.shape) == ((1,), ()))

@@ -1,6 +1,6 @@
 """`GolfVecEnv`: one seat at many tables, as a Stable-Baselines3 `VecEnv`."""
 
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -64,7 +64,18 @@ class GolfVecEnv(OneSeatForm, VecEnv):
     ) -> None:
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         given = opponents, seat, record, reward, observation, on_illegal, rules, remove_luck
-        self.core = core = OneSeatTables(num_envs, seed, *given, **rule_fields)
+        self._attach(OneSeatTables(num_envs, seed, *given, **rule_fields))
+
+    @classmethod
+    def _around(cls, core: OneSeatTables) -> Self:
+        """Return an environment of tables that the trainer has set up."""
+        env = cls.__new__(cls)
+        env.render_mode, env._renderer = None, Renderer(None)
+        env._attach(core)
+        return env
+
+    def _attach(self, core: OneSeatTables) -> None:
+        self.core = core
         self._new_lock()
         self.rules = core.rules
         self._next_seed: int | None = None

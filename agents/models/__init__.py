@@ -1,4 +1,4 @@
-"""Trained weights and what they compute, with no torch: checkpoints and networks."""
+"""Trained weights and what they compute. Only users' own torch models import torch, on use."""
 
 from golf_agents.models.backend import NUMPY, Backend
 from golf_agents.models.checkpoints import (

@@ -7,7 +7,6 @@ from golf_agents.play.judges import (
     judge_for,
     load_judge,
     margin_champion,
-    playing_judge,
     required_judge,
     why_no_judge,
 )

@@ -113,11 +113,6 @@ def margin_champion(champion: Agent | None, rules: Rules) -> Champion:
     return champion.for_margin(rules)
 
 
-def playing_judge(judge: Judge, rules: Rules, _: str) -> Champion:
-    """Do as `margin_champion`."""
-    return margin_champion(judge, rules)
-
-
 def refuse_sampling(judge: Judge) -> None:
     """Raise if a judge, who is to play its best, was loaded to sample its moves."""
     if judge.sample:

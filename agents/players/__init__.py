@@ -32,4 +32,3 @@ from golf_agents.players.shipped import (
     training_command,
 )
 from golf_agents.players.torch_policy import TorchAgent
-from golf_agents.run_folders import CHECKPOINT_FOLDER, POLICY_FILE, run_checkpoints

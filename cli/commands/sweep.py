@@ -30,6 +30,9 @@ def sweep(
         str | None, Option(metavar="ADDRESS", help="Train on this Ray cluster: host:port or auto.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the sweep in --out.")] = False,
+    accept_edits: Annotated[
+        bool, Option("--accept-edits", help="Resume although your algorithm has been edited.")
+    ] = False,
     against: Annotated[
         list[str] | None,
         Option(metavar="AGENT", help="The comparison's opponent; by default, eval.against."),
@@ -65,6 +68,7 @@ def sweep(
                 workers=workers,
                 ray=ray,
                 resume=resume,
+                accept_edits=accept_edits,
                 against=against[0] if against and len(against) == 1 else against or None,
                 games=games,
                 deal_seed=deal_seed,

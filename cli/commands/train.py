@@ -21,7 +21,6 @@ def train(
     """Train an agent by self-play, and leave it in DIR/policy.safetensors."""
     import golf_train
 
-    shared.settings(changes)
     announce_compiling()
     try:
         policy = golf_train.train(config, out, changes or [], resume=resume, overwrite=overwrite)

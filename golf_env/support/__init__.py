@@ -36,7 +36,6 @@ from golf_env.support.files import (
     is_stream,
     open_atomically,
     read_bytes,
-    read_text,
     same_file,
     write_all,
     write_atomically,

@@ -1,8 +1,6 @@
 """Reading users' files, and writing files so that a crash never leaves half of one."""
 
 import errno
-import io
-import json
 import os
 import re
 import shutil
@@ -25,16 +23,6 @@ def read_bytes(path: StrPath, limit: int) -> bytes:
     if too_large or len(data) > limit:
         raise BadValue(f"the file is larger than the limit of {limit:,} bytes")
     return data
-
-
-def read_text(path: StrPath, limit: int) -> str:
-    """Read UTF-8, UTF-16 or UTF-32 text, with or without a BOM, of at most `limit` bytes."""
-    data = read_bytes(path, limit)
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadValue(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
 def same_file(first: StrPath, second: StrPath) -> bool:

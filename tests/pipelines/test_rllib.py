@@ -14,7 +14,7 @@ import golf_train
 from golf_agents import AgentError, evaluate, from_policy
 from golf_agents.models.checkpoints import Checkpoint
 from golf_train.config import load_config
-from golf_train.runs.run import Run
+from golf_train.runs.saves import Saves
 
 pytestmark = [pytest.mark.pipelines, pytest.mark.usefixtures("loopback")]
 
@@ -42,14 +42,14 @@ def history(out):
 
 def test_a_local_run_that_is_interrupted_and_resumed_ends_as_one_that_is_not(tmp_path, monkeypatch):
     whole = golf_train.train("rllib", tmp_path / "whole", SMALL)
-    save = Run.save
+    save = Saves.save
 
-    def save_and_interrupt(*arguments):
-        save(*arguments)
+    def save_and_interrupt(*arguments, **keywords):
+        save(*arguments, **keywords)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "save", save_and_interrupt)
+        patch.setattr(Saves, "save", save_and_interrupt)
         golf_train.train("rllib", tmp_path / "parts", SMALL)
     halfway = Checkpoint.load(tmp_path / "parts/policy.safetensors")
     resumed = golf_train.train("rllib", tmp_path / "parts", SMALL, resume=True)
@@ -69,14 +69,14 @@ def test_several_learners_train_one_policy(tmp_path):
 
 
 def test_an_opponent_that_fails_on_a_worker_ends_the_run_and_is_named(tmp_path):
-    rival = from_policy(lambda seen, masks: masks.argmin(axis=1), name="rival")
+    rival = from_policy(lambda seen, masks: masks.argmin(axis=1), name="rival", single_round=False)
     settings = SMALL | {"opponents.bots.rival": 1.0}
     with pytest.raises(AgentError, match="the agent rival played illegally"):
         golf_train.train("rllib", tmp_path, settings, agents={"rival": rival})
 
 
 def test_a_run_whose_workers_do_not_answer_ends_and_says_how_to_go_on(tmp_path):
-    stuck = from_policy(lambda seen, masks: time.sleep(3600))
+    stuck = from_policy(lambda seen, masks: time.sleep(3600), single_round=False)
     settings = SMALL | {"opponents.bots.stuck": 1.0, "rllib.timeout": 1.0}
     with pytest.raises(ConnectionError, match=r"no Ray worker has answered.*--resume"):
         golf_train.train("rllib", tmp_path, settings, agents={"stuck": stuck})

@@ -48,7 +48,7 @@ def learners_on(tmp_path, monkeypatch):
         return stopped.value.args
 
     monkeypatch.setattr(
-        "golf_train.rllib.trainer.TablesPPO.__init__", lambda _, config: stop(config)
+        "golf_train.rllib.script.TablesPPO.__init__", lambda _, config: stop(config)
     )
     return start
 

@@ -15,7 +15,7 @@ TABLES, STEPS = 4, 120
 
 
 def worker(index=1):
-    from golf_train.rllib.trainer import build_config
+    from golf_train.rllib.script import build_config
     from golf_train.rllib.worker import TablesRunner
 
     changes = {

@@ -1,5 +1,6 @@
 """Training runs small enough to take a moment."""
 
+import copy
 import csv
 
 import tomli_w
@@ -17,12 +18,29 @@ TINY = {
 }
 
 
+def tiny_settings(overrides=(), network=None, algorithm=None):
+    """Return `TINY` without the keys that a run with these changes and this code does not read."""
+    changes = overrides if isinstance(overrides, dict) else dict(x.split("=", 1) for x in overrides)
+    settings = copy.deepcopy(TINY)
+    if network or ":" in changes.get("network.kind", ""):
+        del settings["network"]
+    elif changes.get("network.kind") in ("mlp", "afterstates"):
+        del settings["network"]["slot_width"]
+    if algorithm or ":" in changes.get("algorithm", ""):
+        del settings["ppo"]["minibatch"]
+    elif changes.get("algorithm") == "champion":
+        del settings["ppo"]
+    return settings
+
+
 def tiny_run(folder, overrides=(), **keywords):
-    return train(TINY, folder, overrides, progress=False, **keywords)
+    settings = tiny_settings(overrides, keywords.get("network"), keywords.get("algorithm"))
+    return train(settings, folder, overrides, progress=False, **keywords)
 
 
-def tiny_config(folder):
-    (folder / "tiny.toml").write_text(tomli_w.dumps(TINY))
+def tiny_config(folder, overrides=()):
+    """Write the config file to which these overrides are to be applied."""
+    (folder / "tiny.toml").write_text(tomli_w.dumps(tiny_settings(overrides)))
     return folder / "tiny.toml"
 
 

@@ -9,7 +9,7 @@ from tiny_runs import history
 
 from golf_agents import Interrupted, load
 from golf_train import exploit, load_config
-from golf_train.runs.run import Run
+from golf_train.runs.saves import Saves
 
 TINY = {"steps": 256, "threads": 1, "ppo.tables": 32, "ppo.rollout_steps": 8, "eval.games": 2}
 QUICK = {"show_training": False, "num_rounds": 1, "luck": False}
@@ -28,7 +28,7 @@ def test_a_best_response_from_scratch_finds_how_weak_random_is(tmp_path):
 
 
 def test_a_best_response_can_start_from_a_policy_against_a_users_agent():
-    result = exploit(Hasty, None, TINY, init=STORED_POLICY, games=100, **QUICK)
+    result = exploit(Hasty, None, TINY, init=STORED_POLICY, games=400, **QUICK)
     assert [agent.name for agent in result.agents] == ["best response", "Hasty"]
     assert result.gain.low > 10
 
@@ -65,14 +65,14 @@ def test_the_advice_after_an_interruption_is_a_command_that_goes_on(
     monkeypatch.chdir(tmp_path)
     command = f"exploit greedy --out 'my run' --seed 3 --games 2 {options} --set steps=64"
     command += " --set save_every=32 --set eval.games=2 --set rules.num_rounds=1"
-    save = Run.save
+    save = Saves.save
 
-    def save_and_stop(*arguments):
-        save(*arguments)
+    def save_and_stop(*arguments, **keywords):
+        save(*arguments, **keywords)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Run, "save", save_and_stop)
+        patch.setattr(Saves, "save", save_and_stop)
         stopped = golf(capfd, *shlex.split(command))
     refused = golf(capfd, "exploit", "random", "--out", "my run", "--resume")
     for advice in ("\n".join(stopped.errors), refused.error):

@@ -8,9 +8,10 @@ from golf_agents.models.value_network import ValueNetwork
 from golf_env import Phase
 from golf_env.engine.tables import StepResult, Tables
 from golf_train import load_config, train
-from golf_train.champion import Batch, SelfPlay, ValueModel
-from golf_train.ppo.networks import export_weights, import_weights
-from golf_train.runs.run import Run
+from golf_train.champion.loss import Batch, value_loss
+from golf_train.champion.self_play import SelfPlay
+from golf_train.networks import export_weights, import_weights, new_network
+from golf_train.runs.saves import Saves
 
 TINY = {
     "steps": 1536,
@@ -30,7 +31,7 @@ def tiny_run(folder, changes=(), **keywords):
 def test_the_compiled_network_computes_what_the_torch_one_does(hidden):
     config = load_config("champion_three_players", {"network.hidden": hidden})
     torch.manual_seed(0)
-    model = ValueModel(config)
+    model = new_network(config)
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     network = ValueNetwork(config.network, config.game_rules, export_weights(model.state_dict()))
@@ -47,18 +48,18 @@ def test_the_compiled_network_computes_what_the_torch_one_does(hidden):
     corrections = np.take_along_axis(values, SCORE + seats, axis=1) - scores
     lessons = Batch(*map(torch.as_tensor, (inputs, amounts, corrections, np.ones(20))))
     assert corrections.std(axis=1).min() > 0.1
-    assert model.loss(lessons)[1] < 1e-8
+    assert value_loss(model, lessons)[1] < 1e-8
 
 
 def test_the_targets_hold_no_luck_of_the_next_card():
     # A target that took the card which came, stock or blind, would miss by about a point.
     config = load_config("champion_two_players", {"champion.tables": 32, "champion.stalls": 0.0})
     checkpoint = load("champion").checkpoint_for(config.game_rules)
-    model = ValueModel(config)
+    model = new_network(config)
     import_weights(dict(model.named_parameters()), checkpoint.tensors)
     network = ValueNetwork(config.network, config.game_rules, checkpoint.tensors)
     lessons = SelfPlay(config, np.random.default_rng(0)).collect(network, "cpu")
-    assert model.loss(lessons)[1] < 0.02
+    assert value_loss(model, lessons)[1] < 0.02
 
 
 def test_a_short_run_beats_greedy(tmp_path):
@@ -88,14 +89,14 @@ def test_it_makes_a_champion_for_house_rules(tmp_path, rules):
 
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
     whole = tiny_run(tmp_path / "whole").read_bytes()
-    save = Run.save
+    save = Saves.save
 
-    def save_and_stop(*arguments):
-        save(*arguments)
+    def save_and_stop(*arguments, **keywords):
+        save(*arguments, **keywords)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "save", save_and_stop)
+        patch.setattr(Saves, "save", save_and_stop)
         tiny_run(tmp_path / "cut")
     assert (tmp_path / "cut" / "policy.safetensors").read_bytes() != whole
     assert tiny_run(tmp_path / "cut", resume=True).read_bytes() == whole

@@ -8,7 +8,7 @@ TOML = "# café\nsteps = 1_000\n\n[rules]\nnum_players = 3\n\n[ppo]\ngamma = 1\n
 
 
 def test_the_shipped_configs_load_and_are_for_the_tables_that_they_name():
-    tables = {name: load_config(name).table for name in shipped_configs()}
+    tables = {name: load_config(name).game_rules for name in shipped_configs()}
     assert tables["demo"] == tables["two_players"] == Rules()
     assert [tables[f"{n}_players"].num_players for n in ("three", "four")] == [3, 4]
     assert tables["jokers"].jokers > 0 and tables["nine_card"] == Rules(cards=9)
@@ -36,7 +36,7 @@ def test_an_override_is_toml_or_plain_text():
 
 @pytest.mark.parametrize("source", [str, load_config], ids=["named", "resolved"])
 def test_overrides_apply_before_dependent_defaults(source):
-    assert load_config(source("demo"), ["rules.cards=9"]).table == Rules(cards=9)
+    assert load_config(source("demo"), ["rules.cards=9"]).game_rules == Rules(cards=9)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_overrides_apply_before_dependent_defaults(source):
         ("rules.initial_flips=6", "initial_flips must be less than cards"),
         ("steps=many", "steps: .*integer, not 'many'"),
         ("steps=0", "steps"),
-        ("steps.more=1", "steps is not a table"),
+        ("steps.more=1", "steps is not a section"),
         ("ppo=3", "ppo: .*table"),
         ("ppo.learning_rate=nan", "ppo.learning_rate"),
         ("device=gpu", "device: .*'cuda'"),

@@ -1,4 +1,5 @@
 import copy
+import re
 
 import pytest
 import torch
@@ -47,5 +48,6 @@ def test_a_table_of_embeddings_is_left_to_adam(kind, tmp_path):
 
     tiny_run(tmp_path, {"steps": 256}, network=Lookup)
     state = Checkpoint.load(tmp_path / "state.safetensors").tensors
-    moments = {key.split("/")[2] for key, x in state.items() if "/" in key and x.shape == (15, 17)}
-    assert moments == {"exp_avg", "exp_avg_sq"}
+    outline = state["kept/optimizer/outline"].tobytes().decode()
+    moments = re.findall(r'"(\w+)", \["tensor", \d+, "float32", \[15, 17\]', outline)
+    assert set(moments) == {"exp_avg", "exp_avg_sq"}

@@ -3,7 +3,7 @@
 import pytest
 
 from golf_train import load_config
-from golf_train.overrides import parse_overrides, rule_changes
+from golf_train.config.overrides import parse_overrides, rule_changes
 
 
 @pytest.mark.parametrize(

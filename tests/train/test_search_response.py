@@ -9,10 +9,10 @@ from golf_agents import AgentError, Interrupted, evaluate, load
 from golf_agents.models import Checkpoint
 from golf_env import Phase, Rules, golf_v0
 from golf_train import exploit, load_config, train
-from golf_train.champion import ValueModel
+from golf_train.champion.loss import value_loss
 from golf_train.champion.response import ResponsePlay
-from golf_train.ppo.networks import import_weights
-from golf_train.runs.run import Run
+from golf_train.networks import import_weights, new_network
+from golf_train.runs.saves import Saves
 
 TINY = {"steps": 1024, "save_every": 512, "eval.games": 2, "champion.tables": 16}
 TINY |= {"champion.updates": 2, "champion.minibatch": 64}
@@ -37,10 +37,10 @@ def practice_against(bot, players=2):
 def test_against_the_champion_the_targets_are_its_own_values(players):
     # With the luck of the cards left in, the mean squared error would be several points.
     config, champion, games = practice_against(JUDGE, players)
-    model = ValueModel(config)
+    model = new_network(config)
     import_weights(dict(model.named_parameters()), champion.checkpoint.tensors)
     lessons = games.collect(champion.network, "cpu")
-    assert len(lessons.inputs) > 500 and model.loss(lessons)[1] < 0.06
+    assert len(lessons.inputs) > 500 and value_loss(model, lessons)[1] < 0.06
 
 
 def test_a_card_in_a_bots_hand_is_worth_what_that_bot_does_with_it():
@@ -75,6 +75,9 @@ def test_the_better_of_the_two_is_chosen_on_other_deals_and_reported(tmp_path):
     match = evaluate([JUDGE, "greedy"], 80, num_rounds=1)
     assert result.gain == match.agents[0].adjusted_margin
     assert "did no better than its start" in result.document().remarks[0]
+    summary = " ".join(result.summary().split())
+    assert f"That is the margin of {JUDGE}. The best response in" in summary
+    assert result.load_as == JUDGE and str(tmp_path)[:20] in summary
     data = json.loads(result.to_json())
     assert len({data["seed"], data["trial"]["seed"], data["training"]["eval"]["seed"]}) == 3
     trial = evaluate(
@@ -88,7 +91,7 @@ def test_house_rules_need_a_champion_to_start_from(tmp_path):
     with pytest.raises(ValueError, match=r"golf train champion_three_players.*--init DIR"):
         search("greedy", **rules)
     shape = load_config("champion_three_players", {"network.hidden": [16]})
-    weights = {name: 0 * x.numpy() for name, x in ValueModel(shape).state_dict().items()}
+    weights = {name: 0 * x.numpy() for name, x in new_network(shape).state_dict().items()}
     Checkpoint.of(weights, Rules(**rules), shape.network).save(tmp_path / "start")
     result = search("random", tmp_path / "run", init=tmp_path / "start", games=12)
     assert result.setup.rules.flip_on_discard and result.gain.low > 0
@@ -118,14 +121,14 @@ def test_an_agent_that_fails_in_training_is_named():
 
 
 def test_a_resumed_search_equals_an_unbroken_one(tmp_path, monkeypatch):
-    whole, save = search("random", tmp_path / "whole"), Run.save
+    whole, save = search("random", tmp_path / "whole"), Saves.save
 
-    def save_and_stop(*arguments):
-        save(*arguments)
+    def save_and_stop(*arguments, **keywords):
+        save(*arguments, **keywords)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "save", save_and_stop)
+        patch.setattr(Saves, "save", save_and_stop)
         search("random", tmp_path / "cut")
     assert load(tmp_path / "cut").sha256 != load(tmp_path / "whole").sha256
     assert search("random", tmp_path / "cut", resume=True) == whole
@@ -141,9 +144,9 @@ def test_ctrl_c_while_choosing_gives_no_bound():
     assert not isinstance(caught.value, Interrupted)
 
 
-def test_a_champion_that_would_ignore_its_bots_says_so(tmp_path):
+def test_a_champion_that_would_ignore_its_bots_is_refused(tmp_path):
     changes = TINY | {"network.hidden": [4], "opponents.bots.greedy": 1.0, "rules.num_rounds": 1}
-    with pytest.warns(UserWarning, match="trains by self-play"):
+    with pytest.raises(ValueError, match=r"opponents\.bots\.greedy would have no effect.*init"):
         train("champion_two_players", tmp_path, changes, progress=False)
 
 
@@ -159,7 +162,7 @@ def test_the_command_searches(capfd):
         ("--method serch", "did you mean 'search'"),
         ("--method search --init ppo", "init must be a champion"),
         ("--method search --set init=ppo", "init must be a champion"),
-        ("--method search --set ppo.tables=8", "no use for ppo.tables"),
+        ("--method search --set ppo.tables=8", "ppo.tables would have no effect"),
         ("--init champion", "--method search"),
     ],
 )

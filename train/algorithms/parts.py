@@ -1,11 +1,11 @@
-"""The built-in networks, for a user's code to build on."""
+"""The built-in networks, for a user's code to build on. Checkpoints name this module."""
 
 from typing import Any
 
 from golf_agents.models import Network
 from golf_agents.players import NetworkSpec
 from golf_env.support import BadValue, one_of, validated
-from golf_train.ppo.networks import BuiltInNetwork
+from golf_train.networks import BuiltInNetwork
 
 
 class BuiltIn(BuiltInNetwork):

@@ -3,7 +3,3 @@
 Each position's target is the result of one turn of search from it. That is an exact expectation
 over the next card, so the targets hold no luck.
 """
-
-from golf_train.champion.model import Batch, ValueModel
-from golf_train.champion.script import learn
-from golf_train.champion.self_play import SelfPlay

@@ -10,9 +10,9 @@ from golf_agents.models import ValueNetwork, face_down_actions, movers_margins
 from golf_env import DOWN, Decisions
 from golf_env.engine import Tables
 from golf_env.support import Array, run_all
-from golf_train.champion.model import Batch
+from golf_train.champion.loss import Batch
 from golf_train.config import Config
-from golf_train.runs.episodes import Episodes
+from golf_train.rollouts.episode_log import EpisodeLog
 
 _RANDOM_MOVES = 0.02
 _MEAN_STALL = 12  # turns for each player
@@ -26,7 +26,7 @@ class Practice(ABC):
         count = config.champion.tables
         self._tables = Tables(config.episode, np.arange(count), int(rng.integers(2**63)))
         self._stall = np.zeros(count)
-        self.episodes = Episodes(self._tables)
+        self.episodes = EpisodeLog(self._tables)
 
     @abstractmethod
     def collect(self, network: ValueNetwork, device: str) -> Batch:

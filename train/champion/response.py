@@ -27,7 +27,7 @@ from golf_env import Decisions
 from golf_env.engine import StepResult, ValueFunction, margins
 from golf_env.kernel import PUBLIC, margin
 from golf_env.support import Array
-from golf_train.champion.model import Batch
+from golf_train.champion.loss import Batch
 from golf_train.champion.practice import Practice, training_batch, unturned
 from golf_train.config import Config
 

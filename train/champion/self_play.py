@@ -7,7 +7,7 @@ from golf_agents.models import ValueNetwork, by_card, covers_blind, holding, var
 from golf_agents.play import play_actions
 from golf_env.kernel import DRAW, PUBLIC
 from golf_env.support import Array
-from golf_train.champion.model import Batch
+from golf_train.champion.loss import Batch
 from golf_train.champion.practice import Practice, training_batch, unturned
 from golf_train.config import Config
 

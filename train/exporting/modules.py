@@ -17,7 +17,7 @@ from golf_agents.models import Header
 from golf_agents.players import TIE, TorchAgent, picklable
 from golf_env import Rules
 from golf_env.core import game_features, observation_size
-from golf_train.ppo.networks import masked, torch_module
+from golf_train.networks import masked, torch_module
 
 # A trained policy only needs nudging: SB3's defaults, which are for starting afresh, would undo it.
 _FINE_TUNING = {"learning_rate": 3e-5, "n_epochs": 1, "gamma": 1.0, "gae_lambda": 0.7}

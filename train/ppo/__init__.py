@@ -1,1 +1,1 @@
-"""PPO on Stable-Baselines3. Start reading at `script.py`."""
+"""PPO on Stable-Baselines3. `script.py` is the algorithm."""

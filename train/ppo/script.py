@@ -1,178 +1,102 @@
-"""Self-play PPO on Stable-Baselines3. Also runs as `python -m golf_train.ppo CONFIG --out DIR`."""
+"""Self-play PPO: the run collects each rollout, and Stable-Baselines3's update learns from it.
 
-import sys
+This is an ordinary algorithm, which uses nothing that yours cannot. To change it, copy the file
+and train the copy:
+
+    golf train demo --out run --set algorithm=my_ppo:learn
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
-from golf_agents.players import load_arrays, saved_arrays
-from golf_env.support import Array
-from golf_train.optimizers import export_optimizer, import_optimizer
-from golf_train.ppo.collector import collect
-from golf_train.ppo.networks import (
-    BuiltInNetwork,
-    CheckedNetwork,
-    export_weights,
-    import_weights,
-    torch_threads,
-)
-from golf_train.ppo.policy import GolfPolicy
-from golf_train.ppo.seat_buffer import SeatBuffer
-from golf_train.ppo.self_play import begin_segment, open_tables, saved_part, under_way
-from golf_train.runs.episodes import episode_figures
-from golf_train.runs.run import Run
-from golf_train.sb3 import GolfVecEnv
+from golf_train.algorithms import Rollout, Run, make_optimizer, masked_log_softmax
 
 
 def learn(run: Run) -> None:
     """Train until the run's budget of steps is spent."""
-    config, tables = run.config, open_tables(run)
-    env = TablesEnv(tables, config.observation)
+    ppo = run.config.ppo
+    optimizer = run.keep("optimizer", make_optimizer(run.network, ppo))
 
-    with torch_threads(config.threads):
-        model = build_model(run, env)
-        own = model.policy.get_submodule("network.module") if config.network.is_own else None
-        if own is None:
-            import_weights(parameters_of(model), run.weights)
-        elif run.weights:
-            load_arrays(own, run.weights, str(run.path))
-        import_optimizer(model.policy.optimizer, run.optimizer)
-        model.num_timesteps = run.steps
-
-        def weights() -> dict[str, Array]:
-            return export_weights(parameters_of(model)) if own is None else saved_arrays(own)
-
-        while not run.finished:
-            steps = begin_segment(run, tables, weights(), model.set_random_seed)
-            if isinstance(model, GolfPPO):
-                model.rollout_buffer.begin(saved_part(run, "open"))
-            model.set_env(env, force_reset=True)
-
-            model.learn(steps, Schedules(run), log_interval=sys.maxsize, reset_num_timesteps=False)
-
-            losses = {k: v for k, v in model.logger.name_to_value.items() if k != "train/n_updates"}
-            still_open = model.rollout_buffer.carry_over() if isinstance(model, GolfPPO) else {}
-            run.save(
-                model.num_timesteps,
-                weights(),
-                export_optimizer(model.policy.optimizer),
-                episode_figures(tables.episodes.take_sums()) | losses,
-                under_way(run, tables, open=still_open),
-                own,
-            )
-
-
-def build_model(run: Run, env: GolfVecEnv) -> MaskablePPO:
-    """Return a fresh model."""
-    config, ppo, network = run.config, run.config.ppo, run.config.network
-    shape = network, config.game_rules, config.observation
-    settings: dict[str, Any] = {
-        "n_steps": ppo.rollout_steps,
-        "batch_size": ppo.minibatch,
-        "n_epochs": ppo.epochs,
-        "gamma": ppo.gamma,
-        "gae_lambda": ppo.gae_lambda,
-        "clip_range": ppo.clip_range,
-        "vf_coef": ppo.value_weight,
-        "max_grad_norm": ppo.max_grad_norm,
-        "seed": (config.seed ^ config.seed >> 32) % 2**32,
-        "device": run.device,
-    }
-
-    def make_network() -> BuiltInNetwork | CheckedNetwork:
-        own = run.own_code.network
-        if own is None:
-            return BuiltInNetwork(*shape)
-        return CheckedNetwork(own, config.header(), config.game_rules.num_actions)
-
-    def make_buffer(steps: int, *_: Any, n_envs: int, **rates: float) -> SeatBuffer:
-        learners = config.game_rules.num_players if ppo.seats == "all" else 1
-        return SeatBuffer(steps, n_envs, learners, device=run.device, **rates)
-
-    model: MaskablePPO
-    if ppo.implementation == "stock":
-        activation = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[network.activation]
-        layers = {"net_arch": network.hidden, "activation_fn": activation}
-        model = MaskablePPO("MlpPolicy", env, policy_kwargs=layers, **settings)
-    else:
-        settings["policy_kwargs"] = {
-            "make_network": make_network,
-            "settings": ppo,
-            "version": run.version,
-        }
-        model = GolfPPO(GolfPolicy, env, rollout_buffer_class=make_buffer, **settings)  # type: ignore[arg-type]
+    # The model has no environment, and builds nothing: only its `train` is used.
+    model: Any = MaskablePPO(
+        "MlpPolicy",
+        None,  # type: ignore[arg-type]
+        batch_size=ppo.minibatch,
+        n_epochs=ppo.epochs,
+        vf_coef=ppo.value_weight,
+        max_grad_norm=ppo.max_grad_norm,
+        device=run.device,
+        _init_setup_model=False,
+    )
+    model.policy = Policy(run, optimizer)
+    model.action_space = None
+    model.clip_range = lambda _: ppo.clip_range
+    model.lr_schedule = lambda _: anneal(run, ppo.learning_rate, ppo.final_learning_rate)
     model.set_logger(Logger(None, []))
-    return model
+
+    for rollout in run.self_play(scale_by_stakes=True):
+        model.ent_coef = anneal(run, ppo.entropy, ppo.final_entropy)
+        model.rollout_buffer = Minibatches(rollout)
+        if len(rollout) > 1:  # A single advantage cannot be normalised.
+            model.train()  # the clipped loss, the value loss and the entropy bonus
+
+        figures = model.logger.name_to_value
+        run.log(**{name: value for name, value in figures.items() if name != "train/n_updates"})
 
 
-def parameters_of(model: MaskablePPO) -> dict[str, torch.Tensor]:
-    """Return a built-in network's weights by the names that they have in a checkpoint."""
-    if not isinstance(model.policy, GolfPolicy):
-        return {_checkpoint_name(name): p for name, p in model.policy.named_parameters()}
-    return dict(model.policy.network.named_parameters())
+def anneal(run: Run, start: float, end: float) -> float:
+    """Return a value that goes linearly from `start` to `end` over the run."""
+    return start + (end - start) * run.progress
 
 
-def _checkpoint_name(name: str) -> str:
-    """Rename a parameter of SB3's `MlpPolicy`, whose critic has layers of its own."""
-    match name.split("."):
-        case ["mlp_extractor", "policy_net", layer, part]:
-            return f"hidden{int(layer) // 2}.{part}"
-        case ["action_net", part]:
-            return f"logits.{part}"
-    return f"critic.{name}"
+class Policy(torch.nn.Module):
+    """The run's network and its optimizer, as SB3's update uses a policy."""
 
-
-class GolfPPO(MaskablePPO):
-    """Collects whole arrays into a `SeatBuffer`. The loss and the update are SB3's own."""
-
-    policy: Any
-    rollout_buffer: Any
-
-    def collect_rollouts(self, env: Any, callback: BaseCallback, *_: Any, **__: Any) -> bool:
-        """Play on at every table, and work out the advantages."""
-        self.policy.set_training_mode(False)
-        callback.on_rollout_start()
-        self.rollout_buffer.begin(self.rollout_buffer.carry_over())
-        collect(env.core, self.policy.act, self.policy.estimate, self.rollout_buffer)
-        self.num_timesteps += self.n_steps * self.n_envs
-        return True
-
-    def train(self) -> None:
-        """Update, unless a tiny rollout closed too few decisions to compare."""
-        if len(self.rollout_buffer.values) > 1:
-            super().train()
-
-
-class TablesEnv(GolfVecEnv):
-    """Shows SB3 the trainer's tables. Only the trainer restarts them."""
-
-    def __init__(self, tables: Any, observation: str) -> None:
-        super().__init__(tables.count, 0, rules=tables.rules, observation=observation)
-        self.core = tables
-
-    def reset(self) -> Array:
-        """Return the observations as they stand."""
-        return self.core.observe()
-
-
-class Schedules(BaseCallback):
-    """Lowers the learning rate and the entropy bonus over the whole run, and moves the bar."""
-
-    model: MaskablePPO
-
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, optimizer: torch.optim.Optimizer) -> None:
         super().__init__()
-        self.run = run
+        self.run, self.network, self.optimizer = run, run.network, optimizer
 
-    def _on_rollout_start(self) -> None:
-        ppo, steps = self.run.config.ppo, self.model.num_timesteps
-        rate = self.run.schedule(ppo.learning_rate, ppo.final_learning_rate, steps)
-        self.model.lr_schedule = lambda _: rate
-        self.model.ent_coef = self.run.schedule(ppo.entropy, ppo.final_entropy, steps)
-        self.run.logs.bar.move(steps)
+    def set_training_mode(self, mode: bool) -> None:
+        """Switch dropout and batch norm."""
+        self.train(mode)
 
-    def _on_step(self) -> bool:
-        return True
+    def evaluate_actions(
+        self, inputs: Any, actions: torch.Tensor, action_masks: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Return the three terms of the loss: values, log-probabilities and entropies."""
+        logits, values = self.run.forward(inputs)
+        log_probs = masked_log_softmax(logits, action_masks)
+        entropy = -(log_probs.exp() * log_probs).sum(dim=1)
+        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
+
+
+class Minibatches:
+    """A rollout with its advantages, as SB3's update reads its buffer."""
+
+    def __init__(self, rollout: Rollout) -> None:
+        self.rollout = rollout
+        self.advantages = rollout.advantages()  # GAE, along each seat's own decisions
+        self.targets = self.advantages + rollout.value
+        # SB3 logs the explained variance of these two.
+        self.values = rollout.value.cpu().numpy()
+        self.returns = self.targets.cpu().numpy()
+
+    def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
+        """Yield the decisions in a random order, in equal parts of about this size."""
+        rollout, count = self.rollout, len(self.rollout)
+        parts = max(1, min(round(count / batch_size), count // 2))
+        for rows in torch.randperm(count).to(rollout.action.device).tensor_split(parts):
+            yield MaskableRolloutBufferSamples(
+                observations=rollout.inputs(rows),  # type: ignore[arg-type]
+                actions=rollout.action[rows],
+                old_values=rollout.value[rows],
+                old_log_prob=rollout.log_prob[rows],
+                advantages=self.advantages[rows],
+                returns=self.targets[rows],
+                action_masks=rollout.action_mask[rows],
+            )

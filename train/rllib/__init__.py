@@ -1,1 +1,1 @@
-"""PPO on Ray RLlib. Start reading at `trainer.py`."""
+"""PPO on Ray RLlib. Start reading at `script.py`."""

@@ -15,7 +15,7 @@ from ray._private import ray_constants
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 
 from golf_env.support import BadValue
-from golf_train.config_tables import RLlibSettings
+from golf_train.config import RLlibSettings
 
 _CONNECT_SECONDS = 5
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}

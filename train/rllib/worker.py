@@ -19,16 +19,16 @@ from ray.rllib.env.env_runner import EnvRunner
 from golf_agents import AgentError
 from golf_env.support import Array, failing_as
 from golf_train.config import Config
-from golf_train.ppo.collector import Choice, collect
-from golf_train.ppo.networks import import_weights, torch_threads
-from golf_train.ppo.one_seat import OneSeat
-from golf_train.ppo.seat_buffer import SeatBuffer
+from golf_train.networks import import_weights, torch_threads
+from golf_train.rollouts.buffer import SeatBuffer
+from golf_train.rollouts.collector import Choice, collect
+from golf_train.rollouts.one_seat import OneSeat
 
 # RLlib's columns, and their names in a `SeatBuffer`.
 _COLUMNS = {
-    "action_mask": "input0",
-    "observation": "input1",
-    Columns.ACTION_DIST_INPUTS: "input2",
+    "action_mask": "action_mask",
+    "observation": "observation",
+    Columns.ACTION_DIST_INPUTS: "all_log_probs",
     Columns.ACTIONS: "actions",
     Columns.ACTION_LOGP: "log_probs",
     Columns.VF_PREDS: "estimates",
@@ -107,7 +107,7 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         noisy = log_probs + self._rng.gumbel(size=log_probs.shape)
         actions = np.where(masks, noisy, -np.inf).argmax(axis=1)
         chosen = log_probs[np.arange(len(actions)), actions]
-        return Choice(actions, values.numpy(), chosen, [observations, log_probs])
+        return Choice(actions, values.numpy(), chosen, {"all_log_probs": log_probs})
 
     def _estimate(self, observations: Array) -> Any:
         return self.module.rate({"observation": observations, "action_mask": None})[1].numpy()
@@ -117,8 +117,9 @@ class TablesRunner(EnvRunner):  # type: ignore[misc]
         buffer = SeatBuffer(ppo.rollout_steps, self.tables.count, 1, ppo.gamma, ppo.gae_lambda)
         collect(self.tables, self._act, self._estimate, buffer)
         known = buffer.take(buffer.closed)
+        advantages = buffer.advantages[buffer.closed]
         targets = {
-            Columns.ADVANTAGES: buffer.advantages[buffer.closed],
-            Columns.VALUE_TARGETS: buffer.returns,
+            Columns.ADVANTAGES: advantages,
+            Columns.VALUE_TARGETS: advantages + known["estimates"],
         }
         return {column: known[name] for column, name in _COLUMNS.items()} | targets

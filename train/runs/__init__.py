@@ -1,3 +1,3 @@
-"""What every trainer shares: a run's folder, its saved state and its logs."""
+"""The one `Run` that every algorithm gets, and its set-up, folder, saves and logs."""
 
 from golf_train.runs.folder import agent_files, owns

@@ -1,23 +1,31 @@
-"""A run's folder: who may write to it, and which config it belongs to."""
+"""Writing to a run's folder: who may, which config it belongs to, and what it replaces."""
 
 import json
 import os
+import secrets
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from golf_agents.evaluation import versions
-from golf_agents.players import (
+from golf_agents.players import AgentLike, agent_paths
+from golf_agents.run_folders import (
     CHECKPOINT_FOLDER,
+    CONFIG_FILE,
+    CURVE_FILE,
+    HISTORY_FILE,
     POLICY_FILE,
-    AgentLike,
-    agent_paths,
+    STATE_FILE,
+    TENSORBOARD_FOLDER,
+    VERSIONS_FILE,
     run_checkpoints,
+    versions_seen,
 )
 from golf_env.support import (
+    VERSION,
     BadValue,
     changed_keys,
     concerning,
@@ -25,24 +33,7 @@ from golf_env.support import (
     same_file,
     write_atomically,
 )
-from golf_train.config import (
-    FIRST_VERSION,
-    Config,
-    Source,
-    load_as_of,
-    load_config,
-    read_config,
-    stated_version,
-    with_network_of,
-)
-from golf_train.overrides import Overrides
-
-CONFIG_FILE = "config.toml"
-VERSIONS_FILE = "versions.json"
-STATE_FILE = "state.safetensors"
-HISTORY_FILE = "progress.csv"
-CURVE_FILE = "learning_curve.png"
-TENSORBOARD_FOLDER = "tensorboard"
+from golf_train.config import Config, saved_config
 
 _LOGS = (HISTORY_FILE, CURVE_FILE, f"{TENSORBOARD_FOLDER}/events.out.tfevents.*")
 # All that a run writes. Nothing else in its folder is ever touched.
@@ -62,17 +53,35 @@ _LIBRARIES = ("torch", "stable-baselines3", "sb3-contrib", "gymnasium", "petting
 
 def lock(folder: Path) -> Any:
     """Create the folder, and take a lock that ends with this process, however that ends."""
-    from filelock import FileLock, Timeout
-
     if folder.exists() and not folder.is_dir():
         raise BadValue(f"{folder} is a file; a run needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    held = FileLock(folder / ".lock", timeout=0)
+    if held := _try_lock(folder / ".lock"):
+        return held
+    # Some versions of filelock report any failure as a lock that is held. Nobody holds a new one.
+    probe = folder / f".{secrets.token_hex(8)}.lock"
+    if held := _try_lock(probe):
+        held.release()
+    probe.unlink(missing_ok=True)
+    if held:
+        raise BadValue(f"another process is training in {folder}")
+    raise BadValue(
+        f"{folder} is on a file system that cannot lock files; give --out on a local disk, or "
+        "mount that one with flock"
+    )
+
+
+def _try_lock(path: Path) -> Any:
+    from filelock import FileLock
+
+    attempt = FileLock(path, timeout=0)
     try:
-        held.acquire()
-    except Timeout:
-        raise BadValue(f"another process is training in {folder}") from None
-    return held
+        attempt.acquire()
+    except (OSError, NotImplementedError) as error:
+        if getattr(error, "filename", None):  # The file itself could not be opened.
+            raise
+        return None
+    return attempt
 
 
 def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
@@ -86,34 +95,15 @@ def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
                 "use --resume to go on with that run, --overwrite to replace it, or another folder"
             )
         return
-    if not (folder / CONFIG_FILE).is_file():
+    saved = saved_config(folder)
+    if saved is None:
         raise BadValue(f"there is no run to resume in {folder}: it has no {CONFIG_FILE}")
     if (folder / POLICY_FILE).exists() and not (folder / STATE_FILE).exists():
         raise BadValue(f"cannot resume: {folder} has a policy, but its {STATE_FILE} is gone")
     if len(run_checkpoints(folder)) > 1 and not (folder / STATE_FILE).exists():
         raise BadValue(f"cannot resume: {folder} has checkpoints, but its {STATE_FILE} is gone")
-    if problem := conflict(load_config(folder / CONFIG_FILE), config):
+    if problem := conflict(saved, config):
         raise BadValue(f"{problem}; to go on as it was, give {folder / CONFIG_FILE} as the config")
-
-
-def saved_config(folder: Path) -> Config | None:
-    """Return the config of the run in a folder, if there is one."""
-    return load_config(folder / CONFIG_FILE) if (folder / CONFIG_FILE).is_file() else None
-
-
-def begun_by(folder: Path) -> str:
-    """Return the release that began a run. Up to 0.2.0, only its list of versions said so."""
-    if version := stated_version(read_config(folder / CONFIG_FILE)):
-        return str(version)
-    first = next(iter(_versions_seen(folder)), {})
-    return FIRST_VERSION if first.get("six-card-golf") == FIRST_VERSION else "0.2.0"
-
-
-def as_begun(folder: Path, source: Source, overrides: Overrides) -> Config:
-    """Read a config as it was read when the run in a folder began."""
-    config = load_as_of(begun_by(folder), source, overrides)
-    saved = load_config(folder / CONFIG_FILE)
-    return with_network_of(config, saved.network) if config.init else config
 
 
 def conflicts(old: Config, new: Config, free: tuple[str, ...]) -> dict[str, tuple[Any, Any]]:
@@ -124,9 +114,11 @@ def conflicts(old: Config, new: Config, free: tuple[str, ...]) -> dict[str, tupl
 
 def conflict(saved: Config, config: Config) -> str | None:
     """Say in what a config differs too much from that of a run to go on with it, if it does."""
-    for key, (old, new) in conflicts(saved, config, _MAY_CHANGE).items():
-        return f"cannot resume: the run has {key} = {old!r}, not {new!r}"
-    return None
+    found = conflicts(saved, config, _MAY_CHANGE)
+    if not found:
+        return None
+    key, (old, new) = next(iter(found.items()))
+    return f"cannot resume: the run has {key} = {old!r}, not {new!r}"
 
 
 def check_inputs(
@@ -145,36 +137,31 @@ def check_inputs(
         )
 
 
-def prepare(folder: Path, config: Config, resume: bool, version: str) -> None:
-    """Clear out an old run unless it is resumed, and write down the config and the versions."""
-    for path in (*folder.glob(".*.partial"), *folder.glob(f"{CHECKPOINT_FOLDER}/.*.partial")):
-        path.unlink()
-    for path in () if resume else own_files(folder):
+def clear(folder: Path) -> None:
+    """Remove the run that is in a folder."""
+    for path in own_files(folder):
         try:
             path.unlink()
         except OSError as error:
             if not any(map(path.match, _LOGS)):
                 raise
             warnings.warn(f"cannot remove the old log {path}: {error.strerror}", stacklevel=2)
+
+
+def prepare(folder: Path, config: Config, own_versions: Mapping[str, str]) -> None:
+    """Write down a run's config and the versions that train it, unless they stand there."""
     (folder / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
-    if not resume or load_config(folder / CONFIG_FILE) != config:
+    seen = versions_seen(folder)
+    if saved_config(folder) != config:
         with concerning("the config cannot be saved"):
-            text = tomli_w.dumps({"version": version} | config.model_dump()).encode()
+            text = tomli_w.dumps({"version": VERSION} | config.model_dump()).encode()
         write_atomically(folder / CONFIG_FILE, text)
 
     # A run that is resumed after an upgrade keeps every set of versions that it has seen.
-    seen = _versions_seen(folder)
-    now = versions([*_LIBRARIES, *["ray"] * (config.algorithm == "rllib")])
+    libraries = [*_LIBRARIES, "ray"] if config.algorithm == "rllib" else _LIBRARIES
+    now = versions(libraries) | dict(own_versions)
     if now not in seen:
         write_atomically(folder / VERSIONS_FILE, json.dumps([*seen, now], indent=2).encode())
-
-
-def _versions_seen(folder: Path) -> list[dict[str, str]]:
-    path = folder / VERSIONS_FILE
-    try:
-        return list(map(dict, json.loads(path.read_bytes()))) if path.exists() else []
-    except (TypeError, ValueError):
-        raise BadValue(f"{path} is damaged; delete it to go on") from None
 
 
 def own_files(folder: Path) -> list[Path]:

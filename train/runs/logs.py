@@ -13,9 +13,9 @@ import numpy as np
 
 from golf_agents import Estimate
 from golf_agents.progress import ProgressBar
+from golf_agents.run_folders import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 from golf_env.support import printable, write_atomically
 from golf_train.config import Config
-from golf_train.runs.folder import CURVE_FILE, HISTORY_FILE, TENSORBOARD_FOLDER
 
 # `steps`, `seconds`, a trainer's `train/...` figures, and `eval/...` after an evaluation.
 Row: TypeAlias = dict[str, float]

@@ -18,8 +18,9 @@ from golf_agents.players import (
 )
 from golf_env.support import BadType, BadValue, CodeFailed, brief, check_type, failing_as, flatten
 from golf_train.config import WIN_CHANCE, Config
+from golf_train.rollouts.shaping import Potential, checked, win_chance
+from golf_train.runs.fingerprint import fingerprint
 from golf_train.runs.logs import Row
-from golf_train.shaping import Potential, checked, win_chance
 
 Callback: TypeAlias = Callable[[Row], Any]
 
@@ -65,6 +66,11 @@ class OwnCode:
             probed = potential(probe_inputs(config.header())).tolist()
         return cls(network, potential, named, probed, algorithm)
 
+    @property
+    def versions(self) -> dict[str, str]:
+        """What a run's `versions.json` notes of this code."""
+        return {} if self.algorithm is None else {"algorithm": fingerprint(self.algorithm)}
+
     def check_unchanged(self, state: Checkpoint, path: Path) -> None:
         """Raise unless the network and the potential give what they gave when a run was saved."""
         edited, potentials = "", (state.header.training or {}).get("potentials")
@@ -100,7 +106,8 @@ def code_settings(
     """Return the config's keys for code from Python. What has moved keeps its name in its run."""
     if not isinstance(network, type | str | None):
         raise BadType(f"network must be a class, and not an instance of one: {brief(network)}")
-    old, settings = flatten(saved.model_dump()) if saved else {}, {}
+    old = flatten(saved.model_dump()) if saved else {}
+    settings = {}
     for key, thing in (("network.kind", network), ("shaping", shaping), ("algorithm", algorithm)):
         before = old.get(key, "")
         if not (callable(thing) or isinstance(thing, str | None)):

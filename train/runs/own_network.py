@@ -1,6 +1,5 @@
 """Tries a user's network before it trains: a checkpoint must be able to hold all that it is."""
 
-import warnings
 from typing import Any
 
 import torch
@@ -16,7 +15,7 @@ from golf_agents.players import (
     probe_outputs,
     saved_arrays,
 )
-from golf_env.support import VERSION, BadValue, failing_as
+from golf_env.support import BadValue, failing_as
 from golf_train.config import Config
 from golf_train.optimizers import make_optimizer
 from golf_train.runs.sizes import check_sizes
@@ -46,10 +45,9 @@ def try_network(cls: Any, config: Config) -> None:
         if not same_outputs(outputs[0], outputs[1], _SAME_MACHINE):
             raise unsaved_state(kind)
     if same_outputs(again, together) and not same_outputs(alone, together[:1]):
-        warnings.warn(
-            f"the network {kind} rates an observation by the others in its batch, so it will play "
-            "otherwise in a match than in training; in eval mode, use no statistic of the batch",
-            stacklevel=2,
+        raise BadValue(
+            f"the network {kind} rates an observation by the others in its batch, so it would play "
+            "otherwise in a match than in training; in eval mode, use no statistic of the batch"
         )
 
 
@@ -64,7 +62,7 @@ def unsaved_state(kind: str) -> ValueError:
 
 
 def _train_briefly(module: torch.nn.Module, config: Config, header: Header) -> None:
-    kind, optimizer = config.network.kind, make_optimizer(module, config.ppo, VERSION)
+    kind, optimizer = config.network.kind, make_optimizer(module, config.ppo)
     for _ in range(2):
         inputs = torch.tensor(probe_inputs(header))
         logits, values, *_ = call_network(

@@ -1,329 +1,283 @@
-"""What every trainer shares: the folder, the saved state, evaluations and logs.
+"""The object that every algorithm is given, built in or a user's own.
 
-A trainer works in segments. It seeds itself at the start of each and calls `save` at the end, so
-a run that is resumed from its last save goes on exactly as if it had never stopped.
+A run is cut into segments, each of which ends in a save. Everything is seeded afresh at the start
+of a segment, so a run that is resumed from its last save goes on as if it had never stopped.
 """
 
-import math
-import time
-import warnings
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, Self
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
+import torch
+from stable_baselines3.common.utils import set_random_seed
 
-from golf_agents import Agent, evaluate, load
-from golf_agents.grading import regret_of
-from golf_agents.models import Checkpoint, Network
-from golf_agents.players import (
-    CHECKPOINT_FOLDER,
-    POLICY_FILE,
-    NeedsNetwork,
-    TorchAgent,
-    best_judge,
-    check_agents,
-    class_of,
-    from_checkpoint,
-    is_as_saved,
-    network_from,
-    probe_outputs,
-    run_checkpoints,
-)
-from golf_agents.solver import is_solvable, solution_of
-from golf_env import IllegalAction
-from golf_env.support import VERSION, Array, BadValue
-from golf_train.config import Config, with_network_of
-from golf_train.runs import folder
-from golf_train.runs.logs import Logs, Row, columns
-from golf_train.runs.own_code import OwnCode
-from golf_train.runs.sizes import check_sizes
+from golf_agents import Pool
+from golf_agents.models import Checkpoint
+from golf_agents.players import NetworkSpec, first_states, load_arrays, saved_arrays
+from golf_env import Decisions
+from golf_env.support import Array, BadType, BadValue, brief, check_type, flag
+from golf_train.config import Options, refuse_unread, watched
+from golf_train.networks import Diverged, import_weights, new_network
+from golf_train.rollouts.actor import Act
+from golf_train.rollouts.episode_log import episode_figures
+from golf_train.rollouts.opponents import opponent_pool
+from golf_train.rollouts.rollout import Rollout
+from golf_train.rollouts.self_play import SelfPlay
+from golf_train.runs.kept import Kept
+from golf_train.runs.optimizer_watch import OptimizerWatch
+from golf_train.runs.saves import Saves, cannot_resume
+from golf_train.runs.setup import Setup
 from golf_train.runs.state import State
 
-_NOT_A_DISTRIBUTION = "to satisfy the constraint"  # what torch says of logits that are NaN
-# For each game of the match, so that grading costs about as much: by a champion, and by `optimal`.
-_GRADED_ROUNDS = 0.25, 10
-_MOST_GRADED_ROUNDS = 4000
+Thing = TypeVar("Thing")
+
+
+@dataclass
+class Segment:
+    """The training between two saves.
+
+    Attributes:
+        end: The run's steps at which it is over.
+        rng: Its randomness.
+        games: Those that were under way at the last save. What is here at the end is saved.
+        episodes: Sums over the episodes that have ended in it, for the `rollout/` columns.
+    """
+
+    end: int
+    rng: np.random.Generator
+    games: dict[str, Array]
+    episodes: Counter[str] = field(default_factory=Counter)
 
 
 class Run:
-    """An open training run.
+    """A training run, from the side of its algorithm.
 
     Attributes:
-        config: Its settings.
-        path: Its folder.
-        version: The release that began it.
-        device: `"cpu"` or `"cuda"`; for remote RLlib learners, the config's, which may be `"auto"`.
-        steps: The steps done at the last save.
-        weights: The weights to start from: the last saved, those of `init`, or none.
-        optimizer: The optimizer's state at the last save, or nothing.
-        tables: The games under way at the last save, or nothing.
-        own_code: The user's network, potential and callbacks.
-        bots: The agents in `opponents.bots`, by their names there.
+        network: The one that `[network]` describes. It plays, and it is what checkpoints hold.
+        options: The config's `[options]`.
+        config: The whole config.
+        spec: What a network is built from.
+        device: Where the network and the rollouts are.
+        steps: The decisions made so far.
+        agents: Those that the config names as opponents, by their names there.
+        potential: The function that shapes the reward, if there is one.
     """
 
-    def __init__(
-        self,
-        config: Config,
-        path: Path,
-        resume: bool,
-        overwrite: bool,
-        progress: bool,
-        agents: Mapping[str, Agent],
-        own_code: OwnCode | None = None,
-    ) -> None:
-        self.own_code, self._stopped, self._warned = own_code or OwnCode(), False, False
-        self.config, self.path, self._agents = config, path, agents
-        self.steps, self._state_file = 0, path / folder.STATE_FILE
-        self.weights: dict[str, Array] = {}
-        self.optimizer: dict[str, Array] = {}
-        self.tables: dict[str, Array] = {}
-        self._history: list[Row] = []
-        self._outputs: list[list[float]] | None = None  # of a user's network, at the last save
+    def __init__(self, setup: Setup, saves: Saves, optimizers: OptimizerWatch) -> None:
+        self._setup, self._saves, self._optimizers = setup, saves, optimizers
+        self._config = config = setup.config
+        self._keys_read: set[str] = set()
+        self.config = watched(config, self._keys_read) if config.is_own else config
+        self.options = Options(config.options, self._keys_read)
+        self.spec = NetworkSpec.of(config.header())
+        self.device, self.agents = setup.device, setup.agents
+        self.potential = setup.own_code.potential
+        self.steps = self._steps_before = self._resumed_at = saves.state.steps
 
-        # Whatever can be refused is refused before the folder is touched.
-        folder.check(path, config, resume, overwrite)
-        check_sizes(config)
-        self.version = folder.begun_by(path) if resume else VERSION
-        self.device = _device(config)
-        self.bots = {name: self.named_agent(name) for name in config.opponents.bots}
-        self._yardstick = self.named_agent(config.eval.against)
-        resuming = resume and self._state_file.exists()
-        if config.init and not resuming:
-            self.weights = self._initial_weights()
-            config = self.config
-        if self.own_code.network is not None:
-            from golf_train.runs.own_network import try_network
-
-            try_network(self.own_code.network, config)
-            if self.weights:
-                self.agent(self.checkpoint(self.weights), f"init {config.init}")
-        if is_solvable(config.game_rules):  # for `eval/regret`
-            solution_of(config.game_rules, config.threads, progress)
-
-        with ExitStack() as stack:
-            stack.callback(folder.lock(path).release)
-            folder.check(path, config, resume, overwrite)
-            if resuming:
-                self._restore()
-            # An old run stays whole until the new one has something to put in its place.
-            self._replacing = overwrite and bool(folder.own_files(path))
-            if not self._replacing:
-                folder.prepare(path, config, resume, self.version)
-                self._remove_orphans()
-            self.logs = Logs(path, self.steps, config, self._yardstick.name, progress)
-            stack.callback(self.logs.close)
-            if resuming:  # The last save may have been cut short after it wrote the state.
-                self._publish(self.checkpoint(self.weights), draw=True)
-            self._cleanup = stack.pop_all()
-        self._clock = time.monotonic() - (self._history[-1]["seconds"] if self._history else 0)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._cleanup.close()
-        if isinstance(error, KeyboardInterrupt) and self._replacing:
-            warnings.warn(
-                f"the new run had not saved yet, so {self.path} still holds the old one, and "
-                "--resume would go on with that; use --overwrite to begin again",
-                stacklevel=2,
-            )
-        # The learner's actions are masked, so only logits that have blown up make one illegal.
-        blown_up = isinstance(error, ValueError) and _NOT_A_DISTRIBUTION in str(error)
-        blown_up |= isinstance(error, IllegalAction | FloatingPointError)
-        if blown_up and not self.config.is_own:
-            raise self._divergence() from error
+        set_random_seed((config.seed ^ config.seed >> 32) % 2**32)
+        self._network = new_network(config, setup.own_code.network).to(self.device).train()
+        self._load_weights()
+        self._kept = Kept(saves.state.kept, self.device)
+        self._figures: dict[str, list[float]] = defaultdict(list)
+        self._segment: Segment | None = None
+        self._games: SelfPlay | None = None
+        self._stopping = False
+        self.is_saving = False
 
     @property
-    def finished(self) -> bool:
-        """Whether the budget of steps is spent, or the user's code has ended the run."""
-        return self._stopped or self.steps >= self.config.steps
+    def network(self) -> torch.nn.Module:
+        """The network. Change its weights; it cannot be replaced."""
+        return self._network
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that was spent before the latest rollout, for schedules."""
+        return self._steps_before / self._config.steps
+
+    def keep(self, name: str, thing: Thing) -> Thing:
+        """Save a thing with the run, and on resuming restore it in place. Return it.
+
+        It may be anything with `state_dict` and `load_state_dict`, a NumPy `Generator`, or a dict
+        of tensors, arrays and numbers.
+        """
+        self._kept.add(name, thing)
+        return thing
+
+    def log(self, **figures: Any) -> None:
+        """Note numbers for `progress.csv`. Its next row has the mean of each, under its name."""
+        for name, value in figures.items():
+            if not re.fullmatch(r"(?!(steps|seconds|eval/.*|rollout/.*)\Z)\w[\w/.-]*", name):
+                raise BadValue(f"cannot log {brief(name)}: that name is taken, or is no plain word")
+            try:
+                self._figures[name].append(float(value.item() if hasattr(value, "item") else value))
+            except (TypeError, ValueError, RuntimeError):
+                raise BadType(f"cannot log {name}: {brief(value)} is not one number") from None
 
     def stop(self) -> None:
-        """Make the next save the last, whatever is left of the budget."""
-        self._stopped = True
+        """End the run before its budget: it is evaluated and saved, and `self_play` ends."""
+        self._stopping = True
 
-    def next_segment(self) -> tuple[int, np.random.Generator]:
-        """Return how many steps to do before the next save, and the randomness to do them with."""
-        config = self.config
-        ends = [(self.steps // n + 1) * n for n in (config.save_every, config.eval.every)]
-        sequence = np.random.SeedSequence(config.seed, spawn_key=(self.steps,))
-        return min(*ends, config.steps) - self.steps, np.random.default_rng(sequence)
+    def self_play(
+        self, act: Act | None = None, episodes: bool = False, scale_by_stakes: bool = False
+    ) -> Iterator[Rollout]:
+        """Yield rollouts until the budget is spent. Between them, the run evaluates and saves.
 
-    def schedule(self, start: float, end: float, steps: int) -> float:
-        """Return a value that goes linearly from `start` to `end` over the run."""
-        return start + (end - start) * min(steps / self.config.steps, 1.0)
-
-    def earlier_checkpoints(self) -> list[Path]:
-        """Return this run's checkpoints, oldest first."""
-        return [path for steps, path in run_checkpoints(self.path).items() if steps <= self.steps]
-
-    def check_finite(self, arrays: Iterable[Array]) -> None:
-        """Raise if training has diverged."""
-        if not all(np.isfinite(array).all() for array in arrays):
-            raise self._divergence()
-
-    def checkpoint(self, weights: dict[str, Array]) -> Checkpoint:
-        """Describe the learner's weights."""
-        return Checkpoint(self.config.header(steps=self.steps, outputs=self._outputs), weights)
-
-    def save(
-        self,
-        steps: int,
-        weights: dict[str, Array],
-        optimizer: dict[str, Array],
-        figures: Row,
-        tables: dict[str, Array] | None = None,
-        own_network: Any = None,
-    ) -> None:
-        """End a segment: evaluate and keep a checkpoint if one is due, and save the state.
-
-        `own_network` is the user's module that has these weights, if the network is not built in.
+        Args:
+            act: Chooses in place of sampling from the network. It gets tensors of observations
+                (N, D) and masks (N, A), and returns N legal actions.
+            episodes: Give each seat's whole episodes, once they have ended.
+            scale_by_stakes: When all seats learn to win with `shaping = "win_chance"`, measure
+                values and advantages in what a round's points are worth to the chance of winning.
         """
-        self.check_finite(optimizer.values())
-        if own_network is None:
-            self.check_finite(weights.values())
-        else:
-            self._keep_outputs(own_network, weights)
-        every, before, self.steps = self.config.eval.every, self.steps, steps
-        due = self.finished or steps // every > before // every
-        policy = self.checkpoint(weights)
-        if due:
-            figures = figures | self._evaluate(policy)
-        if self._replacing:
-            self._replacing = False
-            folder.prepare(self.path, self.config, False, self.version)
-        if due:
-            policy.save(self.path / CHECKPOINT_FOLDER / f"step_{steps:012}.safetensors")
-        row = {"steps": steps, "seconds": round(time.monotonic() - self._clock, 2)}
-        row |= {name: float(value) for name, value in figures.items() if math.isfinite(value)}
-        self._history.append(row)
-
-        self.tables = tables or {}
-        state = State(steps, weights, optimizer, self.tables, self._history)
-        state.save(policy, self._state_file, self.own_code.potentials)
-        self._publish(policy, draw=due)
-        self.logs.bar.move(steps)
-        self.logs.add(row)
-        if row.get("rollout/capped_rounds", 0) > 0.5 and not self._warned:
-            self._warned = True
-            warnings.warn(
-                f"{row['rollout/capped_rounds']:.0%} of the rounds before step {steps:,} reached "
-                "the turn cap: the learner is not going out. Check the reward, the shaping and "
-                "rules.max_turns",
-                stacklevel=2,
-            )
-        self._stopped |= not self.own_code.report(row)
-
-    def agent(self, policy: Checkpoint, name: str, sample: bool = False) -> Agent:
-        """Return the agent that plays a checkpoint of this run."""
-        return from_checkpoint(policy, name, sample, network=self.own_code.network)
-
-    def _keep_outputs(self, module: Any, weights: dict[str, Array]) -> None:
-        """Note what the network in training gives, and raise unless its checkpoint will too."""
-        from golf_train.runs.own_network import unsaved_state
-
-        self._outputs = probe_outputs(module.eval(), self.config.header()).tolist()
-        policy = self.checkpoint(weights)
-        if not is_as_saved(network_from(policy, class_of(module), "the new save"), policy.header):
-            raise unsaved_state(self.config.network.kind)
-
-    def _divergence(self) -> ValueError:
-        if self.config.is_own:
-            return BadValue(f"made the weights NaN or infinite after step {self.steps:,}")
-        table = "champion" if self.config.algorithm == "champion" else "ppo"
-        others = ", ppo.entropy or ppo.value_weight" * (table == "ppo")
-        network = self.config.network
-        others += f", or look for NaN in the network {network.kind}" * network.is_own
-        return BadValue(
-            f"training diverged after step {self.steps:,}; lower {table}.learning_rate{others}"
+        check_type("act", act, Callable | None, "a function of observations and masks")
+        games = self._open_games(
+            flag("episodes", episodes), flag("scale_by_stakes", scale_by_stakes)
         )
+        while self._go_on():
+            self._steps_before = self.steps
+            columns = games.collect(act, self.steps)
+            self.add_steps(self._config.ppo.rollout)
+            if len(columns["action"]):
+                self._optimizers.rollouts += 1
+                yield Rollout.of(columns, self.device, self._keys_read)
 
-    def _publish(self, policy: Checkpoint, draw: bool) -> None:
-        policy.save(self.path / POLICY_FILE)
-        self.logs.write(self._history, draw)
+    def forward(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the network's logits and values for `rollout.inputs(rows)`.
 
-    def _evaluate(self, policy: Checkpoint) -> Row:
-        config, game_rules = self.config, self.config.game_rules
-        learner, seed = self.agent(policy, "learner"), config.eval.seed
-        players = [learner, *[self._yardstick] * (game_rules.num_players - 1)]
-        match = evaluate(
-            players, config.eval.games, seed, game_rules, luck=False, threads=config.threads
-        )
-        found = match.agents[0]
-        row = columns("eval/margin", found.margin) | columns("eval/win_rate", found.win_rate)
-        row["eval/score"] = found.score.value
-        if best_judge(game_rules):
-            rounds = math.ceil(config.eval.games * _GRADED_ROUNDS[is_solvable(game_rules)])
-            regret = regret_of(learner, min(rounds, _MOST_GRADED_ROUNDS), seed, game_rules)
-            row |= columns("eval/regret", regret)
-        return row
+        They are those of `network(rollout.observation[rows])`. But the default network is faster
+        this way, and a network of your own has its outputs checked.
+        """
+        logits, values, *_ = self._begun_games("forward").actor.forward(inputs)
+        return logits, values
 
-    def named_agent(self, name: str) -> Agent:
-        """Load an agent that the config names, if it fits the rules."""
-        try:
-            agent = load(self._agents.get(name, name))
-        except NeedsNetwork as refusal:
-            if refusal.kind.partition(":")[2] != self.config.network.kind.partition(":")[2]:
-                raise
-            agent = load(name, network=self.own_code.network)
-        check_agents([agent], self.config.game_rules)
-        return agent
+    def decisions(self) -> Decisions:
+        """Return a copy of the tables as their movers see them, for an `act` that searches."""
+        tables = self._begun_games("decisions").seats.tables
+        return tables.decisions(tables.everyone)
 
-    def _initial_weights(self) -> dict[str, Array]:
-        config = self.config
-        agent = self.named_agent(config.init)
-        start = agent.checkpoint_for(config.game_rules)
-        if start is None:
-            raise BadValue(f"init must be a trained agent, but {config.init} has no weights")
-        if config.init == "ppo" and not _agrees(config.network, start):
-            # A config from when the bare name meant the older version may describe its network.
-            with suppress(BadValue):  # That has no weights for jokers or nine cards.
-                older = load("ppo-v0").checkpoint_for(config.game_rules)
-                start = older if older and _agrees(config.network, older) else start
-        theirs = start.header.network
-        if theirs.is_own and config.network.is_own:  # The weights say whether the classes agree.
-            theirs = theirs.model_copy(update={"kind": config.network.kind})
-        if start.header.observation != config.observation:
+    def segments(self) -> Iterator[Segment]:
+        """Yield segments until the budget is spent, for an algorithm that plays its own games.
+
+        It trains, and calls `add_steps`, until the run's steps reach the segment's end.
+        """
+        while self._go_on():
+            assert self._segment is not None
+            yield self._segment
+
+    def add_steps(self, count: int) -> None:
+        """Count decisions towards the budget."""
+        self.steps += count
+        self._saves.logs.bar.move(self.steps)
+
+    def opponents(self, rng: np.random.Generator) -> Pool:
+        """Return whom one learning seat meets until the next save, as `[opponents]` describes."""
+        setup, paths = self._setup, self._saves.earlier_checkpoints()
+        now = Checkpoint(self._saves.policy().header, saved_arrays(self._network))
+        recent = older = setup.player(now, "recent", sample=True)
+        # A single older one keeps the opponents' batches large; the next segment draws another.
+        if paths and self._config.opponents.older:
+            earlier = Checkpoint.load(paths[rng.integers(len(paths))])
+            older = setup.player(earlier, "older", sample=True)
+        return opponent_pool(self._config, recent, older, self.agents)
+
+    def check_finite(self) -> None:
+        """Raise `Diverged` if a weight is NaN or infinite."""
+        if not all(parameter.isfinite().all() for parameter in self._network.parameters()):
+            raise Diverged
+
+    def conclude(self) -> None:
+        """Make the last save, once the algorithm has returned. `train` calls this."""
+        if self._segment is None:
+            raise BadValue("it returned with no loop over run.self_play(), so nothing was trained")
+        if not self._finished:
             raise BadValue(
-                f"init: the config's observation must be that of {config.init}: "
-                f"{start.header.observation}"
+                f"it returned after {self.steps:,} of {self._config.steps:,} steps; "
+                "to end a run early, call run.stop() first"
             )
-        if theirs.kind != "afterstates" or config.algorithm == "champion":
-            self.config = with_network_of(config, theirs)
-        if self.config.network != theirs:
-            raise BadValue(f"init: the config's network must be that of {config.init}: {theirs}")
-        if isinstance(agent, TorchAgent) and self.own_code.network is None:
-            self.own_code = replace(self.own_code, network=class_of(agent.module))
-        return {name: array for name, array in start.tensors.items() if "/" not in name}
+        self._go_on()
+        if self.steps:
+            self.is_saving = True
+            self._saves.adopt(self._network)
 
-    def _restore(self) -> None:
-        file = Checkpoint.load(self._state_file)
-        state, self._outputs = State.of(file, self._state_file, self.config), file.header.outputs
-        self.steps, self.weights, self.optimizer, self.tables, self._history = state
-        self.own_code.check_unchanged(file, self._state_file)
+    @property
+    def _finished(self) -> bool:
+        return self._stopping or self.steps >= self._config.steps
 
-    def _remove_orphans(self) -> None:
-        for steps, later in run_checkpoints(self.path).items():
-            if steps > self.steps:  # from a save that was cut short, and will be made again
-                later.unlink()
+    def _open_games(self, episodes: bool, scale_by_stakes: bool) -> SelfPlay:
+        if not episodes and first_states(self._network, 1) is not None:
+            raise BadValue("a recurrent network needs self_play(episodes=True)")
+        if self._games is None:
+            self._games = SelfPlay(
+                self._config, self._network, self.potential, self.device, episodes, scale_by_stakes
+            )
+        if (self._games.episodes, self._games.scale_by_stakes) != (episodes, scale_by_stakes):
+            raise BadValue("every self_play of a run must have the same episodes= and scaling")
+        return self._games
 
+    def _begun_games(self, method: str) -> SelfPlay:
+        if self._games is None or self._segment is None:
+            raise BadValue(f"no game has begun; {method}() is for the loop over self_play")
+        return self._games
 
-def _agrees(network: Network, start: Checkpoint) -> bool:
-    theirs = start.header.network
-    return all(getattr(network, key) == getattr(theirs, key) for key in network.model_fields_set)
+    def _go_on(self) -> bool:
+        """Save and begin the next segment if that is due. Tell whether there is more to play."""
+        if self._segment is None:
+            self._end_set_up()
+        self.check_finite()
+        unsaved = self.steps > self._saves.state.steps
+        if unsaved and self._segment and (self._finished or self.steps >= self._segment.end):
+            self._save(self._segment)
+        if self._finished:
+            return False
+        if self._segment is None or self.steps >= self._segment.end:
+            self._begin_segment()
+        return True
 
+    def _end_set_up(self) -> None:
+        """Undo what the algorithm's set-up, which was for a fresh run, did to a resumed one."""
+        self._kept.restore()
+        if self._resumed_at:
+            self._load_weights()
+            if self._config.is_own and (names := self._kept.new_optimizers()):
+                self.is_saving = True
+                raise cannot_resume(self._setup.path, repr(names[0]))
 
-def _device(config: Config) -> str:
-    wanted = config.device
-    # Remote learners use the cluster's GPUs, which this machine knows nothing of.
-    if wanted == "cpu" or (config.algorithm == "rllib" and config.rllib.learners):
-        return wanted
-    import torch
+    def _begin_segment(self) -> None:
+        config = self._config
+        ends = [(self.steps // n + 1) * n for n in (config.save_every, config.eval.every)]
+        rng = np.random.default_rng(np.random.SeedSequence(config.seed, spawn_key=(self.steps,)))
+        self._segment = Segment(min(*ends, config.steps), rng, self._saves.state.games)
+        set_random_seed(int(rng.integers(2**32)))
+        if self._games:
+            opponents = self.opponents(rng) if config.ppo.seats == "one" else None
+            self._games.begin(self._segment.games, int(rng.integers(2**63)), opponents)
 
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise BadValue('device is "cuda", but torch finds no CUDA GPU; use "cpu" or "auto"')
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    def _save(self, segment: Segment) -> None:
+        if self._games:
+            segment.games = self._games.state()
+            segment.episodes.update(self._games.seats.episodes.take_sums())
+        figures = episode_figures(segment.episodes)
+        figures |= {name: sum(values) / len(values) for name, values in self._figures.items()}
+        self._figures.clear()
+        kept = self._kept.arrays()
+        not_kept = self._optimizers.not_kept(kept, self._saves.state.not_kept == "")
+
+        self.is_saving = self._optimizers.paused = True
+        if not_kept and self._resumed_at:  # The save that it began from did not tell.
+            raise cannot_resume(self._setup.path, not_kept)
+        if self._config.is_own and self._optimizers.rollouts:
+            refuse_unread(self._config, self._keys_read)
+        state = State(self.steps, saved_arrays(self._network), kept, segment.games, [], not_kept)
+        if not self._saves.save(state, self._network, figures, last=self._finished):
+            self._stopping = True
+        self.is_saving = self._optimizers.paused = False
+
+    def _load_weights(self) -> None:
+        weights = self._saves.state.weights
+        if not self._config.network.is_own:
+            import_weights(dict(self._network.named_parameters()), weights)
+        elif weights:
+            load_arrays(self._network, weights, str(self._setup.path))

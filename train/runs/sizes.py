@@ -2,15 +2,12 @@
 
 from golf_agents.models import (
     MAX_CHECKPOINT_BYTES,
-    NUMPY,
-    inputs_of,
     layer_sizes,
     value_layer_sizes,
 )
 from golf_env.engine import Tables
 from golf_env.support import BadValue
-from golf_train.config import Config
-from golf_train.config_tables import NARROWEST_HIDDEN
+from golf_train.config import NARROWEST_HIDDEN, Config
 
 _FLOAT = 4
 _BOOKKEEPING = 64  # the bytes of counts and rewards that go with a table or a decision
@@ -47,12 +44,11 @@ def state_bytes(config: Config) -> int:
 
 def tables_bytes(config: Config) -> int:
     """Return the most that the games under way take, with the decisions that are open in them."""
-    if not config.collects or config.ppo.restart_tables:
+    if not config.collects:
         return 0
     table = Tables.dealt(config.episode, [0], 0)
-    seen = inputs_of(NUMPY, config.network, table.rules, table.look().observe(config.observation))
-    decision = sum(part.nbytes for part in seen) + _BOOKKEEPING
-    waiting = (table.rules.num_players - 1) * (config.ppo.seats == "all")
+    decision = table.look().observe(config.observation).nbytes + _BOOKKEEPING
+    waiting = table.rules.num_players - 1 if config.ppo.seats == "all" else 0
     return config.ppo.tables * (table.bytes_per_table + _BOOKKEEPING + waiting * decision)
 
 

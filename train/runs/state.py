@@ -1,59 +1,79 @@
-"""A run's saved state: a checkpoint that also holds all that training needs to go on."""
+"""A run's saved state: a checkpoint that also holds all that training needs to go on.
 
-import zlib
-from dataclasses import replace
+Its tensors are the weights, what the algorithm keeps under `kept/`, and the games under way under
+`games/`. The header's `training` has the rest.
+"""
+
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from golf_agents import CheckpointError
-from golf_agents.models import Checkpoint, check_fit
-from golf_env.support import Array
+from golf_agents.models import MAX_CHECKPOINT_BYTES, Checkpoint, Header, check_fit
+from golf_agents.run_folders import STATE_FORMAT, checksum
+from golf_env.support import Array, BadValue
 from golf_train.config import Config
 from golf_train.runs.logs import Row
 
-_OPTIMIZER, _TABLES = "optimizer/", "tables/"
+_KEPT, _GAMES = "kept/", "games/"
 
 
-class State(NamedTuple):
-    """What a run was at a save. `tables` is empty for a trainer that restarts them."""
+@dataclass(frozen=True)
+class State:
+    """What a run was at a save.
 
-    steps: int
-    weights: dict[str, Array]
-    optimizer: dict[str, Array]
-    tables: dict[str, Array]
-    history: list[Row]
+    Attributes:
+        games: Those under way. An algorithm that deals anew after each save has none.
+        history: The rows of `progress.csv`.
+        not_kept: What the algorithm has not handed to `keep`, and so could not be resumed: `""`
+            if nothing, and `None` if that is not known.
+    """
 
-    def save(self, policy: Checkpoint, path: Path, potentials: list[float] | None) -> None:
-        """Write the file, with the header of the policy and the outputs of a user's potential."""
-        fields: dict[str, Any] = {"training": {"history": self.history, "potentials": potentials}}
-        if self.tables:
-            fields["training"]["tables"] = _checksum(self.tables)
+    steps: int = 0
+    weights: dict[str, Array] = field(default_factory=dict)
+    kept: dict[str, Array] = field(default_factory=dict)
+    games: dict[str, Array] = field(default_factory=dict)
+    history: list[Row] = field(default_factory=list)
+    not_kept: str | None = None
+
+    def check_size(self) -> None:
+        """Raise if the file would be too large to be read again."""
+        parts = self.weights, self.kept, self.games
+        sizes = [sum(array.nbytes for array in part.values()) for part in parts]
+        if sum(sizes) > MAX_CHECKPOINT_BYTES:
+            raise BadValue(
+                f"the save at step {self.steps:,} would take {sum(sizes):,} bytes, {sizes[-1]:,} "
+                f"of them for the episodes under way, and the limit is {MAX_CHECKPOINT_BYTES:,}; "
+                "train with lower ppo.tables or episode_rounds, or keep less"
+            )
+
+    def file(self, header: Header, potentials: list[float] | None) -> Checkpoint:
+        """Return the file, with the header of the policy and the outputs of a user's potential."""
+        training = {
+            "format": STATE_FORMAT,
+            "history": self.history,
+            "potentials": potentials,
+            "games": checksum(self.games),
+            "not_kept": self.not_kept,
+        }
         tensors = dict(self.weights)
-        for prefix, part in ((_OPTIMIZER, self.optimizer), (_TABLES, self.tables)):
+        for prefix, part in ((_KEPT, self.kept), (_GAMES, self.games)):
             tensors |= {prefix + name: array for name, array in part.items()}
-        replace(policy, header=policy.header.model_copy(update=fields), tensors=tensors).save(path)
+        return Checkpoint(header.model_copy(update={"training": training}), tensors)
 
     @classmethod
     def of(cls, file: Checkpoint, path: Path, config: Config) -> "State":
         """Take the file apart, and check that it belongs to a run with this config."""
         check_fit(str(path), file.rules, config.game_rules)
-        if not file.header.training or file.header.network != config.network:
+        training = file.header.training
+        if not training or file.header.network != config.network:
             raise CheckpointError(f"{path}: not the saved state of this run")
-        state = cls(file.header.steps, {}, {}, {}, file.header.training["history"])
-        parts = {_OPTIMIZER: state.optimizer, _TABLES: state.tables, "": state.weights}
+        state = cls(file.header.steps, history=training["history"], not_kept=training["not_kept"])
+        parts = {_KEPT: state.kept, _GAMES: state.games, "": state.weights}
         for name, array in file.tensors.items():
             prefix = next(prefix for prefix in parts if name.startswith(prefix))
             parts[prefix][name.removeprefix(prefix)] = array
-        # Compiled code will trust the tables, and safetensors has no checksum of its own.
-        if file.header.training.get("tables", 0) != _checksum(state.tables):
+        if training["games"] != checksum(state.games):  # Compiled code will trust them.
             raise CheckpointError(f"{path}: its tables are damaged")
-        if state.tables and len(state.tables["hands"]) != config.ppo.tables:
+        if state.games and len(state.games["hands"]) != config.ppo.tables:
             raise CheckpointError(f"{path}: not the saved state of this run")
         return state
-
-
-def _checksum(arrays: dict[str, Array]) -> int:
-    checksum = 0
-    for name in sorted(arrays):
-        checksum = zlib.crc32(name.encode() + arrays[name].tobytes(), checksum)
-    return checksum

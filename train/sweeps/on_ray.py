@@ -16,11 +16,12 @@ import ray
 from ray.exceptions import NodeDiedError, ObjectLostError, RayError, WorkerCrashedError
 
 from golf_agents import Agent, load
-from golf_agents.players import POLICY_FILE, NeedsNetwork, is_built_in
+from golf_agents.players import NeedsNetwork, is_built_in
+from golf_agents.run_folders import POLICY_FILE, STATE_FILE
 from golf_env.support import BadValue, describe, write_atomically
 from golf_train.config import Config
 from golf_train.rllib.cluster import ray_session
-from golf_train.runs.folder import STATE_FILE, own_files
+from golf_train.runs.folder import own_files
 from golf_train.runs.own_code import own_class
 from golf_train.sweeps.local import Ending, attempt
 from golf_train.sweeps.plan import PlannedRun

@@ -1,39 +1,37 @@
 """The runs of a sweep: their settings, names and folders. What can be refused is refused here."""
 
-import copy
 import hashlib
 import itertools
-import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import Any
 
 from golf_agents.methods import MAX_RUNS
-from golf_agents.players import POLICY_FILE
-from golf_env.support import BadType, BadValue, brief, whole_number, write_atomically
-from golf_train.config import Config, Source, load_config, with_network_of
-from golf_train.overrides import (
-    QUOTED,
-    Overrides,
-    parse_overrides,
-    parse_value,
-    plain_key,
-    split_setting,
+from golf_agents.run_folders import CONFIG_FILE, POLICY_FILE, STATE_FILE
+from golf_env.support import BadValue, whole_number, write_atomically
+from golf_train.config import (
+    Config,
+    Source,
+    changed,
+    is_among,
+    load_config,
+    never_read,
+    refuse_never_read,
+    saved_config,
 )
-from golf_train.runs.folder import CONFIG_FILE, MEANS, conflicts, own_files, saved_config
-
-Variations: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[str]
+from golf_train.config.overrides import Overrides, parse_overrides
+from golf_train.runs.folder import MEANS, conflicts, own_files
+from golf_train.runs.setup import resolve
+from golf_train.sweeps.variations import Variations, read_variations, value_text
 
 BASE = "base"  # the name of the one group of a sweep that varies nothing
 _DONE_FILE = ".done"
 _LONGEST_FOLDER = 100
-_QUOTED_OR_ONE = re.compile(f"{QUOTED}|.", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +52,6 @@ class PlannedRun:
         except FileNotFoundError:
             return False
 
-    @property
-    def as_trained(self) -> Config:
-        """The config, with the network that `init` has brought, once the run has begun."""
-        saved = saved_config(self.path) if self.config.init else None
-        return with_network_of(self.config, saved.network) if saved else self.config
-
     def mark_done(self) -> None:
         """Note the end, which the steps alone do not show if a callback ended the run early."""
         write_atomically(self.path / _DONE_FILE, self._digest())
@@ -76,7 +68,7 @@ def plan(
     vary: Variations,
 ) -> list[PlannedRun]:
     """Return the runs, seed by seed, so that a sweep cut short has a few of every setting."""
-    fixed, varied = parse_overrides(overrides), _variations(vary)
+    fixed, varied = parse_overrides(overrides), read_variations(vary)
     _refuse_overlaps(list(fixed), list(varied))
     count = whole_number("seeds", seeds, 1, 2**63) * math.prod(map(len, varied.values()))
     if count > MAX_RUNS:
@@ -86,11 +78,8 @@ def plan(
         )
     settings = [dict(zip(varied, row, strict=True)) for row in itertools.product(*varied.values())]
 
-    def read(setting: dict[str, Any]) -> Config:
-        return load_config(config, copy.deepcopy(fixed | setting))
-
-    configs = list(map(read, settings))
-    words = [[f"{key}={_text(x)}" for key, x in row.items()] or [BASE] for row in settings]
+    configs = [load_config(config, fixed | setting) for setting in settings]
+    words = [[f"{key}={value_text(x)}" for key, x in row.items()] or [BASE] for row in settings]
     groups = [" ".join(parts) for parts in words]
     _refuse_incomparable(groups, configs)
     folders = _folders([",".join(parts) for parts in words])
@@ -101,14 +90,52 @@ def plan(
             if _holds_runs_of(out / other, wanted, setting):
                 folders[number] = others.pop(others.index(other))
                 break
-    first = configs[0].seed
-    return [
-        PlannedRun(
-            group, row, name := f"{folder}/seed_{seed}", out / name, read(row | {"seed": seed})
-        )
-        for seed in range(first, first + seeds)
-        for group, folder, row in zip(groups, folders, settings, strict=True)
+
+    configs = [
+        _resolved(config, out / folder) for config, folder in zip(configs, folders, strict=True)
     ]
+    configs = _with_keys_to_check(configs, [out / folder for folder in folders], varied)
+    runs = []
+    for seed in range(configs[0].seed, configs[0].seed + seeds):
+        for group, setting, folder, base in zip(groups, settings, folders, configs, strict=True):
+            name = f"{folder}/seed_{seed}"
+            runs.append(PlannedRun(group, setting, name, out / name, changed(base, {"seed": seed})))
+    return runs
+
+
+def _saved_run(setting_folder: Path) -> Path | None:
+    """Return the folder of one of a setting's runs that has a save, if any has."""
+    return min((path.parent for path in setting_folder.glob(f"seed_*/{STATE_FILE}")), default=None)
+
+
+def _resolved(config: Config, setting_folder: Path) -> Config:
+    with suppress(BadValue):  # An `init` that cannot be loaded fails its own runs, and no others.
+        return resolve(config, _saved_run(setting_folder), {})[0]
+    return config
+
+
+def _with_keys_to_check(
+    configs: list[Config], folders: list[Path], varied: Iterable[str]
+) -> list[Config]:
+    """Refuse keys that nothing reads. One that all settings share need matter only to some.
+
+    Return the configs with the chosen keys that each run must read. A sweep that has begun goes
+    on with the shared keys that it has.
+    """
+    alike = len({config.algorithm for config in configs}) == 1
+    begun = any(map(_saved_run, folders))
+    unused = [never_read(config).keys() for config in configs]
+    checked = []
+    for config, own_unused in zip(configs, unused, strict=True):
+        keys = set()
+        for key in config.chosen_keys:
+            unused_by_all = all(key in others for others in unused)
+            shared_and_due = unused_by_all or (alike and key not in own_unused)
+            if is_among(key, varied) or (shared_and_due and not begun):
+                keys.add(key)
+        checked.append(config.with_chosen_keys(frozenset(keys)))
+        refuse_never_read(checked[-1])
+    return checked
 
 
 def check_folders(runs: Sequence[PlannedRun], resume: bool) -> None:
@@ -119,12 +146,13 @@ def check_folders(runs: Sequence[PlannedRun], resume: bool) -> None:
                 f"{run.path} already has a run; use --resume to go on with that sweep, "
                 "or another folder"
             )
-        if saved := saved_config(run.path):
-            for key, (old, new) in _conflicts(saved, run.config, ()).items():
-                raise BadValue(
-                    f"cannot resume: {run.path} has {key} = {old!r}, not {new!r}; "
-                    "give the sweep's settings as they were, or another folder"
-                )
+        saved = saved_config(run.path)
+        if saved and (found := conflicts(saved, run.config, _free_keys(run.config))):
+            key, (old, new) = next(iter(found.items()))
+            raise BadValue(
+                f"cannot resume: {run.path} has {key} = {old!r}, not {new!r}; "
+                "give the sweep's settings as they were, or another folder"
+            )
 
 
 def side_effects(runs: Sequence[PlannedRun], source: Source, overrides: Overrides) -> list[str]:
@@ -135,12 +163,12 @@ def side_effects(runs: Sequence[PlannedRun], source: Source, overrides: Override
         base, than = runs[0].config, runs[0].group
     notes = []
     for run in {run.group: run for run in runs}.values():
-        saved = saved_config(run.path) if "init" in run.setting else None
-        config = saved or run.config  # A saved one has the network that `init` brought.
+        # The network that a shared `init` brings is no varied key's doing.
+        brought = ("network.",) if base.init and "init" not in run.setting else ()
         words = [
-            f"{key} = {_text(new)} in place of {_text(old)}"
-            for key, (old, new) in conflicts(base, config, ()).items()
-            if key != "seed" and not _among(key, run.setting)
+            f"{key} = {value_text(new)} in place of {value_text(old)}"
+            for key, (old, new) in conflicts(base, run.config, brought).items()
+            if key != "seed" and not is_among(key, run.setting)
         ]
         if words:
             changes = ", ".join(words)
@@ -150,60 +178,13 @@ def side_effects(runs: Sequence[PlannedRun], source: Source, overrides: Override
 
 def _holds_runs_of(folder: Path, config: Config, varied: Iterable[str]) -> bool:
     saved = load_config(min(folder.glob(f"seed_*/{CONFIG_FILE}")))
-    return not _conflicts(saved, config, varied).keys() - {"seed"}
+    in_varied = any(is_among(key, varied) for key in conflicts(saved, config, ()))
+    return not (in_varied or conflicts(saved, config, (*_free_keys(config), "seed")))
 
 
-def _conflicts(saved: Config, given: Config, varied: Iterable[str]) -> dict[str, tuple[Any, Any]]:
-    found = conflicts(saved, given, (*MEANS, *["network."] * bool(given.init)))  # `init` brings it.
-    return found | {k: both for k, both in conflicts(saved, given, ()).items() if _among(k, varied)}
-
-
-def _among(key: str, tables: Iterable[str]) -> bool:
-    return any(f"{key}.".startswith(f"{table}.") for table in tables)
-
-
-def _variations(vary: Variations) -> dict[str, list[Any]]:
-    if isinstance(vary, Mapping):
-        pairs = list(vary.items())
-    else:
-        pairs = [_parse(text) for text in ([vary] if isinstance(vary, str) else vary)]
-    found: dict[str, list[Any]] = {}
-    for key, values in pairs:
-        if not isinstance(key, str) or not isinstance(values, list | tuple | range | np.ndarray):
-            raise BadType(f"vary needs a list of values for {brief(key)}, not {brief(values)}")
-        if (key := plain_key(key)) in found:
-            raise BadValue(f"{key} is varied twice; give all its values at once")
-        if not 1 <= len(values) <= MAX_RUNS:
-            raise BadValue(f"{key} must have 1 to {MAX_RUNS:,} values, not {len(values):,}")
-        found[key] = [_plain(value) for value in values]
-    return found
-
-
-def _parse(text: str) -> tuple[str, list[Any]]:
-    """Read `key=a,b`. A comma inside brackets, braces or quotes belongs to a value."""
-    key, rest = split_setting(text) if "=" in str(text)[1:] else ("", "")
-    if not rest:
-        raise BadValue(f"what to vary must look like key=value,value, not {brief(text)}")
-    values, depth = [""], 0
-    for token in _QUOTED_OR_ONE.findall(rest):
-        depth += (token in ("[", "{")) - (token in ("]", "}"))
-        if token == "," and not depth:
-            values.append("")
-        else:
-            values[-1] += token
-    return key, [parse_value(value.strip()) for value in values]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+def _free_keys(config: Config) -> tuple[str, ...]:
+    """Return the keys in which a saved run may differ. With `init`, that decides the network."""
+    return (*MEANS, "network.") if config.init else MEANS
 
 
 def _refuse_overlaps(fixed: list[str], varied: list[str]) -> None:
@@ -211,7 +192,7 @@ def _refuse_overlaps(fixed: list[str], varied: list[str]) -> None:
         raise BadValue("seed cannot be varied; give --seeds, and --set seed=N for the first")
     for number, key in enumerate(varied):
         for earlier in (*fixed, *varied[:number]):
-            if _among(earlier, [key]):
+            if is_among(earlier, [key]):
                 raise BadValue(f"varying {key} would undo the setting {earlier}; leave one out")
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from golf_agents.progress import ProgressBar
+from golf_agents.run_folders import HISTORY_FILE
 from golf_env.support import Array, printable
-from golf_train.runs.folder import HISTORY_FILE
 from golf_train.runs.logs import CURVES
 from golf_train.sweeps.plan import PlannedRun
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from command_line import golf
-from tiny_runs import TINY, history, tiny_config, tiny_run
+from tiny_runs import history, tiny_config, tiny_run, tiny_settings
 from torch import nn
 
 from golf_agents import evaluate, load
@@ -38,7 +38,7 @@ def test_rollouts_are_the_transitions_of_the_same_games_in_a_batch(players, tmp_
 
     def learn(run):
         def act(observations, masks):
-            seeds.append(int(run._tables.tables.hidden["seed"][0]))
+            seeds.append(int(run._games.seats.tables.hidden["seed"][0]))
             assert np.array_equal(run.decisions().observe(), observations)
             actions.append(torch.multinomial(masks.float(), 1)[:, 0].numpy())
             return actions[-1]
@@ -116,8 +116,6 @@ def test_a_recurrent_network_is_never_trained_without_its_memory(tmp_path):
         tiny_run(tmp_path / "a", network=Counter)
     with pytest.raises(ValueError, match=r"needs self_play\(episodes=True\)"):
         rollouts_of(tmp_path / "b", network=Counter)
-    with pytest.raises(ValueError, match="would cut episodes short"):
-        rollouts_of(tmp_path / "c", {"ppo.restart_tables": True}, episodes=True)
 
 
 def test_all_that_is_kept_comes_back_in_place(tmp_path):
@@ -173,22 +171,10 @@ def test_logs_options_and_an_early_end(tmp_path):
             if run.steps == 512:
                 return run.stop()
 
-    changes = {"options.rate": 1, "options.rat": 2, "steps": 2560, "eval.every": 9999}
-    with pytest.warns(UserWarning, match="learn never read options.rat;") as caught:
-        tiny_run(tmp_path, changes, algorithm=learn)
+    changes = {"options.rate": 1, "steps": 2560, "eval.every": 9999}
+    tiny_run(tmp_path, changes, algorithm=learn)
     first, last = history(tmp_path)
-    assert (first["rate"], last["progress"], len(caught)) == ("2.0", "0.1", 1) and last[
-        "eval/margin"
-    ]
-
-
-def test_a_change_after_the_last_save_is_not_lost_in_silence(tmp_path):
-    def learn(run):
-        list(run.self_play())
-        nn.init.ones_(run.network.value.bias)
-
-    with pytest.warns(UserWarning, match="changed the network after the last save"):
-        tiny_run(tmp_path, algorithm=learn)
+    assert (first["rate"], last["progress"]) == ("2.0", "0.1") and last["eval/margin"]
 
 
 def test_the_built_in_network_is_one_to_build_on(tmp_path):
@@ -244,7 +230,7 @@ def test_a_fault_names_the_function_and_leaves_the_last_save(
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "faulty.py").write_text(FAULTY)
     options = ["--set", f"algorithm=faulty:{name}", "--set", f"options.no={int(name == 'illegal')}"]
-    ran = golf(capfd, "train", str(tiny_config(tmp_path)), "--out", "run", *options)
+    ran = golf(capfd, "train", str(tiny_config(tmp_path, options[1::2])), "--out", "run", *options)
     assert ran.code == 2 and f"faulty:{name}" in ran.errors[-1] and words in ran.errors[-1]
     above = "\n".join(ran.errors[:-1])
     assert traceback in above if traceback else "Traceback" not in above
@@ -275,7 +261,7 @@ def test_a_sweep_keeps_the_traceback_of_a_run_that_fails(tmp_path):
 
     with pytest.warns(UserWarning, match="1 of 2 runs failed"):
         study = sweep(
-            TINY,
+            tiny_settings(algorithm=learn),
             tmp_path,
             seeds=1,
             vary=["options.by=0,1"],

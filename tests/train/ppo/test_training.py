@@ -10,7 +10,7 @@ from golf_agents import evaluate, load
 from golf_agents.models.checkpoints import Checkpoint
 from golf_env import Rules, golf_v0
 from golf_train import load_config, train
-from golf_train.ppo.networks import ActorCritic, import_weights
+from golf_train.networks import ActorCritic, import_weights
 from golf_train.runs import folder
 
 SHORT = {"steps": 256}
@@ -24,7 +24,7 @@ def run(tmp_path_factory):
 @pytest.mark.parametrize("seats", ["all", "one"])
 def test_a_short_run_of_self_play_really_learns(seats, tmp_path):
     config = {
-        "steps": 40_000,
+        "steps": 80_000,
         "save_every": 20_000,
         "threads": 1,
         "network": {"hidden": [32], "slot_width": 16},
@@ -33,7 +33,7 @@ def test_a_short_run_of_self_play_really_learns(seats, tmp_path):
     }
     policy = train(config, tmp_path, progress=False)
     # A random player loses by 28.5, and so, roughly, does a network that has learnt nothing.
-    assert evaluate([policy, "greedy"], 200, luck=False).agents[0].margin.low > -2
+    assert evaluate([policy, "greedy"], 200, luck=False).agents[0].margin.low > 0
 
 
 def test_a_run_leaves_its_config_versions_logs_and_checkpoints(run):
@@ -79,7 +79,7 @@ def test_numpy_computes_what_torch_trained(run):
     ids=lambda changes: next(iter(changes)),
 )
 def test_other_tables_and_settings_give_a_policy_that_plays_under_its_rules(changes, tmp_path):
-    policy, table = tiny_run(tmp_path, SHORT | changes), load_config(TINY, changes).table
+    policy, table = tiny_run(tmp_path, SHORT | changes), load_config(TINY, changes).game_rules
     agents = [policy] + ["greedy"] * (table.num_players - 1)
     assert evaluate(agents, 1, num_rounds=1, max_turns=10, luck=False).setup.rules == table
 
@@ -153,10 +153,9 @@ def test_a_reward_that_is_known_not_to_learn_gets_a_warning(reward, advice, tmp_
         tiny_run(tmp_path, SHORT | {"reward": reward})
 
 
-@pytest.mark.parametrize(("network", "kind"), [({}, "relations"), ({"kind": "slots"}, "slots")])
-def test_init_by_the_bare_name_is_the_version_that_has_the_configs_network(network, kind, tmp_path):
-    policy = tiny_run(tmp_path, SHORT | {"init": "ppo", "network": network})
-    assert Checkpoint.load(policy).header.network.kind == kind
+def test_init_by_the_bare_name_is_the_latest_version_whatever_the_network(tmp_path):
+    with pytest.raises(ValueError, match="network must be that of ppo: kind='relations'"):
+        tiny_run(tmp_path, SHORT | {"init": "ppo", "network": {"kind": "slots"}})
 
 
 def test_a_network_takes_the_keys_that_it_lacks_from_init(tmp_path):

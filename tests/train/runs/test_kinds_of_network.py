@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from tiny_runs import TINY, contents, history, tiny_run
+from tiny_runs import contents, history, tiny_run, tiny_settings
 from torch import nn
 from torch.nn.utils import parametrizations
 
@@ -15,7 +15,6 @@ from golf_env import golf_v0
 from golf_train import export, sweep, to_torch
 
 WIDTH = 16
-pytestmark = pytest.mark.filterwarnings("error:the network", "error:.*does not play as")
 
 
 def network(build=lambda self: None, use=lambda self, x: self.middle(x), **members):
@@ -205,9 +204,10 @@ def test_state_outside_tensors_that_shows_only_later_is_never_saved(tmp_path):
     assert [row["steps"] for row in history(tmp_path)] == ["256"]
 
 
-def test_a_network_that_looks_at_its_whole_batch_gets_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match="rates an observation by the others in its batch"):
-        tiny_run(tmp_path, {"steps": 256}, network=network(use=lambda _, x: x - x.mean(dim=0)))
+def test_a_network_that_looks_at_its_whole_batch_is_refused_before_training(tmp_path):
+    with pytest.raises(ValueError, match="rates an observation by the others in its batch"):
+        tiny_run(tmp_path / "run", network=network(use=lambda _, x: x - x.mean(dim=0)))
+    assert not (tmp_path / "run").exists()
 
 
 ORIGINAL = network(use=lambda _, x: x)
@@ -229,14 +229,15 @@ def run(tmp_path_factory):
 
 
 @pytest.mark.parametrize("edit", EDITS)
-def test_an_edited_class_is_warned_of_on_loading_and_refused_on_resuming(edit, run):
+def test_an_edited_class_is_refused_on_loading_and_on_resuming(edit, run, tmp_path):
     before = contents(run)
     for path in (run, *run.glob("checkpoints/*")):
-        with pytest.warns(UserWarning, match="does not play as it was trained.*Restore the code"):
+        with pytest.raises(ValueError, match="Restore the code"):
             load(path, network=EDITS[edit])
     with pytest.raises(ValueError, match=r"cannot resume .*Net gives other outputs"):
         tiny_run(run, network=EDITS[edit], resume=True)
     assert contents(run) == before
+    tiny_run(tmp_path, {"init": str(run), "steps": 256}, network=EDITS[edit])  # as it advises
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -254,7 +255,14 @@ def test_an_edit_that_changes_no_output_is_passed_over(edit, threads, run):
 def test_a_sweep_does_not_pool_runs_from_before_and_after_an_edit(tmp_path):
     def study(seeds, **code):
         options = {"games": 2, "luck": False, "progress": False, "resume": True}
-        return sweep(TINY, tmp_path, {"steps": 256}, seeds=seeds, **options, **code)
+        return sweep(
+            tiny_settings(network=ORIGINAL),
+            tmp_path,
+            {"steps": 256},
+            seeds=seeds,
+            **options,
+            **code,
+        )
 
     def potential(seen):
         return scale * seen[:, -1]

@@ -79,10 +79,10 @@ def test_resuming_keeps_the_notes_in_the_config(run):
 
 def test_the_old_run_stays_if_the_new_one_cannot_start(run, monkeypatch):
     before = contents(run)
-    monkeypatch.setattr(ppo, "build_model", raising(MemoryError()))
+    monkeypatch.setattr(ppo, "learn", raising(MemoryError()))
     with pytest.raises(MemoryError):
         tiny_run(run, {"seed": 1}, overwrite=True)
-    monkeypatch.setattr(ppo, "build_model", raising(KeyboardInterrupt()))
+    monkeypatch.setattr(ppo, "learn", raising(KeyboardInterrupt()))
     with pytest.raises(KeyboardInterrupt), pytest.warns(match="still holds the old one"):
         tiny_run(run, {"seed": 1}, overwrite=True)
     assert contents(run) == before

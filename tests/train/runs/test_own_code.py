@@ -8,7 +8,7 @@ from tiny_runs import contents, history, tiny_config, tiny_run
 
 from golf_agents import CheckpointError, evaluate, load, tournament
 from golf_env import Rules, golf_v0
-from golf_train.ppo.networks import torch_module
+from golf_train.networks import torch_module
 
 HOOKS = """
 import torch
@@ -92,7 +92,10 @@ def test_a_config_names_own_code_and_only_the_prefix_imports_it(hooks, tmp_path,
     changes = ["network.kind=my_hooks:Net", "network.options.width=14"]
     changes += ['callbacks=["my_hooks:log"]', "shaping=my_hooks:potential"]
     options = [word for change in changes for word in ("--set", change)]
-    assert golf(capfd, "train", str(tiny_config(tmp_path)), "--out", "run", *options).code == 0
+    assert (
+        golf(capfd, "train", str(tiny_config(tmp_path, changes)), "--out", "run", *options).code
+        == 0
+    )
     written = [{k: float(v) for k, v in row.items() if v} for row in history(tmp_path / "run")]
     assert sys.modules.pop("my_hooks").rows == written
 
@@ -102,7 +105,7 @@ def test_a_config_names_own_code_and_only_the_prefix_imports_it(hooks, tmp_path,
     assert "my_hooks" not in sys.modules
     assert load("torch:run:sample=true").name == "torch:run:sample=true"
     assert len(tournament("torch:run", 2, num_rounds=1).names) == 2
-    tiny_run("next", SHORT | {"init": "torch:run"})
+    tiny_run("next", SHORT | {"init": "torch:run", "network": {}})
     with pytest.raises(ValueError, match=r"do not fit the class .*Mine"):
         load("run", network=Mine)
     with pytest.raises(ValueError, match="network is for"):
@@ -162,7 +165,7 @@ def test_after_a_late_failure_the_last_save_is_whole_and_resumes(tmp_path):
         tiny_run(run, network=Fragile, callbacks=[crash], resume=True)
     before = contents(run)
     with pytest.raises(ValueError, match=r"cannot resume: the run has network\.kind"):
-        tiny_run(run, resume=True)
+        tiny_run(run, {"network": {}}, resume=True)
     assert contents(run) == before
     tiny_run(run, network=Fragile, resume=True)
     assert policy_of(run) == tiny_run(tmp_path / "whole", network=Fragile).read_bytes()

@@ -1,6 +1,5 @@
 import itertools
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -9,14 +8,12 @@ import tomllib
 from importlib import metadata
 
 import pytest
-import tomli_w
 from players import STORED_RUN
-from released_data import FIRST
 from tiny_runs import contents, history, tiny_config, tiny_run
 
 from golf_agents import tournament
 from golf_agents.models.checkpoints import Checkpoint
-from golf_train import Config, load_config, train
+from golf_train import load_config, train
 
 LONGER = {"steps": 1536}
 
@@ -71,57 +68,20 @@ def test_games_under_way_are_part_of_what_resumes(changes, tmp_path):
 
 def test_damaged_tables_never_reach_the_kernel(finished):
     state = Checkpoint.load(finished / "state.safetensors")
-    state.tensors["tables/to_move"][0] = 99
+    state.tensors["games/to_move"][0] = 99
     state.save(finished / "state.safetensors")
     with pytest.raises(ValueError, match=r"state\.safetensors: its tables are damaged"):
         tiny_run(finished, {"steps": 2048}, resume=True)
 
 
-def test_a_run_of_the_first_release_resumes_by_the_name_of_a_config_that_has_changed(tmp_path):
-    changes = ["ppo.tables=32", "rules.num_rounds=1", "rules.max_turns=5", "eval.games=2"]
-    changes += ["steps=1536", "save_every=512", "threads=1"]
-    train("v0/two_players", tmp_path / "whole", changes, progress=False)
-    run = tmp_path / "cut"
-    train("v0/two_players", run, changes, progress=False, callbacks=[lambda row: False])
-    saved = tomllib.loads((run / "config.toml").read_text())
-    del saved["version"], saved["shaping"], saved["callbacks"]
-    for key in ("seats", "optimizer", "muon_factor", "restart_tables"):
-        del saved["ppo"][key]
-    (run / "config.toml").write_text(tomli_w.dumps(saved))
-    for _ in range(2):
-        train("two_players", run, changes, resume=True, progress=False, callbacks=[lambda _: False])
-    assert outcome(run) == outcome(tmp_path / "whole")
-
-
-@pytest.mark.parametrize("begun_by", ["this release", "0.2.0"])
-def test_a_setting_does_not_make_a_run_one_of_the_first_release(begun_by, tmp_path):
-    changes = {"ppo.restart_tables": True, "opponents.bots.ppo": 5.0, "eval.against": "ppo"}
-    tiny_run(tmp_path / "whole", changes)
-    tiny_run(run := tmp_path / "cut", changes, callbacks=[lambda row: False])
-    if begun_by == "0.2.0":
-        text = (run / "config.toml").read_text()
-        (run / "config.toml").write_text(re.sub("^version = .*", "", text))
-        (run / "versions.json").write_text('[{"six-card-golf": "0.2.0"}]')
-    tiny_run(run, changes, resume=True)
-    assert outcome(run) == outcome(tmp_path / "whole")
-
-
-def test_a_run_of_the_first_release_that_a_later_one_extended_is_still_one_of_the_first(tmp_path):
-    run = FIRST.copy_of_run("ppo_fast", tmp_path)
-    extended = load_config(run / "config.toml", {"steps": 1536}).model_dump()
-    (run / "config.toml").write_text(tomli_w.dumps(extended))  # as 0.2.0 left it
-    train(FIRST.samples / "ppo_fast.toml", run, {"steps": 1024}, resume=True, progress=False)
-    assert tomllib.loads((run / "config.toml").read_text())["version"] == "0.1.0"
-
-
 def test_a_run_and_its_checkpoints_state_the_version_and_the_rules(uninterrupted):
     config = tomllib.loads((uninterrupted / "config.toml").read_text())
     assert config["version"] == metadata.version("six-card-golf")
-    assert Config(**config) == load_config(uninterrupted / "config.toml")
+    assert load_config(config) == load_config(uninterrupted / "config.toml")
     for path in uninterrupted.rglob("*.safetensors"):
         header = Checkpoint.load(path).header
         assert (header.version, header.rules) == (config["version"], config["rules"])
-    with pytest.raises(ValueError, match=r"version cannot be '9\.0\.0'"):
+    with pytest.raises(ValueError, match=r"version is 9\.0\.0, newer than this release"):
         load_config(config | {"version": "9.0.0"})
 
 

@@ -23,7 +23,7 @@ from golf_agents import compare_groups
 from golf_agents.reports.curves import band, curve_pictures
 from golf_env.support import printable
 from golf_train import sweep
-from golf_train.runs.run import Run
+from golf_train.runs.saves import Saves
 
 VARY = {"ppo.entropy": [0.005, 0.5]}
 FLAGS = ["--seeds=2", "--games=40", "--no-luck", "--json"]
@@ -76,16 +76,16 @@ def test_names_stay_text_in_the_curves():
 
 
 def test_an_interrupted_sweep_goes_on_to_the_same_result(unbroken, tmp_path, monkeypatch):
-    save, saves = Run.save, []
+    save, saves = Saves.save, []
 
-    def save_and_interrupt(*arguments):
-        save(*arguments)
-        saves.append(True)
+    def save_and_interrupt(*arguments, **keywords):
+        saves.append(save(*arguments, **keywords))
         if len(saves) == 4:
             raise KeyboardInterrupt
+        return saves[-1]
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "save", save_and_interrupt)
+        patch.setattr(Saves, "save", save_and_interrupt)
         small_sweep(tmp_path)
     before = contents(tmp_path)
     with pytest.raises(ValueError, match="already has a run; use --resume"):

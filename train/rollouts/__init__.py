@@ -1,0 +1,1 @@
+"""Collecting experience by self-play: the tables, the acting network, the buffer and advantages."""

@@ -1,0 +1,102 @@
+"""The result of a sweep: the comparison of its settings, with their learning curves."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from golf_agents import GroupComparison
+from golf_agents.evaluation import RESULTS, Target, deliver
+from golf_agents.models import Checkpoint
+from golf_agents.players import best_judge
+from golf_agents.reports.spreadsheet import rows_to_csv
+from golf_agents.run_folders import POLICY_FILE
+from golf_env.support import Array
+from golf_train.sweeps.plan import PlannedRun
+from golf_train.sweeps.progress import learning_curve
+
+
+@dataclass(frozen=True)
+class Sweep(GroupComparison):
+    """The result of `sweep`: a `GroupComparison`, whose page also has the learning curves.
+
+    A run's name is the path of its folder inside the sweep's.
+
+    Attributes:
+        failures: The error of each run that failed, by its name.
+        curves: For each group, its runs' curves: rows of steps, margin and share of wins, and
+            under solvable rules the exact regret.
+        curves_against: The opponent in those curves, which is the config's `eval.against`.
+        settings: For each group, the value of each varied key.
+    """
+
+    failures: dict[str, str]
+    curves: dict[str, list[Array]] = field(repr=False, compare=False)
+    curves_against: str = field(compare=False)
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures, the failures and the settings as plain values."""
+        failures = [{"name": name, "error": error} for name, error in self.failures.items()]
+        return super().to_dict() | {"failures": failures}
+
+    def to_csv(self, path: Target = None) -> Any:
+        """Give a row for each run that ended: its group, name, seed, varied keys and figures."""
+        rows = [
+            {"group": group.name, "run": run.name, "seed": int(run.name.rpartition("_")[2])}
+            | {
+                key: value if isinstance(value, str | int | float) else json.dumps(value)
+                for key, value in self.settings.get(group.name, {}).items()
+            }
+            | {key: getattr(run, key) for key in RESULTS}
+            | ({} if run.regret is None else {"regret": run.regret})
+            for group in self.groups
+            for run in group.runs
+        ]
+        return deliver(rows_to_csv([rows[0], *(row.values() for row in rows)]), path)
+
+    def to_html(self, path: Target = None) -> Any:
+        """Give a page with the learning curves and the comparison, which needs no other file."""
+        from golf_agents.reports.curves import band, curve_pictures
+        from golf_agents.reports.page import to_html
+
+        curves = dict(self.curves)
+        for group in self.groups:  # One that has no interval gets its mean curve, with no band.
+            if curves[group.name] and not np.isfinite(group.margin.low):
+                steps, figures = band(curves[group.name])
+                curves[group.name] = [np.column_stack([steps, *figures[:, :, 0]])]
+        pictures = curve_pictures(curves, self.curves_against)
+        return deliver(to_html(self.document()._replace(pictures=pictures)), path)
+
+
+def sweep_result(
+    comparison: GroupComparison,
+    runs: Sequence[PlannedRun],
+    errors: dict[str, str],
+    notes: Sequence[str],
+) -> Sweep:
+    """Add to a comparison what the runs' folders hold, and the errors of those that failed."""
+    curves: dict[str, list[Array]] = {group.name: [] for group in comparison.groups}
+    notes = [*notes, *(f"{name} failed: {error}" for name, error in errors.items())]
+    exact = best_judge(runs[0].config.game_rules) == "optimal"
+    for run in runs:
+        if run.name in errors:
+            continue
+        if len(curve := learning_curve(run.path, with_regret=exact)):
+            curves[run.group].append(curve)
+        else:
+            notes.append(f"{run.name} is not in the learning curves: its log has no evaluation.")
+        steps = Checkpoint.load(run.path / POLICY_FILE).header.steps
+        if steps < run.config.steps:
+            cause = "its algorithm or a callback" if run.config.is_own else "a callback"
+            notes.append(f"{run.name} was ended by {cause}, after {steps:,} steps.")
+    parts: dict[str, Any] = vars(comparison) | {"notes": (*notes, *comparison.notes)}
+    return Sweep(
+        **parts,
+        failures=errors,
+        curves=curves,
+        curves_against=runs[0].config.eval.against,
+        settings={run.group: run.setting for run in runs},
+    )

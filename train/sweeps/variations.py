@@ -1,0 +1,63 @@
+"""Reads what a sweep is to vary: keys with lists of values, as a dict or as `key=a,b`."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from golf_agents.methods import MAX_RUNS
+from golf_env.support import BadType, BadValue, brief
+from golf_train.config.overrides import QUOTED, parse_value, plain_key, split_setting
+
+Variations: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[str]
+
+_QUOTED_OR_ONE = re.compile(f"{QUOTED}|.", re.DOTALL)
+
+
+def read_variations(vary: Variations) -> dict[str, list[Any]]:
+    """Return the values of each varied key."""
+    if isinstance(vary, Mapping):
+        pairs = list(vary.items())
+    else:
+        pairs = [_parse(text) for text in ([vary] if isinstance(vary, str) else vary)]
+    found: dict[str, list[Any]] = {}
+    for key, values in pairs:
+        if not isinstance(key, str) or not isinstance(values, list | tuple | range | np.ndarray):
+            raise BadType(f"vary needs a list of values for {brief(key)}, not {brief(values)}")
+        if (key := plain_key(key)) in found:
+            raise BadValue(f"{key} is varied twice; give all its values at once")
+        if not 1 <= len(values) <= MAX_RUNS:
+            raise BadValue(f"{key} must have 1 to {MAX_RUNS:,} values, not {len(values):,}")
+        found[key] = [_plain(value) for value in values]
+    return found
+
+
+def _parse(text: str) -> tuple[str, list[Any]]:
+    """Read `key=a,b`. A comma inside brackets, braces or quotes belongs to a value."""
+    key, rest = split_setting(text) if "=" in str(text)[1:] else ("", "")
+    if not rest:
+        raise BadValue(f"what to vary must look like key=value,value, not {brief(text)}")
+    values, depth = [""], 0
+    for token in _QUOTED_OR_ONE.findall(rest):
+        depth += (token in ("[", "{")) - (token in ("]", "}"))
+        if token == "," and not depth:
+            values.append("")
+        else:
+            values[-1] += token
+    return key, [parse_value(value.strip()) for value in values]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def value_text(value: Any) -> str:
+    """Write a value as the name of a setting has it."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
