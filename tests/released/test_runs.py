@@ -68,11 +68,12 @@ def test_a_run_trains_on_from_its_exact_weights_and_moments(release, name, updat
     train(run / "config.toml", run, resume=True, progress=False)
     assert_trained_on(stored, run)
     # A network of the user's own is first tried with a few steps of another optimizer.
-    assert any(
-        all_in(stored / "policy.safetensors", weights)
-        and all_in(stored / "state.safetensors", moments)
-        for weights, moments in updates
-    )
+    policy = stored / "policy.safetensors"
+    moments = next(moments for weights, moments in updates if all_in(policy, weights))
+    if (release, name) == (SECOND, "own_network"):  # Muon had its embeddings, which are now Adam's.
+        assert moments == []
+    else:
+        assert all_in(stored / "state.safetensors", moments)
 
 
 def test_an_own_algorithm_gets_back_all_that_it_kept(tmp_path):
