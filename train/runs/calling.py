@@ -9,6 +9,7 @@ from golf_env import IllegalAction
 from golf_env.support import BadValue, CodeFailed, UserError, describe
 from golf_train.config import Config, UnreadKey
 from golf_train.networks import Diverged, torch_threads
+from golf_train.runs.fingerprint import keeping_fingerprint
 from golf_train.runs.optimizer_watch import OptimizerWatch
 from golf_train.runs.run import Run
 from golf_train.runs.saves import Saves
@@ -22,6 +23,7 @@ def call_algorithm(learn: Callable[[Run], object], setup: Setup, saves: Saves) -
         stack.enter_context(torch_threads(config.threads))
         if config.is_own:
             stack.enter_context(optimizers)
+            stack.enter_context(keeping_fingerprint(learn))
         run = Run(setup, saves, optimizers)
         try:
             learn(run)

@@ -9,7 +9,8 @@ import hashlib
 import inspect
 import sys
 import sysconfig
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -19,9 +20,27 @@ _LAYOUT = ("NOP", "EXTENDED_ARG")  # instructions that depend on where the lines
 _ASSIGNMENTS = ("STORE_GLOBAL", "STORE_DEREF")  # What code assigns to is no constant.
 _SCALARS = bool | int | float | complex | str | bytes | None
 
+# The fingerprint that an algorithm began a run with, by the one that it had afterwards.
+_BEFORE_RUN: dict[str, str] = {}
+
 
 def fingerprint(algorithm: Any) -> str:
     """Return `PYTHON:DIGEST`. Only two with the same version of Python can be compared."""
+    found = _digest(algorithm)
+    return _BEFORE_RUN.get(found, found)
+
+
+@contextmanager
+def keeping_fingerprint(algorithm: Any) -> Iterator[None]:
+    """Count as no edit what an algorithm changes itself as it runs, such as a list of losses."""
+    before = fingerprint(algorithm)
+    try:
+        yield
+    finally:
+        _BEFORE_RUN[_digest(algorithm)] = before
+
+
+def _digest(algorithm: Any) -> str:
     description = _Reader().describe(algorithm, is_users=True)
     digest = hashlib.sha256(ascii(description).encode()).hexdigest()[:16]
     return f"{sys.implementation.cache_tag}:{digest}"

@@ -18,6 +18,7 @@ CODE = """
 import torch
 
 RATES = {"sgd": 0.01}
+LOSSES = []
 logged = []
 
 def loss_of(run, rollout):
@@ -28,6 +29,7 @@ def learn(run):
     for rollout in run.self_play():
         loss_of(run, rollout).backward()
         optimizer.step()
+        LOSSES.append(loss_of(run, rollout).item())
         logged.append(run.steps)
 
 def main():
