@@ -21,14 +21,14 @@ def last_turns():
     """Yield the last turn of rounds in which the grids have few ranks, and so many pairs."""
     for seed in range(60):
         rng = random.Random(seed)
-        plain = {"num_players": 2, "max_turns": 1, "decks": 4, "initial_flips": 0}
+        plain = {"num_players": 2, "max_turns": 20, "decks": 4, "initial_flips": 0}
         plain |= {"ranks": range(13)}
         rules = replace(random_rules(seed), **plain, replace_face_up=True, flip_on_discard=False)
         ranks = rng.sample(range(13), 3)
         ranks[0] = seed % 13
         cards = [[rng.choice(ranks[c : c + 2]) for c in (0, 1, 0) * rules.num_rows] for _ in "ab"]
         grids = [placed(grid, rng.randrange(rules.cards), DOWN) for grid in cards]
-        yield replace(view_of_table(rules, grids, [ranks[2]], held=[ranks[0]]), turns=1)
+        yield replace(view_of_table(rules, grids, [ranks[2]], held=[ranks[0]]), turns=39)
 
 
 def mean_score(grid, view, score):

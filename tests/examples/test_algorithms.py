@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from tiny_runs import TINY, history, tiny_config, tiny_run
+from tiny_runs import history, tiny_run, tiny_settings
 
 from golf_agents import evaluate, grade
 from golf_train import export, sweep
@@ -19,9 +19,9 @@ MEMORY = {"observation": "glimpse", "network.kind": "examples.recurrent_ppo:Recu
 EXAMPLES = {"ppo": {}, "dqn": {}, "expert_iteration": {}, "recurrent_ppo": MEMORY}
 STOP_HALFWAY = """
 import json, sys, golf_train
-for folder, settings in json.loads(sys.argv[2]).items():
+for folder, (config, changes) in json.loads(sys.argv[1]).items():
     halfway = [lambda row: row["steps"] < 1024]
-    golf_train.train(sys.argv[1], folder, settings, callbacks=halfway, progress=False)
+    golf_train.train(config, folder, changes, callbacks=halfway, progress=False)
 """
 
 
@@ -40,8 +40,8 @@ def settings(name):
 def halfway(tmp_path_factory):
     """A folder with a run of each example, which another process has stopped halfway."""
     folder = tmp_path_factory.mktemp("halfway")
-    runs = json.dumps({str(folder / name): settings(name) for name in EXAMPLES})
-    command = [sys.executable, "-c", STOP_HALFWAY, tiny_config(folder), runs]
+    runs = {str(folder / x): (tiny_settings(settings(x)), settings(x)) for x in EXAMPLES}
+    command = [sys.executable, "-c", STOP_HALFWAY, json.dumps(runs)]
     subprocess.run(command, cwd=ROOT, check=True)
     return folder
 
@@ -56,7 +56,8 @@ def test_stopped_and_resumed_it_ends_with_the_same_bytes(name, halfway, tmp_path
 def test_one_is_swept_over_an_option_and_exported(tmp_path):
     vary = ["options.rate=0.0,0.01"]
     changes = settings("dqn") | {"network.kind": "mlp"}  # It is the quickest to export.
-    study = sweep(TINY, tmp_path, changes, seeds=1, vary=vary, games=4, progress=False)
+    config = tiny_settings(changes)
+    study = sweep(config, tmp_path, changes, seeds=1, vary=vary, games=4, progress=False)
     still, moved = (tmp_path / group.runs[0].name for group in study.groups)
     assert history(still)[-1]["loss"] != history(moved)[-1]["loss"] and not study.failures
     file = export(moved, tmp_path / "policy.onnx")
@@ -66,7 +67,8 @@ def test_one_is_swept_over_an_option_and_exported(tmp_path):
 
 @pytest.mark.slow
 def test_the_recurrent_one_is_swept_and_graded(tmp_path):
-    study = sweep(TINY, tmp_path, settings("recurrent_ppo"), seeds=1, games=4, progress=False)
+    changes = settings("recurrent_ppo")
+    study = sweep(tiny_settings(changes), tmp_path, changes, seeds=1, games=4, progress=False)
     agent = f"torch:{tmp_path / study.groups[0].runs[0].name}"
     alone, shared = (grade([agent], 8, workers=n).agents[0].regret for n in (1, 2))
     assert alone == shared and alone.value > 0

@@ -62,6 +62,7 @@ def test_the_targets_hold_no_luck_of_the_next_card():
     assert value_loss(model, lessons)[1] < 0.02
 
 
+@pytest.mark.slow
 def test_a_short_run_beats_greedy(tmp_path):
     changes = {
         "steps": 120_000,

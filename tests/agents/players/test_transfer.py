@@ -1,5 +1,7 @@
 """A policy under rules that it was not trained for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from tiny_runs import tiny_run
@@ -19,8 +21,9 @@ def run(tmp_path_factory):
 def test_it_plays_only_when_asked_and_the_result_says_so(run):
     with pytest.raises(ValueError, match="another kind of table"):
         evaluate([run, "greedy"], 2, rules=OTHER)
-    for agent in (load(run, transfer=True), f"{run}:transfer=true", "ppo:transfer=true"):
-        match = evaluate([agent, "greedy"], 2, rules=OTHER)
+    caps = {load(run, transfer=True): 10, f"{run}:transfer=true": 10, "ppo:transfer=true": 100}
+    for agent, cap in caps.items():
+        match = evaluate([agent, "greedy"], 2, rules=replace(OTHER, max_turns=cap))
         (note,) = match.to_dict()["transfers"]
         assert note.endswith(
             "is transferred: it was trained with replace_face_up=True, card_values={}."

@@ -58,6 +58,7 @@ def test_a_network_that_only_init_brings_is_compared_and_guarded_against_edits(m
         sweep(config, "study", resume=True, **QUICK)
 
 
+@pytest.mark.slow
 def test_a_scripts_own_class_trains_in_workers_as_it_does_in_the_script(tmp_path):
     call = f"sweep({CONFIG}, sys.argv[1], network=Linear, workers=int(sys.argv[2]), **{QUICK})"
     script = f"import sys\nfrom golf_train import sweep\n{CODE}\nif __name__ == '__main__': {call}"

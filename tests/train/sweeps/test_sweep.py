@@ -106,6 +106,7 @@ def test_a_finished_sweep_can_gain_a_seed_and_leaves_its_runs_alone(unbroken, tm
 
 @pytest.mark.skipif(os.name != "posix", reason="signals a process group")
 @pytest.mark.parametrize("how", ["kill", "Ctrl-C"])
+@pytest.mark.slow
 def test_workers_end_with_the_sweep_which_goes_on_to_the_same_result(how, unbroken, tmp_path):
     out = tmp_path / "study"
     line = [tiny_config(tmp_path), "--out", out, "--workers=2", "--vary=ppo.entropy=0.005,0.5"]
@@ -149,6 +150,7 @@ def test_a_sweep_in_which_every_run_fails_says_why(tmp_path):
         small_sweep(tmp_path, {"init": "gone.st"}, vary=())
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_costs_one_run_and_workers_change_no_result(unbroken, tmp_path):
     vary = {"callbacks": [["sweep_opponents:die"], []]}
     with pytest.warns(UserWarning, match="2 of 4 runs failed"):
