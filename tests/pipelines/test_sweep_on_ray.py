@@ -5,7 +5,7 @@ import runpy
 from pathlib import Path
 
 import pytest
-from tiny_runs import TINY, history, tiny_run
+from tiny_runs import history, tiny_run, tiny_settings
 
 from golf_train import sweep
 
@@ -16,7 +16,8 @@ SIZE = {"num_cpus": 1, "object_store_memory": 2**28}
 
 def small_sweep(out, overrides=(), **keywords):
     given = {"seeds": 2, "vary": {"ppo.entropy": [0.005, 0.5]}, "games": 40, "luck": False}
-    return sweep(TINY, out, overrides, **given | keywords)
+    config = tiny_settings(algorithm=keywords.get("algorithm"))
+    return sweep(config, out, overrides, **given | keywords)
 
 
 @pytest.fixture(scope="module")
