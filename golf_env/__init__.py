@@ -41,3 +41,4 @@ View._repr_html_ = view_html  # type: ignore[attr-defined]  # Drawing comes afte
 
 if hasattr(pettingzoo, "register"):  # The registry is new in PettingZoo 1.27.
     pettingzoo.register("aec", "golf/golf-v0", "golf_env.golf_v0:env")
+    pettingzoo.register("parallel", "golf/golf-v0", "golf_env.golf_v0:parallel_env")

@@ -8,6 +8,7 @@ from golf_env.engine.decisions import Decisions
 from golf_env.engine.determinization import determinize
 from golf_env.envs.aec import GolfEnv
 from golf_env.envs.batch import BatchEnv, Step
+from golf_env.envs.parallel import GolfParallelEnv
 from golf_env.envs.settings import EnvSettings
 from golf_env.envs.transitions import Transitions, seat_transitions
 from golf_env.recording.records import Record, replay_game
@@ -21,12 +22,14 @@ __all__ = [
     "from_view",
     "observation_layout",
     "observe",
+    "parallel_env",
     "raw_env",
     "replay",
     "seat_transitions",
 ]
 
 env = raw_env = GolfEnv  # It makes its own checks, so it needs no wrappers.
+parallel_env = GolfParallelEnv
 
 
 def observe(view: View, observation: str = "full") -> Array:

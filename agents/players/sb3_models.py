@@ -34,7 +34,7 @@ from golf_env.core import (
     observation_kind,
     observation_size,
 )
-from golf_env.envs import are_true
+from golf_env.envs import are_true, is_parallel
 from golf_env.support import (
     Array,
     BadType,
@@ -84,6 +84,11 @@ class SB3Agent(RememberingAgent):
         self.policy, self.name = policy, name
         self.single_round = None if single_round is None else flag("single_round", single_round)
         self.frames = stacked_frames(policy.observation_space)
+        if self.remembers and is_parallel(model["observation_space"], model["action_space"]):
+            raise BadValue(
+                f"{name} has memory, and in parallel_env that also took in the other players' "
+                "steps, which an agent is not shown; train it on Golf-v0 or a GolfVecEnv"
+            )
         self._find_rules(model, house_rules is None or flag("house_rules", house_rules))
         ignore_wrappers = flag("ignore_wrappers", ignore_wrappers)
         self.normalisers, self._unchecked = model_inputs(

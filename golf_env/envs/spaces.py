@@ -23,6 +23,17 @@ def marked(space: _Space, rules: Rules, settings: Settings) -> _Space:
     return space
 
 
+def mark_as_parallel(space: _Space) -> _Space:
+    """Add to a space's record that its agent is also shown the steps of the others."""
+    vars(space)["golf"]["parallel"] = True
+    return space
+
+
+def is_parallel(*candidates: spaces.Space[Any]) -> bool:
+    """Tell whether any of these spaces comes from the parallel environment."""
+    return any(vars(space).get("golf", {}).get("parallel") for space in candidates)
+
+
 def marked_rules(*candidates: spaces.Space[Any]) -> Rules | None:
     """Return the rules in the first of these spaces that records any.
 
