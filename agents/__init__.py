@@ -7,7 +7,6 @@ from golf_agents.datasets.dataset import Dataset
 from golf_agents.datasets.reading import read_dataset
 from golf_agents.datasets.text_form import text_reward
 from golf_agents.datasets.writing import write_dataset
-from golf_agents.envs.pool import Pool
 from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
@@ -20,6 +19,7 @@ from golf_agents.players.adapters import from_policy
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.champion import ActionValue
 from golf_agents.players.loading import load
+from golf_agents.players.pool import Pool
 from golf_agents.players.sb3_models import from_sb3
 from golf_agents.players.text import from_text
 from golf_agents.solver.solving import Solved, solve

@@ -1,6 +1,7 @@
 """Many tables with a learner in one seat of each: the core of the Gymnasium and SB3 forms."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -31,6 +32,7 @@ class SeatStep(NamedTuple):
     round_scores: Array
     totals: Array
     seat: Array
+    opponents: Array  # of objects: a tuple of names for each table
 
     def info(self) -> dict[str, Array]:
         """Return the fields that belong in an `info`."""
@@ -133,7 +135,7 @@ class OneSeatTables:
         if not (self._ready and 0 <= action < 256 and self._plain()):
             return None
         if self._greedy:  # One compiled call, which nothing can cut short.
-            return self._replies.step_one(self.tables, self.seats.item(), action, None)
+            return self._replies.step_one(self.tables, *self._seating(), action, None)
         return self._reply(action)
 
     def require_game(self) -> None:
@@ -187,9 +189,13 @@ class OneSeatTables:
     def _reply(self, action: int) -> GymnasiumStep | None:
         self._ready = False  # An opponent may fail, and it or the compiler be interrupted.
         ask = None if self._greedy else self._opponents_move
-        step = self._replies.step_one(self.tables, self.seats.item(), action, ask)
+        step = self._replies.step_one(self.tables, *self._seating(), action, ask)
         self._ready = True
         return step
+
+    def _seating(self) -> tuple[int, tuple[str, ...]]:
+        """Return the learner's seat and its opponents' names, at the only table."""
+        return self.seats.item(), self._opponent_names.item()
 
     def _opponents_move(self) -> int:
         """Return the action of the opponent who is to move at the only table."""
@@ -216,6 +222,21 @@ class OneSeatTables:
         for place, (keys, edges) in enumerate(self._choices, 1):
             drawn = keys[edges.searchsorted(draws[place], "right")]
             self._seated[index, (seats + place) % players] = drawn
+        self._opponent_names[index] = self._names_at(index)
+
+    @cached_property
+    def _opponent_names(self) -> Array:
+        return self._names_at(self.tables.everyone)
+
+    def _names_at(self, index: Array) -> Array:
+        """Return a tuple of the opponents' names for each table, clockwise from the learner."""
+        names = {key: agent.name for key, agent in self._agents.items()}
+        seats, players = self.seats[index], self.rules.num_players
+        by_place = [
+            [names[key] for key in self._seated[index, (seats + place) % players].tolist()]
+            for place in range(1, players)
+        ]
+        return np.fromiter(zip(*by_place, strict=True), object, index.size)
 
     def _advance(
         self, index: Array, actions: Array | None, starting: Array, restart_at_once: bool
@@ -236,6 +257,7 @@ class OneSeatTables:
             round_scores=np.zeros((self.count, players), np.int32),
             totals=tables.public["totals"][:, :players].copy(),
             seat=self.seats.copy(),
+            opponents=self._opponent_names.copy(),
         )
         if self._greedy and self._plain():
             self._play_with_greedy(index, actions, starting, step, restart_at_once)

@@ -1,40 +1,15 @@
 """Who may sit in the opponents' seats."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from golf_agents.players.base import check_agents
-from golf_agents.players.loading import AgentLike, load_all
+from golf_agents.players.loading import load_all
+from golf_agents.players.pool import Pool
 from golf_env import Rules
-from golf_env.support import BadType, BadValue, brief
+from golf_env.support import BadValue
 
-# What `load` takes, a `Pool`, or a list with one of these for each other seat.
+# What `load` takes, or a list with one of these for each other seat.
 Opponents: TypeAlias = Any
-
-
-class Pool:
-    """Agents from which an opponent is drawn for each seat and game.
-
-    Args:
-        agents: Anything that `load` takes.
-        weights: How often each is drawn, in proportion. By default, equally often.
-    """
-
-    def __init__(self, agents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
-        if not isinstance(agents, list | tuple) or not agents:
-            raise BadValue(f"agents must be a list of at least one agent, not {brief(agents)}")
-        try:
-            shares = np.ones(len(agents)) if weights is None else np.array(weights, np.float64)
-        except (TypeError, ValueError):
-            raise BadType(f"weights must be numbers, not {brief(weights)}") from None
-        if shares.shape != (len(agents),):
-            raise BadValue(f"weights must have one number for each of {len(agents)} agents")
-        if not ((shares >= 0).all() and 0 < shares.sum() < np.inf):
-            raise BadValue(f"weights must be finite, not negative and not all 0: {brief(weights)}")
-        self.agents = tuple(load_all(list(agents)))
-        self.weights = tuple((shares / shares.sum()).tolist())
 
 
 def pools_by_seat(opponents: Opponents, rules: Rules) -> list[Pool]:

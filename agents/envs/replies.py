@@ -60,7 +60,12 @@ class Replies:
         return int(pick_actions(agent, logits, masks, agent.sample, TIE)[0])
 
     def step_one(
-        self, tables: Tables, seat: int, action: int, ask: Callable[[], int] | None
+        self,
+        tables: Tables,
+        seat: int,
+        opponents: tuple[str, ...],
+        action: int,
+        ask: Callable[[], int] | None,
     ) -> GymnasiumStep | None:
         """Step the only table. Return `None`, and change nothing, if the action is illegal.
 
@@ -99,6 +104,7 @@ class Replies:
             "round_scores": scores,
             "totals": totals,
             "seat": seat,
+            "opponents": opponents,
             "action_mask": mask,
         }
         return observation, reward, events & GAME_ENDED != 0, False, info

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from golf_agents.players.base import Agent, is_transferred
+from golf_agents.players.base import Agent, is_transferred, without_pools
 from golf_agents.players.sb3_models import check_default_rules
 from golf_env import Rules
 from golf_env.core import RULE_NAMES, CardValueChanges, resolve_rules
@@ -101,6 +101,7 @@ def rules_for(
     agent's `num_rounds` never counts, as figures are given by the round.
     """
     if rules is None:
+        agents, others = without_pools(agents), without_pools(others)
         chosen = _trained_rules(agents, others, overrides)
         if players is not None:
             chosen["num_players"] = players

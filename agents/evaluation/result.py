@@ -13,7 +13,7 @@ from typing import Any, ClassVar, TextIO, TypeAlias
 
 from golf_agents.evaluation.options import Options
 from golf_agents.models.checkpoints import differences
-from golf_agents.players.base import Agent, is_transferred
+from golf_agents.players.base import Agent, is_transferred, without_pools
 from golf_agents.players.shipped import best_value_function
 from golf_agents.reports.document import Answer, Document, Section
 from golf_agents.reports.spreadsheet import to_csv
@@ -121,6 +121,7 @@ class Setup:
         cls, rules: Rules, options: Options, agents: Sequence[Agent], deals: int, stopped: str
     ) -> "Setup":
         """Describe an evaluation of these agents."""
+        agents = without_pools(agents)
         return cls(
             rules,
             options.seed,

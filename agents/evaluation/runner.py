@@ -18,7 +18,7 @@ from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
-from golf_agents.players.base import Agent, AgentError, CheckedAgent, check_agents
+from golf_agents.players.base import Agent, AgentError, CheckedAgent, check_agents, without_pools
 from golf_agents.players.optimal import Optimal
 from golf_agents.players.plain import ViewAgent, plays_one_game_at_a_time
 from golf_agents.players.shipped import best_value_function
@@ -75,12 +75,15 @@ class Tally:
 def illegal_rate(agent: Agent, tallies: Sequence[Tally]) -> float | None:
     """Return the share of an agent's replies that had no legal move, or `None` if it is unknown.
 
-    It is unknown for a user's own agent, which may ask a text agent or read replies by itself.
+    It is unknown for a user's own agent, which may ask a text agent or read replies by itself,
+    and for a pool that has such an agent or a text agent.
     """
-    if not isinstance(agent, TextAgent):
-        is_ours = isinstance(agent, CheckedAgent) and not isinstance(agent, ViewAgent)
-        return 0.0 if is_ours else None
-    return _illegal_share(agent, tallies)
+    if isinstance(agent, TextAgent):
+        return _illegal_share(agent, tallies)
+    for player in without_pools([agent]):
+        if isinstance(player, ViewAgent | TextAgent) or not isinstance(player, CheckedAgent):
+            return None
+    return 0.0
 
 
 def _illegal_share(agent: TextAgent, tallies: Sequence[Tally]) -> float:
@@ -119,7 +122,8 @@ def run(
     goal = limit if options.precision is None else min(limit, MIN_DEALS_FOR_PRECISION)
     tallies = [Tally(job) for job in jobs]
     _prepare_records(options.record)
-    if any(isinstance(a, Optimal) for a in agents) or (options.luck and solves_quickly(rules)):
+    has_optimal = any(isinstance(agent, Optimal) for agent in without_pools(agents))
+    if has_optimal or (options.luck and solves_quickly(rules)):
         solution_of(rules, max(options.workers, options.threads))  # once, and not in each worker
 
     def concluded(stopped: str) -> Result:
@@ -161,7 +165,8 @@ def run(
 def _cut(deals: range, jobs: Sequence[Job], agents: Sequence[Agent]) -> Iterator[range]:
     """Cut deals into pieces that start small, so that even a slow agent soon has a result."""
     games, rounds = max(job.size for job in jobs)
-    tables, most = (4, 128) if any(isinstance(a, ViewAgent) for a in agents) else (256, 2048)
+    is_slow = any(isinstance(agent, ViewAgent) for agent in without_pools(agents))
+    tables, most = (4, 128) if is_slow else (256, 2048)
     most = max(4, min(most, most * 16 // rounds))
     # An object that outlives a game must not find the cards of one side of a deal still in its
     # attributes when it plays the other. So other deals come between, in the last piece too.

@@ -113,6 +113,19 @@ class CheckedAgent(Agent):
         vars(twin).update(vars(self))
         return twin
 
+    @property
+    def one_game_at_a_time(self) -> bool:
+        """Whether it must be shown one game from start to end, and then the next."""
+        return False
+
+    def in_person(self) -> Self:
+        """Return the agent to seat where games come one after another."""
+        return self
+
+    def members(self) -> tuple[Agent, ...]:
+        """Return the agents that it draws from, if it is a pool."""
+        return ()
+
     def choose(self, decisions: Decisions) -> Array:
         """Return an action for the mover at each table, or raise if there is none to give."""
         return self._choose(decisions) if len(_admit(self, decisions)) else np.empty(0, np.int64)
@@ -169,6 +182,15 @@ class CheckpointAgent(CheckedAgent):
         """Return the checkpoint."""
         self.check(rules)
         return self.checkpoint
+
+
+def without_pools(agents: Iterable[Agent]) -> list[Agent]:
+    """Return the agents, with its members in the place of each pool."""
+    found: list[Agent] = []
+    for agent in agents:
+        members = agent.members() if isinstance(agent, CheckedAgent) else ()
+        found += without_pools(members) or [agent]
+    return found
 
 
 def is_transferred(agent: Agent) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from golf_agents.players.base import Agent
+from golf_agents.players.base import Agent, without_pools
 from golf_agents.players.kinds import built_in_version, is_built_in, parse_name
 from golf_agents.players.names import BUILT_IN_PREFIX
 
@@ -32,6 +32,8 @@ def tell_apart(agents: list[Agent], given: list[AgentLike]) -> list[Agent]:
 
 def agent_paths(agent: AgentLike) -> list[Path]:
     """Return the files and run folders behind an agent. A loaded one is known by its name."""
+    if isinstance(agent, Agent) and (members := without_pools([agent]))[0] is not agent:
+        return [path for member in members for path in agent_paths(member)]
     if isinstance(agent, Agent):  # If it came from a file, no name makes it a built-in one.
         agent = f"./{agent.name}" if agent.sha256 and is_built_in(agent.name) else agent.name
     return parse_name(agent).files() if isinstance(agent, str | os.PathLike) else []

@@ -204,13 +204,13 @@ _SINGLE_TABLES: WeakKeyDictionary[Tables, dict[int, tuple[Any, _Seating]]] = Wea
 
 
 def plays_one_game_at_a_time(agent: Agent) -> bool:
-    """Tell whether an agent is a user's object that does not say if it remembers."""
-    return isinstance(agent, ViewAgent) and agent.one_game_at_a_time
+    """Tell whether an agent is, or holds, a user's object that does not say if it remembers."""
+    return isinstance(agent, CheckedAgent) and agent.one_game_at_a_time
 
 
 def in_person(agent: Agent) -> Agent:
     """Return the agent to seat where games come one after another."""
-    return agent.in_person() if isinstance(agent, ViewAgent) else agent
+    return agent.in_person() if isinstance(agent, CheckedAgent) else agent
 
 
 def opponent_at(tables: Tables, agent: Agent) -> Agent:

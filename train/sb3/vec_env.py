@@ -3,30 +3,19 @@
 from typing import Any, Self, Unpack
 
 import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from golf_agents.envs import OneSeatForm, OneSeatTables, Opponents, SeatStep
 from golf_env import Rules
 from golf_env.core import RuleFields, as_actions
 from golf_env.envs import refuse_reset_options
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, BadValue, locked, require_extra, seed_or_random
-
-try:
-    from stable_baselines3.common.vec_env.base_vec_env import (
-        VecEnv,
-        VecEnvIndices,
-        VecEnvStepReturn,
-    )
-except ImportError:
-    require_extra("train", "GolfVecEnv")
-    raise
-
-__all__ = ["GolfVecEnv"]
+from golf_env.support import Array, BadValue, locked, seed_or_random
 
 _USUAL_INFO: dict[str, Any] = {
     "illegal": False,
     "round_ended": False,
-    **dict.fromkeys(("round_scores", "totals", "seat", "action_mask")),
+    **dict.fromkeys(("round_scores", "totals", "seat", "opponents", "action_mask")),
     "TimeLimit.truncated": False,
 }
 
@@ -169,9 +158,11 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         # These dicts are much of a step's time, and copying one is quicker than building it.
         by_seat = [_USUAL_INFO | {"seat": seat} for seat in range(self.rules.num_players)]
         infos = list(map(dict.copy, map(by_seat.__getitem__, step.seat.tolist())))
-        arrays = step.round_scores, step.totals, self.action_masks().view(np.int8)
-        for info, round_scores, totals, mask in zip(infos, *arrays, strict=True):
-            info["round_scores"], info["totals"], info["action_mask"] = round_scores, totals, mask
+        masks = self.action_masks().view(np.int8)
+        columns = step.round_scores, step.totals, step.opponents.tolist(), masks
+        for info, round_scores, totals, opponents, mask in zip(infos, *columns, strict=True):
+            info["round_scores"], info["totals"] = round_scores, totals
+            info["opponents"], info["action_mask"] = opponents, mask
         for key, flags in ("illegal", step.illegal), ("round_ended", step.round_ended):
             for table in flags.nonzero()[0].tolist():
                 infos[table][key] = True

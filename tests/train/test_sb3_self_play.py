@@ -1,0 +1,80 @@
+"""`SelfPlay`, with unmodified Stable-Baselines3."""
+
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+
+from golf_agents import from_sb3
+from golf_env import golf_v0
+from golf_train.sb3 import GolfVecEnv, SelfPlay
+
+SHORT = {"num_rounds": 1, "max_turns": 2}
+TINY = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
+FORMS = [
+    pytest.param(lambda: gymnasium.make("golf_agents:Golf-v0", **SHORT), id="single"),
+    pytest.param(lambda: make_vec_env("golf_agents:Golf-v0", 2, env_kwargs=SHORT), id="dummy"),
+    pytest.param(lambda: GolfVecEnv(2, num_players=3, **SHORT), id="batched"),
+    pytest.param(lambda: VecNormalize(GolfVecEnv(2, **SHORT)), id="normalised"),
+    pytest.param(
+        lambda: make_vec_env("golf_agents:Golf-v0", 2, env_kwargs=SHORT, vec_env_cls=SubprocVecEnv),
+        id="subprocesses",
+        marks=pytest.mark.slow,
+    ),
+]
+
+
+class Met(BaseCallback):
+    """Lists the opponents of each step."""
+
+    def __init__(self):
+        super().__init__()
+        self.steps = []
+
+    def _on_step(self):
+        self.steps.append({name for info in self.locals["infos"] for name in info["opponents"]})
+        return True
+
+
+@pytest.mark.parametrize("make", FORMS)
+def test_the_opponents_are_the_latest_copies(make):
+    model, met = MaskablePPO("MlpPolicy", make(), seed=0, **TINY), Met()
+    rollout = 32 * model.n_envs
+    model.learn(5 * rollout, [SelfPlay(keep=2, every=1), met])
+    assert set().union(*met.steps[-24:]) <= {f"self at step {n * rollout}" for n in (3, 4)}
+    assert len(set().union(*met.steps)) > 3
+    model.env.close()
+
+
+def test_a_copy_stays_as_it_was():
+    model = MaskablePPO("MlpPolicy", GolfVecEnv(2, **SHORT), seed=0, **TINY)
+    first = model.policy.action_net.weight.detach().numpy().copy()
+    model.learn(128, callback := SelfPlay(every=1))
+    old, new = (copy.policy.action_net.weight.detach().numpy() for copy in callback.copies)
+    assert np.array_equal(old, first) and not np.array_equal(new, first)
+
+
+def test_short_rollouts_make_a_copy_only_now_and_then():
+    env = GolfVecEnv(1, on_illegal="substitute", **SHORT)
+    model = DQN("MlpPolicy", env, buffer_size=64, policy_kwargs={"net_arch": [8]}, seed=0)
+    model.learn(100, callback := SelfPlay(keep=9, every=40))
+    assert [copy.name for copy in callback.copies] == [f"self at step {n}" for n in (0, 40, 80)]
+
+
+def test_an_environment_without_opponents_is_refused():
+    with pytest.raises(ValueError, match="SelfPlay needs Golf-v0 or a GolfVecEnv"):
+        PPO("MlpPolicy", "CartPole-v1", **TINY).learn(1, SelfPlay())
+    with pytest.raises(ValueError, match="keep must be"):
+        SelfPlay(keep=0)
+
+
+def test_a_model_whose_memory_took_in_the_steps_of_others_is_refused():
+    env, parallel = gymnasium.make("golf_agents:Golf-v0"), golf_v0.parallel_env()
+    assert from_sb3(RecurrentPPO("MlpLstmPolicy", env)).remembers
+    env.unwrapped.action_space = parallel.action_space("player_0")
+    with pytest.raises(ValueError, match="in parallel_env that also took in the other players"):
+        from_sb3(RecurrentPPO("MlpLstmPolicy", env))
