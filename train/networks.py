@@ -14,6 +14,7 @@ from golf_agents.models import (
     Checkpoint,
     Network,
     apply_layers,
+    forward,
     inputs_of,
     layer_sizes,
     value_layer_sizes,
@@ -71,6 +72,12 @@ class BuiltInNetwork(nn.Module):
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Return logits of shape (N, A) and values of shape (N,)."""
         return self.rate(self.inputs(observations))
+
+    def features(self, observations: torch.Tensor) -> torch.Tensor:
+        """Return what the heads read: the last hidden layer's outputs, as (N, hidden[-1])."""
+        weights = dict(self.named_parameters())
+        features: torch.Tensor = forward(TORCH, *self._shape, weights, observations)[1]
+        return features
 
     def inputs(self, observations: torch.Tensor) -> Sequence[torch.Tensor]:
         """Do the part of `forward` that needs no weights, and so need be done only once."""

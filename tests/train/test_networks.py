@@ -86,3 +86,13 @@ def test_a_network_frozen_with_a_batch_of_one_plays_any_batch(kind, freeze):
     masks = torch.rand(512, rules.num_actions) < 0.7
     frozen = freeze(module, (seen[:1], masks[:1]))
     torch.testing.assert_close(frozen(seen, masks), module(seen, masks))
+
+
+@pytest.mark.parametrize("kind", ["relations", "slots", "mlp"])
+def test_the_features_are_what_the_value_head_reads(kind):
+    batch = golf_v0.BatchEnv(5, seed=0)
+    network = BuiltInNetwork(Network(kind=kind, hidden=[16, 12]), batch.rules, "full")
+    observations = torch.as_tensor(batch.reset().observation)
+    features = network.features(observations)
+    assert features.shape == (5, 12) and features.requires_grad
+    assert torch.equal(network.value(features)[:, 0], network(observations)[1])
