@@ -94,13 +94,20 @@ def answer_against(
     best = max(entrants, key=lambda entrant: entrant.best_margin.value)
     which = "the highest margin:" if len(entrants) > 1 else "a margin of"
     rivals, margin = " and ".join(against), best.margin_in_words(columns[0])
+    sentence = f"Against {rivals}, {best.name} has {which} {margin}."
+    sentence, rows = with_differences(sentence, best, "best_margin", entrants, differences)
+    return Answer(sentence, columns, rows, remarks)
+
+
+def with_differences(
+    sentence: str, best: Any, figure: str, entrants: Sequence[Any], differences: Sequence[Any]
+) -> tuple[str, list[tuple[str, Any]]]:
+    """Return the verdict on a sentence about the leader in a figure, and the rows that show it."""
     rows = [(entrant.name, entrant.estimates()) for entrant in entrants]
     gaps = [gap for gap in differences if best.name in (gap.first, gap.second)]
     rows += [(f"{gap.first} minus {gap.second}", gap.estimates()) for gap in gaps]
     unmeasured = [unbounded(0)] * (len(entrants) - 1 - len(gaps))  # as among very many groups
-    sentence = f"Against {rivals}, {best.name} has {which} {margin}."
-    sentence = verdict(sentence, [*(gap.best_margin for gap in gaps), *unmeasured])
-    return Answer(sentence, columns, rows, remarks)
+    return verdict(sentence, [*(getattr(gap, figure) for gap in gaps), *unmeasured]), rows
 
 
 def compare(

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from golf_agents.evaluation.comparison import answer_against
+from golf_agents.evaluation.comparison import answer_against, with_differences
 from golf_agents.evaluation.match import MAIN_COLUMNS, RESULT_COLUMNS, UNITS, Figures
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.reports.document import Answer, Cell, Column, Section
@@ -126,12 +126,23 @@ class GroupComparison(Result):
         return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
 
     def _answer(self) -> Answer:
-        third = _REGRET if self.groups[0].regret else MAIN_COLUMNS[2]
-        columns = [_OverSeeds(*column) for column in (*MAIN_COLUMNS[:2], third)]
+        columns = [_OverSeeds(*column) for column in MAIN_COLUMNS]
         runs = sum(len(group.runs) for group in self.groups)
         played = f"{counted(self.games, 'game')} each for {counted(runs, 'run')}"
         remarks = [f"{played}; 95% intervals, over training seeds and deals.", *self.notes]
-        return answer_against(self.against, self.groups, self.differences, columns, remarks)
+        regrets = {group: group.regret for group in self.groups if group.regret}
+        if not regrets:
+            return answer_against(self.against, self.groups, self.differences, columns, remarks)
+
+        best = min(regrets, key=lambda group: regrets[group].value)
+        which = "the lowest regret," if len(self.groups) > 1 else "a regret of"
+        sentence = (
+            f"{best.name} has {which} {_REGRET.in_line(best.regret)}: the points a round that it "
+            "gives up to optimal play."
+        )
+        sentence, rows = with_differences(sentence, best, "regret", self.groups, self.differences)
+        remarks.insert(1, f"Margins are against {' and '.join(self.against)}.")
+        return Answer(sentence, [_REGRET, *columns[:2]], rows, remarks)
 
 
 def _label(group: str, run: str) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFormatter
 
 from golf_agents.reports.document import Picture
 from golf_agents.reports.page import data_url, drawing
@@ -13,7 +14,9 @@ from golf_agents.statistics import Moments, mean_estimate
 from golf_env.support import Array, printable
 
 _COLOURS = 10  # as many as matplotlib's cycle has
-_LONGEST_LABEL = 120
+_MARKERS = "os^Dv<>"
+_LONGEST_LABEL, _LONGEST_IN_A_COLUMN, _LONGEST_RIVAL = 120, 38, 16  # characters
+_COLUMN_WIDTH, _PANEL_HEIGHT, _LEGEND_ROW = 3.25, 2.3, 0.2  # inches
 _MEASURES = ("margin, points a round", "games won", "regret, points a round")
 _RANGES = ((-np.inf, np.inf), (0, 1), (0, np.inf))
 
@@ -67,9 +70,52 @@ def _draw(bands: Mapping[str, tuple[Array, Array]], measures: int, figure: Figur
     panels[0, 0].axhline(0, color="#888888", linewidth=0.8)
     for axes, heading in zip(panels[:, 0], _MEASURES, strict=False):
         axes.set_ylabel(heading)
+    _add_legend(figure, lines, _LONGEST_LABEL)
+
+
+def paper_figure(curves: Mapping[str, Sequence[Array]], against: str) -> bytes:
+    """Return a PDF as wide as a paper's column: the exact regret if it is known, or the margin."""
+    bands = {name: band(runs) for name, runs in curves.items() if runs}
+    draw = partial(_draw_for_paper, bands, against)
+    return drawing(_PANEL_HEIGHT + _LEGEND_ROW * len(bands), draw, "pdf", _COLUMN_WIDTH)
+
+
+def _draw_for_paper(bands: Mapping[str, tuple[Array, Array]], against: str, figure: Figure) -> None:
+    axes, lines = figure.subplots(), {}
+    exact = any(len(figures) == len(_MEASURES) for _, figures in bands.values())
+    measure = len(_MEASURES) - 1 if exact else 0
+    for number, (name, (steps, figures)) in enumerate(bands.items()):
+        mean, low, high = figures[measure].T
+        # The markers tell the lines apart in grey too.
+        style: dict[str, Any] = {"color": f"C{number}", "marker": _MARKERS[number % len(_MARKERS)]}
+        (lines[name],) = axes.plot(steps, mean, linewidth=1.2, markersize=3, **style)
+        if np.isfinite(low).all():
+            axes.fill_between(steps, low, high, color=f"C{number}", alpha=0.18, linewidth=0)
+    means = np.concatenate([[], *(figures[measure, :, 0] for _, figures in bands.values())])
+    if exact and means.min() > 0:  # Regrets fall by orders of magnitude.
+        axes.set_yscale("log")
+        axes.set_ylim(means.min() / 1.5, means.max() * 1.5)
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    rival = _shortened(against, _LONGEST_RIVAL)
+    axes.set_ylabel(_MEASURES[measure] if exact else f"margin over {rival},\npoints a round")
+    axes.set_xlabel("steps")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    _add_legend(figure, lines, _LONGEST_IN_A_COLUMN)
+
+
+def _add_legend(figure: Figure, lines: Mapping[str, Any], longest: int) -> None:
     legend = figure.legend(
         list(lines.values()), ["-"] * len(lines), loc="outside lower left", frameon=False
     )
     for text, name in zip(legend.get_texts(), lines, strict=True):  # It would drop one with a "_".
-        label = printable(name)
-        text.set_text(label if len(label) <= _LONGEST_LABEL else f"...{label[-_LONGEST_LABEL:]}")
+        text.set_text(_shortened(name, longest))
+
+
+def _shortened(name: str, longest: int) -> str:
+    """Cut the middle out of a long name: it may begin with an arm, and end in a varied value."""
+    label = printable(name)
+    if len(label) <= longest:
+        return label
+    return f"{label[: longest // 3]}...{label[-2 * longest // 3 :]}"

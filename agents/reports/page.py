@@ -20,6 +20,7 @@ from golf_env.support import printable
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "golf",
+    "pdf.fonttype": 42,  # TrueType, as many journals refuse Type 3
     "text.parse_math": False,
     "font.size": 9,
 }
@@ -51,16 +52,19 @@ def _chart(section: Section) -> str:
     return data_url(drawing(0.8 + 0.3 * len(section.rows), draw))
 
 
-def drawing(inches: float, draw: Callable[[Figure], None], form: str = "svg") -> bytes:
+def drawing(
+    inches: float, draw: Callable[[Figure], None], form: str = "svg", width: float = 9
+) -> bytes:
     """Let a function fill a figure of this height, in which text stays text. Return its file."""
     image = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The browser has its own fonts.
-        draw(figure := Figure((9, inches), layout="constrained"))
+        draw(figure := Figure((width, inches), layout="constrained"))
         for axes in figure.axes:
             axes.grid(color="#e6e6e6")
             axes.spines[["top", "right"]].set_visible(False)
-        figure.savefig(image, format=form, metadata={"Date": None, "Creator": None})
+        date = "CreationDate" if form == "pdf" else "Date"
+        figure.savefig(image, format=form, metadata={date: None, "Creator": None})
     return image.getvalue()
 
 

@@ -22,6 +22,13 @@ def sweep(
         list[str] | None,
         Option(metavar="KEY=A,B", help="Try each value of a config key. Several multiply."),
     ] = None,
+    arm: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:KEY=VALUE,...]",
+            help="A named setting, such as base or mine:algorithm=mine:learn. Repeatable.",
+        ),
+    ] = None,
     changes: shared.ConfigChanges = None,
     workers: Annotated[
         int | None, Option(help="Runs at a time: 1 by default, and on Ray all that fit.")
@@ -65,6 +72,7 @@ def sweep(
                 changes or [],
                 seeds=seeds,
                 vary=vary or [],
+                arms=arm or [],
                 workers=workers,
                 ray=ray,
                 resume=resume,
@@ -81,7 +89,8 @@ def sweep(
                 raise
             raise typer.Exit(INTERRUPTED) from None
         failures.update(result.failures)
-        print(f"golf: the learning curves are in {printable(out / REPORT_FILE)}", file=sys.stderr)
+        places = f"{printable(out / REPORT_FILE)}, and beside it as curves.pdf and curves.csv"
+        print(f"golf: the learning curves are in {places}", file=sys.stderr)
         return result
 
     report(work, as_json, csv, html, verbose)

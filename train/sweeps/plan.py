@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +39,8 @@ class PlannedRun:
     """One run of a sweep. Its name is its folder's path inside the sweep's."""
 
     group: str
-    setting: dict[str, Any]  # the value of each varied key
+    arm: str | None
+    setting: dict[str, Any]  # its arm's changes, and the value of each varied key
     name: str
     path: Path
     config: Config
@@ -66,20 +67,21 @@ def plan(
     overrides: Overrides,
     seeds: int,
     vary: Variations,
+    arms: Mapping[str, Mapping[str, Any]],
 ) -> list[PlannedRun]:
     """Return the runs, seed by seed, so that a sweep cut short has a few of every setting."""
     fixed, varied = parse_overrides(overrides), read_variations(vary)
-    _refuse_overlaps(list(fixed), list(varied))
+    _refuse_overlaps(list(fixed), list(varied), arms)
     count = whole_number("seeds", seeds, 1, 2**63) * math.prod(map(len, varied.values()))
+    count *= len(arms) or 1
     if count > MAX_RUNS:
         raise BadValue(
             f"this sweep has {count:,} runs, and the limit is {MAX_RUNS:,}; "
-            "give fewer seeds or values"
+            "give fewer seeds, arms or values"
         )
-    settings = [dict(zip(varied, row, strict=True)) for row in itertools.product(*varied.values())]
+    names, settings, words = zip(*_settings(arms, varied), strict=True)
 
-    configs = [load_config(config, fixed | setting) for setting in settings]
-    words = [[f"{key}={value_text(x)}" for key, x in row.items()] or [BASE] for row in settings]
+    configs = [load_config(config, _after(fixed, setting)) for setting in settings]
     groups = [" ".join(parts) for parts in words]
     _refuse_incomparable(groups, configs)
     folders = _folders([",".join(parts) for parts in words])
@@ -94,13 +96,37 @@ def plan(
     configs = [
         _resolved(config, out / folder) for config, folder in zip(configs, folders, strict=True)
     ]
-    configs = _with_keys_to_check(configs, [out / folder for folder in folders], varied)
+    configs = _with_keys_to_check(configs, [out / folder for folder in folders], settings)
     runs = []
     for seed in range(configs[0].seed, configs[0].seed + seeds):
-        for group, setting, folder, base in zip(groups, settings, folders, configs, strict=True):
-            name = f"{folder}/seed_{seed}"
-            runs.append(PlannedRun(group, setting, name, out / name, changed(base, {"seed": seed})))
+        for number, group in enumerate(groups):
+            name, seeded = (
+                f"{folders[number]}/seed_{seed}",
+                changed(configs[number], {"seed": seed}),
+            )
+            runs.append(
+                PlannedRun(group, names[number], settings[number], name, out / name, seeded)
+            )
     return runs
+
+
+def _settings(
+    arms: Mapping[str, Mapping[str, Any]], varied: Mapping[str, list[Any]]
+) -> Iterator[tuple[str | None, dict[str, Any], list[str]]]:
+    """Cross the arms with the varied values. Yield each arm, its changes and its words."""
+    for arm in arms or [None]:
+        for values in itertools.product(*varied.values()):
+            row = dict(zip(varied, values, strict=True))
+            words = [f"{key}={value_text(value)}" for key, value in row.items()]
+            if arm is None:
+                yield None, row, words or [BASE]
+            else:
+                yield arm, {**arms[arm], **row}, [arm, *words]
+
+
+def _after(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """Return both sets of changes, in the order in which a setting's own count last."""
+    return {key: value for key, value in shared.items() if key not in own} | dict(own)
 
 
 def _saved_run(setting_folder: Path) -> Path | None:
@@ -115,7 +141,7 @@ def _resolved(config: Config, setting_folder: Path) -> Config:
 
 
 def _with_keys_to_check(
-    configs: list[Config], folders: list[Path], varied: Iterable[str]
+    configs: list[Config], folders: list[Path], settings: Sequence[Mapping[str, Any]]
 ) -> list[Config]:
     """Refuse keys that nothing reads. One that all settings share need matter only to some.
 
@@ -126,12 +152,12 @@ def _with_keys_to_check(
     begun = any(map(_saved_run, folders))
     unused = [never_read(config).keys() for config in configs]
     checked = []
-    for config, own_unused in zip(configs, unused, strict=True):
+    for config, setting, own_unused in zip(configs, settings, unused, strict=True):
         keys = set()
         for key in config.chosen_keys:
             unused_by_all = all(key in others for others in unused)
             shared_and_due = unused_by_all or (alike and key not in own_unused)
-            if is_among(key, varied) or (shared_and_due and not begun):
+            if is_among(key, setting) or (shared_and_due and not begun):
                 keys.add(key)
         checked.append(config.with_chosen_keys(frozenset(keys)))
         refuse_never_read(checked[-1])
@@ -187,11 +213,14 @@ def _free_keys(config: Config) -> tuple[str, ...]:
     return (*MEANS, "network.") if config.init else MEANS
 
 
-def _refuse_overlaps(fixed: list[str], varied: list[str]) -> None:
-    if "seed" in varied:
+def _refuse_overlaps(
+    fixed: list[str], varied: list[str], arms: Mapping[str, Mapping[str, Any]]
+) -> None:
+    of_arms = [key for changes in arms.values() for key in changes]
+    if "seed" in (*varied, *of_arms):
         raise BadValue("seed cannot be varied; give --seeds, and --set seed=N for the first")
     for number, key in enumerate(varied):
-        for earlier in (*fixed, *varied[:number]):
+        for earlier in (*fixed, *of_arms, *varied[:number]):
             if is_among(earlier, [key]):
                 raise BadValue(f"varying {key} would undo the setting {earlier}; leave one out")
 

@@ -29,7 +29,7 @@ class Sweep(GroupComparison):
         curves: For each group, its runs' curves: rows of steps, margin and share of wins, and
             under solvable rules the exact regret.
         curves_against: The opponent in those curves, which is the config's `eval.against`.
-        settings: For each group, the value of each varied key.
+        settings: For each group, its `arm` with that arm's changes, and the varied keys' values.
     """
 
     failures: dict[str, str]
@@ -43,13 +43,11 @@ class Sweep(GroupComparison):
         return super().to_dict() | {"failures": failures}
 
     def to_csv(self, path: Target = None) -> Any:
-        """Give a row for each run that ended: its group, name, seed, varied keys and figures."""
+        """Give a row for each run that ended: its group, name, seed, settings and figures."""
+        keys = dict.fromkeys(key for setting in self.settings.values() for key in setting)
         rows = [
             {"group": group.name, "run": run.name, "seed": int(run.name.rpartition("_")[2])}
-            | {
-                key: value if isinstance(value, str | int | float) else json.dumps(value)
-                for key, value in self.settings.get(group.name, {}).items()
-            }
+            | {key: _cell(self.settings[group.name].get(key)) for key in keys}
             | {key: getattr(run, key) for key in RESULTS}
             | ({} if run.regret is None else {"regret": run.regret})
             for group in self.groups
@@ -59,16 +57,26 @@ class Sweep(GroupComparison):
 
     def to_html(self, path: Target = None) -> Any:
         """Give a page with the learning curves and the comparison, which needs no other file."""
-        from golf_agents.reports.curves import band, curve_pictures
+        from golf_agents.reports.curves import curve_pictures
         from golf_agents.reports.page import to_html
 
+        pictures = curve_pictures(self.curves_to_draw(), self.curves_against)
+        return deliver(to_html(self.document()._replace(pictures=pictures)), path)
+
+    def curves_to_draw(self) -> dict[str, list[Array]]:
+        """Return `curves`, with only the mean for a group that has no interval, and so no band."""
+        from golf_agents.reports.curves import band
+
         curves = dict(self.curves)
-        for group in self.groups:  # One that has no interval gets its mean curve, with no band.
+        for group in self.groups:
             if curves[group.name] and not np.isfinite(group.margin.low):
                 steps, figures = band(curves[group.name])
                 curves[group.name] = [np.column_stack([steps, *figures[:, :, 0]])]
-        pictures = curve_pictures(curves, self.curves_against)
-        return deliver(to_html(self.document()._replace(pictures=pictures)), path)
+        return curves
+
+
+def _cell(value: Any) -> Any:
+    return value if isinstance(value, str | int | float | None) else json.dumps(value)
 
 
 def sweep_result(
@@ -98,5 +106,5 @@ def sweep_result(
         failures=errors,
         curves=curves,
         curves_against=runs[0].config.eval.against,
-        settings={run.group: run.setting for run in runs},
+        settings={run.group: ({"arm": run.arm} if run.arm else {}) | run.setting for run in runs},
     )

@@ -22,12 +22,14 @@ from golf_env.support import (
     whole_number,
     write_atomically,
 )
-from golf_train.config import Config, RLlibSettings
+from golf_train.config import Config, RLlibSettings, is_among
 from golf_train.config.overrides import Overrides, parse_overrides
 from golf_train.rollouts.shaping import Potential
 from golf_train.runs.folder import lock
 from golf_train.runs.own_code import code_settings, own_class
 from golf_train.runs.setup import name_to_load
+from golf_train.sweeps.arms import Arms, read_arms
+from golf_train.sweeps.curves import CURVES_FIGURE, CURVES_TABLE, write_curves
 from golf_train.sweeps.edits import check_edits
 from golf_train.sweeps.local import train_locally
 from golf_train.sweeps.plan import PlannedRun, Variations, check_folders, plan, side_effects
@@ -36,6 +38,7 @@ from golf_train.sweeps.result import Sweep, sweep_result
 
 REPORT_FILE = "report.html"
 RESULT_FILE = "results.json"
+_OUTPUTS = (REPORT_FILE, RESULT_FILE, CURVES_TABLE, CURVES_FIGURE)
 
 
 def sweep(
@@ -45,6 +48,7 @@ def sweep(
     *,
     seeds: int = 5,
     vary: Variations = (),
+    arms: Arms = (),
     workers: int | None = None,
     ray: str | None = None,
     resume: bool = False,
@@ -61,7 +65,8 @@ def sweep(
     """Train several seeds of each setting, up to 1,000 runs, and compare the settings.
 
     A run that fails is in the result's `failures`, and its setting gets no interval. The other
-    runs go on. The result is also written to `report.html` and `results.json` in `out`.
+    runs go on. The result is also written to `report.html` and `results.json` in `out`, and the
+    learning curves to `curves.csv` and `curves.pdf`.
 
     Args:
         config: A TOML file, the name of a shipped config, a dict, or a `Config`.
@@ -70,6 +75,8 @@ def sweep(
         seeds: How many runs each setting gets. Their seeds count up from the config's `seed`.
         vary: A dict from keys to lists of values, or texts like `"ppo.entropy=0.005,0.02"`.
             Every combination of the values is a setting.
+        arms: Named settings, each with its changes: `{"base": {}, "mine": {"algorithm": learn}}`,
+            or texts like `"mine:algorithm=mine:learn,steps=9"`. Each is crossed with `vary`.
         workers: How many runs train at a time. By default one, in this process; on Ray, all that
             fit. With more, a script needs `if __name__ == "__main__":`.
         ray: Train on the Ray cluster at this address, `"host:port"` or `"auto"`.
@@ -87,7 +94,9 @@ def sweep(
     """
     folder, keywords = Path(out), {"network": network, "shaping": shaping, "algorithm": algorithm}
     fixed = parse_overrides(overrides) | code_settings(**keywords)
-    runs = plan(config, folder, fixed, seeds, vary)
+    named = read_arms(arms)
+    _check_arms(named, keywords)
+    runs = plan(config, folder, fixed, seeds, vary, named)
     rules = runs[0].config.game_rules
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
     _check_means(runs, keywords, workers, ray)
@@ -102,7 +111,7 @@ def sweep(
         against = name_to_load("eval.against", runs[0].config.eval.against, runs[0].config)
     check_agents(opponents_and_rules([], against, rules, {})[0], rules)
     check_folders(runs, flag("resume", resume))
-    for name in (REPORT_FILE, RESULT_FILE):
+    for name in _OUTPUTS:
         if not resume and (folder / name).exists():
             raise BadValue(f"{folder} already has {name}; use --resume, or another folder")
     check_edits(runs, keywords, flag("accept_edits", accept_edits))
@@ -133,7 +142,21 @@ def sweep(
         result = sweep_result(comparison, runs, failures, notes)
         result.to_json(folder / RESULT_FILE)
         result.to_html(folder / REPORT_FILE)
+        write_curves(folder, finished, result)
     return result
+
+
+def _check_arms(arms: Mapping[str, Mapping[str, Any]], keywords: Mapping[str, Any]) -> None:
+    """Raise if an arm would take a file's name, or name other code than all runs are given."""
+    for name, changes in arms.items():
+        if name.lower() in _OUTPUTS:
+            raise BadValue(f"the sweep writes a file {name}; give the arm another name")
+        for key in code_settings(**keywords):
+            if is_among(key, changes):
+                raise BadValue(
+                    f"the arm {name} sets {key}, which a keyword gives to all runs; "
+                    "move that into the arms that are to have it"
+                )
 
 
 def _check_means(

@@ -36,18 +36,23 @@ def read_variations(vary: Variations) -> dict[str, list[Any]]:
 
 
 def _parse(text: str) -> tuple[str, list[Any]]:
-    """Read `key=a,b`. A comma inside brackets, braces or quotes belongs to a value."""
+    """Read `key=a,b`."""
     key, rest = split_setting(text) if "=" in str(text)[1:] else ("", "")
     if not rest:
         raise BadValue(f"what to vary must look like key=value,value, not {brief(text)}")
-    values, depth = [""], 0
-    for token in _QUOTED_OR_ONE.findall(rest):
-        depth += (token in ("[", "{")) - (token in ("]", "}"))
+    return key, [parse_value(value) for value in split_at_commas(rest)]
+
+
+def split_at_commas(text: str) -> list[str]:
+    """Split a text at the commas that are not inside brackets, braces or quotes."""
+    parts, depth = [""], 0
+    for token in _QUOTED_OR_ONE.findall(text):
+        depth += (token in ("[", "{", "(")) - (token in ("]", "}", ")"))
         if token == "," and not depth:
-            values.append("")
+            parts.append("")
         else:
-            values[-1] += token
-    return key, [parse_value(value.strip()) for value in values]
+            parts[-1] += token
+    return [part.strip() for part in parts]
 
 
 def _plain(value: Any) -> Any:

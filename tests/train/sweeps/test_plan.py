@@ -11,7 +11,7 @@ from golf_train.sweeps.plan import plan
 
 
 def planned(vary, seeds=1, overrides=()):
-    return plan("demo", Path("study"), overrides, seeds, vary)
+    return plan("demo", Path("study"), overrides, seeds, vary, {})
 
 
 def test_variations_and_seeds_multiply():
