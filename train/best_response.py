@@ -85,6 +85,8 @@ def exploit(
     resumed = Path(out) if resume and out is not None else None
     config, _ = resolve(config, resumed, agents)
     if resumed and (saved := saved_config(resumed)) and (problem := conflict(saved, config)):
+        if not isinstance(agent, str | os.PathLike):  # No command could name it.
+            raise BadValue(f"{problem}; give the agent and the settings that the run began with")
         raise BadValue(f"{problem}; to go on as it was, run: {_resuming(saved, resumed)}")
 
     own = class_of(start.module) if isinstance(start, TorchAgent) else None

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from golf_agents.envs.forms import OneSeatForm
+from golf_agents.envs.name_arrays import NameArray
 from golf_agents.envs.one_seat import OneSeatTables, SeatStep
 from golf_agents.envs.pool import Opponents
 from golf_env import Record, Rules
@@ -231,5 +232,6 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         if self.render_mode == "human":
             self.render()
         info = step.info() | {"action_mask": self.action_masks().view(np.int8)}
+        info["opponents"] = step.opponents.view(NameArray)
         # Gymnasium's wrappers expect `_key` to say which tables have each key.
         return info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}

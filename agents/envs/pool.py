@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from golf_agents.players.base import check_agents
+from golf_agents.players.base import Agent, check_agents
 from golf_agents.players.loading import load_all
 from golf_agents.players.pool import Pool
 from golf_env import Rules
@@ -22,8 +22,21 @@ def pools_by_seat(opponents: Opponents, rules: Rules) -> list[Pool]:
             f"opponents must have one entry for each other seat: {others} at a table of "
             f"{rules.num_players}, not {len(opponents)}. To draw from several, use a Pool"
         )
-    agents = iter(load_all([entry for entry in opponents if not isinstance(entry, Pool)]))
-    pools = [entry if isinstance(entry, Pool) else Pool([next(agents)]) for entry in opponents]
+    pools = [_flat(agent) for agent in load_all(list(opponents))]
     for pool in pools:
         check_agents(pool.agents, rules)
     return pools
+
+
+def _flat(agent: Agent) -> Pool:
+    """Return an agent as a pool with no pool among its members, for the tables to draw from."""
+    if not isinstance(agent, Pool):
+        return Pool([agent])
+    if not any(isinstance(member, Pool) for member in agent.agents):
+        return agent
+    members: list[Agent] = []
+    weights: list[float] = []
+    for inner, share in zip(map(_flat, agent.agents), agent.weights, strict=True):
+        members += inner.agents
+        weights += [share * weight for weight in inner.weights]
+    return Pool(members, weights)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from golf_agents.play.turns import play_out
-from golf_agents.players.base import Agent
+from golf_agents.players.base import Agent, without_pools
 from golf_agents.players.text import TextAgent
 from golf_env import Rules
 from golf_env.engine import Tables, ValueFunction, margins
@@ -50,8 +50,17 @@ class Outcome(NamedTuple):
 
 
 def replies_of(agents: Mapping[int, Agent]) -> dict[int, tuple[int, int]]:
-    """Count the replies of the text agents that have played a job."""
-    return {key: agent.replies for key, agent in agents.items() if isinstance(agent, TextAgent)}
+    """Count the replies of the agents that have played a job, if they are or hold text agents."""
+    counts = {}
+    for key, agent in agents.items():
+        if found := [model.replies for model in text_agents(agent)]:
+            counts[key] = sum(total for total, _ in found), sum(illegal for _, illegal in found)
+    return counts
+
+
+def text_agents(agent: Agent) -> list[TextAgent]:
+    """Return the agent if it is a language model, or those among a pool's members."""
+    return [player for player in without_pools([agent]) if isinstance(player, TextAgent)]
 
 
 @dataclass(frozen=True)

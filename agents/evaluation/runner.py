@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from golf_agents.evaluation.arena import Job, Lineup, Outcome
+from golf_agents.evaluation.arena import Job, Lineup, Outcome, text_agents
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
@@ -22,7 +22,6 @@ from golf_agents.players.base import Agent, AgentError, CheckedAgent, check_agen
 from golf_agents.players.optimal import Optimal
 from golf_agents.players.plain import ViewAgent, plays_one_game_at_a_time
 from golf_agents.players.shipped import best_value_function
-from golf_agents.players.text import TextAgent
 from golf_agents.solver import solution_of, solves_quickly
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
@@ -75,18 +74,15 @@ class Tally:
 def illegal_rate(agent: Agent, tallies: Sequence[Tally]) -> float | None:
     """Return the share of an agent's replies that had no legal move, or `None` if it is unknown.
 
-    It is unknown for a user's own agent, which may ask a text agent or read replies by itself,
-    and for a pool that has such an agent or a text agent.
+    It is unknown for a user's own agent, which may ask a text agent or read replies by itself.
     """
-    if isinstance(agent, TextAgent):
-        return _illegal_share(agent, tallies)
     for player in without_pools([agent]):
-        if isinstance(player, ViewAgent | TextAgent) or not isinstance(player, CheckedAgent):
+        if isinstance(player, ViewAgent) or not isinstance(player, CheckedAgent):
             return None
-    return 0.0
+    return _illegal_share(agent, tallies)
 
 
-def _illegal_share(agent: TextAgent, tallies: Sequence[Tally]) -> float:
+def _illegal_share(agent: Agent, tallies: Sequence[Tally]) -> float:
     counts = [
         x for t in tallies for key, x in t.replies.items() if t.job.lineup.agents[key] is agent
     ]
@@ -129,9 +125,7 @@ def run(
     def concluded(stopped: str) -> Result:
         setup = Setup.of(rules, options, agents, tallies[0].deals, stopped)
         rates = {
-            agent.name: _illegal_share(agent, tallies)
-            for agent in agents
-            if isinstance(agent, TextAgent)
+            agent.name: _illegal_share(agent, tallies) for agent in agents if text_agents(agent)
         }
         return conclude(tallies, replace(setup, illegal_rates=tuple(rates.items())))
 

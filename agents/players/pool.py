@@ -1,6 +1,7 @@
 """A mixture of agents, of which one is drawn for each seat and game."""
 
 import copy
+import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -8,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from golf_agents.players.base import Agent, check_agents
-from golf_agents.players.loading import AgentLike, load_all
+from golf_agents.players.loading import AgentLike, load_all, tell_apart
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.plain import in_person, plays_one_game_at_a_time
 from golf_env import Decisions, Rules
@@ -39,16 +40,18 @@ class Pool(RememberingAgent):
             raise BadValue(f"weights must have one number for each of {len(agents)} agents")
         if not ((shares >= 0).all() and 0 < shares.sum() < np.inf):
             raise BadValue(f"weights must be finite, not negative and not all 0: {brief(weights)}")
-        self.agents = tuple(load_all(list(agents)))
+        self.agents = tuple(tell_apart(load_all(list(agents)), list(agents)))
         self.weights = tuple((shares / shares.sum()).tolist())
 
     @cached_property
     def name(self) -> str:  # type: ignore[override]
-        """How results call it."""
-        if len(self.agents) > _MOST_NAMED:
-            return f"pool of {len(self.agents)} agents"
+        """How results call it. A run knows its opponents by name, so other members give another."""
         shares = zip(self.agents, self.weights, strict=True)
-        return f"pool({', '.join(f'{agent.name} {share:.0%}' for agent, share in shares)})"
+        listed = ", ".join(f"{agent.name} {100 * share:.3g}%" for agent, share in shares)
+        if len(self.agents) <= _MOST_NAMED:
+            return f"pool({listed})"
+        digest = hashlib.sha256(ascii(listed).encode()).hexdigest()[:8]
+        return f"pool of {len(self.agents)} agents #{digest}"
 
     @cached_property
     def rng(self) -> np.random.Generator:  # type: ignore[override]

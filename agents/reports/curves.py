@@ -82,6 +82,7 @@ def paper_figure(curves: Mapping[str, Sequence[Array]], against: str) -> bytes:
 
 def _draw_for_paper(bands: Mapping[str, tuple[Array, Array]], against: str, figure: Figure) -> None:
     axes, lines = figure.subplots(), {}
+    axes.set_axisbelow(True)
     exact = any(len(figures) == len(_MEASURES) for _, figures in bands.values())
     measure = len(_MEASURES) - 1 if exact else 0
     for number, (name, (steps, figures)) in enumerate(bands.items()):

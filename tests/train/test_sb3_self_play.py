@@ -72,6 +72,12 @@ def test_an_environment_without_opponents_is_refused():
         SelfPlay(keep=0)
 
 
+def test_a_wrapper_that_the_copies_would_lack_is_refused():
+    env = gymnasium.wrappers.NormalizeObservation(gymnasium.make("golf_agents:Golf-v0"))
+    with pytest.raises(ValueError, match="use only VecNormalize and VecFrameStack"):
+        MaskablePPO("MlpPolicy", env, **TINY).learn(1, SelfPlay())
+
+
 def test_a_model_whose_memory_took_in_the_steps_of_others_is_refused():
     env, parallel = gymnasium.make("golf_agents:Golf-v0"), golf_v0.parallel_env()
     assert from_sb3(RecurrentPPO("MlpLstmPolicy", env)).remembers

@@ -40,11 +40,20 @@ class SelfPlay(BaseCallback):
         steps = self.model.num_timesteps
         if steps >= self._next_copy:
             self._next_copy = steps + self.every
-            self.copies.append(from_sb3(self.model, f"self at step {steps}"))
+            self.copies.append(self._frozen_copy(f"self at step {steps}"))
             self.training_env.env_method("set_opponents", Pool(list(self.copies)))
 
     def _on_step(self) -> bool:
         return True
+
+    def _frozen_copy(self, name: str) -> Agent:
+        try:
+            return from_sb3(self.model, name)
+        except BadValue as error:
+            raise BadValue(
+                "SelfPlay's copies would not see and act as the model does; of the wrappers that "
+                "change observations or actions, use only VecNormalize and VecFrameStack"
+            ) from error
 
 
 def _takes_opponents(env: VecEnv) -> bool:

@@ -39,3 +39,21 @@ def test_a_games_last_info_names_the_opponents_of_that_game():
         assert [info["opponents"] for info in infos] == expected
         games += dones
     assert games.min() > 1
+
+
+def test_the_member_of_a_pool_inside_a_pool_is_named():
+    opponents = Pool([Pool(["greedy", "random"], [1, 3]), "greedy"], [4, 1])
+    tables = gymnasium.make_vec("golf_agents:Golf-v0", 2000, opponents=opponents)
+    names = [name for (name,) in tables.reset(seed=0)[1]["opponents"]]
+    assert np.mean([name == "random-v0" for name in names]) == pytest.approx(0.6, abs=0.04)
+    assert all(name.startswith(("greedy-v0", "random-v0")) for name in names)
+
+
+def test_they_pass_through_the_wrappers_that_convert_an_info():
+    pytest.importorskip("array_api_compat")
+    wrappers = gymnasium.wrappers
+    single = wrappers.NumpyToTorch(gymnasium.make("golf_agents:Golf-v0"))
+    assert single.reset()[1]["opponents"] == ("greedy-v0",)
+    tables = gymnasium.make_vec("golf_agents:Golf-v0", 2)
+    assert wrappers.vector.NumpyToTorch(tables).reset()[1]["opponents"][1] == ("greedy-v0",)
+    assert wrappers.vector.DictInfoToList(tables).reset()[1][1]["opponents"] == ("greedy-v0",)

@@ -82,10 +82,20 @@ def test_it_brings_its_members_rules_and_refuses_those_that_one_cannot_play(tmp_
         exploit(pool, tmp_path, overwrite=True)
 
 
-def test_the_illegal_rate_of_a_pool_with_a_language_model_is_unknown():
+def test_the_replies_of_a_language_model_in_a_pool_are_counted():
     mute = from_text(lambda prompts: [""] * len(prompts))
-    match = evaluate([Pool([mute, "greedy"]), "greedy"], 2, luck=False, num_rounds=1)
-    assert match.agents[0].illegal_rate is None
+    match = evaluate([Pool([mute, "greedy"]), "greedy"], 16, luck=False, num_rounds=1)
+    assert match.agents[0].illegal_rate == 1 and "no legal move" in " ".join(str(match).split())
+
+
+def test_namesakes_are_numbered_and_other_members_give_another_name(tmp_path):
+    twins = Pool([load("greedy"), load("greedy")], [999, 1])
+    assert twins.name == "pool(greedy-v0 #1 99.9%, greedy-v0 #2 0.1%)"
+    small = {"steps": 64, "eval.games": 2, "ppo.tables": 16, "ppo.rollout_steps": 4}
+    given = {"games": 2, "show_training": False, "num_rounds": 1}
+    exploit(Pool(["greedy"] * 5), tmp_path, small, **given)
+    with pytest.raises(ValueError, match="give the agent and the settings that the run began with"):
+        exploit(Pool(["random"] * 5), tmp_path, small, resume=True, **given)
 
 
 def test_it_is_graded_and_recorded():
