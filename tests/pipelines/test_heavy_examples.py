@@ -11,11 +11,20 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.pipelines
-@pytest.mark.parametrize("name", ["sb3_subprocesses", "torchrl_ppo", "tianshou_ppo", "rllib_ppo"])
-def test_an_example_ends_in_a_match_against_greedy(name, loopback, tmp_path):
-    assert re.search(
-        r"vs greedy-v\d+\n2 games", output_of(name, tmp_path, "--steps", "200", "--games", "2")
-    )
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["sb3_single", "--processes=2"],
+        ["sb3_supersuit"],
+        ["torchrl_ppo"],
+        ["tianshou_ppo"],
+        ["rllib_ppo"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_an_example_ends_in_a_match_against_greedy(words, loopback, tmp_path):
+    said = output_of(words[0], tmp_path, *words[1:], "--steps", "200", "--games", "2")
+    assert re.search(r"vs greedy-v\d+\n2 games", said)
 
 
 def output_of(name, folder, *arguments):

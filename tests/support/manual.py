@@ -25,8 +25,6 @@ EXAMPLE_STEPS = {
     "recurrent_ppo": 1,
     "sb3_single": 1,
     "sb3_batched": 1,
-    "sb3_self_play": 10_000,
-    "sb3_plain_ppo": 1,
     "clone_champion": 500,
     "open_spiel_mcts": 2,
 }
@@ -65,6 +63,7 @@ def run_python_blocks(page, folder, monkeypatch):
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     for code in python_blocks(page):
         padding = "\n" * text.count("\n", 0, text.index(code))  # An error gives the page's line.
+        code = code.replace(".learn(1_000_000", ".learn(10_000")
         exec(compile(padding + code, page, "exec"), names)
 
 
@@ -89,7 +88,7 @@ def run_commands(page, readers_runs, folder, monkeypatch, capfd):
 
 def run_example(script, folder, monkeypatch, *arguments):
     monkeypatch.chdir(folder)
-    budget = ["--games", "2", "--steps", str(EXAMPLE_STEPS[script.stem])]
+    budget = ["--games", "2", "--steps", str(EXAMPLE_STEPS.get(script.stem, 10_000))]
     monkeypatch.setattr(sys, "argv", [str(script), *budget, *arguments])
     runpy.run_path(str(script), run_name="__main__")
 
