@@ -20,7 +20,7 @@ def test_the_order_of_the_varied_keys_does_not_matter_and_the_csv_has_a_column_f
     again = sweep(TINY, tmp_path, SHORT, seeds=2, vary=vary[::-1], **QUICK)
     assert (
         trained.items() <= contents(tmp_path).items()
-        and len(contents(tmp_path)) == len(trained) + 2
+        and len(contents(tmp_path)) == len(trained) + 4
     )
     assert [group.runs for group in again.groups] == [group.runs for group in first.groups]
 
