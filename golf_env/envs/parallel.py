@@ -37,6 +37,7 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
         self.rules, self.settings, self.render_mode = aec.rules, aec.settings, aec.render_mode
         self.possible_agents = aec.possible_agents
         self.agents: list[str] = []
+        self._is_over = False
         self.observation_spaces = {
             agent: mark_as_parallel(space["observation"])
             for agent, space in aec.observation_spaces.items()
@@ -61,7 +62,7 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
     ) -> tuple[Observations, Infos]:
         """Start the first game of `seed`, or without one the next game."""
         self._aec.reset(seed, options)
-        self.agents = self.possible_agents.copy()
+        self.agents, self._is_over = self.possible_agents.copy(), False
         return self._observe()
 
     @locked
@@ -70,6 +71,8 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         """Play the mover's action. The others' are ignored, and may be left out."""
         if not self.agents:
+            if self._is_over and actions == {}:  # SuperSuit's `black_death` takes one such step.
+                return {}, {}, {}, {}, {}
             raise RuntimeError("no game is under way; call reset() first")
         check_type("actions", actions, Mapping, "a dict from agents to actions")
         aec, mover = self._aec, self._aec.agent_selection
@@ -88,7 +91,7 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
                 'parallel_env on_illegal="substitute" for a learner that ignores masks'
             ) from None
         if aec.terminations[mover]:
-            self.agents = []
+            self.agents, self._is_over = [], True
         observations, infos = self._observe()
         return observations, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
 

@@ -52,7 +52,7 @@ def test_a_model_that_saw_other_observations_is_refused(wrapper):
 
     env = getattr(supersuit, wrapper)(golf_v0.parallel_env(on_illegal="substitute"))
     model = PPO("MlpPolicy", copies_of(env, 4, "stable_baselines3"), **TINY).learn(256)
-    with pytest.raises(ValueError, match=r"takes observations of shape|a wrapper had changed"):
+    with pytest.raises(ValueError, match=r"wrong observation size|a wrapper had changed"):
         evaluate([from_sb3(model), "greedy"], 2)
 
 

@@ -73,6 +73,9 @@ def test_it_has_the_aec_forms_games_and_rewards_and_hides_a_stock_card(seed):
     assert parallel.agents == [] and all(ends.values()) and not any(cuts.values())
     assert not any(info["to_move"] for info in infos.values())
     assert from_parallel == pytest.approx(from_aec) and parallel.record() == aec.record()
+    assert parallel.step({}) == ({}, {}, {}, {}, {})
+    with pytest.raises(RuntimeError, match="call reset"):
+        parallel.step({"player_0": 0})
 
 
 @pytest.mark.parametrize(
