@@ -16,7 +16,7 @@ PYTEST := -m pytest -q -n 2 --dist worksteal
 SLOW_TOO := -m ''
 
 .PHONY: demo install test lint test-slow test-unchecked test-oldest test-install \
-	test-pipelines test-language bench bytecode always
+	test-pipelines test-jax test-language bench bytecode always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -56,7 +56,7 @@ test-unchecked: .venv/.dev
 		$(addprefix tests/env/kernel/,test_against_referee.py test_playthroughs.py)
 
 # These install with --no-compile, as they import little of it. What they do import must be kept.
-test-oldest test-install test-pipelines test-language: export PYTHONDONTWRITEBYTECODE :=
+test-oldest test-install test-pipelines test-jax test-language: export PYTHONDONTWRITEBYTECODE :=
 
 # An old Numba would write over the other's cache.
 test-oldest: .venv-oldest/.ready
@@ -68,6 +68,9 @@ test-install: .venv/.dev
 
 test-pipelines: .venv-pipelines/.ready
 	.ci/loopback .venv-pipelines/bin/python -m pytest -q -m pipelines tests/pipelines
+
+test-jax: .venv-pipelines/.ready
+	.venv-pipelines/bin/python -m pytest -q -m jax tests/pipelines
 
 # It downloads a language model of 270 MB.
 test-language: .venv-pipelines/.ready

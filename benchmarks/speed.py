@@ -25,7 +25,9 @@ def every_seat_cases() -> Cases:
     return {
         LEDUC: w.pettingzoo_leduc,
         "OpenSpiel Leduc, from Python": w.openspiel_leduc,
-        PGX: lambda: w.pgx_leduc(1024),
+        PGX: lambda: w.pgx_game("leduc_holdem", 1024),
+        "Pgx backgammon, 1,024 tables": lambda: w.pgx_game("backgammon", 1024),
+        "Golf in JAX, 1,024 tables": lambda: w.golf_in_jax(1024),
         "Golf, AEC loop": lambda: w.aec_loop(golf_v0.env()),
         **{f"BatchEnv.step, {n:,} tables": lambda n=n: w.batch(n) for n in SIZES},
         "  1,024, with choosing actions": lambda: w.batch(1024, choosing=True),

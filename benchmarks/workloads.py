@@ -74,13 +74,24 @@ def openspiel_leduc() -> Workload:
     return play
 
 
-def pgx_leduc(tables: int) -> Workload:
+def pgx_game(name: str, tables: int) -> Workload:
+    import pgx
+
+    return in_jax(pgx.make(name), tables)
+
+
+def golf_in_jax(tables: int) -> Workload:
+    from golf_env import jax_v0
+
+    return in_jax(jax_v0.env(), tables)
+
+
+def in_jax(env: Any, tables: int) -> Workload:
     """Only the compiled step is timed, as for `batch`."""
     import jax
-    import pgx
     from pgx.experimental import auto_reset
 
-    env, rng = pgx.make("leduc_holdem"), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
     keys = jax.random.split(jax.random.PRNGKey(0), tables)
     state = jax.jit(jax.vmap(env.init))(keys)

@@ -60,3 +60,9 @@ def test_compiled_code_imports_only_what_its_cache_is_keyed_on(package):
     ours = {name for name in used if name.startswith("golf_")} - {"golf_env.support.errors"}
     assert ours and all(name.startswith(("golf_env.kernel", package)) for name in ours)
     assert not {name.split(".")[0] for name in used} & {"gymnasium", "pettingzoo", *LEARNERS}
+
+
+def test_without_jax_its_form_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    with pytest.raises(ImportError, match=r'jax_v0 needs jax.*pip install "\.\[jax\]"'):
+        import_module("golf_env.jax_v0")

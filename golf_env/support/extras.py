@@ -11,6 +11,7 @@ _MODULES = {
     "onnx": ("onnxruntime",),
     "export": ("onnx", "onnxscript", "onnxruntime", *_TRAIN),
     "openspiel": ("pyspiel",),
+    "jax": ("jax",),
     "minari": ("minari", "h5py"),
 }
 
