@@ -12,6 +12,7 @@ from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
 from golf_agents.evaluation.tournament import Tournament, tournament
 from golf_agents.grading.grades import Grading, grade
+from golf_agents.jax_policy import to_jax
 from golf_agents.methods.groups import compare_groups
 from golf_agents.methods.result import GroupComparison
 from golf_agents.models.checkpoints import CheckpointError
@@ -52,6 +53,7 @@ __all__ = [
     "read_dataset",
     "solve",
     "text_reward",
+    "to_jax",
     "tournament",
     "write_dataset",
 ]

@@ -1,4 +1,4 @@
-"""The policy networks, written once for NumPy, which plays, and torch, which trains.
+"""The policy networks, written once for NumPy, which plays, torch, which trains, and JAX.
 
 `mlp` is a stack of layers over the observation. `slots` shares weights: one small layer reads
 every slot of every grid, the trunk reads their sums, and one head rates each own slot. So it
@@ -8,17 +8,20 @@ learns a lesson once for all columns and rows. `relations` shares them too, but 
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from golf_agents.models.backend import NUMPY, Backend
-from golf_agents.models.checkpoints import Network
+from golf_agents.models.checkpoints import Network, check_shapes
 from golf_agents.models.relations import relations_of
 from golf_env import Rules
 from golf_env.core import RELATION_BLOCKS, observation_layout, observation_size
 from golf_env.kernel import COLUMNS, FIRST_SLOT
 from golf_env.support import Array
+
+_STOCK_HEAD, _STOCK_TRUNK = "critic.value_net", "critic.mlp_extractor.value_net"
 
 
 @lru_cache(maxsize=64)
@@ -77,6 +80,25 @@ def forward(
     """Return the logits of a batch of observations, and the features that a critic reads."""
     inputs = inputs_of(backend, network, rules, observations)
     return apply_layers(backend, network, rules, observation, weights, inputs)
+
+
+def values_of(
+    backend: Backend,
+    network: Network,
+    rules: Rules,
+    observation: str,
+    weights: Mapping[str, Any],
+    observations: Any,
+) -> Any:
+    """Return the critic's values of a batch of observations, as (N,)."""
+    weights, head = dict(weights), "value"
+    if f"{_STOCK_HEAD}.weight" in weights:  # SB3's own policy has a trunk for its critic.
+        head = _STOCK_HEAD
+        for n, part in product(range(len(network.hidden)), ("weight", "bias")):
+            weights[f"hidden{n}.{part}"] = weights[f"{_STOCK_TRUNK}.{2 * n}.{part}"]
+    check_shapes("the policy", weights, {head: (1, network.hidden[-1])})
+    _, features = forward(backend, network, rules, observation, weights, observations)
+    return features @ weights[f"{head}.weight"][0] + weights[f"{head}.bias"]
 
 
 def apply_layers(

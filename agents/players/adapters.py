@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from golf_agents.players.base import Agent
+from golf_agents.players.fixed_batches import FixedBatches
 from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.plain import ViewAgent  # noqa: F401 (Pickles name it here.)
 from golf_agents.players.single_round import policy_inputs, refuse_if_totals_matter
 from golf_agents.players.text import TextAgent  # noqa: F401 (Pickles name it here.)
 from golf_env import Decisions, Rules
 from golf_env.core import OBSERVATIONS, as_actions
-from golf_env.support import Array, BadType, BadValue, brief, check_type, flag, one_of
+from golf_env.support import Array, BadType, BadValue, brief, check_type, flag, one_of, whole_number
 
 PolicyFunction: TypeAlias = Callable[..., Any]
 
@@ -86,6 +87,7 @@ def from_policy(
     single_round: bool | None = None,
     name: str | None = None,
     state: Any = None,
+    batch_size: int | None = None,
 ) -> Agent:
     """Make an agent of `fn(observations, masks) -> actions`, which is always called in batches.
 
@@ -99,14 +101,18 @@ def from_policy(
         state: For a policy with memory, an array: the state of one seat when a game begins, or
             with `single_round` a round. `fn(observations, masks, states)` then gets a row of state
             for each table, and returns `actions, states`.
+        batch_size: Always call `fn` with this many rows, some of them repeated, so that a compiled
+            function meets one shape. A function that returns a JAX array gets 256 by itself.
 
     Set `worker_safe = True` on the result to let a match's `workers` play it.
     """
     check_type("fn", fn, Callable, "a function of observations and masks")
     if state is not None and (state := np.array(state)).dtype.kind not in "biufc":
         raise BadType(f"state must be an array of numbers, not {brief(state)}")
+    if batch_size is not None:
+        batch_size = whole_number("batch_size", batch_size, 1, 2**20)
     return FunctionAgent(
-        fn,
+        FixedBatches(fn, batch_size),
         one_of("observation", observation, OBSERVATIONS),
         None if single_round is None else flag("single_round", single_round),
         str(name or getattr(fn, "__name__", type(fn).__name__)),

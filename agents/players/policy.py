@@ -1,11 +1,9 @@
 """A trained policy as an agent, on NumPy alone."""
 
-from itertools import product
-
 import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint, check_shapes
-from golf_agents.models.policy_network import NUMPY, forward, layer_sizes
+from golf_agents.models.policy_network import NUMPY, forward, layer_sizes, values_of
 from golf_agents.players.base import Agent, CheckpointAgent, refuse_unless_finite
 from golf_agents.players.single_round import policy_inputs
 from golf_env import Decisions
@@ -15,7 +13,6 @@ from golf_env.support import Array, BadValue
 # Logits this close count as tied, and the lower action wins. Symmetric slots tie exactly, and
 # the rounding of a matrix product, which depends on the batch's size, must not pick among them.
 TIE = 1e-3
-_STOCK_HEAD = "critic.value_net"
 
 
 def pick_actions(agent: Agent, logits: Array, masks: Array, sample: bool, tie: float) -> Array:
@@ -74,12 +71,6 @@ class PolicyAgent(CheckpointAgent):
         return logits
 
     def _values_of(self, decisions: Decisions) -> Array:
-        header, weights, head = self.checkpoint.header, dict(self._weights), "value"
-        if _STOCK_HEAD + ".weight" in weights:  # SB3's own policy has a trunk for its critic.
-            head, trunk = _STOCK_HEAD, "critic.mlp_extractor.value_net"
-            for n, part in product(range(len(header.network.hidden)), ("weight", "bias")):
-                weights[f"hidden{n}.{part}"] = weights[f"{trunk}.{2 * n}.{part}"]
-        check_shapes(self.name, weights, {head: (1, header.network.hidden[-1])})
+        header = self.checkpoint.header
         shape = header.network, self.rules, header.observation
-        _, features = forward(NUMPY, *shape, weights, self._inputs(decisions))
-        return np.asarray(features @ weights[f"{head}.weight"][0] + weights[f"{head}.bias"])
+        return np.asarray(values_of(NUMPY, *shape, self._weights, self._inputs(decisions)))
