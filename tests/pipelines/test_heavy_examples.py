@@ -34,11 +34,17 @@ def output_of(name, folder, *arguments):
     return done.stdout
 
 
-@pytest.mark.pipelines
+@pytest.mark.jax
 def test_the_jax_example_learns(tmp_path):
-    said = output_of("jax_loop", tmp_path, "--steps", "1000000", "--games", "100")
-    margin = float(re.search(r"^jax_loop +\S+% +\S+ +(\S+)", said, re.M)[1])
+    said = output_of("jax_ppo", tmp_path, "--steps", "800000", "--seeds", "2", "--games", "100")
+    margin = float(re.search(r"^jax_ppo +2 +\S+% +\S+ +(\S+)", said, re.M)[1])
     assert margin > 0
+
+
+@pytest.mark.jax
+def test_the_search_example_ends_in_a_grade(tmp_path):
+    said = output_of("jax_search", tmp_path, "--trees", "4", "--rounds", "4")
+    assert "ppo-v0 with search minus ppo-v0" in said and "4 rounds, judged" in said
 
 
 @pytest.mark.language
