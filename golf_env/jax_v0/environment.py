@@ -136,7 +136,8 @@ class GolfJaxEnv:
 
     def from_view(self, view: View) -> State:
         """Return the state that a view shows. This cannot be jitted."""
-        return _jitted_state(self, table_of(self.rules, view))
+        state: State = _jitted_state(self, table_of(self.rules, view))
+        return state
 
     def _state(self, table: Table) -> State:
         over = table.phase == OVER
