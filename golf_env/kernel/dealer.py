@@ -87,7 +87,7 @@ def begin_game(rules: Struct, public: Struct, hidden: Struct) -> None:
 
 @compiled
 def _shuffle_deck(rules: Struct, public: Struct, hidden: Struct) -> None:
-    hidden.shuffle_stream, position = _open_stream(hidden, public.round), 0
+    hidden.shuffle_stream, position = _open_stream(hidden, widen(public.round)), 0
     if rules.endless:
         for place in range(rules.laid_out):
             hidden.deck[place] = _endless_card(rules, hidden)
@@ -130,7 +130,7 @@ def imagine(rules: Struct, public: Struct, hidden: Struct, held: int) -> None:
         _shuffle_deck(rules, public, hidden)
     else:
         # The stock lies at the end, and the cards for the face-down slots come before it.
-        hidden.shuffle_stream, place = _open_stream(hidden, public.round), rules.deck_size
+        hidden.shuffle_stream, place = _open_stream(hidden, widen(public.round)), rules.deck_size
         for pool in range(1 + public.reshuffled):
             recycled, stop = pool < public.reshuffled, place
             for rank in range(RANKS):
@@ -168,7 +168,7 @@ def _dealt_to(rules: Struct, hidden: Struct, seat: int, slot: int) -> int:
 @inlined
 def play(rules: Struct, public: Struct, hidden: Struct, score_card: Array, action: int) -> int:
     """Play a legal action and all that follows from it. Return the events, as bits."""
-    covered = _dealt_to(rules, hidden, public.to_move, max(action - FIRST_SLOT, 0))
+    covered = _dealt_to(rules, hidden, widen(public.to_move), max(action - FIRST_SLOT, 0))
     if move(rules, public, action, held_card(rules, public, hidden), covered):
         return _end_round(rules, public, hidden, score_card)
     if needs_reshuffle(public):

@@ -6,6 +6,8 @@ Offsets and cards are read several at a time, before the writes that they place.
 hold up each read until it knows where all earlier writes go, and taking turns would be slow.
 """
 
+from typing import Any
+
 import numpy as np
 
 from golf_env.kernel.deck import privately_seen
@@ -15,20 +17,18 @@ from golf_env.kernel.moves import count_bits, left_of, legal_actions, top_discar
 from golf_env.kernel.odds import (
     MIXED,
     ONE_IN,
-    SLOT_LANES,
     SYMBOLS,
     Column,
     expected_column,
-    expected_with,
-    partners,
-    slots_from,
-    symbol,
+    expected_with_rank,
+    joined,
+    one_card,
     weigh_unseen,
-    whole_column,
 )
 from golf_env.kernel.state import (
     COLUMNS,
     DOWN,
+    FIRST_SLOT,
     HOLD_STOCK,
     JOKER,
     MAX_SLOTS,
@@ -45,6 +45,7 @@ PER_POINT = 0.1
 PER_TOTAL = 0.01
 ROUNDS_AT_HALF = 8
 MOVER = NOBODY  # as a seat to observe from: whoever is to move
+ONE_HOT = np.eye(SYMBOLS, dtype=np.float32)
 ACTION_LANES = 16
 ACTION_BITS = 1 << np.arange(ACTION_LANES, dtype=np.int32)
 
@@ -53,7 +54,11 @@ ACTION_BITS = 1 << np.arange(ACTION_LANES, dtype=np.int32)
 def write_mask(rules: Struct, public: Struct, seat: int, out: Array) -> None:
     """Write which actions a seat may take: none, off turn."""
     legal = legal_actions(rules, public) if seat == MOVER or seat == public.to_move else 0
-    store(out, 0, (legal & load(ACTION_BITS, 0, ACTION_LANES)) != 0, out.size)
+    allowed = (legal & load(ACTION_BITS, 0, ACTION_LANES)) != 0
+    if rules.rows == 2:
+        store(out, 0, allowed, FIRST_SLOT + 2 * COLUMNS)
+    else:
+        store(out, 0, allowed, FIRST_SLOT + 3 * COLUMNS)
 
 
 @compiled
@@ -82,9 +87,10 @@ def _write_all(
 ) -> None:
     # The odds take long to arrive, so all that does without them is done in the meantime.
     weigh_unseen(rows, public, privately_seen(rules, public, held), odds)
-    for position in range(out.size):
+    _write_grids(rules, rows, at, public, seat, out)
+    for position in range(Index(at.held), Index(out.size)):  # The grids are the first block.
         out[position] = 0
-    _write_seats(rules, rows, at, public, seat, out)
+    _write_seats(rules, at, public, seat, out)
     _write_progress(rules, at, public, out)
     _write_cards_in_play(rules, at, public, held, out)
     if _is_glimpse(at):
@@ -106,10 +112,17 @@ def _put(out: Array, start: int, offset: int, value: float) -> None:
 
 
 @inlined
+def _put_ranks(rules: Struct, out: Array, start: int, by_rank: Lanes) -> None:
+    store(out, start, by_rank, JOKER)
+    if rules.jokers:
+        _put(out, start, JOKER, pick(by_rank, JOKER))
+
+
+@inlined
 def _write_cards_in_play(rules: Struct, at: Struct, public: Struct, held: int, out: Array) -> None:
     top, held_at, top_at, size_at = top_discard(public), at.held, at.top_discard, at.stock_size
-    _put(out, held_at, min(symbol(held), rules.num_ranks), held != NO_CARD)
-    _put(out, top_at, max(top, 0), top != NO_CARD)
+    _put(out, held_at, where(held < 0, rules.num_ranks, held), where(held == NO_CARD, 0.0, 1.0))
+    _put(out, top_at, where(top < 0, 0, top), where(top == NO_CARD, 0.0, 1.0))
     _put(out, size_at, 0, public.stock_size / rules.deck_size)
 
 
@@ -129,10 +142,9 @@ def _hide_old_cards(rules: Struct, at: Struct, public: Struct, seat: int, out: A
 def _write_counts(
     rules: Struct, at: Struct, public: Struct, held: int, odds: Struct, out: Array
 ) -> None:
-    unseen_at, odds_at, ranks = at.unseen, at.stock_odds, rules.num_ranks
-    unseen = load(odds.unseen, 0, SYMBOLS)
-    store(out, unseen_at, unseen * pick(ONE_IN, rules.per_rank), ranks)
-    store(out, odds_at, unseen * ((public.stock_size > 0) * pick(ONE_IN, odds.total)), ranks)
+    unseen_at, odds_at, unseen = at.unseen, at.stock_odds, load(odds.unseen, 0, SYMBOLS)
+    _put_ranks(rules, out, unseen_at, unseen * pick(ONE_IN, rules.per_rank))
+    _put_ranks(rules, out, odds_at, unseen * ((public.stock_size > 0) * pick(ONE_IN, odds.total)))
     if public.reshuffled and public.stock_size > 0:
         drawn = held if public.phase == HOLD_STOCK else NO_CARD
         pool = public.stock_size + (drawn == DOWN)
@@ -143,7 +155,7 @@ def _write_counts(
 @inlined
 def _write_progress(rules: Struct, at: Struct, public: Struct, out: Array) -> None:
     rounds_at, turns_at = at.rounds_left, at.turns_left
-    _put(out, at.phase, public.phase, 1.0)
+    _put(out, at.phase, widen(public.phase), 1.0)
     rounds_left = max(rules.rounds - public.round - 1, 0)
     _put(out, rounds_at, 0, rounds_left / (rounds_left + ROUNDS_AT_HALF))
     turns_left = (rules.max_turns * rules.players - public.turns) * (public.phase != OVER)
@@ -153,26 +165,35 @@ def _write_progress(rules: Struct, at: Struct, public: Struct, out: Array) -> No
 @inlined
 def _place(rules: Struct, seat: int, other: int) -> int:
     """Return how far clockwise from a seat another one is."""
-    return int(where(other < seat, other + rules.players, other) - seat)
+    return widen(where(other < seat, other + rules.players, other) - seat)
 
 
 @inlined
-def _write_seats(
+def _write_seats(rules: Struct, at: Struct, public: Struct, seat: int, out: Array) -> None:
+    mover, dealer = widen(public.to_move), widen(public.dealer)
+    mover_at, dealer_at, totals_at = at.to_move, at.dealer, at.totals
+    _put(out, mover_at, _place(rules, seat, mover), where(mover == NOBODY, 0.0, 1.0))
+    _put(out, dealer_at, _place(rules, seat, dealer), 1.0)
+    for place in range(rules.players):
+        _put(out, totals_at, place, public.totals[Index(seat)] * PER_TOTAL)
+        seat = left_of(rules, seat)
+
+
+@inlined
+def _write_grids(
     rules: Struct, rows: int, at: Struct, public: Struct, seat: int, out: Array
 ) -> None:
-    mover, dealer = widen(public.to_move), widen(public.dealer)
-    mover_at, dealer_at, totals_at, one_hot = at.to_move, at.dealer, at.totals, widen(at.grids)
-    _put(out, mover_at, _place(rules, seat, mover), mover != NOBODY)
-    _put(out, dealer_at, _place(rules, seat, dealer), 1.0)
-    symbols, width = rules.num_ranks + 1, rules.num_ranks + 1 + _is_glimpse(at)
-    for place in range(rules.players):
+    """Write each slot's one-hot card whole. What is too much of it, the next one overwrites."""
+    symbols, start = rules.num_ranks + 1, widen(at.grids)
+    width = symbols + _is_glimpse(at)
+    for _ in range(rules.players):
         cards = load(public.grids[Index(seat)], 0, MAX_SLOTS)
-        _put(out, totals_at, place, public.totals[Index(seat)] * PER_TOTAL)
         seat = left_of(rules, seat)
         for slot in range(rows * COLUMNS):
             card = widen(pick(cards, slot))  # DOWN is -1, and its place follows the ranks.
-            _put(out, one_hot, card + (card >> 7 & symbols), 1.0)
-            one_hot += width
+            one_hot = load(ONE_HOT, (card + (card >> 7 & symbols)) * SYMBOLS, SYMBOLS)
+            store(out, start, one_hot, SYMBOLS)
+            start += width
 
 
 @inlined
@@ -186,63 +207,49 @@ def _write_relations(
     odds: Struct,
     out: Array,
 ) -> None:
+    """Write how each grid relates to the cards in play: row by row, with a lane for each column."""
     size, in_play = rows * COLUMNS, (held, top_discard(public))
     per_copy = pick(ONE_IN, rules.per_rank)
     for place in range(rules.players):
-        grid, start = load(public.grids[Index(seat)], 0, MAX_SLOTS), place * size
-        columns = _write_slots(rows, 0, at, start, grid, in_play, per_copy, odds, out)
-        if size > SLOT_LANES:
-            _write_slots(rows, SLOT_LANES, at, start, grid, in_play, per_copy, odds, out)
-        score_at, down_at = at.expected_score, at.face_down
-        _put(out, score_at, place, add_up(columns, COLUMNS) * PER_POINT)
-        _put(out, down_at, place, count_bits(public.face_down[Index(seat)]) * (1 / size))
+        grid, start = public.grids[Index(seat)], place * size
+        first = one_card(odds, load(grid, 0, COLUMNS))
+        second = one_card(odds, load(grid, COLUMNS, COLUMNS))
+        third = one_card(odds, load(grid, 2 * COLUMNS, COLUMNS)) if rows == 3 else first
+        beside_first = joined(second, third) if rows == 3 else second
+        beside_second = joined(third, first) if rows == 3 else first
+
+        _, downs, rank = whole = joined(beside_first, first)
+        now, paired = expected_column(odds, whole), (downs == 0) & (rank != MIXED)
+        shared = now, paired, in_play, per_copy
+        _write_row(at, start, first, beside_first, shared, odds, out)
+        _write_row(at, start + COLUMNS, second, beside_second, shared, odds, out)
+        if rows == 3:
+            _write_row(at, start + 2 * COLUMNS, third, joined(first, second), shared, odds, out)
+        _put(out, at.expected_score, place, add_up(now, COLUMNS) * PER_POINT)
+        _put(out, at.face_down, place, count_bits(public.face_down[Index(seat)]) * (1 / size))
         seat = left_of(rules, seat)
 
 
 @inlined
-def _write_slots(
-    rows: int,
-    first: int,
-    at: Struct,
-    start: int,
-    grid: Lanes,
-    in_play: tuple[int, int],
-    per_copy: float,
-    odds: Struct,
-    out: Array,
-) -> Lanes:
-    """Write how a grid's slots from `first` on relate to the cards in play, a lane for each.
-
-    Return the expected score of each slot's column.
-    """
-    slots, start, length = slots_from(rows, first), start + first, rows * COLUMNS - first
-    values_at, pairs_at, outs_at = at.slot_value, at.slot_paired, at.slot_outs
-    held_at, top_at = (at.held_matches, at.held_gain), (at.top_matches, at.top_gain)
-    cards, whole = symbol(pick(grid, slots)), whole_column(odds, rows, grid, slots)
-    now, paired = expected_column(odds, whole), (whole[1] == 0) & (whole[2] != MIXED)
+def _write_row(
+    at: Struct, start: int, row: Column, others: Column, shared: Any, odds: Struct, out: Array
+) -> None:
+    """Write the features of a row's slots. `others` are the other cards of their columns."""
+    (points, _, cards), (now, paired, (held, top), per_copy) = row, shared
     outs = where(paired, 0.0, pick(odds.unseen, cards) * per_copy)
-    store(out, values_at + start, pick(odds.points, cards) * PER_POINT, length)
-    store(out, pairs_at + start, paired, length)
-    store(out, outs_at + start, outs, length)
-    others, (held, top) = partners(odds, rows, grid, slots), in_play
-    _write_uses(odds, now, others, held, out, held_at, start, length)
-    _write_uses(odds, now, others, top, out, top_at, start, length)
-    return now
+    store(out, at.slot_value + start, points * PER_POINT, COLUMNS)
+    store(out, at.slot_paired + start, paired, COLUMNS)
+    store(out, at.slot_outs + start, outs, COLUMNS)
+    _write_uses(odds, now, others, held, out, at.held_matches + start, at.held_gain + start)
+    _write_uses(odds, now, others, top, out, at.top_matches + start, at.top_gain + start)
 
 
 @inlined
 def _write_uses(
-    odds: Struct,
-    now: Lanes,
-    others: Column,
-    card: int,
-    out: Array,
-    blocks: tuple[int, int],
-    start: int,
-    length: int,
+    odds: Struct, now: Lanes, others: Column, card: int, out: Array, matches_at: int, gains_at: int
 ) -> None:
-    """Write where a card would match, and what it would gain. An unknown card leaves zeros."""
-    # Told that the card is a rank, the compiler leaves out the odds of a face-down one.
-    length, card = where(card < 0, 0, length), min(symbol(card), JOKER)
-    store(out, blocks[0] + start, others[2] == card, length)
-    store(out, blocks[1] + start, (now - expected_with(odds, others, card)) * PER_POINT, length)
+    """Write where in a row a card would match, and what it would gain, if the card is known."""
+    if card >= 0:
+        gains = now - expected_with_rank(odds, others, card)
+        store(out, matches_at, others[2] == card, COLUMNS)
+        store(out, gains_at, gains * PER_POINT, COLUMNS)

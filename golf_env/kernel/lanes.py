@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from golf_env.kernel.jit import internals
@@ -142,17 +143,19 @@ def load(_: Any, array: Any, start: Any, count: Any) -> Any:
 
 @_instruction
 def store(_: Any, array: Any, start: Any, lanes: Any, length: Any) -> Any:
-    """Set `array[start : start + length] = lanes[:length]`. The length need not be a constant."""
+    """Set `array[start : start + length] = lanes[:length]`.
+
+    This is fast only if the compiler can tell the length. A masked store would take any length,
+    but is slow without AVX-512.
+    """
     stored = _Type(types.int8 if array.dtype == types.boolean else array.dtype, lanes.count)
-    places = _Type(types.int32, lanes.count)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = _element(context, builder, array, values[0], values[1], lanes.count)
-        limit = _cast(context, builder, values[3], types.intp, places)
-        mask = builder.icmp_signed("<", limit.type(list(range(lanes.count))), limit)
+        address = _element(context, builder, array, values[0], values[1])
         value = _cast(context, builder, values[2], lanes, stored)
-        name = f"llvm.masked.store.v{lanes.count}{value.type.element.intrinsic_name}.p0"
-        _call(builder, name, ir.VoidType(), value, address, _INT32(1), mask)
+        source = cgutils.alloca_once_value(builder, value)
+        size = context.get_abi_sizeof(value.type.element)
+        cgutils.raw_memcpy(builder, address, source, values[3], size)
 
     return types.void(array, types.intp, lanes, types.intp), generate
 
@@ -164,7 +167,9 @@ def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         first = _cast(context, builder, values[1], yes, result)
-        return builder.select(values[0], first, _cast(context, builder, values[2], no, result))
+        chosen = builder.select(values[0], first, _cast(context, builder, values[2], no, result))
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))  # or LLVM may branch
+        return chosen
 
     return result(condition, yes, no), generate
 

@@ -14,6 +14,7 @@ from golf_env.kernel.deck import (
     show_stock_card,
 )
 from golf_env.kernel.jit import compiled, inlined
+from golf_env.kernel.lanes import where
 from golf_env.kernel.scoring import score_grid
 from golf_env.kernel.state import (
     DISCARD_HELD,
@@ -73,15 +74,14 @@ def open_slots(rules: Struct, public: Struct, seat: int) -> int:
 @inlined
 def legal_actions(rules: Struct, public: Struct) -> int:
     """Return a bit for each action that the mover may take."""
-    if public.phase == OVER:
-        return 0
-    if public.phase == DRAW:
-        return 1 << DRAW_STOCK | 1 << TAKE_DISCARD
-    if public.phase == OPENING or public.phase == FLIP:
-        flips: int = public.face_down[public.to_move] * (1 << FIRST_SLOT)
-        return flips
-    may_discard: bool = public.phase == HOLD_STOCK
-    return open_slots(rules, public, public.to_move) << FIRST_SLOT | may_discard << DISCARD_HELD
+    # The phases of a batch come in no order, so each branch here would often be mispredicted.
+    phase, mover = public.phase, where(public.phase == OVER, 0, public.to_move)
+    flips = where((phase == OPENING) | (phase == FLIP), public.face_down[mover], 0)
+    holding = (phase == HOLD_STOCK) | (phase == HOLD_DISCARD)
+    places = where(holding, open_slots(rules, public, mover), 0)
+    piles = where(phase == DRAW, 1 << DRAW_STOCK | 1 << TAKE_DISCARD, 0)
+    discard = where(phase == HOLD_STOCK, 1 << DISCARD_HELD, 0)
+    return widen((flips | places) << FIRST_SLOT | piles | discard)
 
 
 @inlined
@@ -130,7 +130,7 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
 
     slot = action - FIRST_SLOT
     if turns_up_a_card(public, action):
-        turn_up(rules, public, public.to_move, slot, uncovered)
+        turn_up(rules, public, widen(public.to_move), slot, uncovered)
     if public.phase == OPENING:
         public.fresh[public.to_move] |= 1 << slot
         _continue_opening(rules, public)

@@ -39,6 +39,7 @@ ODDS = np.dtype(
 )
 
 ONE_IN = 1.0 / np.arange(MAX_CARDS + 1).clip(1)  # A lookup is quicker than a division.
+_ONE_OF = np.eye(SYMBOLS)  # by symbol, the counts of that one card
 SLOT_LANES = 8  # how many slots are worked on at once
 
 # Expectations closer than this are equal but for rounding, and the lower action wins.
@@ -65,8 +66,12 @@ def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
     """Work out the odds for a seat that has also `seen` this card."""
     # Rows are written whole, or reading them whole would stall. The two last lanes count no cards.
     ranks, used = counting(SYMBOLS), odds.used
-    counts = where(ranks < RANKS, load(public.unseen, 0, SYMBOLS) - (ranks == seen), 0)
-    odds.total = total = add_up(counts, SYMBOLS)
+    unseen, in_hand = (
+        load(public.unseen, 0, SYMBOLS),
+        load(_ONE_OF, symbol(seen) * SYMBOLS, SYMBOLS),
+    )
+    counts = where(ranks < RANKS, unseen - in_hand, 0.0)
+    odds.total = total = add_up(unseen + 0, RANKS) - (seen >= 0)  # Adding 0 widens the bytes.
     first, second = pick(ONE_IN, total), pick(ONE_IN, max(total - used, 0))
     store(odds.unseen, 0, counts, SYMBOLS)
     saved = load(odds.saved, 0, SYMBOLS) * counts * first
@@ -83,12 +88,24 @@ def weigh_unseen(rows: int, public: Struct, seen: int, odds: Struct) -> None:
 
 
 @inlined
-def with_card(odds: Struct, column: Column, card: Any) -> Column:
-    """Add a card, face up or DOWN, to part of a column."""
-    points, downs, rank = column
+def one_card(odds: Struct, card: Any) -> Column:
+    """Sum up a single card, face up or DOWN, as part of a column."""
     card = symbol(card)
+    return pick(odds.points, card), 0 + (card == ANY), card
+
+
+@inlined
+def joined(part: Column, other: Column) -> Column:
+    """Sum up two parts of a column."""
+    (points, downs, rank), (more_points, more_downs, card) = part, other
     shared = where(rank == ANY, card, where((card == ANY) | (card == rank), rank, MIXED))
-    return points + pick(odds.points, card), downs + (card == ANY), shared
+    return points + more_points, downs + more_downs, shared
+
+
+@inlined
+def with_card(odds: Struct, column: Column, card: Any) -> Column:
+    """Add a card to part of a column."""
+    return joined(column, one_card(odds, card))
 
 
 @inlined
@@ -101,8 +118,7 @@ def under(rows: int, slot: Any) -> Any:
 def partners(odds: Struct, rows: int, grid: Any, slot: Any) -> Column:
     """Sum up the other cards in a slot's column."""
     slot = under(rows, slot)
-    card = symbol(pick(grid, slot))
-    others = (pick(odds.points, card), 0 + (card == ANY), card)
+    others = one_card(odds, pick(grid, slot))
     if rows == 3:
         return with_card(odds, others, pick(grid, under(rows, slot)))
     return others
@@ -126,6 +142,16 @@ def expected_column(odds: Struct, column: Column) -> Any:
 def expected_with(odds: Struct, others: Column, card: Any) -> Any:
     """Return the expected score of a column that this card completes."""
     return expected_column(odds, with_card(odds, others, card))
+
+
+@inlined
+def expected_with_rank(odds: Struct, others: Column, rank: int) -> Any:
+    """Do as `expected_with` for one face-up card, whose odds all lanes share."""
+    points, downs, shared = others
+    saved = where(downs == 0, pick(odds.saved, rank), pick(odds.saved, SYMBOLS + rank))
+    saved = where(downs == 2, pick(odds.saved, 2 * SYMBOLS + rank), saved)
+    can_cancel = (shared == rank) | (shared == ANY)
+    return points + pick(odds.points, rank) - where(can_cancel, saved, 0.0)
 
 
 @compiled
