@@ -1,5 +1,6 @@
 """How functions are compiled, and how their machine code is cached without going stale."""
 
+import gc
 import hashlib
 import signal
 import threading
@@ -23,6 +24,7 @@ except (ImportError, AttributeError):  # Numba's public ways compile more slowly
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"} | (internals.OPTIONS if internals else {})
+_COMPILING = threading.RLock()
 _STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
@@ -45,7 +47,8 @@ def entry(function: F) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse_to_interpret)
     # Numba names cache files after the function, and notices changes in that function's file only.
-    function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename).parent)
+    folder = Path(function.__code__.co_filename).parent
+    function.__qualname__ += "_" + _fingerprint(folder)
     jit = partial(numba.njit, function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
     dispatcher: Any = jit()
     with suppress(RuntimeError):  # No folder is writable: compile in every process.
@@ -53,7 +56,8 @@ def entry(function: F) -> F:
             internals.keep_on_disk(dispatcher)
         else:
             dispatcher = jit(cache=True)
-    dispatcher.compile = _signals_between_passes()(dispatcher.compile)
+    quickly = _quickly(vectorise=folder != Path(__file__).parent)
+    dispatcher.compile = _signals_between_passes()(quickly(dispatcher.compile))
     return cast(F, dispatcher)
 
 
@@ -69,6 +73,24 @@ def _fingerprint(folder: Path) -> str:
         for path in sorted(source.glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
+
+
+@contextmanager
+def _quickly(vectorise: bool) -> Iterator[None]:
+    """Compile without the garbage collector, and perhaps without LLVM's loop vectoriser.
+
+    Both take long, and the kernel's own loops are too short to gain from the vectoriser.
+    """
+    with _COMPILING:
+        collecting, vectorising = gc.isenabled(), numba.config.LOOP_VECTORIZE
+        try:
+            gc.disable()
+            numba.config.LOOP_VECTORIZE = vectorising and vectorise
+            yield
+        finally:
+            numba.config.LOOP_VECTORIZE = vectorising
+            if collecting:
+                gc.enable()
 
 
 class _HeldSignals(event.Listener):  # type: ignore[misc]
