@@ -15,7 +15,7 @@ from golf_agents.players.bots import GreedyBot
 from golf_agents.players.plain import opponent_at
 from golf_env import Decisions, Rules, View
 from golf_env.core import RuleFields, observation_bounds, resolve_rules
-from golf_env.engine import MAX_TABLES, Tables, ValueFunction, expected_margins
+from golf_env.engine import MAX_TABLES, Tables, expected_margins
 from golf_env.envs import REWARDS, Settings, marked
 from golf_env.kernel import POINTS_PER_REWARD
 from golf_env.recording import Recorder
@@ -43,7 +43,6 @@ class OneSeatTables:
     """Tables at which the opponents play on until the learner is to move.
 
     Attributes:
-        luck: If set, the luck that this value function finds is taken out of the margin reward.
         last_observations: The final observation of each game that restarted in the last step.
     """
 
@@ -74,7 +73,6 @@ class OneSeatTables:
         self.action_space = marked(spaces.Discrete(actions), self.rules, self.settings)
         self.tables = Tables(self.rules, np.arange(self.count), 0)
         self.recorder = Recorder(self.tables) if flag("record", record) else None
-        self.luck: ValueFunction | None = expected_margins if remove_luck else None
         self.last_observations: dict[int, Array] = {}
         self.seats = np.zeros(self.count, np.int64)
         self._seated = np.full((self.count, players), -1)  # keys into `_agents`
@@ -123,7 +121,7 @@ class OneSeatTables:
 
     def reset_one(self, seed: int | None) -> GymnasiumStep | None:
         """Reset the only table by the fast path. Without one, do nothing and return `None`."""
-        if not self._plain():
+        if self.recorder:  # It has to see each move.
             return None
         if seed is not None:
             self._reseed(seed)
@@ -132,7 +130,7 @@ class OneSeatTables:
 
     def step_one(self, action: int) -> GymnasiumStep | None:
         """Step the only table by the fast path. If it cannot, do nothing and return `None`."""
-        if not (self._ready and 0 <= action < 256 and self._plain()):
+        if not (self._ready and 0 <= action < 256) or self.recorder:
             return None
         if self._greedy:  # One compiled call, which nothing can cut short.
             return self._replies.step_one(self.tables, *self._seating(), action, None)
@@ -181,10 +179,6 @@ class OneSeatTables:
         ]
         self._greedy = all(type(agent) is GreedyBot for agent in self._agents.values())
         self._replies = Replies(self.rules, self.settings)
-
-    def _plain(self) -> bool:
-        """Tell whether nothing has to see each move, as the fast paths require."""
-        return self.luck is None and self.recorder is None
 
     def _reply(self, action: int) -> GymnasiumStep | None:
         self._ready = False  # An opponent may fail, and it or the compiler be interrupted.
@@ -259,7 +253,7 @@ class OneSeatTables:
             seat=self.seats.copy(),
             opponents=self._opponent_names.copy(),
         )
-        if self._greedy and self._plain():
+        if self._greedy and not self.recorder:
             self._play_with_greedy(index, actions, starting, step, restart_at_once)
         else:
             self._play_move_by_move(index, actions, step, restart_at_once)
@@ -302,7 +296,8 @@ class OneSeatTables:
 
     def _play(self, index: Array, actions: Array, step: SeatStep, restart_at_once: bool) -> None:
         kind = REWARDS[self.settings.reward]
-        result, luck = play_actions(self.tables, index, actions, self.recorder, self.luck, kind)
+        value = expected_margins if self.settings.remove_luck else None
+        result, luck = play_actions(self.tables, index, actions, self.recorder, value, kind)
         if luck is not None:
             own = luck[np.arange(index.size), self.seats[index]] * ~step.terminated[index]
             step.reward[index] -= own / POINTS_PER_REWARD

@@ -11,7 +11,7 @@ from golf_agents.players.policy import TIE, PolicyAgent, pick_actions
 from golf_agents.players.shipped import Shipped, ShippedV1
 from golf_env import Rules
 from golf_env.core import new_odds, pack_layout
-from golf_env.engine import Tables
+from golf_env.engine import Tables, luck_scratch
 from golf_env.envs import REWARDS, Settings
 from golf_env.kernel import GAME_ENDED, REFUSED, ROUND_ENDED
 from golf_env.support import Array
@@ -27,6 +27,7 @@ class Replies:
         self._offsets, self._size = pack_layout(rules, settings.observation)
         self._actions, self._players = rules.num_actions, rules.num_players
         self._reward_kind, self._odds = REWARDS[settings.reward], new_odds(rules)
+        self._luck = luck_scratch(rules) if settings.remove_luck else None
         self._traced: dict[int, TracedPolicy | None] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -41,8 +42,9 @@ class Replies:
         """
         played = np.empty(index.size, np.int64)
         actions = np.full(index.size, NO_ACTION) if actions is None else actions
+        scratch = self._odds, self._luck
         reply_many(
-            *tables.state, seats, index, actions, self._reward_kind, self._odds, played, *results
+            *tables.state, seats, index, actions, self._reward_kind, *scratch, played, *results
         )
         return played
 
@@ -86,6 +88,7 @@ class Replies:
                 ask is None,
                 self._reward_kind,
                 self._odds,
+                self._luck,
                 observation,
                 mask,
                 scores,

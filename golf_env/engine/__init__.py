@@ -4,6 +4,7 @@ from golf_env.engine.game import Game
 from golf_env.engine.luck import (
     ValueFunction,
     expected_margins,
+    luck_scratch,
     margins,
     play_with_luck,
     successor_buffers,

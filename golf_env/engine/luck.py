@@ -42,6 +42,12 @@ def _work(rules: Rules) -> tuple[Array, Array, Array]:
     return new_odds(rules), np.empty(1, PUBLIC), np.empty(1, EACH)
 
 
+def luck_scratch(rules: Rules) -> tuple[Any, ...]:
+    """Return the space in which compiled code finds the luck of one move at a time."""
+    chances, values = _no_cards(rules, 1)
+    return _work(rules), chances[0], values[0], np.zeros(rules.num_players)
+
+
 def expected_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
     """Value cards by the grids' expected scores. This works under any rules."""
     out = _no_cards(at.rules, len(at))

@@ -142,13 +142,15 @@ def _guess_score(
 
 
 @compiled
-def _estimate(
+def estimate(
     rules: Struct, before: Struct, held: int, action: int, work: Any, chances: Array, values: Array
 ) -> None:
-    """Write over zeros the chance of each card that an action can show, and its margins.
+    """Write the chance of each card that an action can show, and the margins after it.
 
     An action that shows no card has an entry only if it ends the round.
     """
+    for rank in range(RANKS):
+        chances[rank] = 0
     if action == TAKE_DISCARD:
         return
     odds, after, each = work[0][0], work[1][0], work[2][0]
@@ -192,10 +194,10 @@ def estimate_cards(
     chances: Array,
     values: Array,
 ) -> None:
-    """Do as `_estimate` at each table. `work` has scratch space: odds, a position and `EACH`."""
+    """Do as `estimate` at each table. `work` has scratch space: odds, a position and `EACH`."""
     for row in range(public.size):
         held = widen(hands[row])
-        _estimate(rules[0], public[row], held, actions[row], work, chances[row], values[row])
+        estimate(rules[0], public[row], held, actions[row], work, chances[row], values[row])
 
 
 @entry
@@ -214,37 +216,55 @@ def play_and_look_up(
     luck: Array,
     *result: Array,
 ) -> None:
-    """Do as `play_many`, and write over zeros how far the card, or the score, beat the mean.
+    """Do as `play_many`, and fill `luck` with each seat's.
 
     With `work`, each table's cards are estimated here, into one row that stays in the cache.
     """
     game = rules[0]
     for row in range(index.size):
         table, action, place = index[row], actions[row], row if work is None else 0
-        position, score_card = public[table], score_cards[table]
+        position, cards, score_card = public[table], hidden[table], score_cards[table]
         chances, values = all_chances[place], all_values[place]
         if work is not None:
-            for card in range(RANKS):
-                chances[card] = 0
-            _estimate(game, position, widen(hands[table]), action, work, chances, values)
-        mover, flipping = position.to_move, position.phase == OPENING or position.phase == FLIP
-        shows = action == DRAW_STOCK or turns_up_a_card(position, action)
-        events = play(game, position, hidden[table], score_card, action)
-        hands[table] = held_card(game, position, hidden[table])
+            estimate(game, position, widen(hands[table]), action, work, chances, values)
+        events = play_for_luck(
+            game, position, cards, score_card, action, chances, values, luck[row]
+        )
+        hands[table] = held_card(game, position, cards)
         report(game, position, score_card, events, reward_kind, result, row)
-        if events & ROUND_ENDED:
-            scores = score_card[position.round - 1]
-            for seat in range(game.players):
-                luck[row, seat] = margin(scores[seat], scores.sum(), game.players)
-        elif shows:
-            card = widen(hands[table]) if action == DRAW_STOCK else top_discard(position)
-            card = widen(position.grids[mover, action - FIRST_SLOT]) if flipping else card
-            for seat in range(game.players):
-                luck[row, seat] = values[card, seat]
-        else:
-            continue
-        for seat in range(game.players):
-            mean = 0.0
-            for card in range(RANKS):
-                mean += chances[card] * values[card, seat]
-            luck[row, seat] -= mean
+
+
+@inlined
+def play_for_luck(
+    rules: Struct,
+    public: Struct,
+    hidden: Struct,
+    score_card: Array,
+    action: int,
+    chances: Array,
+    values: Array,
+    luck: Array,
+) -> int:
+    """Do as `play`, and fill `luck`: the value with the card that came, minus the mean of all."""
+    mover, flipping = public.to_move, public.phase == OPENING or public.phase == FLIP
+    shows = action == DRAW_STOCK or turns_up_a_card(public, action)
+    events = play(rules, public, hidden, score_card, action)
+    if events & ROUND_ENDED:
+        scores = score_card[public.round - 1]
+        for seat in range(rules.players):
+            luck[seat] = margin(scores[seat], scores.sum(), rules.players)
+    elif shows:
+        card = held_card(rules, public, hidden) if action == DRAW_STOCK else top_discard(public)
+        card = public.grids[mover, action - FIRST_SLOT] if flipping else card
+        for seat in range(rules.players):
+            luck[seat] = values[card, seat]
+    else:
+        for seat in range(rules.players):
+            luck[seat] = 0
+        return events
+    for seat in range(rules.players):
+        mean = 0.0
+        for rank in range(RANKS):
+            mean += chances[rank] * values[rank, seat]
+        luck[seat] -= mean
+    return events

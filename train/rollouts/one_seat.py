@@ -71,7 +71,7 @@ class OneSeat(OneSeatTables):
         """Play the learner's actions, and add the change in the potential to the reward."""
         step, own = super().step(*arguments, **keywords), self.tables.everyone
         earned = step.reward
-        if self.luck is not None:
+        if self.settings.remove_luck:
             earned = margins(step.round_scores)[own, step.seat] / POINTS_PER_REWARD
         scores = step.round_scores[own, step.seat]
         self.episodes.add(earned, scores, step.round_ended, step.terminated)

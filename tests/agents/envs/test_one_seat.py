@@ -182,6 +182,32 @@ def test_one_table_is_paid_without_luck_as_the_vector_form_is():
     assert np.count_nonzero(rewards) > 10
 
 
+@pytest.mark.parametrize("against", ["greedy", "random"])
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_the_fast_paths_remove_the_same_luck(seed, against, monkeypatch):
+    given = settings(seed) | {"reward": "margin", "remove_luck": True, "on_illegal": "raise"}
+
+    def rewards(record):
+        one = make(opponents=against, record=record, **given)
+        many = OneSeatTables(8, seed, against, record=record, **given)
+        rng = np.random.default_rng(0)
+        one.reset(seed=seed), many.reset()
+        paid = []
+        for _ in range(150):
+            _, reward, over, *_ = one.step(legal_choices(one.action_masks()[None], rng)[0])
+            step = many.step(legal_choices(many.decisions().action_masks(), rng), True)
+            paid.append([reward, *step.reward])
+            if over:
+                one.reset()
+        return np.array(paid)
+
+    move_by_move = rewards(record=True)
+    if against == "greedy":
+        monkeypatch.setattr(one_seat, "gather_actions", lambda *_: pytest.fail("asked"))
+    assert rewards(record=False) == pytest.approx(move_by_move, abs=1e-12)
+    assert np.count_nonzero(move_by_move) > move_by_move.size / 2
+
+
 @pytest.mark.parametrize("build", [make, partial(make_vec, 2)])
 def test_luck_is_removed_from_the_margin_only(build):
     with pytest.raises(ValueError, match='remove_luck needs reward="margin"'):
