@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 STEPS = {
     "Golf-v0": ("gymnasium_loop", "golf_agents:Golf-v0", {}),
     "Golf-v0 against ppo-v1": ("gymnasium_loop", "golf_agents:Golf-v0", {"opponents": "ppo-v1"}),
+    "Golf-v0, remove_luck": ("gymnasium_loop", "golf_agents:Golf-v0", {"remove_luck": True}),
     "Golf-v0 vector, 1,024": ("gymnasium_vector", 1024, {}),
     "GolfVecEnv and its masks": ("sb3_vector", 1024, {}),
     "BatchEnv, 1,024": ("batch", 1024, {}),
@@ -26,7 +27,8 @@ STEPS = {
     "champion's decisions": ("champion", 256, {}),
 }
 EVAL = ["-m", "golf_cli", "eval", "ppo-v0", "greedy", "--json", "--games"]
-PARTS = ("steps", "eval", "cold", "scaling")
+DEMO = ["-m", "golf_cli", "train", "demo", "--out", "run"]
+PARTS = ("steps", "eval", "demo", "cold", "scaling")
 
 Environment = dict[str, str]
 
@@ -120,6 +122,14 @@ def compare_eval(sides: list[Environment], repeats: int) -> None:
     in_turns("golf eval ppo-v0 greedy, 2,000 games, s", measure, repeats, ".1f")
 
 
+def compare_demo(sides: list[Environment], repeats: int) -> None:
+    def measure(side: int, *changes: str) -> float:
+        return footprint.run([*DEMO, *changes], **sides[side]).processor_seconds
+
+    measure(0, "--set=steps=1"), measure(1, "--set=steps=1")  # to warm the caches
+    in_turns("golf train demo, s", measure, repeats, ".1f")
+
+
 def compare_cold_starts(sides: list[Environment], repeats: int) -> None:
     for name, code in footprint.FIRST_STEPS.items():
 
@@ -147,6 +157,8 @@ def main() -> None:
         compare_steps(sides, args.rounds, args.seconds, old)
     if "eval" in args.only:
         compare_eval(sides, args.repeats)
+    if "demo" in args.only:
+        compare_demo(sides, args.repeats)
     if "cold" in args.only:
         compare_cold_starts(sides, args.repeats)
     if "scaling" in args.only:

@@ -1,8 +1,10 @@
 import pytest
 
+from golf_agents import load
 from golf_env import Rules
 from golf_train import load_config
 from golf_train.config import shipped_configs
+from golf_train.config.resolving import with_network_of_init
 
 TOML = "# café\nsteps = 1_000\n\n[rules]\nnum_players = 3\n\n[ppo]\ngamma = 1\n"
 
@@ -152,3 +154,11 @@ def test_a_key_reaches_into_a_table_of_options():
 def test_one_cards_value_is_added_to_those_of_the_config(values):
     config = load_config({"rules": {"card_values": values}}, ["rules.card_values.k=5"])
     assert config.rules["card_values"] == {"3": -5, "K": 5}
+
+
+def test_the_demo_takes_the_size_of_the_network_that_it_starts_from_unless_one_is_chosen():
+    start = load("ppo").checkpoint_for(Rules()).header
+    assert start.network.hidden != load_config("demo").network.hidden
+    assert with_network_of_init(load_config("demo"), start).network == start.network
+    with pytest.raises(ValueError, match="the config's network must be that of"):
+        with_network_of_init(load_config("demo", {"network.hidden": [64, 64]}), start)

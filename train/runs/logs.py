@@ -3,6 +3,7 @@
 import csv
 import io
 import threading
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from golf_train.config import Config
 Row: TypeAlias = dict[str, float]
 CURVES = ("eval/margin", "eval/win_rate", "eval/regret")  # what a learning curve draws
 _ENDS = ("", "_low", "_high")  # of the columns of a figure and its interval
+_SECONDS_BETWEEN_CURVES = 60  # Drawing one takes about a second.
 
 
 def columns(name: str, estimate: Estimate) -> Row:
@@ -36,6 +38,8 @@ class Logs:
         self._folder, self._start, self._against = folder, steps, printable(against)
         self._events: Any = None
         self._failed: set[str] = set()
+        self._undrawn: list[Row] | None = None
+        self._drawn_at = time.monotonic()
         self.bar = ProgressBar("training", config.steps, steps, shown)
         self.bar.start()
         self._excepthook, threading.excepthook = threading.excepthook, self._thread_failed
@@ -63,7 +67,7 @@ class Logs:
             self.bar.say(f"{row['steps']:>10,} steps: {margin}, {more}")
 
     def write(self, history: list[Row], draw: bool) -> None:
-        """Write the CSV anew, and the learning curve if asked to."""
+        """Write the CSV anew. With `draw`, the learning curve follows: now, or as the run ends."""
         text = io.StringIO()
         writer = csv.DictWriter(text, list({name: None for row in history for name in row}))
         writer.writeheader()
@@ -71,17 +75,24 @@ class Logs:
         with self._writing(HISTORY_FILE) as path:
             write_atomically(path, text.getvalue().encode())
         if draw:
-            rows = [row for row in history if "eval/margin" in row]
-            with self._writing(CURVE_FILE) as path:
-                write_atomically(path, _curve(rows, self._against))
+            self._undrawn = [row for row in history if "eval/margin" in row]
+            if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
+                self._draw()
 
     def close(self) -> None:
-        """Give the terminal back."""
+        """Give the terminal back, and bring the learning curve up to date."""
         self.bar.stop()
         if self._events is not None:
             with self._writing(TENSORBOARD_FOLDER):
                 self._events.close()
         threading.excepthook = self._excepthook
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._undrawn is not None:
+            with self._writing(CURVE_FILE) as path:
+                write_atomically(path, _curve(self._undrawn, self._against))
+                self._undrawn, self._drawn_at = None, time.monotonic()
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[Path]:

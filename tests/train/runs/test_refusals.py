@@ -71,7 +71,7 @@ def test_a_name_that_is_both_a_file_and_a_shipped_config_is_refused(name, tmp_pa
     (tmp_path / name).write_text("steps = 7")
     with pytest.raises(ValueError, match=f"write ./{name} or shipped:demo"):
         load_config("demo")
-    assert (load_config(f"./{name}").steps, load_config("shipped:demo").steps) == (7, 1_500_000)
+    assert (load_config(f"./{name}").steps, load_config("shipped:demo").steps) == (7, 1_250_000)
 
 
 def test_a_file_named_exploit_does_not_change_the_best_response(tmp_path, monkeypatch):
