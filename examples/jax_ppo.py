@@ -12,7 +12,7 @@ from pgx.experimental import auto_reset
 import golf_agents
 from golf_env import jax_v0
 
-TABLES, ROLLOUT, MINIBATCHES, EPOCHS, HIDDEN = 512, 16, 16, 2, (64, 64)
+TABLES, ROLLOUT, MINIBATCHES, EPOCHS, HIDDEN = 512, 16, 16, 2, (128, 64)
 RATE, LAMBDA, CLIP, ENTROPY = 3e-3, 0.65, 0.2, 0.025
 
 env = jax_v0.env(num_rounds=1)  # Rounds are independent, so one teaches most of the game.
@@ -122,7 +122,7 @@ def best_actions(weights: list, observations, masks):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=6_000_000, help="for each seed")
+    parser.add_argument("--steps", type=int, default=8_000_000, help="for each seed")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--games", type=int, default=2000, help="for each seed, in the comparison")
     args = parser.parse_args()
