@@ -20,11 +20,12 @@ SLOW_TOO := -m ''
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
-	@$(BIN)/golf train demo --out $(DEMO) $(if $(wildcard $(DEMO)/config.toml),--resume) >/dev/null
+	@$(BIN)/golf train $(if $(wildcard $(DEMO)/config.toml),$(DEMO)/config.toml --resume,demo) \
+		--out $(DEMO) >/dev/null
 	@$(BIN)/golf eval $(DEMO) greedy --games 2000 --no-luck
 	@echo
 	@$(BIN)/golf grade $(DEMO) --rounds 2000
-	@printf '%s\n' '' 'Next, run `source $(BIN)/activate`, and play it: golf play $(DEMO)' \
+	@printf '%s\n' '' 'Next, run `source $(BIN)/activate`, and play it: golf play $(DEMO) --web' \
 		'See its worst moves: golf grade $(DEMO) --verbose' \
 		'Try an algorithm of your own, against optimal play: docs/own_code.md'
 
@@ -92,7 +93,7 @@ $(ENVIRONMENTS:=/pyvenv.cfg): always
 	@$(PYTHON) .ci/prepare-venv $(@D)
 
 .venv/.train .venv/.dev: .venv/pyvenv.cfg pyproject.toml constraints.txt
-	$(BIN)/python -m pip install -q -c constraints.txt -e '.[$(subst .,,$(@F))]'
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[$(subst .,,$(@F)),web]'
 	touch $@
 
 # What the floors depend on is left free, as it is for a user.

@@ -32,28 +32,46 @@ def ranking(options: Sequence[ActionValue]) -> str:
 
 def summary(moves: Sequence[Move], seat: int) -> str:
     """List a seat's costliest mistakes in a finished game, and split its result by luck."""
-    totals = moves[-1].after.totals
-    margin = margins(np.array(totals))[seat]
+    heading, *advice = review_heading(moves, seat)
+    lines = [paragraph(heading), *(f"  {line}" for line in advice)]
+    for move in costliest_mistakes(moves, seat):
+        number, grid = len(move.view.round_scores) + 1, describe_grid(move.view.grids[seat])
+        lines.append(paragraph(f"Round {number}, with {grid}: {cost_in_words(move)}", "- "))
+    return "\n".join([*lines, "", paragraph(verdict(moves, seat))])
+
+
+def costliest_mistakes(moves: Sequence[Move], seat: int) -> list[Move]:
+    """Return the few moves by which a seat gave up most."""
+    mistakes = [move for move in moves if move.view.seat == seat and move.cost[0] > _TRIFLE]
+    return sorted(mistakes, key=lambda move: -move.cost[0])[:_WORST_MOVES]
+
+
+def review_heading(moves: Sequence[Move], seat: int) -> list[str]:
+    """Say what the judge found. If there was none, a second line says how to get one."""
+    if not moves[0].options:
+        reason, advice = why_no_judge(moves[0].view.rules)
+        return [f"Your moves were not rated, as {reason}. For that,", advice]
+    if costliest_mistakes(moves, seat):
+        return ["Your costliest mistakes:"]
+    return ["The judge found no mistakes."]
+
+
+def cost_in_words(move: Move) -> str:
+    """Say what was played, what was better, and what that cost."""
+    points, chance = move.cost
+    wins = "" if chance is None else f", and {max(chance, 0):.1%} of the game"
+    return (
+        f"you chose to {describe_action(move.view, move.action)}. "
+        f"Better: {move.options[0].description}. "
+        f"Cost: {points:.1f} points{wins}."
+    )
+
+
+def verdict(moves: Sequence[Move], seat: int) -> str:
+    """Split a seat's final margin into luck and play."""
+    margin = margins(np.array(moves[-1].after.totals))[seat]
     luck = sum(move.luck[seat] for move in moves)
-    own = [move for move in moves if move.view.seat == seat]
-    worst = sorted((m for m in own if m.cost[0] > _TRIFLE), key=lambda m: -m.cost[0])
-    if not own[0].options:
-        reason, advice = why_no_judge(own[0].view.rules)
-        lines = [paragraph(f"Your moves were not rated, as {reason}. For that,"), f"  {advice}"]
-    else:
-        lines = ["Your costliest mistakes:" if worst else "The judge found no mistakes."]
-    for move in worst[:_WORST_MOVES]:
-        view, (points, chance) = move.view, move.cost
-        wins = "" if chance is None else f", and {max(chance, 0):.1%} of the game"
-        mistake = (
-            f"Round {len(view.round_scores) + 1}, with {describe_grid(view.grids[seat])}: "
-            f"you chose to {describe_action(view, move.action)}. "
-            f"Better: {move.options[0].description}. "
-            f"Cost: {points:.1f} points{wins}."
-        )
-        lines.append(paragraph(mistake, "- "))
-    verdict = (
+    return (
         f"You finished {abs(margin):.1f} points {'ahead of' if margin >= 0 else 'behind'} the "
         f"others' mean. Luck made {luck:+.1f} of that margin, and play about {margin - luck:+.1f}."
     )
-    return "\n".join([*lines, "", paragraph(verdict)])

@@ -217,7 +217,7 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         """Return tables for a notebook. They bring no styles, which would change its whole page."""
-        from golf_agents.reports.page import fill
+        from golf_agents.reports.templating import fill
 
         return fill("notebook.html", document=self.document())
 

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Self
 
 import numpy as np
 
 from golf_agents.play.turns import choices_of, gather_actions
-from golf_agents.players.base import Agent, check_agents
+from golf_agents.players.base import Agent, CheckedAgent, check_agents
 from golf_agents.players.plain import in_person, plays_one_game_at_a_time
 from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED
 from golf_env.recording import record_game, walk
+from golf_env.support import BadValue
 
 PERSON = "you"
 
@@ -22,8 +24,8 @@ class Exhibition:
 
     def __init__(self, game: Game, agents: Mapping[int, Agent], seed: int) -> None:
         check_agents(agents.values(), game.rules)
-        seeds = np.random.default_rng(seed).integers(2**63, size=game.rules.num_players)
-        self._game = game
+        self._game, self._given, self._rng = game, agents, np.random.default_rng(seed)
+        seeds = self._rng.integers(2**63, size=game.rules.num_players)
         self.agents = {
             seat: in_person(agent).seeded(int(seeds[seat])) for seat, agent in agents.items()
         }
@@ -53,6 +55,10 @@ class Exhibition:
             next(games)
         return table
 
+    def rematch(self) -> Self:
+        """Begin another game of the same players, with other cards."""
+        return self.deal(self._game.rules, self._given, int(self._rng.integers(2**63)))
+
     @property
     def to_move(self) -> int:
         """The seat that decides next."""
@@ -76,6 +82,14 @@ class Exhibition:
         """Return the action of the agent that is to move."""
         tables, mover = self._game.tables, np.array([self.to_move])
         return int(gather_actions(tables, tables.everyone, mover, self.agents, None)[0])
+
+    def probabilities(self) -> list[float] | None:
+        """Return the chance of each action by the mover's policy, if it is one without memory."""
+        agent, tables = self.agents[self.to_move], self._game.tables
+        if isinstance(agent, CheckedAgent) and not agent.remembers:
+            with suppress(BadValue):  # It is no policy, or fails again when it is asked to move.
+                return list(agent.probabilities(tables.decisions(tables.everyone))[0].tolist())
+        return None
 
     def play(self, action: int) -> None:
         """Play an action, or raise `IllegalAction`."""

@@ -5,15 +5,14 @@ import io
 import math
 import warnings
 from collections.abc import Callable
-from importlib import resources
 from typing import Any
 
-import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from golf_agents.reports.document import Column, Document, Section
+from golf_agents.reports.templating import fill
 from golf_agents.statistics import Estimate
 from golf_env.support import printable
 
@@ -25,14 +24,6 @@ _STYLE: Any = {
     "font.size": 9,
 }
 _LONGEST_LABEL = 44
-
-
-def fill(template: str, **values: Any) -> str:
-    """Fill one of this folder's templates, in which all text stays text."""
-    source = resources.files(__package__).joinpath(template).read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["printable"] = printable
-    return environment.from_string(source).render(values)
 
 
 def to_html(document: Document) -> str:

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, replace
 
 from golf_agents.play.review import Move
 from golf_agents.players.champion import ActionValue
-from golf_env import Record
+from golf_agents.reports.templating import card_points, fill, page_scene
+from golf_env import Record, Rules
 from golf_env.recording import walk
 from golf_env.rendering import Scene, Secrets, describe_move, round_end_scene, scene_of
 from golf_env.support import printable
@@ -20,6 +21,7 @@ class Frame:
 
     scene: Scene
     round_over: bool = False
+    mover: int | None = None
     played: int | None = None
     options: Sequence[ActionValue] = ()
 
@@ -37,7 +39,7 @@ def frames_of(record: Record, moves: Iterable[Move], reveal: bool) -> Iterator[F
             f"{names[move.view.seat]} {describe_move(move.view, move.action, move.after)}"
         )
         scene = round_end_scene(move.after, names) if ended else after
-        yield Frame(replace(scene, caption=told), ended, move.action, move.options)
+        yield Frame(replace(scene, caption=told), ended, move.view.seat, move.action, move.options)
         if ended:
             yield Frame(scene if move.after.to_move is None else after, move.after.to_move is None)
 
@@ -60,14 +62,16 @@ def to_gif(frames: Sequence[Frame], seconds: float) -> bytes:
     return data.getvalue()
 
 
-def to_page(frames: Sequence[Frame], judge: str | None) -> str:
+def to_page(frames: Sequence[Frame], rules: Rules, judge: str | None) -> str:
     """Return a page that steps through the frames by keyboard, and loads nothing."""
-    from golf_agents.reports.page import fill
-
-    shown, chances = [asdict(frame) for frame in frames], _win_chances(frames)
-    chances = chances if judge and all(chances) else []
+    chances = _win_chances(frames)
     return fill(
-        "replay.html", frames=shown, chances=chances, names=frames[0].scene.names, judge=judge
+        "replay.html",
+        frames=[asdict(frame) | {"scene": page_scene(frame.scene)} for frame in frames],
+        chances=chances if judge and all(chances) else [],
+        points=card_points(rules),
+        names=frames[0].scene.names,
+        judge=judge,
     )
 
 

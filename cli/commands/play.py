@@ -1,12 +1,11 @@
-"""`golf play`: sets up or resumes a game, and saves it after every move."""
+"""`golf play`: sets up or resumes a game, for the terminal or the browser."""
 
-import itertools
-import os
 import re
 import shlex
 import signal
-import warnings
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +19,7 @@ from golf_cli.output import INTERRUPTED, announce_compiling
 
 if TYPE_CHECKING:
     from golf_agents.play import Exhibition
-    from golf_env import Record
+    from golf_cli.session import Session
 
 
 def play(
@@ -34,56 +33,70 @@ def play(
     ] = None,
     resume: Annotated[Path | None, Option(metavar="FILE", help="Go on with a saved game.")] = None,
     judge: shared.Judge = None,
+    web: Annotated[bool, Option("--web", help="Play in a browser.")] = False,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="For --web. By default, any free port.")
+    ] = None,
+    no_open: Annotated[
+        bool, Option("--no-open", help="For --web: print the address, and open no browser.")
+    ] = False,
 ) -> None:
-    """Play against agents in the terminal."""
+    """Play against agents, in the terminal or in a browser."""
     from golf_agents.play import judge_for
-    from golf_cli.session import Session
+    from golf_cli.session import Session, free_name
     from golf_env.support import seed_or_random
 
+    if not web and (port or no_open):
+        raise BadOption("--port and --no-open are for a game in the browser; add --web")
     if save and save.exists() and not (resume and resume.exists() and save.samefile(resume)):
         raise BadOption(f"{save} exists; use --resume {save} to go on with it, or another name")
-    check_files(agents=[*(opponents or []), judge], updates=[save or resume or _free_name()])
-    announce_compiling()
+    check_files(agents=[*(opponents or []), judge], updates=[save or resume or free_name()])
     if resume and changes:
         raise BadOption("a saved game has its own rules; leave out --set")
+    converse = _browser(port, no_open) if web else _terminal()
+    announce_compiling()
     if resume:
         table = _resume(resume, opponents or [], seed_or_random(seed))
     else:
         table = _deal(opponents or [], changes, seed_or_random(seed))
-    session = Session(table, judge_for(table.record.rules, judge))
-
-    path = save or resume or _free_name()  # Another game may have begun while this one loaded.
-
-    def keep(record: "Record") -> None:
-        try:
-            record.save(path)
-        except OSError as error:
-            problem = f"cannot save to {path}: {error.strerror}; trying again after each move"
-            warnings.warn(problem, stacklevel=1)
+    rater = judge_for(table.record.rules, judge)
+    # Another game may have taken the free name while this one loaded.
+    session = Session(table, rater, save or resume or free_name())
 
     for name in ("SIGTERM", "SIGHUP"):  # These end the game as Ctrl-C does.
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
     interrupted = False
     try:
-        session.run(keep)
+        converse(session)
     except KeyboardInterrupt:
         interrupted = True
     finally:
-        session.record.save(path)
-        again = shlex.join(["golf", "play", *(opponents or []), "--resume", str(path)])
-        replay = shlex.join(["golf", "watch", str(path), "--html", "game.html"])
-        advice = f"To replay it:\n  {replay}" if table.over else f"To go on:\n  {again}"
+        session.save()
+        path, where = str(session.path), ["--web"] if web else []
+        again = shlex.join(["golf", "play", *(opponents or []), *where, "--resume", path])
+        replay = shlex.join(["golf", "watch", path, "--html", "game.html"])
+        advice = f"To replay it:\n  {replay}" if session.table.over else f"To go on:\n  {again}"
         with suppress(OSError):  # The terminal may be gone.
             print(f"\nSaved. {advice}")
     if interrupted:
         raise typer.Exit(INTERRUPTED)
 
 
-def _free_name() -> Path:
-    numbered = (f"golf-game-{number}.json" for number in itertools.count(2))
-    names = itertools.chain(["golf-game.json"], numbered)
-    return Path(next(name for name in names if not os.path.lexists(name)))
+def _terminal() -> Callable[["Session"], None]:
+    from golf_cli.terminal import play_in_terminal
+
+    return play_in_terminal
+
+
+def _browser(port: int | None, no_open: bool) -> Callable[["Session"], None]:
+    """Take the port now, so that one that is in use leaves no game behind."""
+    from golf_env.support import require_extra
+
+    require_extra("web", "golf play --web")
+    from golf_cli.web.server import listen, serve
+
+    return partial(serve, listener=listen(port or 0), open_browser=not no_open)
 
 
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":

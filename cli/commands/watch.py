@@ -46,10 +46,11 @@ def watch(
         raise BadOption(f"there is no record {agents[0]!r}; to watch agents, name two to four")
     else:
         record = Record.load(agents[0])
-    rater = judge_for(record.rules, judge) if html else None
+    rules = record.rules
+    rater = judge_for(rules, judge) if html else None
     name = rater.name if rater else None
     if html and not rater:
-        reason, advice = why_no_judge(record.rules)
+        reason, advice = why_no_judge(rules)
         warnings.warn(f"the page rates no moves, as {reason}; for that, {advice}", stacklevel=1)
     frames = replay.frames_of(record, review_game(record, rater), reveal)
 
@@ -65,7 +66,7 @@ def watch(
     write_all(
         {
             save: record.save,
-            html: lambda path: write_atomically(path, replay.to_page(kept(), name).encode()),
+            html: lambda path: write_atomically(path, replay.to_page(kept(), rules, name).encode()),
             gif: lambda path: write_atomically(path, replay.to_gif(kept(), delay)),
         }
     )

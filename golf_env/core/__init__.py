@@ -1,6 +1,7 @@
 """The game as plain values: rules, cards, actions, views and the layout of observations."""
 
 from golf_env.core.actions import as_action, as_actions, refusal
+from golf_env.core.cards import NAMES
 from golf_env.core.deck_checks import check_deal, check_deck, check_present
 from golf_env.core.deck_rules import CardValueChanges
 from golf_env.core.observation import (

@@ -12,6 +12,7 @@ _MODULES = {
     "export": ("onnx", "onnxscript", "onnxruntime", *_TRAIN),
     "openspiel": ("pyspiel",),
     "jax": ("jax",),
+    "web": ("flask", "waitress"),
     "minari": ("minari", "h5py"),
 }
 

@@ -1,0 +1,140 @@
+// Shows the server's game, and sends it the player's wishes. It knows none of the rules.
+const OPPONENTS_PAUSE = 1100;  // milliseconds before each move of an opponent
+const KEYS = { d: DRAW, t: TAKE, x: DISCARD };
+const GONE = "The server has stopped. Your game is saved: the terminal says how to go on.";
+const FAILED = "An agent has failed. Your game is saved: the terminal says what went wrong.";
+const UNSAVED = "The game cannot be saved just now: the terminal says why.";
+
+let game = null;  // as the server last told it
+let seenRoundEnd = null;  // the position at which the player went on to the next round
+let hinting = false, sending = false, timer = null;
+let requests = Promise.resolve();  // They go one by one, so that no answer overtakes another.
+
+const catchUp = () => requests = requests.then(() => fetchGame());
+
+// A wish names the position that it is for. The server answers a stale one with the game as it is.
+function send(wish) {
+  if (sending) return;
+  sending = true;
+  const body = JSON.stringify({ position: game.position, ...wish });
+  requests = requests.then(() => fetchGame({ method: "POST", body })).finally(() => sending = false);
+}
+
+async function fetchGame(request) {
+  let answer;
+  try {
+    answer = await (await fetch("game", request)).json();
+  } catch {
+    return stop(GONE);
+  }
+  if (answer.failed) return stop(FAILED);
+  const changed = answer.position !== game?.position;
+  game = answer;
+  showProblem(game.saved ? "" : UNSAVED);
+  if (changed) show();
+  awaitOpponent();
+}
+
+function stop(reason) {
+  clearTimeout(timer);
+  if (byId("problem").textContent !== FAILED) showProblem(reason);
+}
+
+function showProblem(text) {
+  byId("problem").textContent = text;
+  byId("problem").hidden = !text;
+}
+
+const atRoundEnd = () => game.round_end !== null && seenRoundEnd !== game.position;
+
+// A tab that nobody is looking at lets no opponent move.
+function awaitOpponent() {
+  clearTimeout(timer);
+  if (atRoundEnd() || game.options.length || document.hidden) return;
+  timer = setTimeout(() => send({ wish: "opponent" }), OPPONENTS_PAUSE);
+}
+
+function choices() {
+  const best = game.advice ? game.advice.action : game.options[0]?.action;
+  return Object.fromEntries(game.options.map(({ action, description, margin }) => {
+    const mark = { action, description };
+    if (hinting && action === best) Object.assign(mark, { style: "best", badge: "try" });
+    if (hinting && !game.advice) mark.badge = signed(margin, 1);
+    return [action, mark];
+  }));
+}
+
+function show() {
+  const ended = atRoundEnd(), scene = ended ? game.round_end : game.scene;
+  const latest = (ended || !game.round_end) && game.latest || {};
+  const focused = document.activeElement;
+  byId("heading").textContent = scene.heading;
+  byId("latest").textContent = latest.text ?? "";
+  byId("prompt").textContent = ended ? scene.caption : game.prompt;
+  byId("seats").replaceChildren(drawTable(scene, game.seat, ended ? {} : choices(), latest));
+  byId("scores").replaceChildren(drawScores(scene));
+  byId("go-on").textContent = game.review ? "New game" : "Next round";
+  byId("go-on").hidden = !ended;
+  byId("hint").hidden = ended;
+  showAnalysis(ended);
+  showReview(game.review);
+  // Drawing anew took the keyboard's focus away, unless it was elsewhere on the page.
+  if (focused === document.body || !focused.isConnected || focused.hidden) {
+    (ended ? byId("go-on") : document.querySelector("[data-action]"))?.focus({ preventScroll: true });
+  }
+}
+
+function showAnalysis(ended) {
+  byId("hint").setAttribute("aria-pressed", hinting);
+  byId("hints").hidden = !hinting || ended || !game.options.length;
+  if (game.options.length) byId("options").replaceChildren(game.advice?.text ?? drawOptions(game.options));
+  byId("thinking").hidden = !game.thoughts.length;
+  byId("thoughts").replaceChildren(...game.thoughts.toReversed().flatMap(({ text, options, played }) =>
+    [element("h3", "", text), drawOptions(options, played)]));
+}
+
+function showReview(review) {
+  byId("review").hidden = !review;
+  byId("verdict").textContent = review?.verdict ?? "";
+  byId("review-heading").textContent = review?.heading ?? "";
+  byId("mistakes").replaceChildren(...(review?.mistakes ?? []).map(({ scene, played, better, text }) => {
+    const marks = {
+      [played]: { style: "played", badge: "played" },
+      [better]: { style: "better", badge: "better" },
+    };
+    return element("figure", "", element("figcaption", "", text), drawTable(scene, game.seat, marks));
+  }));
+}
+
+function goOn() {
+  if (game.review) return send({ wish: "new game" });
+  seenRoundEnd = game.position;
+  show();
+  awaitOpponent();
+}
+
+function toggleHint() {
+  hinting = !hinting;
+  show();
+}
+
+document.addEventListener("click", event => {
+  const button = event.target.closest("button");
+  if (!game || !button || event.detail > 1) return;  // The second half of a double click is none.
+  if (button.id === "hint") toggleHint();
+  else if (button.id === "go-on") goOn();
+  else send({ wish: "move", action: Number(button.dataset.action) });
+});
+
+document.addEventListener("keydown", event => {
+  if (event.repeat && (event.key === "Enter" || event.key === " ")) event.preventDefault();
+  if (event.repeat || event.altKey || event.ctrlKey || event.metaKey) return;
+  const key = event.key.toLowerCase();
+  const action = /^[1-9]$/.test(key) ? FIRST_SLOT + Number(key) - 1 : KEYS[key];
+  const selector = { h: "#hint", n: "#go-on" }[key] ?? `[data-action="${action}"]`;
+  document.querySelector(`${selector}:not([hidden])`)?.click();
+});
+
+document.addEventListener("visibilitychange", catchUp);
+window.addEventListener("focus", catchUp);
+catchUp();

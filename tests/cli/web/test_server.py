@@ -1,0 +1,200 @@
+"""What the server of `golf play --web` tells, to whom, and what it refuses."""
+
+import http.client
+import json
+import socket
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from command_line import golf
+from web_table import served
+
+from golf_agents import load
+from golf_agents.play import Exhibition, judge_for
+from golf_cli.session import Session
+from golf_cli.web.server import MAX_BODY_BYTES, make_app
+from golf_env import Record, Rules
+from golf_env.engine import Game
+from golf_env.recording import walk
+
+RULES = Rules(num_rounds=1)
+GAME = "/secret/game"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def client_at(deck=None, path="game.json", dealer=1, opponent="ppo"):
+    game = Game(RULES, 0)
+    game.begin(dealer, [] if deck is None else [deck])
+    session = Session(Exhibition(game, {1: load(opponent)}, 0), judge_for(RULES), Path(path))
+    return make_app(session, "secret", pytest.fail).test_client()
+
+
+def step(client, state):
+    """Let the mover act. The person draws, and covers a face-down card."""
+    wish = {"wish": "opponent"}
+    if actions := [option["action"] for option in state["options"]]:
+        cards = [card for row in state["scene"]["grids"][0] for card in row]
+        down = [3 + slot for slot, (_, face_up) in enumerate(cards) if not face_up]
+        wish = {"wish": "move", "action": 0 if 0 in actions else down[0]}
+    answer = client.post(GAME, json={"position": state["position"], **wish})
+    assert answer.status_code == 200
+    return answer
+
+
+def transcript(deck):
+    """Return the bytes of each answer, and the game's record."""
+    client = client_at(deck)
+    answers = [client.get("/secret/"), client.get(GAME)]
+    while not answers[-1].json["review"]:
+        answers.append(step(client, answers[-1].json))
+    return [answer.data for answer in answers], Record.load("game.json")
+
+
+def first_sight(record, place):
+    """Return the number of the move that shows the person the card at a place in the deck."""
+    games = walk(record)
+    game, stock_top, in_hand = next(games), 13, None
+    for number, action in enumerate(record.actions):
+        mover, view = game.to_move, game.view(game.to_move)
+        shown = {in_hand}
+        in_hand = None
+        if action == 0:
+            in_hand, stock_top = stock_top, stock_top + 1
+            shown = {in_hand} if mover == 0 else set()
+        elif action >= 3 and view.grids[mover][action - 3] < 0:
+            shown.add(6 * mover + action - 3)
+        next(games)
+        if game.to_move < 0:
+            shown |= set(range(12))
+        if place in shown:
+            return number
+    return None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_games_that_differ_in_hidden_cards_send_the_same_bytes_until_one_shows(seed):
+    deck = np.random.default_rng(seed).permutation(np.arange(13).repeat(4))
+    answers, record = transcript(deck.tolist())
+    # Each card of the grids and of the stock's top changes places with one that is never drawn.
+    for place in (*range(12), *range(13, 19)):
+        other, spare = deck.copy(), next(n for n in range(51, 40, -1) if deck[n] != deck[place])
+        other[[place, spare]] = other[[spare, place]]
+        changed, _ = transcript(other.tolist())
+        if (move := first_sight(record, place)) is None:
+            assert changed == answers
+        else:
+            same = 2 + move  # The page and the deal come before the first move.
+            assert changed[:same] == answers[:same] and changed[same] != answers[same]
+
+
+def test_an_opponents_move_comes_with_its_probabilities_and_the_judges_values():
+    client = client_at(dealer=0)
+    view = Exhibition.resume(Record.load("game.json"), {}, 0).view(1)
+    (thought,) = step(client, client.get(GAME).json).json["thoughts"]
+    chances = load("ppo").probabilities(load("ppo").on_turn(view))[0]
+    expected = [(x.action, x.margin, chances[x.action]) for x in load("champion").analyse(view)]
+    assert [(x["action"], x["margin"], x["probability"]) for x in thought["options"]] == expected
+
+    client = client_at(dealer=0, path="other.json", opponent="greedy")
+    (thought,) = step(client, client.get(GAME).json).json["thoughts"]
+    assert "probability" not in thought["options"][0]
+
+
+def request(**fields):
+    return json.dumps({"position": "1.0", "wish": "move", "action": 3} | fields)
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (request(position="1.1"), 409),
+        (request(action=0), 409),
+        (request(action=2**70), 409),
+        (request(wish="opponent"), 409),
+        (request(wish="new game"), 409),
+        (request(action="3"), 400),
+        (request(action=True), 400),
+        (request(wish="peek"), 400),
+        ("[" * 500, 400),
+        (b"\xff\xfe", 400),
+        ("", 400),
+    ],
+)
+def test_a_stale_illegal_or_malformed_request_changes_nothing_and_gets_the_game(body, status):
+    client = client_at()
+    before, saved = client.get(GAME).json, Path("game.json").read_bytes()
+    answer = client.post(GAME, data=body)
+    assert (answer.status_code, answer.json) == (status, before)
+    assert Path("game.json").read_bytes() == saved
+
+
+def test_the_same_request_twice_plays_one_move():
+    client = client_at()
+    assert [client.post(GAME, data=request()).status_code for _ in range(2)] == [200, 409]
+    assert Record.load("game.json").actions == (3,)
+
+
+def test_a_game_that_cannot_be_saved_says_so_and_is_not_given_up(monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    client = client_at()
+    state = client.get(GAME).json
+    with monkeypatch.context() as patch, pytest.warns(match="No space"):
+        patch.setattr(Record, "save", full)
+        while not state["review"]:
+            state = step(client, state).json
+        again = {"position": state["position"], "wish": "new game"}
+        assert not state["saved"] and client.post(GAME, json=again).status_code == 409
+    assert client.post(GAME, json=again).status_code == 200
+    assert Record.load("game.json").totals == tuple(state["scene"]["totals"])
+
+
+def test_the_server_answers_only_on_loopback_to_its_own_name_and_secret(tmp_path):
+    with served(tmp_path, "greedy") as (_, address):
+        url = urlsplit(address)
+
+        def status(path, body=None, **headers):
+            connection = http.client.HTTPConnection(url.hostname, url.port, timeout=60)
+            connection.request("POST" if body else "GET", path, body, headers)
+            answer = connection.getresponse()
+            assert answer.status == 200 or url.path.encode() not in answer.read()
+            return answer.status
+
+        assert url.hostname == "127.0.0.1" and len(url.path) > 20
+        assert status(url.path) == status(url.path + "game", Host="localhost:1234") == 200
+        for path in "/", "/game", "/guess/game", url.path[:-2] + "/", "/%C3%A9/":
+            assert status(path) == status(path, request()) == 403
+        for path in url.path, url.path + "game":
+            assert status(path, Host="golf.example") == 400
+        assert status(url.path + "game", request(), Host="golf.example") == 400
+        assert status(url.path + "game", " " * MAX_BODY_BYTES + request()) == 413
+        assert Record.load("golf-game.json").actions == ()
+        # A server that listened on every address would have this one of loopback's too.
+        with pytest.raises(OSError):
+            socket.create_connection(("127.0.0.2", url.port), timeout=5)
+
+
+def test_a_port_in_use_is_named_and_leaves_no_file(capfd, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        error = golf(capfd, "play", "--web", "--port", port).error
+    assert f"cannot use port {port}: Address already in use; give another" in error
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_extra_is_named(capfd, monkeypatch):
+    monkeypatch.setitem(sys.modules, "waitress", None)
+    assert 'pip install ".[web]"' in golf(capfd, "play", "--web").error
+
+
+@pytest.mark.parametrize("option", ["--port=8000", "--no-open"])
+def test_an_option_of_the_browser_needs_web(capfd, option):
+    assert "add --web" in golf(capfd, "play", option).error

@@ -1,0 +1,89 @@
+"""`golf play --web` as a process, and its page in Chromium."""
+
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+PATIENCE = 90  # seconds, as a first game may have to compile
+# The page's pauses are there for people.
+_HURRY = "{ const wait = setTimeout; window.setTimeout = (then, ms) => wait(then, ms / 100); }"
+
+
+def _hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A test runner may have it ignored.
+
+
+@contextmanager
+def served(folder, *arguments):
+    """Yield the process, and the address that it has printed."""
+    command = [sys.executable, "-m", "golf_cli", "play", "--web", "--no-open", *arguments]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=folder, preexec_fn=_hear_ctrl_c, **streams) as process:
+        try:
+            found = re.search(r"http://\S+", process.stdout.readline())
+            assert found, process.stderr.read()
+            yield process, found[0]
+        finally:
+            process.kill()
+
+
+class Page:
+    """The page, as a player uses it."""
+
+    def __init__(self, driver, address, width=1100, height=900):
+        self.driver = driver
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": _HURRY})
+        driver.get(address)
+        self.await_turn()
+
+    def find(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def text(self, selector):
+        return self.find(selector)[0].text
+
+    def actions(self):
+        script = "return [...document.querySelectorAll('[data-action]')].map(x => x.dataset.action)"
+        return sorted(map(int, self.driver.execute_script(script)))
+
+    def wait_for(self, condition):
+        from selenium.webdriver.support.wait import WebDriverWait
+
+        WebDriverWait(self.driver, PATIENCE, 0.02).until(lambda _: condition())
+
+    def await_turn(self):
+        """Wait until there is something to choose: a move, or to go on."""
+        self.wait_for(lambda: self.find("[data-action], #go-on:not([hidden])"))
+
+    def position(self):
+        return self.driver.execute_script("return game.position")
+
+    @contextmanager
+    def moving(self):
+        before = self.position()
+        yield
+        self.wait_for(lambda: self.position() != before)
+        self.await_turn()
+
+    def click(self, action):
+        with self.moving():
+            self.find(f"[data-action='{action}']")[0].click()
+
+    def press(self, key):
+        self.driver.switch_to.active_element.send_keys(key)
+
+    def hasty_action(self):
+        """Return a move that ends the round soon: draw, and cover a face-down card."""
+        return int(self.find("button.down")[0].get_attribute("data-action"))
+
+    def finish_round(self):
+        while self.actions():
+            self.click(self.hasty_action())
+
+    def score_card(self):
+        rows = self.find("#scores tr")[1:]
+        return [[int(cell.text) for cell in row.find_elements("tag name", "td")] for row in rows]
