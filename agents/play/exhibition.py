@@ -14,7 +14,6 @@ from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED
 from golf_env.recording import record_game, walk
-from golf_env.support import BadValue
 
 PERSON = "you"
 
@@ -87,7 +86,8 @@ class Exhibition:
         """Return the chance of each action by the mover's policy, if it is one without memory."""
         agent, tables = self.agents[self.to_move], self._game.tables
         if isinstance(agent, CheckedAgent) and not agent.remembers:
-            with suppress(BadValue):  # It is no policy, or fails again when it is asked to move.
+            # It may be no policy. One that fails here fails again in `ask`, which reports it.
+            with suppress(Exception, SystemExit):
                 return list(agent.probabilities(tables.decisions(tables.everyone))[0].tolist())
         return None
 

@@ -44,5 +44,5 @@ class FixedBatches:
 
 
 def _is_from_jax(answer: Any) -> bool:
-    first = answer[0] if isinstance(answer, tuple) and answer else answer
+    first = answer[0] if isinstance(answer, tuple | list) and answer else answer
     return "jax" in sys.modules and isinstance(first, sys.modules["jax"].Array)

@@ -73,9 +73,10 @@ def play(
         interrupted = True
     finally:
         session.save()
-        path, where = str(session.path), ["--web"] if web else []
-        again = shlex.join(["golf", "play", *(opponents or []), *where, "--resume", path])
-        replay = shlex.join(["golf", "watch", path, "--html", "game.html"])
+        path, rated = str(session.path), ["--judge", judge] if judge else []
+        kept = [*(opponents or []), *rated, *(["--web"] if web else [])]
+        again = shlex.join(["golf", "play", *kept, "--resume", path])
+        replay = shlex.join(["golf", "watch", path, *rated, "--html", "game.html"])
         advice = f"To replay it:\n  {replay}" if session.table.over else f"To go on:\n  {again}"
         with suppress(OSError):  # The terminal may be gone.
             print(f"\nSaved. {advice}")

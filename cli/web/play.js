@@ -114,8 +114,10 @@ function goOn() {
 }
 
 function toggleHint() {
+  const { action } = document.activeElement.dataset;
   hinting = !hinting;
   show();
+  document.querySelector(`[data-action="${action}"]`)?.focus({ preventScroll: true });
 }
 
 document.addEventListener("click", event => {

@@ -1,17 +1,20 @@
 """Serves a session on loopback, to whoever knows the secret in its address."""
 
 import logging
+import queue
 import secrets
 import socket
 import threading
 import webbrowser
 from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import flask
-import waitress
 from pydantic import ValidationError
+from waitress.server import create_server
 
 from golf_agents.reports.templating import card_points, fill
 from golf_cli import BadOption
@@ -52,19 +55,24 @@ def listen(port: int) -> socket.socket:
 
 
 def serve(session: Session, listener: socket.socket, open_browser: bool) -> None:
-    """Print the address, and serve until Ctrl-C. If an agent fails, raise its error."""
-    secret, failures, failed = secrets.token_urlsafe(16), list[Exception](), threading.Event()
+    """Print the address, and serve until Ctrl-C. If an agent fails, raise its error.
 
-    def fail(error: Exception) -> None:
-        failures.append(error)
-        failed.set()
+    The server's threads only read and write. This thread answers the requests, one after another,
+    so agents play where they were built, and Ctrl-C reaches them.
+    """
+    secret = secrets.token_urlsafe(16)
+    inbox: queue.Queue[Callable[[], None] | BaseException] = queue.Queue()
+    app = make_app(session, secret, inbox.put)
 
-    # One thread answers all requests, so no two of them change the game at once.
+    def hand_over(*request: Any) -> Any:
+        answer: Future[Any] = Future()
+        inbox.put(lambda: answer.set_result(app(*request)))
+        return answer.result()
+
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    server = waitress.create_server(
-        make_app(session, secret, fail),
+    server = create_server(
+        hand_over,
         sockets=[listener],
-        threads=1,
         max_request_body_size=MAX_BODY_BYTES,
         max_request_header_size=MAX_HEADER_BYTES,
     )
@@ -73,9 +81,14 @@ def serve(session: Session, listener: socket.socket, open_browser: bool) -> None
     print(f"Play at {address}\nCtrl-C stops the server.", flush=True)
     if open_browser:  # A browser for the terminal would not return.
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    while not failed.wait(0.2):  # On Windows, Ctrl-C cannot end a wait.
-        pass
-    raise failures[0]
+    while True:
+        try:
+            job = inbox.get(timeout=0.2)  # On Windows, Ctrl-C cannot end a wait.
+        except queue.Empty:
+            continue
+        if isinstance(job, BaseException):
+            raise job
+        job()
 
 
 def make_app(session: Session, secret: str, fail: Callable[[Exception], None]) -> flask.Flask:
@@ -118,7 +131,7 @@ def make_app(session: Session, secret: str, fail: Callable[[Exception], None]) -
         except Exception as error:
             # The error may name a hidden card, so only the terminal shows it.
             response = flask.jsonify(failed=True)
-            response.call_on_close(lambda error=error: fail(error))  # type: ignore[misc]
+            response.call_on_close(partial(fail, error))
             return response, 500
 
     return app

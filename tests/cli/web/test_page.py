@@ -31,7 +31,9 @@ def test_a_whole_game_by_clicks_and_keys_with_a_reload(tmp_path, browser):  # no
         with page.moving():
             page.press("x")
 
+        page.press(Keys.TAB)
         page.press("h")
+        assert browser.switch_to.active_element.get_attribute("data-action") == str(TAKE)
         assert len(page.find("button .badge")) == 2 and len(page.find(".best")) == 1
         assert "draw from the stock" in page.text("#options")
         assert page.text("#thoughts").splitlines()[1] == "move policy margin wins"

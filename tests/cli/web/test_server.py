@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import signal
 import socket
 import sys
+import urllib.request
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,8 +14,9 @@ import pytest
 from command_line import golf
 from web_table import served
 
-from golf_agents import load
+from golf_agents import AgentError, load
 from golf_agents.play import Exhibition, judge_for
+from golf_agents.players.policy import PolicyAgent
 from golf_cli.session import Session
 from golf_cli.web.server import MAX_BODY_BYTES, make_app
 from golf_env import Record, Rules
@@ -180,6 +183,49 @@ def test_the_server_answers_only_on_loopback_to_its_own_name_and_secret(tmp_path
         # A server that listened on every address would have this one of loopback's too.
         with pytest.raises(OSError):
             socket.create_connection(("127.0.0.2", url.port), timeout=5)
+
+
+BOUND = """
+import sqlite3
+
+
+class Bound:
+    def __init__(self):
+        self.notes = sqlite3.connect(":memory:")  # It works only in this thread.
+
+    def act(self, view):
+        return self.notes.execute("select ?", view.legal_actions[:1]).fetchone()[0]
+"""
+
+
+def test_an_agent_plays_in_the_thread_that_built_it(tmp_path):
+    (tmp_path / "bound.py").write_text(BOUND)
+    with served(tmp_path, "bound.py:Bound", "--judge=champion") as (server, address):
+        state = json.load(urllib.request.urlopen(address + "game"))
+        while not state["thoughts"]:
+            wish = {"wish": "opponent"}
+            if state["options"]:
+                wish = {"wish": "move", "action": state["options"][0]["action"]}
+            body = json.dumps({"position": state["position"], **wish}).encode()
+            state = json.load(urllib.request.urlopen(address + "game", body))
+        server.send_signal(signal.SIGINT)
+        assert "bound.py:Bound --judge champion --web --resume" in server.stdout.read()
+        assert server.wait() == 130
+
+
+@pytest.mark.parametrize("error", [KeyError("oops"), SystemExit(3)])
+def test_a_policy_that_fails_is_reported_as_any_agent_is(error, monkeypatch):
+    def fail(*_):
+        raise error
+
+    game, failures = Game(RULES, 0), []
+    game.begin(0)
+    session = Session(Exhibition(game, {1: load("ppo")}, 0), None, Path("game.json"))
+    monkeypatch.setattr(PolicyAgent, "_logits", fail)
+    client = make_app(session, "secret", failures.append).test_client()
+    with client.post(GAME, data=request(wish="opponent")) as answer:
+        assert (answer.status_code, answer.json) == (500, {"failed": True})
+    assert [type(failure) for failure in failures] == [AgentError]
 
 
 def test_a_port_in_use_is_named_and_leaves_no_file(capfd, tmp_path):
