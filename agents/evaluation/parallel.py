@@ -63,7 +63,8 @@ def _first_result(waiting: deque[Future[Any]]) -> Any:
     """Wait for the first job, unless the process of another dies."""
     pending = set(waiting)
     while waiting[0] in pending:
-        done, pending = wait(pending, return_when=FIRST_COMPLETED)
+        # A wait without end could sleep through a Ctrl-C that came just before it began.
+        done, pending = wait(pending, 0.2, FIRST_COMPLETED)
         for death in (future.exception() for future in done):
             if isinstance(death, BrokenProcessPool):
                 raise death
