@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Generator, Mapping, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import FIRST_COMPLETED, wait
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,9 +54,10 @@ def train_locally(
         return
     with open_workers(count, processes=True) as submit:
         tasks = {submit(attempt, run.config, run.path, keywords): run for run in runs}
-        for task in as_completed(tasks):
-            try:
-                ending = task.result()
-            except BrokenProcessPool:
-                ending = Ending(f"its process died, as for lack of memory. {WORKERS_NEED}")
-            yield tasks[task], ending
+        while tasks:  # A wait without end could sleep through a Ctrl-C.
+            for task in wait(tasks, 0.2, FIRST_COMPLETED).done:
+                try:
+                    ending = task.result()
+                except BrokenProcessPool:
+                    ending = Ending(f"its process died, as for lack of memory. {WORKERS_NEED}")
+                yield tasks.pop(task), ending
