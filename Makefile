@@ -16,7 +16,7 @@ PYTEST := -m pytest -q -n 2 --dist worksteal
 SLOW_TOO := -m ''
 
 .PHONY: demo install test lint test-slow test-unchecked test-oldest test-install \
-	test-pipelines test-jax test-language bench bytecode always
+	test-pipelines test-jax test-language test-windows picture bench bytecode always
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
@@ -66,6 +66,12 @@ test-oldest: .venv-oldest/.ready
 
 test-install: .venv/.dev
 	.ci/check-install $(BIN)/python
+
+test-windows: .venv/.dev
+	.ci/check-windows $(BIN)/python
+
+picture: .venv/.dev
+	PYTHONPATH=tests/support $(BIN)/python docs/take_picture.py
 
 test-pipelines: .venv-pipelines/.ready
 	.ci/loopback .venv-pipelines/bin/python -m pytest -q -m pipelines tests/pipelines

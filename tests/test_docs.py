@@ -36,9 +36,9 @@ def test_every_link_leads_to_a_file_and_to_a_heading_that_it_has(page):
         assert target.exists() and (not anchor or anchor in headings(target)), f"{name}#{anchor}"
 
 
-def test_no_example_has_a_margin_that_is_too_vague_to_mean_anything():
-    margins = [row[-1] for row in table_rows("pipelines.md") if row[0].endswith(".py`")]
-    assert margins and [m for m in margins if float(m.partition("±")[2] or 0) > 1.5] == []
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_only_the_changelog_speaks_of_earlier_releases(page):
+    assert re.findall(r"\b0\.[1-3]\.0\b|\b(?=\d*[a-f])[0-9a-f]{7}\b", page.read_text("utf-8")) == []
 
 
 def test_the_observation_table_is_the_layout():

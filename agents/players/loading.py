@@ -62,7 +62,8 @@ def load(
         house_rules: For `sb3:`, as `from_sb3` takes it.
         ignore_wrappers: For `sb3:`, as `from_sb3` takes it.
         network: For a checkpoint of your own network, its class. Then nothing is imported.
-        transfer: Let a trained policy play under other rules than its own, of the same shape.
+        transfer: Let a trained policy play under other rules than its own, of the same shape. It
+            stays the same function, so a `relations` network keeps its own card points.
 
     An option that the agent has no use for is refused.
     """

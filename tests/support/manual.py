@@ -1,11 +1,14 @@
 """Runs the programs of a manual, today's or a release's, with tiny budgets."""
 
+import _thread
 import io
 import re
 import runpy
 import shlex
 import shutil
+import signal
 import sys
+import urllib.request
 from pathlib import Path
 
 from command_line import golf
@@ -78,10 +81,23 @@ def run_commands(page, readers_runs, folder, monkeypatch, capfd):
         if "def learn" in code:
             Path("mine.py").write_text(code.partition("\nsmall")[0])
             break
+    for code in python_blocks(page):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            Path(named[1]).write_text(code)
+    pages = []
+
+    def look_and_leave(address):
+        try:
+            pages.append(urllib.request.urlopen(address).read())
+        finally:
+            _thread.interrupt_main(signal.SIGTERM)  # `golf play` takes it as Ctrl-C.
+
+    monkeypatch.setattr("webbrowser.open", look_and_leave)
     try:
         for words in commands(page):
-            ran = golf(capfd, *words, *_budget(words).split())
-            assert ran.code == 0, f"golf {shlex.join(words)}: {ran.errors}"
+            ran, web = golf(capfd, *words, *_budget(words).split()), "--web" in words
+            assert ran.code == (130 if web else 0), f"golf {shlex.join(words)}: {ran.errors}"
+            assert not web or b"<title>Golf" in pages.pop()
     finally:
         sys.modules.pop("mine", None)  # Another page has another.
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from golf_train import Config, load_config
+from golf_train.config.loading import shipped_configs
 
 PAGE = Path(__file__).parents[3] / "docs" / "benchmark.md"
 
@@ -12,10 +13,9 @@ def test_each_tasks_config_has_the_budget_the_opponent_and_the_change_on_the_pag
     lines = [line for line in PAGE.read_text("utf-8").splitlines() if line.startswith("|")]
     rows = [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in lines]
     tasks = {row[0]: row[1:4] for row in rows if "million" in row[2] and len(row) == 7}
-    configs = {row[0]: load_config(row[1].split()[2]) for row in rows if "golf sweep" in row[1]}
-    assert len(tasks) == 8 and tasks.keys() == configs.keys()
+    assert tasks.keys() == {name for name in shipped_configs() if name.startswith("task_")}
     for name, (change, steps, opponent) in tasks.items():
-        config, base = configs[name], Config()
+        config, base = load_config(name), Config()
         assert (f"{config.steps / 1e6:g} million", config.eval.against) == (steps, opponent)
         ours, usual = (x.rules | {"observation": x.observation} for x in (config, base))
         usual |= {key: ours[key] for key in ("decks", "initial_flips") if ours["cards"] == 9}
