@@ -37,6 +37,8 @@ class Page:
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": _HURRY})
+        driver.get("about:blank")
+        driver.get_log("browser")  # An earlier page may have missed its server.
         driver.get(address)
         self.await_turn()
 

@@ -74,7 +74,7 @@ def test_a_killed_server_loses_no_move_and_the_terminal_goes_on(
     monkeypatch,
     capfd,
 ):
-    with served(tmp_path, "greedy", "--set", "rules.num_rounds=1") as (server, address):
+    with served(tmp_path, "greedy", "--seed=1", "--set=rules.num_rounds=1") as (server, address):
         page = Page(browser, address)
         for action in FIRST_SLOT, FIRST_SLOT + 1:
             page.click(action)
@@ -84,7 +84,6 @@ def test_a_killed_server_loses_no_move_and_the_terminal_goes_on(
         server.wait()
         page.find(f"[data-action='{DISCARD}']")[0].click()
         page.wait_for(lambda: "The server has stopped" in page.text("#problem"))
-    browser.get_log("browser")
 
     monkeypatch.chdir(tmp_path)
     assert Record.load("golf-game.json").actions[-1] == DRAW
@@ -104,7 +103,7 @@ def test_four_players_with_house_rules_fit_a_narrow_window(tmp_path, browser):  
     (tmp_path / FOLDER).mkdir()
     (tmp_path / FOLDER / "named.py").write_text(NAMED)
     rules = ["cards=9", "jokers=2", "flip_on_discard=true", "final_turn=true", "max_turns=2"]
-    options = [f"--set=rules.{rule}" for rule in (*rules, "num_rounds=1")]
+    options = ["--seed=1", *(f"--set=rules.{rule}" for rule in (*rules, "num_rounds=1"))]
     with served(tmp_path, "greedy", f"{FOLDER}/named.py:Named", "random", *options) as (_, address):
         page = Page(browser, address, width=360)
         assert "cards: 9" in page.text("header") and "final turn" in page.text("header")
@@ -128,7 +127,6 @@ def test_four_players_with_house_rules_fit_a_narrow_window(tmp_path, browser):  
         assert "were not rated" in page.text("#review")
         assert "<img src=x" in page.text("#scores") and not page.find("img")
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
-    browser.get_log("browser")
 
 
 FAILING = """
@@ -154,4 +152,3 @@ def test_a_failing_agent_is_one_message_in_each_place(tmp_path, browser):  # noq
         errors = [line for line in server.stderr if "compiling" not in line]
     assert len(errors) == 1 and "KeyError" in errors[0]
     assert Record.load(tmp_path / "golf-game.json").actions[-1] == DISCARD
-    browser.get_log("browser")
