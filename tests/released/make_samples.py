@@ -1,4 +1,4 @@
-"""Makes `samples_0.3.0/`. Only that release, commit 969d319, may run this: never renew a sample.
+"""Makes `samples_0.4.0/`. Only that release, commit 8dca45d, may run this: never renew a sample.
 
 With that commit installed:
 
@@ -7,53 +7,71 @@ With that commit installed:
 Unlike the tests, it uses that commit's internal modules.
 """
 
-import io
 import json
 import os
 import pickle
 import shlex
 import shutil
+import signal
 import sys
 import tempfile
+import urllib.request
 from contextlib import chdir, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-import gymnasium
 import released_training
 from manual import EXAMPLE_STEPS, commands, python_blocks
-from released_data import FIRST, GAME_KEYS, GAME_OPTIONS, OWN_SWEEP, SECOND, THIRD, plain
-from released_objects import (
-    OBJECTS,
-    aec,
-    dataset,
-    endless_aec,
-    moves_of,
-    on_from_module,
-    on_from_policy,
-    on_from_record,
-    trained,
-)
+from released_data import ARMS_SWEEP, FOURTH, GAME_OPTIONS, THIRD, plain
+from released_objects import OBJECTS, moves_of, on_from_record
 from sb3_contrib import MaskablePPO
+from web_table import served
 
-from golf_agents import load, text_reward, write_dataset
+from golf_agents import load
+from golf_agents.players.policy import PolicyAgent
 from golf_agents.players.shipped import Shipped
-from golf_cli.main import app
 from golf_env import Record
-from golf_train import export, load_config, sweep, to_torch, train
-from golf_train.runs.run import Run
-from golf_train.sb3 import GolfVecEnv
+from golf_train import load_config, sweep, train
+from golf_train.runs.saves import Saves
+from golf_train.sb3 import GolfVecEnv, SelfPlay
 
-SAMPLES = THIRD.samples.resolve()
-RUNS = (
-    "all_seats",
-    "one_seat",
-    "whole_game",
-    "first_defaults",
-    "own_network",
-    "own_algorithm",
-    "recurrent",
-    "champion",
+SAMPLES = FOURTH.samples.resolve()
+RUNS = ("all_seats", "one_seat", "own_algorithm", "champion")
+# The objects that 0.4.0 added, or gave other attributes.
+PICKLES = (
+    "parallel",
+    "pool",
+    "mixed_pool",
+    "seat",
+    "vector",
+    "sb3_vector",
+    "remembering_seat",
+    "recurrent_vector",
+    "unannounced_seat",
+    "unannounced_vector",
+    "unannounced_agent",
+    "remembering_agent",
+    "recurrent_function",
+    "recurrent_network",
+    "function_agent",
+    "view_agent",
+    "text_agent",
+    "sb3_agent",
+    "stacked_sb3_agent",
+    "onnx_agent",
+    "relations_policy",
+    "shipped_ppo_v1",
+    "shipped_champion",
+    "optimal",
+    "own_config",
+    "match",
+    "comparison",
+    "tournament",
+    "grading",
+    "groups",
+    "sweep",
+    "exploitation",
 )
 
 
@@ -64,15 +82,16 @@ def expect(name, value):
 
 @contextmanager
 def stopped_after(saves):
-    save = Run.save
+    save = Saves.save
 
-    def save_and_stop(*arguments):
+    def save_and_stop(*arguments, **keywords):
         nonlocal saves
-        save(*arguments)
+        goes_on = save(*arguments, **keywords)
         if not (saves := saves - 1):
             raise KeyboardInterrupt
+        return goes_on
 
-    with mock.patch.object(Run, "save", save_and_stop), suppress(KeyboardInterrupt):
+    with mock.patch.object(Saves, "save", save_and_stop), suppress(KeyboardInterrupt):
         yield
 
 
@@ -91,22 +110,20 @@ def make_runs():
             train(f"{name}.toml", f"runs/{name}", overwrite=True, progress=False)
         trim(Path("runs", name))
     with tempfile.TemporaryDirectory() as folder:
-        copy = THIRD.copy_of_run("own_algorithm", Path(folder))
+        copy = FOURTH.copy_of_run("own_algorithm", Path(folder))
         train(copy / "config.toml", copy, resume=True, progress=False)
     expect("kept", released_training.BEGINNINGS[-1])
 
 
 def note_runs():
-    """Note what the runs of this release and of those before it play."""
+    """Note what each run plays."""
     played = {}
-    for release in (FIRST, SECOND, THIRD):
-        for name in release.names_in("runs"):
-            run = release.samples / "runs" / name
-            config = load_config(run / "config.toml")
-            agent = load(f"torch:{run}" if config.network.is_own else run, seed=15)
-            rules = config.game_rules
-            seats = {"num_players": rules.num_players, "final_turn": rules.final_turn}
-            played[f"{release} {name}"] = {"rules": seats, "moves": moves_of(agent, **seats)}
+    for name in RUNS:
+        run = SAMPLES / "runs" / name
+        rules = load_config(run / "config.toml").game_rules
+        seats = {"num_players": rules.num_players, "final_turn": rules.final_turn}
+        moves = moves_of(load(run, seed=15), **seats)
+        played[f"{FOURTH} {name}"] = {"rules": seats, "moves": moves}
     expect("runs", played)
 
 
@@ -114,67 +131,51 @@ def make_sweep():
     """Stop a sweep with one run done, one half done and two not begun."""
     shutil.rmtree("sweep", ignore_errors=True)
     with stopped_after(3):
-        sweep("sweep.toml", "sweep", progress=False, **OWN_SWEEP)
+        sweep("sweep.toml", "sweep", progress=False, **ARMS_SWEEP)
     trim(Path("sweep"))
 
 
-def make_exports():
-    with chdir("exports"):
-        export(trained("ppo_stock"), "policy.onnx")  # The graph of an `mlp` is the smallest.
-        export(trained("ppo_stock"), "policy.pt2")
-        export(trained("all_seats"), "model.zip")
-        export(trained("whole_game"), "house_rules.zip")
-        expect("exports", [on_from_policy(load(name)) for name in ("policy.onnx", "sb3:model.zip")])
-        expect("program", on_from_module(to_torch(trained("ppo_stock"))))
-
-
 def make_sb3_models():
-    """These are saved by Stable-Baselines3 itself."""
-    environments = {
-        "golf_v0": gymnasium.make("golf_agents:Golf-v0", observation="raw"),
-        "golf_vec_env": GolfVecEnv(2, seed=0, observation="raw", num_rounds=1),
-    }
-    with chdir("sb3"):
-        for name, env in environments.items():
-            small = {"n_steps": 32, "batch_size": 32, "policy_kwargs": {"net_arch": [2]}}
-            MaskablePPO("MlpPolicy", env, seed=0, **small).learn(64).save(f"{name}.zip")
-        expect("sb3", {name: moves_of(load(f"sb3:{name}.zip")) for name in environments})
+    """Stable-Baselines3 saves these itself. Their spaces record a house rule."""
+    callbacks = {"against_greedy": None, "self_play": SelfPlay(every=32)}
+    played = {}
+    for name, callback in callbacks.items():
+        env = GolfVecEnv(2, seed=0, observation="raw", num_rounds=1, final_turn=True)
+        small = {"n_steps": 32, "batch_size": 32, "policy_kwargs": {"net_arch": [2]}}
+        MaskablePPO("MlpPolicy", env, seed=0, **small).learn(128, callback).save(f"sb3/{name}.zip")
+        played[name] = moves_of(load(f"sb3:sb3/{name}.zip"), final_turn=True)
+    expect("sb3", played)
 
 
-def make_datasets():
-    shutil.rmtree("minari", ignore_errors=True)
-    os.environ["MINARI_DATASETS_PATH"] = str(SAMPLES / "minari")
-    data = dataset()
-    data.save("dataset.npz")
-    data.save_minari("sample-v0")
-    agents = ["champion-v0:objective=margin", "greedy-v0"]
-    write_dataset(agents, 1, "dataset.jsonl", values=True, num_rounds=1, max_turns=2)
-    rows = [json.loads(line) for line in Path("dataset.jsonl").read_text("utf-8").splitlines()]
-    columns = {key: [row[key] for row in rows] for key in rows[0]}
-    expect("text_rewards", text_reward(columns.pop("completion"), **columns))
-
-
-def make_games():
-    def play(keys, *arguments):
-        with mock.patch("sys.stdin", io.StringIO(keys)), mock.patch("sys.stdout", io.StringIO()):
-            app(["play", *map(str, arguments), *GAME_OPTIONS], standalone_mode=False)
-
-    game, finished = Path("game.json"), Path("expected/game.json")
-    for path in (game, finished):
-        path.unlink(missing_ok=True)
-    play(GAME_KEYS + "1\n2\nd\n", "champion-v0", "--save", game, "--set", "rules.num_rounds=3")
-    play(GAME_KEYS * 3, "--resume", game, "--save", finished)
-    for name, env in (("record", aec()), ("endless_record", endless_aec())):
-        env.record().save(f"{name}.json")
-        expect(f"{name}_file", on_from_record(Record.load(f"{name}.json")))
+def make_web_game():
+    """Play into the second round through the page's requests, and stop the server."""
+    Path("web_game.json").unlink(missing_ok=True)
+    options = ["greedy-v0", "--save", "web_game.json", "--set", "rules.num_rounds=2"]
+    with served(SAMPLES, *options, *GAME_OPTIONS) as (server, address):
+        state = json.load(urllib.request.urlopen(f"{address}game"))
+        for _ in range(30):
+            wish = {"wish": "opponent"}
+            if actions := [option["action"] for option in state["options"]]:
+                cards = [card for row in state["scene"]["grids"][0] for card in row]
+                down = [3 + slot for slot, (_, face_up) in enumerate(cards) if not face_up]
+                wish = {"wish": "move", "action": 0 if 0 in actions else down[0]}
+            body = json.dumps({"position": state["position"], **wish}).encode()
+            headers = {"Content-Type": "application/json"}
+            request = urllib.request.Request(f"{address}game", body, headers)
+            state = json.load(urllib.request.urlopen(request))
+        server.send_signal(signal.SIGINT)
+        server.wait()
+    expect("web_game_file", on_from_record(Record.load("web_game.json")))
 
 
 def make_pickle(name):
     make, go_on = OBJECTS[name]
-    with chdir("exports"):
+    with chdir(THIRD.samples / "exports"):
         made = make()
         if isinstance(made, Shipped):  # It reloads its weights, which would be most of the pickle.
             made._players.clear()
+        if isinstance(made, PolicyAgent):  # The whole path would name this machine's folders.
+            made.checkpoint = replace(made.checkpoint, path=Path(made.checkpoint.path.name))
         data = pickle.dumps(made)
         (SAMPLES / "pickles" / f"{name}.pickle").write_bytes(data)
         expect(name, go_on(pickle.loads(data)))
@@ -195,15 +196,13 @@ def make_manual(checkout):
 if __name__ == "__main__":
     checkout = Path(sys.argv[1]).resolve()
     os.chdir(SAMPLES)
-    for part in ("expected", "pickles", "runs", "exports", "sb3"):
+    for part in ("expected", "pickles", "runs", "sb3"):
         Path(part).mkdir(exist_ok=True)
     make_runs()
     note_runs()
     make_sweep()
-    make_games()
-    make_datasets()
-    make_exports()
+    make_web_game()
     make_sb3_models()
-    for name in OBJECTS:
+    for name in PICKLES:
         make_pickle(name)
     make_manual(checkout)

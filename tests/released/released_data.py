@@ -17,6 +17,11 @@ GAME_OPTIONS = ["--seed", "1"]
 GAME_KEYS = "1\n2\nd\n3\nd\n4\nd\n5\nd\n6\n"
 SWEEP = {"seeds": 2, "vary": {"ppo.gamma": [0.9], "ppo.entropy": [0.0, 0.1]}, "games": 8}
 OWN_SWEEP = {"seeds": 2, "vary": {"options.rate": [0.01, 0.02]}, "games": 8}
+ARMS_SWEEP = {
+    "seeds": 2,
+    "arms": {"slow": {"options.rate": 0.01}, "fast": {"options.rate": 0.02, "ppo.gamma": 0.9}},
+    "games": 8,
+}
 # A stored config may name these, and they no longer decide anything.
 _RETIRED_SETTINGS = ("version", "restart_tables")
 
@@ -45,7 +50,8 @@ class Release:
 FIRST = Release("0.1.0", Path(__file__).with_name("samples_0.1.0"))
 SECOND = Release("0.2.0", Path(__file__).with_name("samples_0.2.0"))
 THIRD = Release("0.3.0", Path(__file__).with_name("samples_0.3.0"))
-RELEASES = (FIRST, SECOND, THIRD)
+FOURTH = Release("0.4.0", Path(__file__).with_name("samples_0.4.0"))
+RELEASES = (FIRST, SECOND, THIRD, FOURTH)
 
 
 def plain(value):

@@ -1,6 +1,6 @@
-"""The objects that are kept as pickles: how 0.3.0 made each, and how a test goes on from it.
+"""The objects that are kept as pickles: how a release made each, and how a test goes on from it.
 
-That release ran this file too, so it uses public names only. Pickles name the players below.
+The releases ran this file too, so it uses public names only. Pickles name the players below.
 """
 
 import re
@@ -33,6 +33,16 @@ class FirstLegal:
 
 class Counter:
     remembers, moves = True, 0
+
+    def act(self, view):
+        self.moves += 1
+        return view.legal_actions[self.moves % len(view.legal_actions)]
+
+
+class Unannounced:
+    """It keeps a count, and does not say so."""
+
+    moves = 0
 
     def act(self, view):
         self.moves += 1
@@ -404,6 +414,38 @@ def own_config():
     return golf_train.load_config(THIRD.samples / "own_algorithm.toml")
 
 
+def parallel():
+    env = golf_v0.parallel_env(num_rounds=2, max_turns=5, on_illegal="substitute")
+    env.reset(seed=19)
+    return env
+
+
+def on_from_parallel(env):
+    seen = [env.reset(seed=20)[0]]
+    for turn in range(20):
+        seen.append(env.step(dict.fromkeys(env.agents, turn % 9))[:3])
+    return seen
+
+
+def mixed_pool():
+    """Return a pool that has drawn a member for each seat of some games."""
+    members = ["greedy-v0", Counter(), from_policy(last_legal, single_round=True)]
+    agent = Pool(members, [1, 2, 1]).seeded(21)
+    moves_of(agent)
+    return agent
+
+
+def stacked_sb3_agent():
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+
+    from golf_train.sb3 import GolfVecEnv
+
+    env = VecFrameStack(VecNormalize(GolfVecEnv(2, seed=0, observation="raw", num_rounds=1)), 2)
+    small = {"n_steps": 16, "batch_size": 32, "policy_kwargs": {"net_arch": [1]}}
+    return from_sb3(MaskablePPO("MlpPolicy", env, seed=0, **small).learn(32))
+
+
 # For each pickle, what makes the object and what goes on from it.
 OBJECTS = {
     "aec": (aec, on_from_aec),
@@ -470,4 +512,10 @@ OBJECTS = {
     "own_config": (own_config, on_from_config),
     "network_spec": (network_spec, on_from_spec),
     "built_in": (built_in, on_from_built_in),
+    "parallel": (parallel, on_from_parallel),
+    "mixed_pool": (mixed_pool, moves_of),
+    "unannounced_agent": (lambda: load(Unannounced), moves_of),
+    "unannounced_seat": (lambda: seat(opponents=Unannounced()), on_from_steps),
+    "unannounced_vector": (lambda: vector(opponents=Unannounced()), on_from_steps),
+    "stacked_sb3_agent": (stacked_sb3_agent, moves_of),
 }

@@ -10,11 +10,11 @@ from manual import (
     run_example,
     run_python_blocks,
 )
-from released_data import THIRD
+from released_data import FOURTH
 
 pytestmark = pytest.mark.slow
 
-MANUAL = THIRD.samples / "manual"
+MANUAL = FOURTH.samples / "manual"
 
 
 def changed_pages(programs_of):

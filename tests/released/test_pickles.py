@@ -1,4 +1,4 @@
-"""Pickles that 0.3.0 wrote open, and their objects go on as they did.
+"""Pickles that 0.3.0 and 0.4.0 wrote open, and their objects go on as they did.
 
 Those among the older samples were loaded and saved once by 0.3.0, which is their upgrade step.
 Each lacks an attribute that 0.3.0's own have, or has other settings.

@@ -9,6 +9,7 @@ import released_training
 from command_line import golf
 from released_data import (
     FIRST,
+    FOURTH,
     OWN_SWEEP,
     RELEASES,
     SECOND,
@@ -34,7 +35,7 @@ def test_a_run_has_its_settings_and_plays_its_moves(release, name):
     assert_same_settings(load_config(run / "config.toml").model_dump(), stored)
     agent = load(f"torch:{run}" if ":" in stored["network"]["kind"] else run, seed=15)
     assert agent.sha256 == hashlib.sha256((run / "policy.safetensors").read_bytes()).hexdigest()
-    played = THIRD.expected("runs")[f"{release} {name}"]
+    played = (THIRD.expected("runs") | FOURTH.expected("runs"))[f"{release} {name}"]
     assert moves_of(agent, **played["rules"]) == played["moves"]
 
 
@@ -76,11 +77,12 @@ def test_a_run_trains_on_from_its_exact_weights_and_moments(release, name, updat
         assert all_in(stored / "state.safetensors", moments)
 
 
-def test_an_own_algorithm_gets_back_all_that_it_kept(tmp_path):
-    run = THIRD.copy_of_run("own_algorithm", tmp_path)
+@pytest.mark.parametrize("release", [THIRD, FOURTH], ids=str)
+def test_an_own_algorithm_gets_back_all_that_it_kept(release, tmp_path):
+    run = release.copy_of_run("own_algorithm", tmp_path)
     released_training.BEGINNINGS.clear()
     train(run / "config.toml", run, resume=True, progress=False)
-    assert plain(released_training.BEGINNINGS) == [THIRD.expected("kept")]
+    assert plain(released_training.BEGINNINGS) == [release.expected("kept")]
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from command_line import golf
 from released_data import (
+    FIRST,
+    FOURTH,
     GAME_KEYS,
     GAME_OPTIONS,
-    RELEASES,
     SECOND,
     THIRD,
     assert_as_released,
@@ -21,11 +22,15 @@ from golf_agents import load, text_reward
 from golf_env import Record, Rules
 from golf_train import to_torch
 
-RECORDS = [*((release, "record") for release in RELEASES), (THIRD, "endless_record")]
+RECORDS = [
+    *((release, "record") for release in (FIRST, SECOND, THIRD)),
+    (THIRD, "endless_record"),
+    (FOURTH, "web_game"),
+]
 since_the_second_release = pytest.mark.parametrize("release", [SECOND, THIRD], ids=str)
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=str)
+@pytest.mark.parametrize("release", [FIRST, SECOND, THIRD], ids=str)
 def test_a_saved_game_ends_as_it_did(release, tmp_path, capfd, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO(GAME_KEYS * 3))
     monkeypatch.setattr("signal.signal", lambda *_: None)  # The test runner keeps its handlers.
@@ -109,7 +114,7 @@ def test_an_exported_model_opens_in_stable_baselines(release):
 def test_an_exported_program_gives_the_outputs_of_its_policy(release):
     torch = pytest.importorskip("torch", "2.13")  # Torch reads no program of a later version.
     program = torch.export.load(release.samples / "exports/policy.pt2").module()
-    for module in (program, to_torch(load(RELEASES[0].samples / "runs/ppo_stock"))):
+    for module in (program, to_torch(load(FIRST.samples / "runs/ppo_stock"))):
         assert_as_released(plain(on_from_module(module)), THIRD.expected("program"))
 
 
