@@ -20,8 +20,7 @@ SLOW_TOO := -m ''
 
 # A demo that was interrupted goes on, and one that is finished is only evaluated again.
 demo: .venv/.train
-	@$(BIN)/golf train $(if $(wildcard $(DEMO)/config.toml),$(DEMO)/config.toml --resume,demo) \
-		--out $(DEMO) >/dev/null
+	@$(BIN)/golf train demo --out $(DEMO) $(if $(wildcard $(DEMO)/config.toml),--resume) >/dev/null
 	@$(BIN)/golf eval $(DEMO) greedy --games 2000 --no-luck
 	@echo
 	@$(BIN)/golf grade $(DEMO) --rounds 2000

@@ -10,9 +10,8 @@ import torch
 
 import golf_agents
 import golf_train
-from golf_train.algorithms import Muon, Rollout, Run, masked
+from golf_train.algorithms import Muon, Rollout, Run, masked, resumable
 
-DEFAULTS = {"rate": 2e-3, "epsilon": 0.1, "capacity": 65_536, "minibatch": 512, "replays": 2.0}
 FIELDS = ("observation", "action_mask", "action", "reward", "terminated")
 FIELDS += ("next_observation", "next_action_mask")
 
@@ -32,8 +31,8 @@ def remember(replay: dict, rollout: Rollout, capacity: int) -> None:
         replay[name] = torch.cat([replay.get(name, new[:0]), new])[-capacity:]
 
 
-def learn(run: Run) -> None:
-    options = {key: run.options.get(key, default) for key, default in DEFAULTS.items()}
+@resumable
+def learn(run: Run, rate=2e-3, epsilon=0.1, capacity=65_536, minibatch=512, replays=2.0) -> None:
     network = run.network
     optimizer = run.keep("optimizer", Muon(network, factor=2))
     target = run.keep("target", copy.deepcopy(network))
@@ -43,14 +42,14 @@ def learn(run: Run) -> None:
     def epsilon_greedy(observations: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         best = q_values(network, observations, masks).argmax(dim=1)
         random = torch.multinomial(masks.float(), 1)[:, 0]
-        epsilon = options["epsilon"] * (1 - run.progress) if replay else 1
-        return torch.where(torch.rand(len(best), device=run.device) < epsilon, random, best)
+        chance = epsilon * (1 - run.progress) if replay else 1
+        return torch.where(torch.rand(len(best), device=run.device) < chance, random, best)
 
     for rollout in run.self_play(act=epsilon_greedy):
-        remember(replay, rollout, options["capacity"])
-        optimizer.param_groups[0]["lr"] = options["rate"] * (1 - run.progress)
-        for _ in range(1 + int(len(rollout) * options["replays"] / options["minibatch"])):
-            rows = torch.randint(len(replay["action"]), (options["minibatch"],))
+        remember(replay, rollout, capacity)
+        optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
+        for _ in range(1 + int(len(rollout) * replays / minibatch)):
+            rows = torch.randint(len(replay["action"]), (minibatch,))
             seen, mask, action, reward, over, then, next_mask = (replay[x][rows] for x in FIELDS)
 
             with torch.no_grad():  # The network picks the next action, and the target rates it.

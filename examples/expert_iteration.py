@@ -11,9 +11,7 @@ import torch
 import golf_agents
 import golf_train
 from golf_env import golf_v0
-from golf_train.algorithms import Muon, Run, masked
-
-DEFAULTS = {"rate": 3e-3, "worlds": 2, "temperature": 0.03, "minibatch": 512, "epochs": 2}
+from golf_train.algorithms import Muon, Run, masked, resumable
 
 
 @torch.no_grad()
@@ -46,24 +44,24 @@ def search(run: Run, masks: torch.Tensor, worlds: int) -> torch.Tensor:
     return torch.as_tensor(ratings, device=run.device)
 
 
-def learn(run: Run) -> None:
-    options = {key: run.options.get(key, default) for key, default in DEFAULTS.items()}
+@resumable
+def learn(run: Run, rate=3e-3, worlds=2, temperature=0.03, minibatch=512, epochs=2) -> None:
     network = run.network
     optimizer = run.keep("optimizer", Muon(network, factor=4))
     lessons = []  # of one rollout, so a save needs none of them
 
     def expert(observations: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        ratings = search(run, masks, options["worlds"])
-        policy = masked(ratings / options["temperature"], masks).softmax(dim=1)
+        ratings = search(run, masks, worlds)
+        policy = masked(ratings / temperature, masks).softmax(dim=1)
         lessons.append((observations, masks, policy, (policy * ratings).sum(dim=1)))
         return torch.multinomial(policy, 1)[:, 0]
 
     for _ in run.self_play(act=expert):
         observations, masks, policies, worths = map(torch.cat, zip(*lessons, strict=True))
         lessons.clear()
-        optimizer.param_groups[0]["lr"] = options["rate"] * (1 - run.progress)
-        for _ in range(options["epochs"]):
-            for rows in torch.randperm(len(masks)).split(options["minibatch"]):
+        optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
+        for _ in range(epochs):
+            for rows in torch.randperm(len(masks)).split(minibatch):
                 logits, values = network(observations[rows])[:2]
                 log_probs = masked(logits, masks[rows]).log_softmax(dim=1)
                 policy_loss = -(policies[rows] * log_probs).sum(dim=1).mean()

@@ -11,9 +11,7 @@ from torch import nn
 
 import golf_agents
 import golf_train
-from golf_train.algorithms import Muon, Run, masked
-
-DEFAULTS = {"rate": 2e-3, "entropy": 0.033, "final_entropy": 0.003, "episodes": 128}
+from golf_train.algorithms import Muon, Run, masked, resumable
 
 
 class Recurrent(nn.Module):
@@ -47,19 +45,19 @@ class Recurrent(nn.Module):
         return outputs[..., :-1], outputs[..., -1], states
 
 
-def learn(run: Run) -> None:
-    options = {key: run.options.get(key, default) for key, default in DEFAULTS.items()}
+@resumable
+def learn(run: Run, rate=2e-3, entropy=0.033, final_entropy=0.003, episodes=128) -> None:
     network = run.network
     optimizer = run.keep("optimizer", Muon(network, factor=7.5))
 
     for rollout in run.self_play(episodes=True):
-        optimizer.param_groups[0]["lr"] = options["rate"] * (1 - run.progress)
-        bonus = options["entropy"] * (1 - run.progress) + options["final_entropy"] * run.progress
+        optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
+        bonus = entropy * (1 - run.progress) + final_entropy * run.progress
         advantages = rollout.advantages()
         spread, mean = torch.std_mean(advantages[rollout.valid])
 
         # Episodes come longest first, so neighbours need little padding.
-        parts = max(len(rollout) // options["episodes"], 1)
+        parts = max(len(rollout) // episodes, 1)
         batches = torch.arange(len(rollout), device=run.device).tensor_split(parts)
         for rows in (batches[number] for number in torch.randperm(parts)):
             cut = rows, slice(int(rollout.valid[rows[0]].sum()))

@@ -8,6 +8,7 @@ from golf_agents.models.checkpoints import (
     Header,
     Network,
     check_fit,
+    differences,
 )
 from golf_agents.models.policy_network import apply_layers, forward, inputs_of, layer_sizes
 from golf_agents.models.probes import probe_positions, same_outputs

@@ -42,12 +42,13 @@ def refuse_removed(names: Iterable[str]) -> None:
 
 
 def migrate_config(stored: Mapping[str, Any], begun_by: str | None = None) -> dict[str, Any]:
-    """Return settings with today's keys and defaults, and without their `version`.
+    """Return settings with today's keys and defaults, and without `version` and `based_on`.
 
     `begun_by` is the release that began the run which they belong to, if there is one.
     """
     settings = copy.deepcopy(dict(stored))
     stated = settings.pop("version", None)
+    settings.pop("based_on", None)
     if stated is not None and _release(stated) > _release(VERSION):
         raise BadValue(
             f"version is {stated}, newer than this release ({VERSION}); upgrade six-card-golf"
@@ -113,7 +114,6 @@ def migrate_state(state: Checkpoint, begun_by: str | None = None) -> Checkpoint:
         "history": training["history"],
         "potentials": training.get("potentials"),
         "games": checksum(games),
-        "not_kept": None,
     }
     tensors = weights | {f"kept/{name}": array for name, array in kept.items()}
     tensors |= {f"games/{name}": array for name, array in games.items()}

@@ -1,5 +1,6 @@
 """The layout of a run's folder, and the one reader of its files."""
 
+import hashlib
 import json
 import tomllib
 from pathlib import Path
@@ -17,6 +18,7 @@ CHECKPOINT_FOLDER = "checkpoints"
 HISTORY_FILE = "progress.csv"
 CURVE_FILE = "learning_curve.png"
 TENSORBOARD_FOLDER = "tensorboard"
+DONE_FILE = ".done"  # It holds the `policy_digest` with which the run came to its end.
 
 MAX_CONFIG_BYTES = 2**20
 
@@ -54,15 +56,27 @@ def read_settings(path: Path) -> dict[str, Any]:
     """Return the settings in a config file, a run's or a user's, as this release names them."""
     begun_by = _first_release(path.parent) if path.name == CONFIG_FILE else None
     with concerning(path):
-        data = read_bytes(path, MAX_CONFIG_BYTES)
-        try:
-            # Windows' editors and shells write a BOM, or UTF-16.
-            settings = tomllib.loads(data.decode(json.detect_encoding(data)))
-        except UnicodeDecodeError:
-            raise BadValue("this is not UTF-8 text; save the file as UTF-8") from None
-        if not settings:
-            raise BadValue("the file has no settings")
-        return migrate_config(settings, begun_by)
+        return migrate_config(_read_toml(path), begun_by)
+
+
+def based_on(folder: Path) -> str | None:
+    """Return the shipped config that a run began with: `""` if none, and `None` if not recorded."""
+    with concerning(folder / CONFIG_FILE):
+        return _read_toml(folder / CONFIG_FILE).get("based_on")
+
+
+def policy_digest(folder: Path) -> bytes:
+    """Return the SHA-256 of a run's policy, in hexadecimal digits."""
+    with open(folder / POLICY_FILE, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest().encode()
+
+
+def has_ended(folder: Path) -> bool:
+    """Tell whether a run came to its end, by its budget or a stop, with the policy that it has."""
+    try:
+        return (folder / DONE_FILE).read_bytes() == policy_digest(folder)
+    except FileNotFoundError:
+        return False
 
 
 def read_state(folder: Path) -> Checkpoint:
@@ -92,6 +106,18 @@ def algorithms_seen(folder: Path) -> set[str]:
 def is_edited(fingerprints: set[str]) -> bool:
     """Tell whether an algorithm's fingerprints differ. Each begins with its version of Python."""
     return len(fingerprints) > len({found.partition(":")[0] for found in fingerprints})
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    data = read_bytes(path, MAX_CONFIG_BYTES)
+    try:
+        # Windows' editors and shells write a BOM, or UTF-16.
+        settings = tomllib.loads(data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError:
+        raise BadValue("this is not UTF-8 text; save the file as UTF-8") from None
+    if not settings:
+        raise BadValue("the file has no settings")
+    return settings
 
 
 def _first_release(folder: Path) -> str | None:

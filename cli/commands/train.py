@@ -20,10 +20,14 @@ def train(
 ) -> None:
     """Train an agent by self-play, and leave it in DIR/policy.safetensors."""
     import golf_train
+    from golf_train.runs import blaming_callbacks
 
     announce_compiling()
     try:
-        policy = golf_train.train(config, out, changes or [], resume=resume, overwrite=overwrite)
+        with blaming_callbacks():
+            policy = golf_train.train(
+                config, out, changes or [], resume=resume, overwrite=overwrite
+            )
     except KeyboardInterrupt:
         print("golf: interrupted; add --resume to go on from the last save", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from golf_env import golf_v0
-from golf_train.algorithms import masked
+from golf_train.algorithms import masked, resumable
 
 # What `learn` held when its first rollout came, for each time that it was called.
 BEGINNINGS = []
@@ -25,6 +25,7 @@ def improve(optimizer, logits, values, masks, actions, advantages):
     optimizer.step()
 
 
+@resumable
 def learn(run):
     """Keeps one thing of each kind."""
     adam = torch.optim.Adam(run.network.parameters(), run.options["rate"])
@@ -68,6 +69,7 @@ class Remembering(torch.nn.Module):
         return out[:, 1:], out[:, 0], states
 
 
+@resumable
 def learn_from_episodes(run):
     optimizer = run.keep("optimizer", torch.optim.Adam(run.network.parameters(), 0.01))
     for rollout in run.self_play(episodes=True):

@@ -1,4 +1,4 @@
-"""A run's settings: their schema, reading and changing them, and which of them get read."""
+"""A run's settings: their schema, reading and changing them, and which cannot take effect."""
 
 from golf_train.config.loading import (
     Source,
@@ -9,15 +9,12 @@ from golf_train.config.loading import (
     shipped_config,
     shipped_configs,
 )
-from golf_train.config.resolving import as_resumed, with_network_of_init
+from golf_train.config.resolving import (
+    as_resumed,
+    resumed_config,
+    shipped_name,
+    with_network_of_init,
+)
 from golf_train.config.schema import WIN_CHANCE, Config
 from golf_train.config.sections import NARROWEST_HIDDEN, PPOSettings, RLlibSettings
-from golf_train.config.unread import (
-    Options,
-    UnreadKey,
-    is_among,
-    never_read,
-    refuse_never_read,
-    refuse_unread,
-    watched,
-)
+from golf_train.config.unread import UnreadKey, is_among, never_read, refuse_never_read

@@ -1,12 +1,20 @@
 """Settles the keys that a config leaves to the agent it starts from, or to the run it resumes."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from golf_agents.models import Header, Network
+from golf_agents.models import Header, Network, differences
+from golf_agents.players import is_built_in
+from golf_agents.run_folders import based_on
 from golf_env.support import BadValue
-from golf_train.config.loading import changed
+from golf_train.config.loading import Source, changed, config_file, load_config, saved_config
+from golf_train.config.overrides import Overrides, parse_overrides
 from golf_train.config.schema import Config, with_defaults
+
+# With the rules, these say what a run learns. No release has changed them in a shipped config.
+_TASK = ("algorithm", "reward", "observation", "episode_rounds", "shaping")
 
 
 def with_network_of_init(config: Config, start: Header) -> Config:
@@ -23,6 +31,47 @@ def with_network_of_init(config: Config, start: Header) -> Config:
     if config.network != theirs:
         raise BadValue(f"init: the config's network must be that of {config.init}: {theirs}")
     return config
+
+
+def shipped_name(source: Source) -> str:
+    """Return the shipped config that a source which loads is or is based on, or `""` if none."""
+    if isinstance(source, Config):
+        return source.based_on
+    if isinstance(source, str | os.PathLike) and not config_file(source):
+        return os.fspath(source).removeprefix("shipped:")
+    return ""
+
+
+def resumed_config(source: Source, overrides: Overrides, folder: Path) -> Config:
+    """Load the config with which the run in a folder is to go on.
+
+    The name of the shipped config that the run began with stands for its stored settings, to which
+    the overrides are applied. Any other source is loaded as usual. Whether the result may go on
+    with the run is for the caller to check.
+    """
+    overrides = parse_overrides(overrides)
+    given, saved = load_config(source, overrides), saved_config(folder)
+    if saved is None or isinstance(source, Config) or not shipped_name(source):
+        return given
+    origin = based_on(folder)
+    # Where the run has no record of its origin, any config for its task will do.
+    began_with_it = _same_task(given, saved) if origin is None else origin == shipped_name(source)
+    # A stored file never decides what code runs, so the user must name theirs again.
+    if not began_with_it or not _users_names(saved) <= _users_names(given):
+        return given
+    return load_config(changed(saved, {"callbacks": given.callbacks}), overrides)
+
+
+def _same_task(one: Config, other: Config) -> bool:
+    same_keys = all(getattr(one, key) == getattr(other, key) for key in _TASK)
+    return same_keys and not differences(one.game_rules, other.game_rules)
+
+
+def _users_names(config: Config) -> set[str]:
+    """Return the functions, classes and agents in a config that do not come with the project."""
+    code = {config.algorithm, config.network.kind, config.shaping}
+    agents = {config.init, config.eval.against, *config.opponents.bots} - {""}
+    return {name for name in code if ":" in name} | {x for x in agents if not is_built_in(x)}
 
 
 def as_resumed(config: Config, saved: Config) -> Config:

@@ -152,14 +152,25 @@ class Config(Schema):
 
     @cached_property
     def chosen_keys(self) -> frozenset[str]:
-        """The keys that the user has set. One of these that nothing reads is refused."""
+        """The keys that the user has set. One of these that cannot take effect is refused."""
         return written_keys(self.model_dump(exclude_unset=True))
 
     def with_chosen_keys(self, keys: frozenset[str]) -> Self:
         """Return a copy with other `chosen_keys`."""
-        twin = self.model_copy()
-        vars(twin)["chosen_keys"] = keys
-        return twin
+        copied = self.model_copy()
+        vars(copied)["chosen_keys"] = keys
+        return copied
+
+    @cached_property
+    def based_on(self) -> str:
+        """The shipped config that a run of this one is to record as its origin, or `""`."""
+        return ""
+
+    def with_based_on(self, name: str) -> Self:
+        """Return a copy with another `based_on`."""
+        copied = self.model_copy()
+        vars(copied)["based_on"] = name
+        return copied
 
     def header(self, **fields: Any) -> Header:
         """Return the header of this run's checkpoints."""

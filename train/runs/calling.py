@@ -1,36 +1,34 @@
 """Calls a run's algorithm, and says what went wrong with it."""
 
 import traceback
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 from golf_env import IllegalAction
 from golf_env.support import BadValue, CodeFailed, UserError, describe
-from golf_train.config import Config, UnreadKey
+from golf_train.config import Config
 from golf_train.networks import Diverged, torch_threads
 from golf_train.runs.fingerprint import keeping_fingerprint
-from golf_train.runs.optimizer_watch import OptimizerWatch
+from golf_train.runs.interrupts import LostInterrupts
+from golf_train.runs.own_algorithm import Algorithm, keywords_for
 from golf_train.runs.run import Run
 from golf_train.runs.saves import Saves
 from golf_train.runs.setup import Setup
 
 
-def call_algorithm(learn: Callable[[Run], object], setup: Setup, saves: Saves) -> None:
+def call_algorithm(
+    learn: Algorithm, setup: Setup, saves: Saves, interrupts: LostInterrupts
+) -> None:
     """Let an algorithm train, until the budget is spent or the run is stopped."""
-    config, optimizers = setup.config, OptimizerWatch()
+    config = setup.config
     with ExitStack() as stack:
         stack.enter_context(torch_threads(config.threads))
         if config.is_own:
-            stack.enter_context(optimizers)
             stack.enter_context(keeping_fingerprint(learn))
-        run = Run(setup, saves, optimizers)
+        run = Run(setup, saves, interrupts)
         try:
-            learn(run)
+            learn(run, **keywords_for(learn, run.options))
             run.conclude()
-        except UnreadKey:
-            saves.withdraw()
-            raise
         except (Exception, SystemExit) as error:
             if run.is_saving:  # A full disk, or a callback, is no fault of the algorithm.
                 raise

@@ -3,8 +3,10 @@
 import json
 import os
 import secrets
+import shutil
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,15 @@ from golf_agents.run_folders import (
     CHECKPOINT_FOLDER,
     CONFIG_FILE,
     CURVE_FILE,
+    DONE_FILE,
     HISTORY_FILE,
     POLICY_FILE,
     STATE_FILE,
     TENSORBOARD_FOLDER,
     VERSIONS_FILE,
+    based_on,
+    has_ended,
+    policy_digest,
     run_checkpoints,
     versions_seen,
 )
@@ -30,13 +36,14 @@ from golf_env.support import (
     changed_keys,
     concerning,
     first_shared,
+    partial_in,
     same_file,
     write_atomically,
 )
 from golf_train.config import Config, saved_config
 
 _LOGS = (HISTORY_FILE, CURVE_FILE, f"{TENSORBOARD_FOLDER}/events.out.tfevents.*")
-# All that a run writes. Nothing else in its folder is ever touched.
+# All that a run writes, but for hidden files. Nothing else in its folder is ever touched.
 _OWN_FILES = (
     STATE_FILE,
     POLICY_FILE,
@@ -137,8 +144,42 @@ def check_inputs(
         )
 
 
-def clear(folder: Path) -> None:
-    """Remove the run that is in a folder."""
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Give an empty folder for a new run's first save, which then takes the old run's place.
+
+    If the block fails, the old run stays whole.
+    """
+    with partial_in(folder) as staging:
+        try:
+            staging.mkdir()
+            yield staging
+        except OSError as error:
+            problem = f"cannot write the new run ({error.strerror}), so the old one stays"
+            raise OSError(error.errno, problem, os.fspath(folder)) from error
+        cleared = False
+        try:
+            _clear(folder)
+            cleared = True
+            _move_run(staging, folder)
+        except KeyboardInterrupt:  # Half of each run would be of no use.
+            if not cleared:
+                _clear(folder)
+            _move_run(staging, folder)
+            raise
+
+
+def _move_run(source: Path, folder: Path) -> None:
+    """Move a run's files. The state comes last, so that it is never there without the rest."""
+    (folder / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
+    for path in reversed(own_files(source)):
+        target = folder / path.relative_to(source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, target)
+
+
+def _clear(folder: Path) -> None:
+    (folder / DONE_FILE).unlink(missing_ok=True)
     for path in own_files(folder):
         try:
             path.unlink()
@@ -152,9 +193,14 @@ def prepare(folder: Path, config: Config, own_versions: Mapping[str, str]) -> No
     """Write down a run's config and the versions that train it, unless they stand there."""
     (folder / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
     seen = versions_seen(folder)
-    if saved_config(folder) != config:
+    saved = saved_config(folder)
+    if saved != config:
+        heading = {"version": VERSION}
+        origin = config.based_on if saved is None else based_on(folder)
+        if origin is not None:
+            heading["based_on"] = origin
         with concerning("the config cannot be saved"):
-            text = tomli_w.dumps({"version": VERSION} | config.model_dump()).encode()
+            text = tomli_w.dumps(heading | config.model_dump()).encode()
         write_atomically(folder / CONFIG_FILE, text)
 
     # A run that is resumed after an upgrade keeps every set of versions that it has seen.
@@ -162,6 +208,12 @@ def prepare(folder: Path, config: Config, own_versions: Mapping[str, str]) -> No
     now = versions(libraries) | dict(own_versions)
     if now not in seen:
         write_atomically(folder / VERSIONS_FILE, json.dumps([*seen, now], indent=2).encode())
+
+
+def mark_ended(folder: Path) -> None:
+    """Note that a run has come to its end, which its steps do not show if it was stopped."""
+    if not has_ended(folder):
+        write_atomically(folder / DONE_FILE, policy_digest(folder))
 
 
 def own_files(folder: Path) -> list[Path]:

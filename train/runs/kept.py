@@ -1,7 +1,7 @@
 """What an algorithm keeps across saves, as plain bytes and an outline in JSON. No pickles."""
 
 import json
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,6 +11,7 @@ import torch
 from golf_agents.models import MAX_CHECKPOINT_BYTES
 from golf_env.support import Array, BadType, BadValue, brief
 from golf_train.optimizers import load_optimizer
+from golf_train.rollouts.rollout import Rollout
 
 _OUTLINE = "outline"
 _MOST_BYTES = MAX_CHECKPOINT_BYTES * 3 // 4  # The weights and the tables need room too.
@@ -35,10 +36,10 @@ class Kept:
         if name in self._things:
             raise BadValue(f"something else is already kept as {name!r}")
         stateful = hasattr(thing, "state_dict") and hasattr(thing, "load_state_dict")
-        if not (stateful or isinstance(thing, dict | np.random.Generator)):
+        if not (stateful or isinstance(thing, dict | list | deque | Rollout | np.random.Generator)):
             raise BadType(
                 f"cannot keep {name!r}, which is {brief(thing)}: give something with state_dict "
-                "and load_state_dict, a NumPy Generator, or a dict of tensors and numbers"
+                "and load_state_dict, a NumPy Generator, a rollout, or a dict, list or deque"
             )
         self._things[name] = thing
         self._from_set_up += _dicts_in(_state_of(thing))
@@ -55,11 +56,9 @@ class Kept:
             self._from_set_up += _dicts_in(_state_of(thing))
             self._restore(name)
 
-    def new_optimizers(self) -> list[str]:
-        """Name the optimizers and schedules that are kept now, and that the last save lacks."""
-        kinds = torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler
-        names = [name for name, thing in self._things.items() if isinstance(thing, kinds)]
-        return [name for name in names if f"{name}/{_OUTLINE}" not in self._saved]
+    def never_saved(self) -> list[str]:
+        """Name the things that are kept now, and that the last save lacks."""
+        return [name for name in self._things if f"{name}/{_OUTLINE}" not in self._saved]
 
     def arrays(self) -> dict[str, Array]:
         """Return all that is to be saved. What has not been asked for yet stays as it was."""
@@ -77,14 +76,16 @@ class Kept:
         if (outline := self._saved.get(f"{name}/{_OUTLINE}")) is None:
             return
         thing, state = self._things[name], self._build(json.loads(outline.tobytes()), name)
-        if isinstance(thing, np.random.Generator):
+        if isinstance(thing, Rollout):
+            vars(thing).update(vars(state))
+        elif isinstance(thing, np.random.Generator):
             thing.bit_generator.state = state
         elif isinstance(thing, torch.optim.Optimizer):
             load_optimizer(thing, state)
         elif hasattr(thing, "state_dict"):
             thing.load_state_dict(state)
         else:
-            _overwrite(thing, state)
+            _overwrite(thing, state, set())
 
     def _build(self, outline: Any, name: str) -> Any:
         match outline:
@@ -95,6 +96,10 @@ class Kept:
                 return _DICTS[kind](items)
             case ["list" | "tuple" as kind, *entries]:
                 return (list if kind == "list" else tuple)(self._build(x, name) for x in entries)
+            case ["deque", longest, *entries]:
+                return deque((self._build(x, name) for x in entries), longest)
+            case ["rollout", fields]:
+                return Rollout(**self._build(fields, name))
             case ["tensor", number, kind, shape, on_cpu]:
                 tensor = torch.empty(shape, dtype=getattr(torch, kind))
                 bytes_of(tensor)[:] = self._saved[f"{name}/{number}"]
@@ -119,14 +124,18 @@ class Kept:
                 inside = f"{place}[{brief(key)}]"
                 outline.append([self._outline(part, parts, inside) for part in (key, value)])
             return outline
-        if type(state) in (list, tuple):
+        if isinstance(state, Rollout):
+            return ["rollout", self._outline(vars(state), parts, place)]
+        if type(state) in (list, tuple, deque):
             items = (self._outline(x, parts, f"{place}[{n}]") for n, x in enumerate(state))
+            if isinstance(state, deque):
+                return ["deque", state.maxlen, *items]
             return [type(state).__name__, *items]
         if state is None or type(state) in (bool, int, float, str):
             return state
         raise BadType(
             f"cannot keep {place}, which is {brief(state)}: a save holds no pickle, but only "
-            "tensors, arrays, numbers and texts, in dicts, lists and tuples"
+            "tensors, arrays, numbers, texts and rollouts, in dicts, lists, deques and tuples"
         )
 
     def _kind_of(self, mapping: Any, place: str) -> list[str]:
@@ -168,21 +177,36 @@ def _layout(thing: Any) -> tuple[Any, Any]:
     return getattr(thing, "dtype", None), getattr(thing, "shape", None)
 
 
-def _overwrite(old: Any, new: Any) -> Any:
-    """Return `old` with the contents of `new` if it can take them, so that aliases follow."""
+def _overwrite(old: Any, new: Any, filled: set[int]) -> Any:
+    """Return `old` with the contents of `new` if it can take them, so that aliases follow.
+
+    `filled` has the ids of the arrays that have taken contents already. One may stand in several
+    places at first, as in `[zeros] * 4`, and those may have come to differ.
+    """
+    if id(old) in filled:
+        return old if _same_contents(old, new) else new
     if isinstance(old, dict) and type(new) in (dict, type(old)):
-        fresh = {key: _overwrite(old.get(key), value) for key, value in new.items()}
+        fresh = {key: _overwrite(old.get(key), value, filled) for key, value in new.items()}
         old.clear()
         for key, value in fresh.items():
             old[key] = value
+    elif isinstance(old, deque) and isinstance(new, deque):
+        old.clear()  # Its items move along, so none of them is the one that was saved in its place.
+        old.extend(new)
     elif isinstance(old, list | tuple) and type(old) is type(new):
-        items = map(_overwrite, [*old, *[None] * len(new)], new)
+        before = [*old, *[None] * len(new)]
+        items = [_overwrite(item, x, filled) for item, x in zip(before, new, strict=False)]
         if isinstance(old, tuple):
             return tuple(items)
         old[:] = items
     elif isinstance(old, torch.Tensor | np.ndarray) and _layout(old) == _layout(new):
         with torch.no_grad():
             old[...] = new
+        filled.add(id(old))
     else:
         return new
     return old
+
+
+def _same_contents(array: Any, other: Any) -> bool:
+    return _layout(array) == _layout(other) and bool((array == other).all())

@@ -1,6 +1,7 @@
 """The user's own code in a run: an algorithm, a network, a potential and callbacks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,13 +17,16 @@ from golf_agents.players import (
     network_from,
     probe_inputs,
 )
-from golf_env.support import BadType, BadValue, CodeFailed, brief, check_type, failing_as, flatten
+from golf_env.support import BadType, BadValue, CodeFailed, brief, check_type, describe, flatten
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.rollouts.shaping import Potential, checked, win_chance
 from golf_train.runs.fingerprint import fingerprint
 from golf_train.runs.logs import Row
+from golf_train.runs.own_algorithm import Algorithm, is_resumable
 
 Callback: TypeAlias = Callable[[Row], Any]
+
+_FAILURE = "golf_callback_failure"  # the attribute that marks what a callback has raised
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class OwnCode:
         named = [(name, _function("callback", name)) for name in config.callbacks]
         named += [(name_of(fn), _function("callback", name_of(fn), fn)) for fn in callbacks]
         network = own_class(config, network)
-        algorithm = _function("algorithm", config.algorithm, algorithm) if config.is_own else None
+        algorithm = own_algorithm(config, algorithm)
         if config.shaping in ("", WIN_CHANCE):
             built_in = win_chance(config.episode, config.observation) if config.shaping else None
             return cls(network, built_in, named, None, algorithm)
@@ -70,6 +74,11 @@ class OwnCode:
     def versions(self) -> dict[str, str]:
         """What a run's `versions.json` notes of this code."""
         return {} if self.algorithm is None else {"algorithm": fingerprint(self.algorithm)}
+
+    @property
+    def resumable(self) -> bool:
+        """Whether the algorithm is a built-in one, or has declared that it can be resumed."""
+        return self.algorithm is None or is_resumable(self.algorithm)
 
     def check_unchanged(self, state: Checkpoint, path: Path) -> None:
         """Raise unless the network and the potential give what they gave when a run was saved."""
@@ -88,11 +97,36 @@ class OwnCode:
 
     def report(self, row: Row) -> bool:
         """Give every callback a saved row. Return whether all let the run go on."""
-        answers, advice = [], f"; the run is saved at step {row['steps']:,}, and can be resumed"
+        answers = []
         for name, callback in self.callbacks:
-            with failing_as(f"the callback {name} must take a row as a dict, but raised", advice):
+            try:
                 answers.append(callback(dict(row)))
+            except Exception as error:
+                saved = f"the run is saved at step {row['steps']:,}"
+                vars(error)[_FAILURE] = f"the callback {name} raised {describe(error)}; {saved}"
+                raise
         return not any(answer is False or answer is np.False_ for answer in answers)
+
+
+@contextmanager
+def blaming_callbacks() -> Iterator[None]:
+    """Turn what a run's callback raises into a `CodeFailed`, where no Python caller will get it."""
+    try:
+        yield
+    except Exception as error:
+        if _FAILURE in vars(error):
+            raise CodeFailed(vars(error)[_FAILURE]) from error
+        raise
+
+
+def own_algorithm(config: Config, given: Any) -> Algorithm | None:
+    """Return the user's function that a config trains with, or `None` if that is built in."""
+    return _function("algorithm", config.algorithm, given) if config.is_own else None
+
+
+def can_resume(config: Config, algorithm: Any = None) -> bool:
+    """Tell whether an unfinished run of a config can go on. `algorithm` is as `train` takes it."""
+    return OwnCode(algorithm=own_algorithm(config, algorithm)).resumable
 
 
 def own_class(config: Config, given: Any) -> Any:

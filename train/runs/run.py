@@ -19,16 +19,16 @@ from golf_agents.models import Checkpoint
 from golf_agents.players import NetworkSpec, first_states, load_arrays, saved_arrays
 from golf_env import Decisions
 from golf_env.support import Array, BadType, BadValue, brief, check_type, flag
-from golf_train.config import Options, refuse_unread, watched
 from golf_train.networks import Diverged, import_weights, new_network
 from golf_train.rollouts.actor import Act
 from golf_train.rollouts.episode_log import episode_figures
 from golf_train.rollouts.opponents import opponent_pool
 from golf_train.rollouts.rollout import Rollout
 from golf_train.rollouts.self_play import SelfPlay
+from golf_train.runs.interrupts import LostInterrupts
 from golf_train.runs.kept import Kept
-from golf_train.runs.optimizer_watch import OptimizerWatch
-from golf_train.runs.saves import Saves, cannot_resume
+from golf_train.runs.own_algorithm import all_options
+from golf_train.runs.saves import Saves
 from golf_train.runs.setup import Setup
 from golf_train.runs.state import State
 
@@ -57,7 +57,7 @@ class Run:
 
     Attributes:
         network: The one that `[network]` describes. It plays, and it is what checkpoints hold.
-        options: The config's `[options]`.
+        options: The config's `[options]`, with the defaults of the algorithm's keywords.
         config: The whole config.
         spec: What a network is built from.
         device: Where the network and the rollouts are.
@@ -66,12 +66,10 @@ class Run:
         potential: The function that shapes the reward, if there is one.
     """
 
-    def __init__(self, setup: Setup, saves: Saves, optimizers: OptimizerWatch) -> None:
-        self._setup, self._saves, self._optimizers = setup, saves, optimizers
-        self._config = config = setup.config
-        self._keys_read: set[str] = set()
-        self.config = watched(config, self._keys_read) if config.is_own else config
-        self.options = Options(config.options, self._keys_read)
+    def __init__(self, setup: Setup, saves: Saves, interrupts: LostInterrupts) -> None:
+        self._setup, self._saves, self._interrupts = setup, saves, interrupts
+        self.config = config = setup.config
+        self.options = all_options(config, setup.own_code.algorithm) if config.is_own else {}
         self.spec = NetworkSpec.of(config.header())
         self.device, self.agents = setup.device, setup.agents
         self.potential = setup.own_code.potential
@@ -94,14 +92,17 @@ class Run:
 
     @property
     def progress(self) -> float:
-        """The share of the budget that was spent before the latest rollout, for schedules."""
-        return self._steps_before / self._config.steps
+        """The share of the budget that is spent, for schedules.
+
+        Under `self_play`, the latest rollout does not count yet.
+        """
+        return min(self._steps_before / self.config.steps, 1.0)
 
     def keep(self, name: str, thing: Thing) -> Thing:
         """Save a thing with the run, and on resuming restore it in place. Return it.
 
-        It may be anything with `state_dict` and `load_state_dict`, a NumPy `Generator`, or a dict
-        of tensors, arrays and numbers.
+        It may be anything with `state_dict` and `load_state_dict`, a NumPy `Generator`, a
+        rollout, or a dict, list or deque of tensors, arrays, numbers, texts and rollouts.
         """
         self._kept.add(name, thing)
         return thing
@@ -139,10 +140,9 @@ class Run:
         while self._go_on():
             self._steps_before = self.steps
             columns = games.collect(act, self.steps)
-            self.add_steps(self._config.ppo.rollout)
+            self._count(self.config.ppo.rollout)
             if len(columns["action"]):
-                self._optimizers.rollouts += 1
-                yield Rollout.of(columns, self.device, self._keys_read)
+                yield Rollout.of(columns, self.device, None)
 
     def forward(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the network's logits and values for `rollout.inputs(rows)`.
@@ -169,8 +169,8 @@ class Run:
 
     def add_steps(self, count: int) -> None:
         """Count decisions towards the budget."""
-        self.steps += count
-        self._saves.logs.bar.move(self.steps)
+        self._count(count)
+        self._steps_before = self.steps
 
     def opponents(self, rng: np.random.Generator) -> Pool:
         """Return whom one learning seat meets until the next save, as `[opponents]` describes."""
@@ -178,10 +178,10 @@ class Run:
         now = Checkpoint(self._saves.policy().header, saved_arrays(self._network))
         recent = older = setup.player(now, "recent", sample=True)
         # A single older one keeps the opponents' batches large; the next segment draws another.
-        if paths and self._config.opponents.older:
+        if paths and self.config.opponents.older:
             earlier = Checkpoint.load(paths[rng.integers(len(paths))])
             older = setup.player(earlier, "older", sample=True)
-        return opponent_pool(self._config, recent, older, self.agents)
+        return opponent_pool(self.config, recent, older, self.agents)
 
     def check_finite(self) -> None:
         """Raise `Diverged` if a weight is NaN or infinite."""
@@ -194,7 +194,7 @@ class Run:
             raise BadValue("it returned with no loop over run.self_play(), so nothing was trained")
         if not self._finished:
             raise BadValue(
-                f"it returned after {self.steps:,} of {self._config.steps:,} steps; "
+                f"it returned after {self.steps:,} of {self.config.steps:,} steps; "
                 "to end a run early, call run.stop() first"
             )
         self._go_on()
@@ -204,14 +204,19 @@ class Run:
 
     @property
     def _finished(self) -> bool:
-        return self._stopping or self.steps >= self._config.steps
+        return self._stopping or self.steps >= self.config.steps
+
+    def _count(self, steps: int) -> None:
+        self._interrupts.check()
+        self.steps += steps
+        self._saves.logs.bar.move(self.steps)
 
     def _open_games(self, episodes: bool, scale_by_stakes: bool) -> SelfPlay:
         if not episodes and first_states(self._network, 1) is not None:
             raise BadValue("a recurrent network needs self_play(episodes=True)")
         if self._games is None:
             self._games = SelfPlay(
-                self._config, self._network, self.potential, self.device, episodes, scale_by_stakes
+                self.config, self._network, self.potential, self.device, episodes, scale_by_stakes
             )
         if (self._games.episodes, self._games.scale_by_stakes) != (episodes, scale_by_stakes):
             raise BadValue("every self_play of a run must have the same episodes= and scaling")
@@ -224,6 +229,7 @@ class Run:
 
     def _go_on(self) -> bool:
         """Save and begin the next segment if that is due. Tell whether there is more to play."""
+        self._interrupts.check()
         if self._segment is None:
             self._end_set_up()
         self.check_finite()
@@ -241,12 +247,15 @@ class Run:
         self._kept.restore()
         if self._resumed_at:
             self._load_weights()
-            if self._config.is_own and (names := self._kept.new_optimizers()):
+            if self.config.is_own and (names := self._kept.never_saved()):
                 self.is_saving = True
-                raise cannot_resume(self._setup.path, repr(names[0]))
+                raise BadValue(
+                    f"cannot resume {self._setup.path}: its last save has no {names[0]!r}, so that "
+                    f"would begin again; train in another folder with --set init={self._setup.path}"
+                )
 
     def _begin_segment(self) -> None:
-        config = self._config
+        config = self.config
         ends = [(self.steps // n + 1) * n for n in (config.save_every, config.eval.every)]
         rng = np.random.default_rng(np.random.SeedSequence(config.seed, spawn_key=(self.steps,)))
         self._segment = Segment(min(*ends, config.steps), rng, self._saves.state.games)
@@ -263,21 +272,16 @@ class Run:
         figures |= {name: sum(values) / len(values) for name, values in self._figures.items()}
         self._figures.clear()
         kept = self._kept.arrays()
-        not_kept = self._optimizers.not_kept(kept, self._saves.state.not_kept == "")
 
-        self.is_saving = self._optimizers.paused = True
-        if not_kept and self._resumed_at:  # The save that it began from did not tell.
-            raise cannot_resume(self._setup.path, not_kept)
-        if self._config.is_own and self._optimizers.rollouts:
-            refuse_unread(self._config, self._keys_read)
-        state = State(self.steps, saved_arrays(self._network), kept, segment.games, [], not_kept)
+        self.is_saving = True
+        state = State(self.steps, saved_arrays(self._network), kept, segment.games)
         if not self._saves.save(state, self._network, figures, last=self._finished):
             self._stopping = True
-        self.is_saving = self._optimizers.paused = False
+        self.is_saving = False
 
     def _load_weights(self) -> None:
         weights = self._saves.state.weights
-        if not self._config.network.is_own:
+        if not self.config.network.is_own:
             import_weights(dict(self._network.named_parameters()), weights)
         elif weights:
             load_arrays(self._network, weights, str(self._setup.path))

@@ -15,6 +15,7 @@ from golf_agents import CheckpointError
 from golf_agents.models import Checkpoint, Header
 from golf_agents.players import class_of, is_as_saved, network_from, probe_outputs, saved_arrays
 from golf_agents.run_folders import (
+    DONE_FILE,
     POLICY_FILE,
     STATE_FILE,
     checkpoint_path,
@@ -57,6 +58,8 @@ class Saves:
             self._replacing = setup.overwrite and bool(folder.own_files(path))
             if not self._replacing:
                 finished = self.state.steps >= self._config.steps
+                if not finished:
+                    (path / DONE_FILE).unlink(missing_ok=True)
                 folder.prepare(path, self._config, {} if finished else self._own_versions)
                 self._remove_orphans()
             against = setup.agents[self._config.eval.against].name
@@ -102,16 +105,15 @@ class Saves:
         policy = self._checked_policy(network, state)
         if due:
             figures = figures | evaluate_policy(self._setup, policy)
-        if self._replacing:
-            self._replacing = False
-            folder.clear(self._path)
-            folder.prepare(self._path, self._config, self._own_versions)
-        if due:
-            policy.save(checkpoint_path(self._path, state.steps))
         row = self._row(state.steps, figures)
         self.state, self._header = replace(state, history=[*self.state.history, row]), policy.header
-        self._write_state()
-        policy.save(self._path / POLICY_FILE)
+        if self._replacing:
+            with folder.replacing(self._path) as staging:
+                folder.prepare(staging, self._config, self._own_versions)
+                self._write_save(staging, policy, due)
+                self._replacing = False
+        else:
+            self._write_save(self._path, policy, due)
         self._warn_of_capped_rounds(row)
         return self._report(row, draw=due)
 
@@ -129,13 +131,13 @@ class Saves:
             policy.save(checkpoint)
         policy.save(self._path / POLICY_FILE)
         self.state = replace(state, history=[*state.history[:-1], row])
-        self._write_state()
+        self._write_state(self._path)
         self._report(row, draw=True)
 
-    def withdraw(self) -> None:
-        """Leave the folder as it was found, if this run has not saved yet."""
-        if not (self.state.steps or self._replacing or self._setup.resume):
-            folder.clear(self._path)
+    def mark_ended(self) -> None:
+        """Note that the run is finished, by its budget or because it was stopped on purpose."""
+        if self.state.steps:
+            folder.mark_ended(self._path)
 
     def _checked_policy(self, network: torch.nn.Module, state: State) -> Checkpoint:
         """Describe weights. A user's network must give the same outputs once it is built anew."""
@@ -153,9 +155,15 @@ class Saves:
         finite = {name: float(value) for name, value in figures.items() if math.isfinite(value)}
         return clock | {name: value for name, value in finite.items() if name not in clock}
 
-    def _write_state(self) -> None:
+    def _write_save(self, path: Path, policy: Checkpoint, as_checkpoint: bool) -> None:
+        if as_checkpoint:
+            policy.save(checkpoint_path(path, self.state.steps))
+        self._write_state(path)
+        policy.save(path / POLICY_FILE)
+
+    def _write_state(self, path: Path) -> None:
         file = self.state.file(self._header, self._setup.own_code.potentials)
-        file.save(self._path / STATE_FILE)
+        file.save(path / STATE_FILE)
 
     def _report(self, row: Row, draw: bool) -> bool:
         self.logs.write(self.state.history, draw)
@@ -177,8 +185,13 @@ class Saves:
         self.state = State.of(file, path, self._config)
         self._header = self._config.header(steps=self.state.steps, outputs=file.header.outputs)
         self._setup.own_code.check_unchanged(file, path)
-        if self.state.not_kept and self.state.steps < self._config.steps:
-            raise cannot_resume(self._path, self.state.not_kept)
+        if self.state.steps < self._config.steps and not self._setup.own_code.resumable:
+            raise BadValue(
+                f"cannot resume {self._path}: the algorithm {self._config.algorithm} is not marked "
+                "as resumable. If it hands all that outlasts a rollout to run.keep, put @resumable "
+                "from golf_train.algorithms above it; or else train in another folder with "
+                f"--set init={self._path}"
+            )
 
     def _finish_last_save(self) -> None:
         """Write the policy and the logs, in case the last save was cut short after the state."""
@@ -193,11 +206,3 @@ class Saves:
         for steps, later in run_checkpoints(self._path).items():
             if steps > self.state.steps:  # from a save that was cut short, and will be made again
                 later.unlink()
-
-
-def cannot_resume(path: Path, not_kept: str) -> BadValue:
-    """Return the error for a run whose algorithm has lost a part of its state."""
-    return BadValue(
-        f"cannot resume {path}: its algorithm did not hand {not_kept} to run.keep, so that would "
-        f"begin again. Keep it, and train in another folder with --set init={path}"
-    )

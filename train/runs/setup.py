@@ -1,6 +1,6 @@
 """Gets a run ready, and refuses what can be refused, before its folder is touched."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +27,8 @@ from golf_train.config import (
     with_network_of_init,
 )
 from golf_train.runs import folder
-from golf_train.runs.own_code import Callback, OwnCode
+from golf_train.runs.own_algorithm import Algorithm, with_options
+from golf_train.runs.own_code import Callback, OwnCode, own_algorithm
 from golf_train.runs.sizes import check_sizes
 
 
@@ -67,15 +68,23 @@ class Setup:
 
 
 def resolve(
-    config: Config, resumed: Path | None, agents: Mapping[str, Agent]
+    config: Config,
+    resumed: Path | None,
+    agents: Mapping[str, Agent],
+    algorithm: Algorithm | str | None = None,
 ) -> tuple[Config, Start | None]:
     """Return a config with every key settled, and what the run is to start from.
 
     Args:
         resumed: The run's folder, if the run is to go on from what is there.
         agents: As `train` takes them.
+        algorithm: As `train` takes it.
     """
-    if resumed and (saved := saved_config(resumed)):
+    saved = saved_config(resumed) if resumed else None
+    if (learn := own_algorithm(config, algorithm)) is not None:
+        is_the_runs = saved is not None and saved.algorithm == config.algorithm
+        config = with_options(config, learn, saved if is_the_runs else None)
+    if resumed and saved:
         config = as_resumed(config, saved)
         if (resumed / STATE_FILE).exists():  # A run that has trained goes on as it began.
             return config.with_chosen_keys(frozenset()), None
@@ -97,7 +106,7 @@ def set_up(
     network: Any,
     shaping: Any,
     callbacks: Sequence[Callback],
-    algorithm: Callable[[Any], object] | str | None,
+    algorithm: Algorithm | str | None,
 ) -> Setup:
     """Check a resolved config, and load what it names. The keywords are those of `train`."""
     folder.check(path, config, resume, overwrite)

@@ -24,8 +24,6 @@ class State:
     Attributes:
         games: Those under way. An algorithm that deals anew after each save has none.
         history: The rows of `progress.csv`.
-        not_kept: What the algorithm has not handed to `keep`, and so could not be resumed: `""`
-            if nothing, and `None` if that is not known.
     """
 
     steps: int = 0
@@ -33,7 +31,6 @@ class State:
     kept: dict[str, Array] = field(default_factory=dict)
     games: dict[str, Array] = field(default_factory=dict)
     history: list[Row] = field(default_factory=list)
-    not_kept: str | None = None
 
     def check_size(self) -> None:
         """Raise if the file would be too large to be read again."""
@@ -53,7 +50,6 @@ class State:
             "history": self.history,
             "potentials": potentials,
             "games": checksum(self.games),
-            "not_kept": self.not_kept,
         }
         tensors = dict(self.weights)
         for prefix, part in ((_KEPT, self.kept), (_GAMES, self.games)):
@@ -67,7 +63,7 @@ class State:
         training = file.header.training
         if not training or file.header.network != config.network:
             raise CheckpointError(f"{path}: not the saved state of this run")
-        state = cls(file.header.steps, history=training["history"], not_kept=training["not_kept"])
+        state = cls(file.header.steps, history=training["history"])
         parts = {_KEPT: state.kept, _GAMES: state.games, "": state.weights}
         for name, array in file.tensors.items():
             prefix = next(prefix for prefix in parts if name.startswith(prefix))

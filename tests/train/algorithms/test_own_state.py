@@ -1,7 +1,8 @@
 """Nothing that an algorithm has worked out is lost in silence: not on resuming, nor at its end."""
 
 import copy
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict, deque
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +11,10 @@ from tiny_runs import contents, history, tiny_run
 
 from golf_agents import evaluate, load
 from golf_agents.models import Checkpoint
-from golf_train.algorithms import Muon
+from golf_agents.run_folders import has_ended
+from golf_train import load_config
+from golf_train.algorithms import Muon, resumable
+from golf_train.runs.own_code import can_resume
 
 LONGER = {"steps": 1024}
 
@@ -19,50 +23,123 @@ def until(steps):
     return [lambda row: row["steps"] < steps]
 
 
-def step(run, rollout, optimizer):
+def step(run, rollout, optimizer, baseline=0):
     optimizer.zero_grad()
-    (run.network(rollout.observation)[1] - rollout.reward).square().mean().backward()
+    (run.network(rollout.observation)[1] - rollout.reward + baseline).square().mean().backward()
     optimizer.step()
 
 
-def forgets_adam(run):
-    optimizer = torch.optim.Adam(run.network.parameters())
-    for rollout in run.self_play():
-        step(run, rollout, optimizer)
-
-
-def forgets_muon(run):
-    optimizer = Muon(run.network)
-    for rollout in run.self_play():
-        step(run, rollout, optimizer)
-
-
-def forgets_the_schedule(run):
+def schedules_by_counting(run):
     optimizer = run.keep("optimizer", torch.optim.Adam(run.network.parameters()))
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: 0.5**n)
+    for number, rollout in enumerate(run.self_play()):
+        optimizer.param_groups[0]["lr"] = 0.01 / (1 + number)
+        step(run, rollout, optimizer)
+
+
+def with_a_critic(run, keep=lambda _, thing: thing):
+    critic = keep("critic", torch.nn.Linear(run.spec.observation_size, 1))
+    parameters = [*run.network.parameters(), *critic.parameters()]
+    optimizer = run.keep("optimizer", torch.optim.Adam(parameters))
+    for rollout in run.self_play():
+        step(run, rollout, optimizer, critic(rollout.observation)[:, 0])
+
+
+def with_an_average(run, keep=lambda _, thing: thing):
+    optimizer = run.keep("optimizer", torch.optim.Adam(run.network.parameters()))
+    average = keep("average", [weight.detach().clone() for weight in run.network.parameters()])
     for rollout in run.self_play():
         step(run, rollout, optimizer)
-        schedule.step()
+        for mean, weight in zip(average, run.network.parameters(), strict=True):
+            mean.lerp_(weight.detach(), 0.1)
+            weight.data.lerp_(mean, 0.5)
 
 
-@pytest.mark.parametrize(
-    ("learn", "what", "steps"),
-    [
-        (forgets_adam, "optimizer", 256),
-        (forgets_muon, "optimizer", 512),
-        (forgets_the_schedule, "learning rate schedule", 512),
-    ],
-)
-def test_a_run_whose_optimizer_or_schedule_was_not_kept_is_not_resumed(
-    learn, what, steps, tmp_path
-):
-    tiny_run(tmp_path, algorithm=learn, callbacks=until(steps))
+def with_a_plateau(run, keep=lambda _, thing: thing):
+    optimizer = run.keep("optimizer", torch.optim.Adam(run.network.parameters()))
+    plateau = keep("plateau", torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, patience=1))
+    for rollout in run.self_play():
+        step(run, rollout, optimizer)
+        plateau.step(run.steps)
+
+
+WITH_STATE = [with_a_critic, with_an_average, with_a_plateau]
+
+
+@pytest.mark.parametrize("learn", [schedules_by_counting, *WITH_STATE])
+def test_an_algorithm_that_has_not_said_so_is_not_resumed(learn, tmp_path):
+    tiny_run(tmp_path, algorithm=learn, callbacks=until(256))
     before = contents(tmp_path)
-    with pytest.raises(ValueError, match=f"did not hand its {what} to run.keep.*--set init="):
+    with pytest.raises(ValueError, match=r"not marked as resumable.*@resumable.*--set init="):
+        tiny_run(tmp_path, LONGER, algorithm=learn, resume=True)
+    assert contents(tmp_path) == before and has_ended(tmp_path)
+
+
+def test_a_run_with_nothing_left_to_train_needs_no_declaration(tmp_path):
+    policy = tiny_run(tmp_path, algorithm=schedules_by_counting).read_bytes()
+    assert tiny_run(tmp_path, algorithm=schedules_by_counting, resume=True).read_bytes() == policy
+
+
+def test_a_run_is_not_resumed_with_more_kept_than_its_save_has(tmp_path):
+    @resumable
+    def learn(run):
+        with_a_critic(run, run.keep if run.steps else lambda _, thing: thing)
+
+    tiny_run(tmp_path, algorithm=learn, callbacks=until(256))
+    with pytest.raises(ValueError, match=r"its last save has no 'critic'.*--set init="):
         tiny_run(tmp_path, algorithm=learn, resume=True)
-    assert contents(tmp_path) == before
 
 
+def test_the_declaration_holds_for_any_kind_of_callable():
+    class Learner:
+        @resumable
+        def __call__(self, run): ...
+
+        def learn(self, run): ...
+
+    config, learner = load_config({"algorithm": "mine:learn"}), Learner()
+    assert can_resume(config, learner) and not can_resume(config, learner.learn)
+    assert can_resume(config, resumable(learner.learn)) and can_resume(load_config("demo"))
+    assert can_resume(config, partial(needs_no_state))
+    assert not can_resume(config, partial(schedules_by_counting))
+
+
+def keeping_all(learn):
+    return resumable(lambda run: learn(run, run.keep))
+
+
+@resumable
+def has_a_schedule_that_needs_no_state(run):
+    optimizer = run.keep("optimizer", torch.optim.Adam(run.network.parameters()))
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda _: 1 - run.progress)
+    for rollout in run.self_play():
+        schedule.step()
+        step(run, rollout, optimizer)
+
+
+@resumable
+def replays_rollouts(run):
+    optimizer = run.keep("optimizer", torch.optim.Adam(run.network.parameters()))
+    replay = run.keep("replay", deque(maxlen=3))
+    rewards = run.keep("rewards", [torch.zeros(())] * 2)
+    for rollout in run.self_play():
+        replay.append(rollout)
+        rewards[run.steps // 256 % 2] = rollout.reward.abs().mean()
+        for old in replay:
+            values = run.forward(old.inputs(torch.arange(len(old))))[1]
+            optimizer.zero_grad()
+            (values - old.advantages() - rewards[0] + rewards[1]).square().mean().backward()
+            optimizer.step()
+
+
+@resumable
+def keeps_its_first_rollout(run):
+    optimizer, first = run.keep("optimizer", torch.optim.Adam(run.network.parameters())), None
+    for rollout in run.self_play():
+        first = first or run.keep("first", rollout)
+        step(run, first, optimizer)
+
+
+@resumable
 def keeps_it_inside_something_else(run):
     class Learner:
         optimizer = Muon(run.network)
@@ -78,12 +155,14 @@ def keeps_it_inside_something_else(run):
         step(run, rollout, learner.optimizer)
 
 
+@resumable
 def needs_no_state(run):
     optimizer = torch.optim.SGD(run.network.parameters(), 0.01)
     for rollout in run.self_play():
         step(run, rollout, optimizer)
 
 
+@resumable
 def makes_one_for_each_rollout(run):
     for rollout in run.self_play():
         optimizer = torch.optim.Adam(run.network.parameters())
@@ -91,8 +170,18 @@ def makes_one_for_each_rollout(run):
 
 
 @pytest.mark.parametrize(
-    "learn", [keeps_it_inside_something_else, needs_no_state, makes_one_for_each_rollout]
+    "learn",
+    [
+        keeps_it_inside_something_else,
+        needs_no_state,
+        makes_one_for_each_rollout,
+        has_a_schedule_that_needs_no_state,
+        replays_rollouts,
+        keeps_its_first_rollout,
+        *map(keeping_all, WITH_STATE),
+    ],
 )
+@pytest.mark.filterwarnings("ignore:Detected call of `lr_scheduler.step")
 def test_an_algorithm_that_loses_nothing_resumes_to_the_same_bytes(learn, tmp_path):
     whole = tiny_run(tmp_path / "whole", LONGER, algorithm=learn)
     tiny_run(tmp_path / "cut", LONGER, algorithm=learn, callbacks=until(512))
@@ -101,6 +190,7 @@ def test_an_algorithm_that_loses_nothing_resumes_to_the_same_bytes(learn, tmp_pa
 
 
 def test_weights_that_are_swapped_in_after_the_loop_are_the_policy(tmp_path):
+    @resumable
     def learn(run):
         optimizer = run.keep("optimizer", torch.optim.Adam(run.network.parameters(), 0.01))
         average = run.keep("average", torch.optim.swa_utils.AveragedModel(run.network))
@@ -125,6 +215,7 @@ def test_weights_that_are_swapped_in_after_the_loop_are_the_policy(tmp_path):
 
 
 def test_kept_dicts_come_back_as_their_own_kinds(tmp_path):
+    @resumable
     def learn(run):
         state = run.keep("state", {"early": defaultdict(lambda: 10)})
         for rollout in run.self_play():

@@ -13,7 +13,7 @@ from golf_agents import evaluate, load
 from golf_agents.models import Checkpoint
 from golf_env import golf_v0
 from golf_train import export, sweep
-from golf_train.algorithms import BuiltIn, masked
+from golf_train.algorithms import BuiltIn, masked, resumable
 
 
 def rollouts_of(folder, changes=(), network=None, **keywords):
@@ -121,6 +121,7 @@ def test_a_recurrent_network_is_never_trained_without_its_memory(tmp_path):
 def test_all_that_is_kept_comes_back_in_place(tmp_path):
     ends = []
 
+    @resumable
     def learn(run):
         nn.init.zeros_(run.network.value.bias)  # On resuming, such a set-up is undone.
         optimizer = run.keep("optimizer", torch.optim.AdamW(run.network.parameters()))
@@ -149,7 +150,7 @@ def test_all_that_is_kept_comes_back_in_place(tmp_path):
 @pytest.mark.parametrize(
     ("thing", "words"),
     [
-        ([1], "cannot keep 'x', which is"),
+        ((1,), "cannot keep 'x', which is"),
         (torch.ones(1), "cannot keep 'x', which is"),
         ({"a": [{1}]}, r"cannot keep x\['a'\]\[0\], which is \{1\}: a save holds no pickle"),
         ({"a": np.array([None])}, r"cannot keep x\['a'\]"),
@@ -175,6 +176,18 @@ def test_logs_options_and_an_early_end(tmp_path):
     tiny_run(tmp_path, changes, algorithm=learn)
     first, last = history(tmp_path)
     assert (first["rate"], last["progress"]) == ("2.0", "0.1") and last["eval/margin"]
+
+
+def test_progress_advances_for_an_algorithm_that_plays_its_own_games(tmp_path):
+    def learn(run):
+        for segment in run.segments():
+            while run.steps < segment.end:
+                seen.append(run.progress)
+                run.add_steps(128)
+
+    seen = []
+    tiny_run(tmp_path, {"steps": 512}, algorithm=learn)
+    assert seen == [0, 0.25, 0.5, 0.75]
 
 
 def test_the_built_in_network_is_one_to_build_on(tmp_path):
@@ -217,7 +230,7 @@ idle = lambda run: run.self_play()
         ("returns", "it returned after 512 of 768 steps", None),
         ("illegal", "act chose the illegal action", None),
         ("nan", "made the weights NaN", None),
-        ("lacks", "[options] has no 'rate'", 'run.options["rate"]'),
+        ("lacks", "raised KeyError: 'rate'", 'run.options["rate"]'),
         ("logs", "cannot log 'steps'", None),
         ("idle", "faulty:idle: it returned with no loop over run.self_play()", None),
         ("absent", "there is no 'absent' in faulty", None),

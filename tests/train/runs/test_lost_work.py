@@ -1,11 +1,13 @@
 """A run destroys nothing that it still needs, and no side matter ends it."""
 
 import errno
+import itertools
 import os
 import shutil
 import threading
 
 import pytest
+from full_disk import file_size_limit
 from tiny_runs import TINY, contents, history, tiny_config, tiny_run
 
 from golf_agents import load
@@ -86,6 +88,30 @@ def test_the_old_run_stays_if_the_new_one_cannot_start(run, monkeypatch):
     with pytest.raises(KeyboardInterrupt), pytest.warns(match="still holds the old one"):
         tiny_run(run, {"seed": 1}, overwrite=True)
     assert contents(run) == before
+
+
+def test_the_old_run_stays_if_the_disk_has_no_room_for_the_new_one(run):
+    before, names = contents(run), set(os.listdir(run))
+    room = (run / "state.safetensors").stat().st_size // 2
+    with file_size_limit(room), pytest.raises(OSError) as caught:
+        tiny_run(run, {"seed": 1}, overwrite=True)
+    assert contents(run) == before and set(os.listdir(run)) == names
+    assert "so the old one stays" in str(caught.value)
+
+
+def test_ctrl_c_while_the_runs_change_places_leaves_the_new_one_whole(run, tmp_path, monkeypatch):
+    calls, move = itertools.count(), shutil.move
+
+    def move_or_stop(source, target):
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+        move(source, target)
+
+    monkeypatch.setattr(shutil, "move", move_or_stop)
+    with pytest.raises(KeyboardInterrupt):
+        tiny_run(run, {"seed": 1}, overwrite=True)
+    tiny_run(run, {"seed": 1}, resume=True)
+    assert policy(run) == tiny_run(tmp_path / "fresh", {"seed": 1}).read_bytes()
 
 
 def test_the_old_run_has_no_part_in_the_one_that_replaces_it(run, tmp_path):

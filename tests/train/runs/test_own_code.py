@@ -16,6 +16,9 @@ import torch
 rows = []
 log = rows.append
 
+def fail(row):
+    return row["loss"]
+
 def potential(observations):
     return observations[:, -1]
 
@@ -161,7 +164,7 @@ def test_after_a_late_failure_the_last_save_is_whole_and_resumes(tmp_path):
     with pytest.raises(ValueError, match=r"Fragile .*NaN"):
         tiny_run(run, network=Fragile, callbacks=[rows.append])
     rows.clear()
-    with pytest.raises(ValueError, match=r"callback .*crash .*KeyError.*step 512"):
+    with pytest.raises(KeyError, match="loss"):
         tiny_run(run, network=Fragile, callbacks=[crash], resume=True)
     before = contents(run)
     with pytest.raises(ValueError, match=r"cannot resume: the run has network\.kind"):
@@ -169,6 +172,27 @@ def test_after_a_late_failure_the_last_save_is_whole_and_resumes(tmp_path):
     assert contents(run) == before
     tiny_run(run, network=Fragile, resume=True)
     assert policy_of(run) == tiny_run(tmp_path / "whole", network=Fragile).read_bytes()
+
+
+@pytest.mark.parametrize("algorithm", [None, lambda run: list(run.self_play())])
+def test_what_a_callback_raises_reaches_the_caller_as_it_is(algorithm, tmp_path):
+    class Pruned(Exception):
+        pass
+
+    def prune(row):
+        raise pruned
+
+    pruned = Pruned("no better than the median")
+    with pytest.raises(Pruned) as caught:
+        tiny_run(tmp_path, algorithm=algorithm, callbacks=[prune])
+    assert caught.value is pruned and len(history(tmp_path)) == 1
+
+
+def test_the_command_names_a_callback_that_raises(hooks, tmp_path, capfd):
+    options = ["--out", "run", "--set", 'callbacks=["my_hooks:fail"]']
+    ran = golf(capfd, "train", str(tiny_config(tmp_path)), *options)
+    assert ran.code == 2 and '    return row["loss"]' in ran.errors
+    assert "my_hooks:fail raised KeyError: 'loss'; the run is saved at step 256" in ran.errors[-1]
 
 
 @pytest.mark.parametrize("seats", ["all", "one"])

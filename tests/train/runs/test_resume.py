@@ -1,10 +1,12 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
 import tomllib
+import weakref
 from importlib import metadata
 
 import pytest
@@ -64,6 +66,18 @@ def test_games_under_way_are_part_of_what_resumes(changes, tmp_path):
     assert len(history(tmp_path / "cut")) == 2
     tiny_run(tmp_path / "cut", changes, resume=True)
     assert outcome(tmp_path / "cut") == outcome(tmp_path / "whole")
+
+
+def test_a_ctrl_c_that_lands_in_a_weakref_callback_stops_the_run_at_the_next_rollout(tmp_path):
+    def learn(run):
+        for _ in run.self_play():
+            seen.append(run.steps)
+            weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+
+    seen, hook = [], sys.unraisablehook
+    with pytest.raises(KeyboardInterrupt):
+        tiny_run(tmp_path, algorithm=learn)
+    assert seen == [256] and sys.unraisablehook is hook
 
 
 def test_damaged_tables_never_reach_the_kernel(finished):
