@@ -99,6 +99,13 @@ def test_a_run_resumes_with_the_command_that_began_it_whose_config_relies_on_def
     assert_trained_on(release.samples / "runs" / name, run)
 
 
+def test_a_run_resumes_by_the_name_of_a_shipped_config_whose_settings_differ(tmp_path, capfd):
+    run = THIRD.copy_of_run("all_seats", tmp_path)
+    ran = golf(capfd, "train", "demo", "--out", str(run), "--resume")
+    assert ran.code == 0, ran.errors
+    assert_trained_on(THIRD.samples / "runs" / "all_seats", run)
+
+
 @pytest.mark.parametrize(
     ("release", "config", "name"),
     [(FIRST, "config", "ppo_fast"), (THIRD, "own_config", "own_algorithm")],
