@@ -65,7 +65,7 @@ def learn(run: Run, rate=2e-3, entropy=0.033, final_entropy=0.003, episodes=128)
             logits, values, _ = network.unroll(rollout.observation[cut])
             log_probs = masked(logits[valid], rollout.action_mask[cut][valid]).log_softmax(dim=1)
             chosen = log_probs.gather(1, rollout.action[cut][valid][:, None])[:, 0]
-            entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
+            mean_entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
 
             advantage = advantages[cut][valid]
             value_loss = (values[valid] - rollout.value[cut][valid] - advantage).square().mean()
@@ -74,10 +74,10 @@ def learn(run: Run, rate=2e-3, entropy=0.033, final_entropy=0.003, episodes=128)
             gain = torch.minimum(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage).mean()
 
             optimizer.zero_grad()
-            (0.5 * value_loss - gain - bonus * entropy).backward()
+            (0.5 * value_loss - gain - bonus * mean_entropy).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimizer.step()
-            run.log(gain=gain, value_loss=value_loss, entropy=entropy)
+            run.log(gain=gain, value_loss=value_loss, entropy=mean_entropy)
 
 
 def main() -> None:

@@ -73,7 +73,7 @@ def test_no_deal_is_repeated_by_another_worker_or_after_a_restart():
 def test_an_error_that_a_restart_would_not_mend_is_sent_back():
     from ray import cloudpickle
 
-    rival = from_policy(lambda seen, masks: 1 / 0, name="rival")
+    rival = from_policy(lambda seen, masks: 1 / 0, name="rival", single_round=False)
     error = worker().sample(order=order(opponents=cloudpickle.dumps(Pool([rival]))))
     error = pickle.loads(cloudpickle.dumps(error))
     assert isinstance(error, AgentError)

@@ -9,7 +9,7 @@ from golf_env import Phase
 from golf_env.engine.tables import StepResult, Tables
 from golf_train import load_config, train
 from golf_train.champion.loss import Batch, value_loss
-from golf_train.champion.self_play import SelfPlay
+from golf_train.champion.self_play import SelfPractice
 from golf_train.networks import export_weights, import_weights, new_network
 from golf_train.runs.saves import Saves
 
@@ -58,7 +58,7 @@ def test_the_targets_hold_no_luck_of_the_next_card():
     model = new_network(config)
     import_weights(dict(model.named_parameters()), checkpoint.tensors)
     network = ValueNetwork(config.network, config.game_rules, checkpoint.tensors)
-    lessons = SelfPlay(config, np.random.default_rng(0)).collect(network, "cpu")
+    lessons = SelfPractice(config, np.random.default_rng(0)).collect(network, "cpu")
     assert value_loss(model, lessons)[1] < 0.02
 
 

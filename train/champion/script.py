@@ -11,7 +11,7 @@ from golf_agents.players import saved_arrays
 from golf_train.champion.loss import Batch, value_loss
 from golf_train.champion.practice import Practice
 from golf_train.champion.response import ResponsePlay
-from golf_train.champion.self_play import SelfPlay
+from golf_train.champion.self_play import SelfPractice
 from golf_train.runs.run import Run
 
 
@@ -48,7 +48,7 @@ def _practice(run: Run, rng: np.random.Generator) -> Practice:
     """Return new tables: for self-play, or for a best response to the config's bots."""
     config = run.config
     if not config.responds_to:
-        return SelfPlay(config, rng)
+        return SelfPractice(config, rng)
     guide = margin_champion(run.agents[config.init], config.game_rules)
     bots = {name: run.agents[name] for name in config.responds_to}
     return ResponsePlay(config, rng, bots, guide.network)

@@ -12,7 +12,7 @@ from golf_train.champion.practice import Practice, training_batch, unturned
 from golf_train.config import Config
 
 
-class SelfPlay(Practice):
+class SelfPractice(Practice):
     """Tables at which the network plays every seat."""
 
     def __init__(self, config: Config, rng: np.random.Generator) -> None:
