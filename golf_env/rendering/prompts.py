@@ -22,11 +22,12 @@ def prompt(view: View) -> str:
     names = [f"player {seat + 1}" for seat in range(len(view.grids))]
     names[view.seat] += " (you)"
     slots = " / ".join(("1 2 3", "4 5 6", "7 8 9")[: rules.num_rows])
+    finished = len(view.round_scores)
     lines = [
         "You are playing the card game Golf. " + " ".join(rules_in_words(rules)),
         f"Grids are written row by row, as slots {slots}, and ? is a face-down card.",
         "",
-        f"Round {len(view.round_scores) + (not over)}, dealt by {names[view.dealer]}. "
+        f"Round {finished if over else finished + 1}, dealt by {names[view.dealer]}. "
         f"Turns played: {view.turns}.",
     ]
     if view.round_scores and view.last_grids:
@@ -55,7 +56,9 @@ def _counts(view: View) -> list[str]:
         return " ".join(f"{name}:{n}" for name, n in zip(NAMES, counts, strict=True) if n) or "none"
 
     lines = [f"Unseen: {listed(list(view.unseen))}", f"Cards in the stock: {view.stock_size}"]
-    pool = view.stock_size + (view.held is not None and view.held < 0)
+    pool = view.stock_size
+    if view.held is not None and view.held < 0:  # Another player has drawn one of its cards.
+        pool += 1
     face_down = sum(card < 0 for grid in view.grids for card in grid)
     if view.stock_size and sum(view.unseen) == face_down:
         lines.append(f"Reshuffled from: {listed([round(x * pool) for x in view.stock_odds])}")
@@ -75,9 +78,10 @@ def format_reply(action: int, view: View) -> str:
 
 
 def parse_reply(reply: str, view: View) -> int | None:
-    """Return the action of the last move in brackets; `None` if there is none or it is illegal.
+    """Return the action of the move that a reply names in brackets, or `None` if it plays none.
 
-    Moves in the model's reasoning, or in an echo of the prompt, do not count.
+    A move counts if it is the only legal one named, or if it ends the reply and is alone in its
+    sentence. Thinking, an echo of the prompt and a move after "not" are left out.
     """
     actions = {format_reply(action, view): action for action in _legal_actions(view)}
     move = named_move(reply, list(actions))

@@ -7,17 +7,14 @@ from golf_env.support import check_type
 
 INSTRUCTION = "End your reply with one of these moves: "  # The legal moves follow, in a prompt.
 
-_VERB = r"(?<![a-z])(?:draw|take|discard|place|flip)(?![a-z])"
-_FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
-# A leading `.*` finds the last match from the end, with no copy of the reply or list of matches.
-# No bracket is searched past the next, so the time is linear.
-_LAST_MARKED = re.compile(
-    rf".*(\[(?=[^\[\]]*?{_VERB})[^\[\]]*+\]|\{{(?=[^{{}}]*?{_VERB})[^{{}}]*+\}})", _FLAGS
-)
-_LAST_THOUGHT_TAG = re.compile(r".*(<(/?)(?:think|thinking|thought|reasoning)>)", _FLAGS)
-_REJECTING = re.compile(r"(?:\bnot|n't|\bnever|\bavoid|\bthan|\binstead of)[ *_`\\]*\Z", _FLAGS)
-_BEFORE_A_NOUN = re.compile(r"\b(?:the|an?)(?: \w+)? \Z", _FLAGS)  # as in "a blind draw"
-_LONGEST_MOVE = 200  # characters
+_FLAGS = re.ASCII | re.IGNORECASE
+_THOUGHT_TAG = re.compile(r"<(?P<closing>/?)(?:think|thinking|thought|reasoning)>", _FLAGS)
+_NEGATION = r"(?:\bnot|n't|\bnever|\bavoid|\bthan|\binstead of)[ *_`\"'\\\[]*"
+# No bracket is searched past the next, or for more than 200 characters, so the time is linear.
+_BRACKETED = r"[\[{](?P<words>[^\[\]{}]{1,200})[\]}]"
+_MENTION = re.compile(rf"(?P<negation>{_NEGATION})?{_BRACKETED}", _FLAGS)
+_SENTENCE_END = re.compile(r"[.!?](?!\w)|[\n\u2026\u3002]")
+_TAG = re.compile(r"<[^<>\s]+>")  # such as </answer>
 
 _WORD = re.compile(r"[^\W\d_]+|-?\d+(?:\.\d+)?")
 _NAMED_CARD = re.compile(r"\b(?:the|an?) (?:\d+|[jqk]|ace|jack|queen|king|joker)\b")
@@ -27,58 +24,55 @@ _FILLERS |= {"the", "to", "top"}
 
 
 def named_move(reply: str, legal: Sequence[str]) -> str | None:
-    """Return the move that a reply ends on, if it is one of the prompt's `legal` moves.
+    """Return the one of a prompt's `legal` moves that a reply plays, or `None`.
 
-    That is its last move in brackets or braces, outside its reasoning and any echo of the prompt.
-    Where the words around that move speak against it, the reply has none.
+    A reply names a move in brackets or braces. The move counts if it is the only legal one named,
+    or if it ends the reply and is alone in its sentence. Thinking, an echo of the prompt and a
+    move after "not" are left out.
     """
     check_type("a reply", reply, str, "a text")
-    menu = " ".join(legal)
-    if not (found := _last_marked(reply, _end_of_echo(reply, menu))):
-        return None
-    (start, end), answer_end = found.span(1), found.endpos
-    if end - start > _LONGEST_MOVE or (move := _move_in(found[1])) not in legal:
-        return None
-    if len(legal) > 1 and reply.endswith(menu, 0, end):  # It lists the moves, and picks none.
-        return None
-    if _REJECTING.search(reply, max(0, start - _LONGEST_MOVE), start):
-        return None
-    afterthought = _closing_move(reply[max(end, answer_end - _LONGEST_MOVE) : answer_end])
-    return None if afterthought != move and afterthought in legal else move
+    answer = _after_echo(_without_thinking(reply), " ".join(legal))
+    mentions = _last_mentions(answer, legal)
+    moves = sorted(mentions, key=lambda move: mentions[move].start())
+    if len(moves) < 2:
+        return moves[0] if moves else None
+    previous, last = mentions[moves[-2]], mentions[moves[-1]]
+    ends_the_reply = not _WORD.search(_TAG.sub("", answer[last.end() :]))
+    alone = _SENTENCE_END.search(answer, previous.end(), last.start())
+    return moves[-1] if ends_the_reply and alone else None
 
 
-def _end_of_echo(reply: str, menu: str) -> int:
-    """Return where a reply's own words begin, if it repeats the prompt's last line, or a part."""
+def _without_thinking(reply: str) -> str:
+    """Return what stands outside `<think>` tags, and nothing if the thinking was cut off."""
+    parts: list[str] = []
+    start, thinking = 0, False
+    for tag in _THOUGHT_TAG.finditer(reply):
+        if tag["closing"] and not thinking:  # A chat template put the opening tag in the prompt.
+            parts.clear()
+        elif not thinking:
+            parts.append(reply[start : tag.start()])
+        start, thinking = tag.end(), not tag["closing"]
+    return "" if thinking else "\n".join([*parts, reply[start:]])
+
+
+def _after_echo(reply: str, menu: str) -> str:
+    """Return a reply's own words, if it repeats the prompt's last line, or a part of that."""
     if (start := reply.rfind(INSTRUCTION)) < 0:
-        return 0
+        return reply
     start += len(INSTRUCTION)
     while not reply.startswith(menu, start):
         menu = menu[:-1]
-    return start + len(menu)
+    return reply[start + len(menu) :]
 
 
-def _last_marked(reply: str, start: int) -> re.Match[str] | None:
-    """Find the last move in brackets or braces from `start` on, and not between `<think>` tags."""
-    end = len(reply)
-    while closing := _LAST_THOUGHT_TAG.match(reply, 0, end):
-        if not closing[2]:  # The reasoning was cut off.
-            return None
-        if found := _LAST_MARKED.match(reply, max(start, closing.end()), end):
-            return found
-        opening = _LAST_THOUGHT_TAG.match(reply, 0, closing.start(1))
-        if not opening or opening[2]:  # A chat template may put the opening tag in the prompt.
-            return None
-        end = opening.start(1)
-    return _LAST_MARKED.match(reply, start, end) if start < end else None
-
-
-def _closing_move(text: str) -> str | None:
-    """Return the move that a text's last words name without brackets: "so I place it in slot 3"."""
-    for verb in re.finditer(_VERB, text, _FLAGS):
-        before, move = text[: verb.start()], _move_in(text[verb.start() :])
-        if move and not _REJECTING.search(before) and not _BEFORE_A_NOUN.search(before):
-            return move
-    return None
+def _last_mentions(answer: str, legal: Sequence[str]) -> dict[str, re.Match[str]]:
+    """Find where each legal move is last named. Leave it out if that is after a negation."""
+    mentions = {}
+    for mention in _MENTION.finditer(answer):
+        move = _move_in(mention["words"])
+        if move is not None and move in legal:
+            mentions[move] = mention
+    return {move: mention for move, mention in mentions.items() if not mention["negation"]}
 
 
 def _move_in(text: str) -> str | None:

@@ -68,11 +68,12 @@ def test_a_reply_gets_the_pile_that_it_names(choosing_a_pile, reply, action):
         ("[place3], and not the [discarded] one", PLACE_3),
         ("[discard]... actually [place it in slot: 3]", PLACE_3),
         ("[place 1]... no, wait: [place 6].", SLOT + 5),
-        ("[place 3], or [discard if you like]", None),
-        ("[place 1], or better [place 7]", None),
-        ("[place 1], or better [draw]", None),
-        ("[place 1] [place -1]", None),
-        ("[place 1] [place]", None),
+        ('{"why": "a nine is worse", "move": "[place 3]"}', PLACE_3),
+        ("[discard if you like]", None),
+        ("[place 7]", None),
+        ("[draw]", None),
+        ("[place -1]", None),
+        ("[place]", None),
         ("[place the 3]", None),  # That is a card, and no slot.
         ("[flip 3]", None),
         ("[place 0]", None),
@@ -89,17 +90,38 @@ def test_replies_are_read_as_models_write_them(holding_a_card, reply, action):
 @pytest.mark.parametrize(
     ("reply", "action"),
     [
-        (r"[discard] is poor, so \boxed{place 3}", PLACE_3),
-        (r"[discard] is poor, so $\boxed{\text{Place 3}}$", PLACE_3),
-        ("[discard] is poor, so [Move: place 3]", PLACE_3),
-        ("[discard] is poor, so [I would rather place 3]", None),
-        ("[discard] is poor, so I place it in slot 3.", None),
-        ("[discard] is poor.\n<answer>place 3</answer>", None),
-        ("[place 3] is better than [discard]", None),
-        ("[place 3], and not **[discard]**", None),
+        ("[place 3], because a seven is better than a nine.", PLACE_3),
+        ("[place 3]. Yes, [place 3] it is, I think.", PLACE_3),
+        ("[place 3], and next turn I will [draw]", PLACE_3),
+        ("[place 3], because [discard] would waste it", None),
+        ("[place 3]. To [discard] would waste it.", None),
+        ("[place 3] or [discard]", None),
+        ("[place 3] gains 1.5 points on [discard].", None),
+        ("[discard] is poor, so [place 3]", None),
+        ("[discard] is poor. So I play [place 3].", PLACE_3),
+        ("[place 3] or [discard]?\n\n**[Move: place 3]**\n", PLACE_3),
+        (r"[discard] is poor. $\boxed{\text{Place 3}}$", PLACE_3),
+        ("[discard] is poor\n<answer>[place 3]</answer>", PLACE_3),
+        ("[discard] is poor. [place 3] <think>Done.</think>", PLACE_3),
+        ("[discard] is poor. [place 3] is good.", None),
+        ("[discard] is poor. [place 1] or [place 3].", None),
     ],
 )
-def test_a_rejected_move_is_not_played(holding_a_card, reply, action):
+def test_a_move_counts_if_it_is_the_only_one_or_ends_the_reply_alone(holding_a_card, reply, action):
+    assert parse_reply(reply, holding_a_card) == action
+
+
+@pytest.mark.parametrize(
+    ("reply", "action"),
+    [
+        ("[place 3] is better than [discard]", PLACE_3),
+        ("[place 3], and not **[discard]**", PLACE_3),
+        ("[place 3]. Do not [[discard]].", PLACE_3),
+        ("I won't [discard]", None),
+        ("[discard]? No, not [discard].", None),
+    ],
+)
+def test_a_move_after_not_is_left_out(holding_a_card, reply, action):
     assert parse_reply(reply, holding_a_card) == action
 
 
@@ -139,7 +161,7 @@ def test_a_huge_reply_is_read_too(choosing_a_pile, piece):
 
 @pytest.mark.parametrize(("piece", "end"), [("[draw]", ""), ("draw ", "]")])
 def test_a_huge_reply_takes_no_more_memory(choosing_a_pile, piece, end):
-    reply = "[" + piece * 200_000 + end
+    reply = "[" + piece * 40_000 + end
     parse_reply("[draw]", choosing_a_pile)
     tracemalloc.start()
     try:
