@@ -42,9 +42,9 @@ class Recorder:
 
     def follow(self, tables: Tables, index: Array) -> "Recorder":
         """Return a recorder for copies of the tables in `index`, with their games so far."""
-        twin = Recorder(tables)
-        twin._actions, twin._lengths = self._actions[index], self._lengths[index]
-        return twin
+        copy = Recorder(tables)
+        copy._actions, copy._lengths = self._actions[index], self._lengths[index]
+        return copy
 
     def clear(self, index: Array) -> None:
         """Forget the current game at these tables."""

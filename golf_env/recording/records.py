@@ -241,6 +241,17 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
+def _json_problem(error: json.JSONDecodeError) -> str:
+    """Say what is wrong with a text. It is called truncated only if it stops within a value."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].rstrip()
+    ends_early = any(word.startswith(rest) for word in ("null", "true", "false", "-"))
+    if ends_early or error.msg.startswith("Unterminated string"):
+        return f"not valid JSON, perhaps truncated: {error}"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return f"not valid JSON: {error}; remove the trailing comma before that place"
+    return f"not valid JSON: {error}"
+
+
 def _parse(encoded: bytes) -> _Contents:
     try:
         data = json.loads(encoded, object_pairs_hook=_without_repeats)
@@ -248,8 +259,10 @@ def _parse(encoded: bytes) -> _Contents:
         raise
     except UnicodeDecodeError as error:
         raise BadValue(f"not Unicode text; save the file as UTF-8: {error}") from None
+    except json.JSONDecodeError as error:
+        raise BadValue(_json_problem(error)) from None
     except (ValueError, RecursionError) as error:
-        raise BadValue(f"not valid JSON, perhaps truncated: {error}") from None
+        raise BadValue(f"not valid JSON: {error}") from None
     if not isinstance(data, dict) or data.get("format") != RECORD_FORMAT:
         raise BadValue(f"not a game record: format must be {RECORD_FORMAT!r}")
     check_version("version", data.get("version"), 1, RECORD_VERSION)

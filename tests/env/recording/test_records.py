@@ -123,6 +123,21 @@ def test_a_truncated_file_is_named(text, tmp_path):
             Record.load(tmp_path / "cut.json")
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("]\n}", "],\n}", "trailing comma"),
+        ("}\n  ]", "},\n  ]", "trailing comma"),
+        ("]\n}", "]\n},", "Extra data"),
+        ('"dealer":', "dealer:", "double quotes"),
+    ],
+)
+def test_a_slip_in_an_edit_is_not_called_a_truncation(text, old, new, cause):
+    with pytest.raises(RecordError, match=cause) as caught:
+        Record.from_json(text.replace(old, new))
+    assert "line" in str(caught.value) and "truncated" not in str(caught.value)
+
+
 def test_an_oversized_record_is_refused_unread(tmp_path):
     with open(tmp_path / "huge.json", "wb") as file:
         file.truncate(MAX_RECORD_BYTES + 1)
