@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from golf_env.support.arguments import brief, int_if_whole, suggestion
@@ -12,7 +13,10 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Schema(BaseModel):
-    """An immutable model that takes no unknown key, and converts no value but `1e6` to an int."""
+    """An immutable model that takes no unknown key.
+
+    It converts no value, except NumPy's scalars to Python's, and a float such as `1e6` to an int.
+    """
 
     model_config = ConfigDict(
         strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
@@ -20,18 +24,23 @@ class Schema(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _read_whole_floats(cls, value: Any, info: ValidationInfo) -> Any:
+    def _read_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+        value = _plain(value)
         kind = cls.model_fields[str(info.field_name)].annotation
         if kind in (int, int | None):
             return int_if_whole(value)
         if kind == list[int] and isinstance(value, list):
-            return [int_if_whole(item) for item in value]
+            return [int_if_whole(_plain(item)) for item in value]
         return value
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         super().__setstate__(state)
         for name, field in type(self).model_fields.items():  # A newer key takes its default.
             vars(self).setdefault(name, field.get_default())
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def validated(model: type[Model], data: Any) -> Model:
