@@ -3,8 +3,9 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
+from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -72,10 +73,23 @@ def run_all(work: Callable[[Piece], None], pieces: Sequence[Piece], threads: int
         return
     if threads not in _pools:
         _pools[threads] = ThreadPoolExecutor(threads - 1, "golf")
-    futures = [_pools[threads].submit(share, first) for first in range(1, threads)]
+    # Ctrl-C in a wait for futures can leave one locked, and its thread blocked for ever.
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def share_and_report(first: int) -> None:
+        try:
+            share(first)
+        except BaseException as error:
+            outcomes.put(error)
+        else:
+            outcomes.put(None)
+
+    for first in range(1, threads):
+        _pools[threads].submit(share_and_report, first)
     try:
         share(0)
     finally:
-        wait(futures)
-    for future in futures:
-        future.result()
+        errors = [outcomes.get() for _ in range(1, threads)]
+    for error in errors:
+        if error is not None:
+            raise error
