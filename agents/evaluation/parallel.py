@@ -9,7 +9,7 @@ import pickle
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,13 +21,14 @@ from threadpoolctl import threadpool_limits
 
 from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
-from golf_agents.evaluation.workers import WORKERS_NEED, Submit, open_workers, sendable
+from golf_agents.evaluation.workers import WORKERS_NEED, Workers, open_workers, sendable
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.generators import is_generator, parts_of, reseed
 from golf_env.support import failing_as, printable
 
 Parcel: TypeAlias = tuple[int, bytes]  # an agent's number, and its pickle
 Player: TypeAlias = Callable[[Iterable[Job]], Iterator[Outcome]]
+Sender: TypeAlias = Callable[[int, Job], None]  # hands a job to the workers, under its number
 
 
 @contextmanager
@@ -35,12 +36,12 @@ def open_cores(agents: Sequence[Agent], options: Options) -> Iterator[Player]:
     """Provide a function that plays jobs, on the cores that the options and the agents allow."""
     count, processes = max(options.workers, options.threads), options.workers > 1
     player: Player = partial(map, lambda job: job.play())
-    with threadpool_limits(1, "blas"), open_workers(count, processes) as submit:
+    with threadpool_limits(1, "blas"), open_workers(count, processes) as workers:
         try:
             if processes and _may_leave_the_process(agents):
-                player = partial(_in_order, _sender(submit, agents), 2 * count)
+                player = partial(_in_order, workers, _sender(workers, agents), 2 * count)
             elif options.threads > 1 and all(agent.thread_safe for agent in agents):
-                player = partial(_in_order, lambda job: submit(job.play), 2 * count)
+                player = partial(_in_order, workers, partial(_send_to_thread, workers), 2 * count)
             yield player
         except BrokenProcessPool as error:
             names = ", ".join(agent.name for agent in agents)
@@ -49,26 +50,29 @@ def open_cores(agents: Sequence[Agent], options: Options) -> Iterator[Player]:
             ) from error
 
 
-def _in_order(send: Callable[[Job], Future[Any]], ahead: int, jobs: Iterable[Job]) -> Iterator[Any]:
-    waiting: deque[Future[Any]] = deque()
-    for job in jobs:
-        waiting.append(send(job))
+def _in_order(workers: Workers, send: Sender, ahead: int, jobs: Iterable[Job]) -> Iterator[Outcome]:
+    """Yield the jobs' outcomes, with up to `ahead` later jobs under way."""
+    done: dict[int, Future[Outcome]] = {}
+
+    def outcome_of(number: int) -> Outcome:
+        while number not in done:
+            ended, future = workers.next_done()
+            if isinstance(death := future.exception(), BrokenProcessPool):
+                raise death  # Any other error waits its turn, as it would on one core.
+            done[ended] = future
+        return done.pop(number).result()
+
+    waiting: deque[int] = deque()
+    for number, job in enumerate(jobs):
+        send(number, job)
+        waiting.append(number)
         if len(waiting) > ahead:
-            yield _first_result(waiting)
-    while waiting:
-        yield _first_result(waiting)
+            yield outcome_of(waiting.popleft())
+    yield from map(outcome_of, waiting)
 
 
-def _first_result(waiting: deque[Future[Any]]) -> Any:
-    """Wait for the first job, unless the process of another dies."""
-    pending = set(waiting)
-    while waiting[0] in pending:
-        # A wait without end could sleep through a Ctrl-C that came just before it began.
-        done, pending = wait(pending, 0.2, FIRST_COMPLETED)
-        for death in (future.exception() for future in done):
-            if isinstance(death, BrokenProcessPool):
-                raise death
-    return waiting.popleft().result()
+def _send_to_thread(workers: Workers, number: int, job: Job) -> None:
+    workers.submit(number, job.play)
 
 
 def _may_leave_the_process(agents: Sequence[Agent]) -> bool:
@@ -84,12 +88,15 @@ def _may_leave_the_process(agents: Sequence[Agent]) -> bool:
     return not unsafe
 
 
-def _sender(submit: Submit, agents: Sequence[Agent]) -> Callable[[Job], Future[Any]]:
-    """Return what sends a job to a worker."""
+def _sender(workers: Workers, agents: Sequence[Agent]) -> Sender:
+    """Return what sends a job to a worker process."""
     parcels = {id(a): (n, sendable(f"workers: {a.name}", a)) for n, a in enumerate(agents)}
-    return lambda job: submit(
-        _play, replace(job, lineup=Lineup(())), [parcels[id(a)] for a in job.lineup.agents]
-    )
+
+    def send(number: int, job: Job) -> None:
+        lineup = [parcels[id(agent)] for agent in job.lineup.agents]
+        workers.submit(number, _play, replace(job, lineup=Lineup(())), lineup)
+
+    return send
 
 
 def _play(job: Job, parcels: list[Parcel]) -> Outcome:

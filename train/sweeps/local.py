@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Generator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,12 +51,13 @@ def train_locally(
     if count == 1:
         yield from ((run, attempt(run.config, run.path, keywords)) for run in runs)
         return
-    with open_workers(count, processes=True) as submit:
-        tasks = {submit(attempt, run.config, run.path, keywords): run for run in runs}
-        while tasks:  # A wait without end could sleep through a Ctrl-C.
-            for task in wait(tasks, 0.2, FIRST_COMPLETED).done:
-                try:
-                    ending = task.result()
-                except BrokenProcessPool:
-                    ending = Ending(f"its process died, as for lack of memory. {WORKERS_NEED}")
-                yield tasks.pop(task), ending
+    with open_workers(count, processes=True) as workers:
+        for run in runs:
+            workers.submit(run, attempt, run.config, run.path, keywords)
+        for _ in runs:
+            run, task = workers.next_done()
+            try:
+                ending = task.result()
+            except BrokenProcessPool:
+                ending = Ending(f"its process died, as for lack of memory. {WORKERS_NEED}")
+            yield run, ending
