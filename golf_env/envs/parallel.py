@@ -37,7 +37,7 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
         self.rules, self.settings, self.render_mode = aec.rules, aec.settings, aec.render_mode
         self.possible_agents = aec.possible_agents
         self.agents: list[str] = []
-        self._is_over = False
+        self._is_over = self._has_stepped = False
         self.observation_spaces = {
             agent: mark_as_parallel(space["observation"])
             for agent, space in aec.observation_spaces.items()
@@ -60,10 +60,17 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
-        """Start the first game of `seed`, or without one the next game."""
+        """Start the first game of `seed`, or without one the next game.
+
+        After a step, its infos have only `action_mask` and `to_move`, because SuperSuit lays them
+        over that step's. Before any step they have every key, as TorchRL learns the keys from them.
+        """
         self._aec.reset(seed, options)
         self.agents, self._is_over = self.possible_agents.copy(), False
-        return self._observe()
+        observations, infos = self._observe()
+        if not self._has_stepped:
+            infos = self._with_last_step(infos)
+        return observations, infos
 
     @locked
     def step(
@@ -71,8 +78,8 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         """Play the mover's action. The others' are ignored, and may be left out."""
         if not self.agents:
-            if self._is_over and actions == {}:  # SuperSuit's `black_death` takes one such step.
-                return {}, {}, {}, {}, {}
+            if self._is_over and actions == {}:
+                return {}, {}, {}, {}, self._infos_after_the_end()
             raise RuntimeError("no game is under way; call reset() first")
         check_type("actions", actions, Mapping, "a dict from agents to actions")
         aec, mover = self._aec, self._aec.agent_selection
@@ -90,9 +97,11 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
                 f'{mover}: {error}. Choose by infos["{mover}"]["action_mask"], or give '
                 'parallel_env on_illegal="substitute" for a learner that ignores masks'
             ) from None
+        self._has_stepped = True
         if aec.terminations[mover]:
             self.agents, self._is_over = [], True
         observations, infos = self._observe()
+        infos = self._with_last_step(infos)
         return observations, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
 
     def view(self, agent: str) -> View:
@@ -115,13 +124,26 @@ class GolfParallelEnv(EzPickle, Locked, ParallelEnv[str, Array, int]):  # type: 
         return self._aec._repr_html_()
 
     def _observe(self) -> tuple[Observations, Infos]:
+        """Return the observations, and the infos that describe the next decision."""
         mover = self._aec.agent_selection if self.agents else None
         observations, infos = {}, {}
-        for agent, info in self._aec.infos.items():
+        for agent in self.possible_agents:
             seen = self._aec.observe(agent)
             if agent != mover:
                 # With one action allowed, a masked softmax has no NaN, and gives no gradient.
                 seen["action_mask"][DRAW_STOCK] = 1
             observations[agent] = seen["observation"]
-            infos[agent] = info | {"action_mask": seen["action_mask"], "to_move": agent == mover}
+            infos[agent] = {"action_mask": seen["action_mask"], "to_move": agent == mover}
         return observations, infos
+
+    def _with_last_step(self, infos: Infos) -> Infos:
+        """Add what the last step did, such as the totals that it left."""
+        return {agent: info | infos[agent] for agent, info in self._aec.infos.items()}
+
+    def _infos_after_the_end(self) -> Infos:
+        """Describe a step that plays nothing. SuperSuit's `black_death` ends a game on one."""
+        infos = self._with_last_step(self._observe()[1])
+        for info in infos.values():
+            no_scores = np.zeros_like(info["round_scores"])
+            info.update(illegal=False, round_ended=False, round_scores=no_scores)
+        return infos

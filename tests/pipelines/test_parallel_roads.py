@@ -11,11 +11,13 @@ pytestmark = pytest.mark.pipelines
 TINY = {"n_steps": 32, "batch_size": 64, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
 
 
-def copies_of(env, count, base_class):
+def copies_of(env, count, base_class, black_death=True):
     import supersuit
 
     env.reset(seed=0)  # as the tutorials do
-    env = supersuit.pettingzoo_env_to_vec_env_v1(supersuit.black_death_v3(env))
+    if black_death:
+        env = supersuit.black_death_v3(env)
+    env = supersuit.pettingzoo_env_to_vec_env_v1(env)
     return supersuit.concat_vec_envs_v1(env, count, num_cpus=1, base_class=base_class)
 
 
@@ -32,6 +34,31 @@ def test_supersuits_copies_deal_different_cards_and_give_masks_to_a_cleanrl_loop
         assert rewards.sum() == pytest.approx(0, abs=1e-5)
         games += terminated.sum() // 2
     assert games > 8
+
+
+@pytest.mark.parametrize("black_death", [False, True])
+def test_supersuit_logs_the_final_totals_of_a_game(black_death):
+    from stable_baselines3.common.vec_env import VecMonitor
+
+    env = golf_v0.parallel_env(num_rounds=1, on_illegal="substitute")
+    copies = copies_of(env, 2, "stable_baselines3", black_death)
+    envs = VecMonitor(copies, info_keywords=("totals",))
+    envs.reset()
+    episodes = []
+    while len(episodes) < 8:
+        infos = envs.step(np.full(4, -1))[3]
+        episodes += [info["episode"] for info in infos[::2] if "episode" in info]
+    margins = [(episode["totals"][1] - episode["totals"][0]) / 10 for episode in episodes]
+    assert any(margins) and margins == pytest.approx([episode["r"] for episode in episodes])
+
+
+def test_torchrl_plays_several_games_on_it():
+    from torchrl.envs import PettingZooWrapper
+
+    env = PettingZooWrapper(golf_v0.parallel_env(num_rounds=1, max_turns=2), use_mask=True)
+    steps = env.rollout(40, break_when_any_done=False)["next"]
+    ends = steps["done"][:, 0]
+    assert ends.sum() > 1 and steps["player", "info", "totals"][ends].any()
 
 
 def test_a_model_from_supersuit_is_measured_under_its_rules_live_and_from_its_file(tmp_path):

@@ -73,7 +73,9 @@ def test_it_has_the_aec_forms_games_and_rewards_and_hides_a_stock_card(seed):
     assert parallel.agents == [] and all(ends.values()) and not any(cuts.values())
     assert not any(info["to_move"] for info in infos.values())
     assert from_parallel == pytest.approx(from_aec) and parallel.record() == aec.record()
-    assert parallel.step({}) == ({}, {}, {}, {}, {})
+    *nothing, after = parallel.step({})
+    assert nothing == [{}] * 4 and not after["player_0"]["round_ended"]
+    assert np.array_equal(after["player_0"]["totals"], infos["player_0"]["totals"])
     with pytest.raises(RuntimeError, match="call reset"):
         parallel.step({"player_0": 0})
 
@@ -100,6 +102,20 @@ def test_a_substitute_is_flagged_for_the_mover_alone():
     mover = mover_of(env.reset(seed=0)[1])
     infos = env.step(dict.fromkeys(env.agents, 0))[4]
     assert [agent for agent, info in infos.items() if info["illegal"]] == [mover]
+
+
+def test_a_reset_hides_nothing_of_the_last_step_when_their_infos_are_merged():
+    env = golf_v0.parallel_env(num_rounds=1, on_illegal="substitute")
+    first = env.reset(seed=0)[1]["player_0"]
+    while env.agents:
+        last = env.step(dict.fromkeys(env.agents, -1))[4]["player_0"]
+    totals = env.view("player_0").totals
+    restart = env.reset()[1]["player_0"]
+
+    assert restart.keys() == {"action_mask", "to_move"}
+    merged = last | restart
+    assert merged["round_ended"] and tuple(merged["totals"]) == totals != (0, 0)
+    assert first.keys() == last.keys()
 
 
 def test_a_step_needs_a_game():
