@@ -62,7 +62,6 @@ def test_overrides_apply_before_dependent_defaults(source):
         ("network.options.heads=4", "options are for a network of your own"),
         ("algorithm=pop", "neither built in nor a module:function; did you mean 'ppo'"),
         ("ppo.tables=1000000", r"tables \* rollout_steps must be from 2 to 4,194,304"),
-        ("ppo.minibatch=3", "a last batch of one step"),
         ("shaping=win", "win_chance.* or module:function"),
     ],
 )

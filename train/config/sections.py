@@ -41,8 +41,12 @@ class PPOSettings(Schema):
     def _check_rollout(self) -> Self:
         if not 2 <= self.rollout <= MAX_ROLLOUT:
             raise BadValue(f"tables * rollout_steps must be from 2 to {MAX_ROLLOUT:,}")
-        if self.rollout % self.minibatch == 1:
-            raise BadValue("minibatch leaves a last batch of one step, which has no variance")
+        # SB3's buffer cuts off minibatches of the full size. Ours splits a rollout evenly.
+        if self.implementation == "stock" and self.rollout % self.minibatch == 1:
+            raise BadValue(
+                "minibatch leaves the stock trainer a last batch of one step, which has no "
+                "variance; change minibatch, tables or rollout_steps"
+            )
         return self
 
     @property

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from tiny_runs import TINY, tiny_run
+from tiny_runs import TINY, history, tiny_run
 
 from golf_train import algorithms
 from golf_train.ppo import script
@@ -45,3 +45,11 @@ def test_a_copy_with_another_loss_trains_other_weights(train_copy):
     assert shannon in SOURCE
     tsallis = SOURCE.replace(shannon, "1 - log_probs.exp().square().sum(dim=1)")
     assert train_copy(tsallis, {}) != tiny_run("built_in").read_bytes()
+
+
+def test_only_the_stock_trainer_refuses_a_last_minibatch_of_one(tmp_path):
+    sizes = {"ppo.tables": 41, "ppo.rollout_steps": 25, "ppo.minibatch": 1024, "steps": 1025}
+    tiny_run(tmp_path / "fast", sizes)
+    assert float(history(tmp_path / "fast")[-1]["train/value_loss"]) > 0
+    with pytest.raises(ValueError, match="a last batch of one step"):
+        tiny_run(tmp_path / "stock", sizes | {"ppo.implementation": "stock", "network.kind": "mlp"})
