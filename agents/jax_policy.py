@@ -1,6 +1,6 @@
 """`to_jax`: a trained policy as a JAX function, by one more backend of the built-in networks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,7 +11,7 @@ from golf_agents.models.policy_network import forward, values_of
 from golf_agents.players.loading import AgentLike, load
 from golf_env import Rules
 from golf_env.core import RuleFields, game_features, observation_size
-from golf_env.support import BadValue, require_extra
+from golf_env.support import BadType, BadValue, require_extra
 
 _FORBIDDEN = -1e8  # as a logit; minus infinity would make an entropy NaN
 
@@ -35,6 +35,9 @@ def to_jax(
     require_extra("jax", "to_jax")
     import jax.numpy as jnp
 
+    from golf_env.jax_v0 import usual_promotion
+
+    actions = checkpoint.rules.num_actions
     header, backend = checkpoint.header, _backend()
     shape = header.network, checkpoint.rules, header.observation
     weights = {name: array.astype(np.float32) for name, array in checkpoint.tensors.items()}
@@ -42,15 +45,28 @@ def to_jax(
     if header.episode_rounds == 1:  # It has never seen the totals or the rounds left change.
         shown[game_features(checkpoint.rules, header.observation)] = 0
 
+    @usual_promotion()
     def policy(observations: Any, masks: Any) -> tuple[Any, Any]:
-        *batch, size = np.shape(observations)
-        if size != shown.size:
+        if isinstance(observations, Mapping):
+            raise BadType(
+                "the policy takes arrays, not the AEC environment's dict; give its two parts, as "
+                'in policy(seen["observation"], seen["action_mask"])'
+            )
+        if np.shape(observations)[-1:] != shown.shape:
             raise BadValue(
                 f"{player.name} takes {header.observation} observations of size {shown.size}, not "
-                f"{size}; give to_jax the environment's rules, as in to_jax(agent, env.rules)"
+                f"the shape {np.shape(observations)}; give to_jax the environment's rules, as in "
+                "to_jax(agent, env.rules)"
             )
-        inputs = jnp.asarray(observations, jnp.float32).reshape(-1, size) * shown
-        logits = forward(backend, *shape, weights, inputs)[0].reshape(*batch, -1)
+        if np.shape(masks)[-1:] != (actions,):
+            raise BadValue(
+                f"{player.name} takes masks of size {actions}, not the shape {np.shape(masks)}"
+            )
+        batch = np.shape(observations)[:-1]
+        if 0 in batch:  # The networks infer sizes in their reshapes, which takes a row.
+            return jnp.zeros((*batch, actions), jnp.float32), jnp.zeros(batch, jnp.float32)
+        inputs = jnp.asarray(observations, jnp.float32).reshape(-1, shown.size) * shown
+        logits = forward(backend, *shape, weights, inputs)[0].reshape(*batch, actions)
         values = values_of(backend, *shape, weights, inputs).reshape(batch)
         return jnp.where(masks, logits, _FORBIDDEN), values
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
-from pgx.experimental import auto_reset
 
 import golf_agents
 from golf_env import jax_v0
@@ -16,7 +15,7 @@ TABLES, ROLLOUT, MINIBATCHES, EPOCHS, HIDDEN = 512, 16, 16, 2, (128, 64)
 RATE, LAMBDA, CLIP, ENTROPY = 3e-3, 0.65, 0.2, 0.025
 
 env = jax_v0.env(num_rounds=1)  # Rounds are independent, so one teaches most of the game.
-step_all = jax.vmap(auto_reset(env.step, env.init))
+step_all = jax.vmap(jax_v0.auto_reset(env.step, env.init))
 
 
 class Decision(NamedTuple):

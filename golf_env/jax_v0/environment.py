@@ -1,7 +1,8 @@
 """The environment and its state, as Pgx has them."""
 
 import dataclasses
-from typing import Any, Self, Unpack
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, Unpack
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from golf_env.core.view import View
 from golf_env.envs.settings import EnvSettings, Settings
 from golf_env.jax_v0.features import first_observations, observe
 from golf_env.jax_v0.moves import legal_actions, move, reshuffle_if_due
+from golf_env.jax_v0.promotion import usual_promotion
 from golf_env.jax_v0.scoring import end_round, round_rewards
 from golf_env.jax_v0.table import (
     COUNT,
@@ -22,6 +24,7 @@ from golf_env.jax_v0.table import (
     draw_upcard,
     either,
     first_round,
+    known_to,
     running_totals,
 )
 from golf_env.jax_v0.views import table_of, view_of
@@ -50,7 +53,10 @@ class State:
         truncated: Always false.
         illegal: Whether the last action was illegal, so that a legal one was drawn in its place.
         table: The position.
+        _step_count: The steps since `init` or `from_view`. The name is Pgx's.
     """
+
+    env_id: ClassVar[str] = "golf"
 
     current_player: jax.Array
     observation: jax.Array
@@ -60,6 +66,7 @@ class State:
     truncated: jax.Array
     illegal: jax.Array
     table: Table
+    _step_count: jax.Array
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with these fields changed."""
@@ -74,6 +81,8 @@ class GolfJaxEnv:
         observation: `"full"` or `"raw"`.
         rules: A `Rules`; or give its fields as keywords.
     """
+
+    id, version = State.env_id, "v0"
 
     def __init__(
         self,
@@ -93,9 +102,11 @@ class GolfJaxEnv:
                 raise BadValue(f"jax_v0 does not implement the rule {name}; use golf_v0")
         self.num_players, self.num_actions = self.rules.num_players, self.rules.num_actions
         self.observation_shape = (observation_size(self.rules, observation),)
-        with jax.core.eval_context():  # It may be built inside a jitted function.
+        # It may be built inside a jitted function.
+        with jax.core.eval_context(), usual_promotion():
             self._first_observations = first_observations(self.rules, observation)
 
+    @usual_promotion()
     def init(self, key: jax.Array) -> State:
         """Begin a game."""
         rules, words = self.rules, _random_words(key, 2)
@@ -103,6 +114,7 @@ class GolfJaxEnv:
         observation = jnp.take(self._first_observations, upcard, axis=0, mode="clip")
         return self._state(first_round(rules, dealer, upcard)).replace(observation=observation)
 
+    @usual_promotion()
     def step(self, state: State, action: Any, key: jax.Array | None = None) -> State:
         """Play the mover's action. `key` decides every card that comes to light.
 
@@ -128,7 +140,15 @@ class GolfJaxEnv:
             terminated=state.terminated | following.terminated,
             truncated=state.truncated,
             illegal=playing & illegal,
+            _step_count=state._step_count + playing,
         )
+
+    @usual_promotion()
+    def observe(self, state: State, player_id: Any = None) -> jax.Array:
+        """Return what a seat observes, by default the mover. No other sees its stock card."""
+        seat = state.current_player if player_id is None else jnp.asarray(player_id, COUNT)
+        table = known_to(self.rules, state.table, seat)
+        return observe(self.rules, self.settings.observation, table, seat)
 
     def view(self, state: State) -> View:
         """Return the mover's view of one table. This cannot be jitted."""
@@ -139,21 +159,53 @@ class GolfJaxEnv:
         state: State = _jitted_state(self, table_of(self.rules, view))
         return state
 
+    @usual_promotion()
     def _state(self, table: Table) -> State:
         over = table.phase == OVER
         return State(
             current_player=table.to_move,
-            observation=observe(self.rules, self.settings.observation, table),
+            observation=observe(self.rules, self.settings.observation, table, table.to_move),
             legal_action_mask=legal_actions(self.rules, table) | over,
             rewards=jnp.zeros(self.num_players, jnp.float32),
             terminated=over,
             truncated=jnp.bool_(False),
             illegal=jnp.bool_(False),
             table=table,
+            _step_count=COUNT(0),
         )
 
 
 _jitted_state = jax.jit(GolfJaxEnv._state, static_argnums=0)
+
+
+def auto_reset(
+    step: Callable[[State, Any, jax.Array], State], init: Callable[[jax.Array], State]
+) -> Callable[[State, Any, jax.Array], State]:
+    """Return a `step` that begins the next game where one ends, as Pgx's `auto_reset` does.
+
+    The new game's state keeps what the last step reported: `rewards`, `terminated` and `truncated`,
+    and also `illegal`, which Pgx's wrapper does not know of.
+    """
+
+    def step_and_reset(state: State, action: Any, key: jax.Array) -> State:
+        step_key, init_key = jax.random.split(key)
+        no = jnp.bool_(False)
+        after = step(state.replace(terminated=no, truncated=no), action, step_key)
+
+        def next_game() -> State:
+            return init(init_key).replace(
+                rewards=after.rewards,
+                terminated=after.terminated,
+                truncated=after.truncated,
+                illegal=after.illegal,
+            )
+
+        following: State = jax.lax.cond(
+            after.terminated | after.truncated, next_game, lambda: after
+        )
+        return following
+
+    return step_and_reset
 
 
 def _random_words(key: jax.Array | None, count: int) -> jax.Array:

@@ -1,4 +1,4 @@
-"""The mover's observation. `golf_env.core.observation` says what its blocks mean."""
+"""A seat's observation. `golf_env.core.observation` says what its blocks mean."""
 
 from functools import lru_cache, reduce
 from typing import NamedTuple
@@ -28,9 +28,9 @@ from golf_env.support import Array
 Blocks = dict[str, jax.Array]
 
 
-def observe(rules: Rules, observation: str, table: Table) -> jax.Array:
-    """Return the observation of the seat that is to move."""
-    seats = jnp.arange(rules.num_players) + table.to_move
+def observe(rules: Rules, observation: str, table: Table, seat: jax.Array) -> jax.Array:
+    """Return a seat's observation, from the table as that seat knows it."""
+    seats = jnp.arange(rules.num_players) + seat
     seats = jnp.where(seats < rules.num_players, seats, seats - rules.num_players)
     grids = table.grids[seats]
     blocks = _cards(rules, table, grids) | _progress(rules, table, seats)
@@ -46,8 +46,12 @@ def first_observations(rules: Rules, observation: str) -> Array:
 
     `auto_reset` begins a game at every table in every step, so this is worked out only once.
     """
-    by_rank = jax.vmap(lambda rank: observe(rules, observation, first_round(rules, COUNT(0), rank)))
-    return np.asarray(jax.jit(by_rank)(np.arange(rules.num_ranks, dtype=CARD)))
+
+    def first(upcard: jax.Array) -> jax.Array:
+        table = first_round(rules, COUNT(0), upcard)
+        return observe(rules, observation, table, table.to_move)
+
+    return np.asarray(jax.jit(jax.vmap(first))(np.arange(rules.num_ranks, dtype=CARD)))
 
 
 def _cards(rules: Rules, table: Table, grids: jax.Array) -> Blocks:

@@ -50,6 +50,7 @@ def reshuffle_if_due(rules: Rules, table: Table) -> Table:
     top = top_discard(table)
     kept = one_card(rules, top)
     return table._replace(
+        reshuffled=table.reshuffled | due,
         recycled=jnp.where(due, table.discarded - kept, table.recycled),
         stock_size=jnp.where(due, table.pile_size - 1, table.stock_size),
         discarded=jnp.where(due, kept, table.discarded),

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from golf_env.core.rules import Rules
-from golf_env.kernel.state import DOWN, DRAW, NO_CARD, OPENING
+from golf_env.kernel.state import DOWN, DRAW, HOLD_STOCK, NO_CARD, OPENING
 from golf_env.support import Array
 
 CARD = jnp.int8
@@ -27,6 +27,7 @@ class Table(NamedTuple):
     pile: jax.Array  # the discards, bottom first; with an endless deck only the top one
     pile_size: jax.Array
     unseen: jax.Array  # by rank: the cards that the mover has not seen in this round
+    reshuffled: jax.Array  # whether the stock has been made of discards in this round
     recycled: jax.Array  # by rank: the stock, if it has been reshuffled
     discarded: jax.Array  # by rank: the pile
     stock_size: jax.Array
@@ -102,6 +103,17 @@ def one_card(rules: Rules, rank: jax.Array) -> jax.Array:
     return (jnp.arange(rules.num_ranks) == rank).astype(COUNT)
 
 
+def known_to(rules: Rules, table: Table, seat: jax.Array) -> Table:
+    """Return what any seat knows. Only the mover has seen a card that it holds from the stock."""
+    hidden = (seat != table.to_move) & (table.phase == HOLD_STOCK)
+    card = one_card(rules, table.held) * hidden
+    return table._replace(
+        held=jnp.where(hidden, DOWN, table.held),
+        unseen=table.unseen + card * ~table.reshuffled,
+        recycled=table.recycled + card * table.reshuffled,
+    )
+
+
 def draw_upcard(rules: Rules, bits: jax.Array) -> jax.Array:
     """Draw a card from the whole deck."""
     return draw(jnp.asarray(np.cumsum(rules.copies), COUNT), bits)
@@ -129,6 +141,7 @@ def fresh_deal(rules: Rules, dealer: jax.Array, upcard: jax.Array) -> dict[str, 
         "pile": jnp.full(pile_room(rules), upcard, CARD),
         "pile_size": COUNT(1),
         "unseen": deck - one_card(rules, upcard),
+        "reshuffled": jnp.bool_(False),
         "recycled": jnp.zeros_like(deck),
         "discarded": one_card(rules, upcard),
         "stock_size": COUNT(deck.sum() - laid_out),

@@ -59,6 +59,7 @@ def table_of(rules: Rules, view: View) -> Table:
         pile=jnp.array(public["pile"][: pile_room(rules)], CARD),
         pile_size=COUNT(len(view.discards)),
         unseen=jnp.array(view.unseen[:ranks], COUNT),
+        reshuffled=jnp.bool_(public["reshuffled"]),
         recycled=jnp.array(recycled, COUNT),
         discarded=jnp.array(discarded, COUNT),
         stock_size=COUNT(view.stock_size),

@@ -69,6 +69,63 @@ def test_auto_reset_works_with_both_kinds_of_key(wide):
     assert typed[1].dtype == typed[2].dtype == np.float32
 
 
+def test_our_auto_reset_is_pgxs_and_keeps_illegal_on_a_last_step():
+    import jax
+    from pgx.experimental import auto_reset
+
+    from golf_env import jax_v0
+
+    env = jax_v0.env(num_rounds=1, max_turns=1, observation="raw")
+
+    def play(wrapper):
+        def step(state, key):
+            state = wrapper(env.step, env.init)(state, -1, key)
+            return state, state
+
+        key = jax.random.key(0)
+        return jax.lax.scan(step, env.init(key), jax.random.split(key, 17))[1]
+
+    ours, theirs = play(jax_v0.auto_reset), play(auto_reset)
+    assert np.flatnonzero(ours.terminated).tolist() == [7, 15] and ours.illegal.all()
+    assert ours._step_count.tolist() == [step % 8 for step in range(1, 18)]
+    assert same(ours, theirs.replace(illegal=ours.illegal))
+
+
+def test_it_has_all_of_pgxs_interface_but_the_pictures():
+    import dataclasses
+
+    import jax
+    import pgx
+
+    from golf_env import jax_v0
+
+    env = jax_v0.env(observation="raw")
+    state = jax.jit(env.init)(jax.random.key(0))
+    of_env = {name for name in dir(pgx.Env) if not name.startswith("_")}
+    of_state = {name for name in dir(pgx.State) if not name.startswith("_")}
+    of_state |= {field.name for field in dataclasses.fields(pgx.State)}
+    assert of_env - set(dir(env)) == set()
+    assert of_state - set(dir(state)) == {"to_svg", "save_svg"}
+    assert (env.id, env.version, state.env_id, state._step_count) == ("golf", "v0", "golf", 0)
+    np.testing.assert_allclose(jax.jit(env.observe)(state), state.observation, atol=1e-6)
+
+
+def test_it_and_a_policy_can_be_traced_under_strict_promotion():
+    import jax
+
+    from golf_env import jax_v0
+
+    def play(key):
+        env = jax_v0.env(max_turns=7)  # No other test has left this table's results in a cache.
+        state = env.init(key)
+        logits, _ = to_jax("ppo")(env.observe(state, 1), state.legal_action_mask)
+        return jax_v0.auto_reset(env.step, env.init)(state, logits.argmax(), key)
+
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        state = jax.eval_shape(jax.vmap(play), jax.random.split(jax.random.key(0), 3))
+    assert state.observation.shape == (3, 324)
+
+
 def test_what_it_cannot_do_is_refused_by_name(monkeypatch):
     import jax
 
@@ -133,6 +190,22 @@ def test_to_jax_refuses_what_is_no_built_in_policy_and_observations_of_other_rul
         to_jax("ppo")(step.observation, step.action_mask)
 
 
+@pytest.mark.parametrize("batch", [(0,), (3, 0)])
+def test_to_jax_takes_an_empty_batch(batch):
+    logits, values = to_jax("ppo")(np.zeros((*batch, 324)), np.zeros((*batch, 9), bool))
+    assert (logits.shape, values.shape) == ((*batch, 9), batch)
+
+
+def test_to_jax_says_how_to_give_what_the_aec_environment_observes():
+    env, policy = golf_v0.env(), to_jax("ppo")
+    env.reset(seed=0)
+    seen = env.observe(env.agent_selection)
+    with pytest.raises(TypeError, match=r'policy\(seen\["observation"\], seen\["action_mask"\]\)'):
+        policy(seen, seen["action_mask"])
+    with pytest.raises(ValueError, match="masks of size 9"):
+        policy(seen["observation"], seen)
+
+
 def test_a_jitted_function_is_measured_without_compiling_for_each_batch():
     import jax
 
@@ -147,5 +220,6 @@ def test_a_jitted_function_is_measured_without_compiling_for_each_batch():
         return jax.numpy.where(masks, observations.round() @ weights, -np.inf).argmax(axis=1)
 
     games = {"games": 1200, "luck": False, "num_rounds": 1, "max_turns": 8}
-    ours, theirs = (evaluate([from_policy(fn), "greedy"], **games) for fn in (in_jax, in_numpy))
+    agents = (from_policy(fn, single_round=False) for fn in (in_jax, in_numpy))
+    ours, theirs = (evaluate([agent, "greedy"], **games) for agent in agents)
     assert len(traced) <= 2 and ours.agents[0].score == theirs.agents[0].score

@@ -55,7 +55,7 @@ def lay_cards(game, action, after):
     game._deals = [[0] * dealt + [top]] * rules.num_rounds
 
 
-def follow(env, states, actions):
+def follow(env, states, actions, observe_seats=None):
     """Step the kernel beside one game of the JAX form. Return what has occurred in it."""
     rules, first, seen = env.rules, states[0].table, Counter()
     aec = golf_v0.env(rules=rules, reward=env.settings.reward, observation=env.settings.observation)
@@ -71,6 +71,10 @@ def follow(env, states, actions):
         assert after.rewards == pytest.approx(list(aec.rewards.values()), abs=1e-5)
         assert after.terminated == aec.terminations[agent]
         np.testing.assert_allclose(after.observation, expected["observation"], rtol=0, atol=1e-5)
+        if observe_seats:
+            by_seat = [aec.observe(other)["observation"] for other in aec.agents]
+            found = observe_seats(after, np.arange(rules.num_players))
+            np.testing.assert_allclose(found, by_seat, rtol=0, atol=1e-5)
         seen["reshuffle"] += view.stock_size > state.table.stock_size and view.turns > 0
         ended = after.table.round > state.table.round
         seen["cap"] += ended and state.table.turns == rules.max_turns * rules.num_players - 1
@@ -99,6 +103,18 @@ def test_under_random_rules_every_step_is_the_kernels():
     assert min(seen[event] for event in ("reshuffle", "cap", "end")) >= 5
     for name in jax_v0.environment.IMPLEMENTED:  # No rule is the same in all.
         assert len({getattr(rules, name) for rules in drawn}) > 1, name
+
+
+@pytest.mark.parametrize("endless", [False, True])
+def test_every_seat_observes_what_it_does_in_the_kernel(endless):
+    import jax
+
+    from golf_env import jax_v0
+
+    env = jax_v0.env(num_players=3, num_rounds=1, ranks="A 2 5 8 Q K", endless=endless)
+    observe_seats = jax.jit(jax.vmap(env.observe, (None, 0)))
+    seen = sum((follow(env, *game, observe_seats) for game in played(env, 150, 0)), Counter())
+    assert endless or seen["reshuffle"] >= 5
 
 
 @pytest.mark.parametrize("planted", ["no pairs", "a final turn"])
