@@ -1,6 +1,10 @@
-"""PPO as an algorithm of your own: what the built-in trainer does, with the loss written out.
+"""The PPO to copy. It makes the same update as the default trainer, with the loss written out.
 
-It also runs by its name: golf train demo --out run --set algorithm=examples.ppo:learn
+Its settings are the config's `[ppo]`. Copy it to `my_ppo.py`, change it, and train the copy:
+
+    golf train demo --out run --set algorithm=my_ppo:learn
+
+Any other setting is a keyword of `learn`, as in `--set options.normalize_advantage=false`.
 """
 
 import argparse
@@ -9,49 +13,63 @@ import torch
 
 import golf_agents
 import golf_train
-from golf_train.algorithms import Muon, Run, masked
-
-DEFAULTS = {"rate": 4e-3, "entropy": 0.03, "final_entropy": 0.005, "clip": 0.2, "minibatch": 1024}
+from golf_train.algorithms import Run, make_optimizer, masked_log_softmax, resumable
 
 
-def learn(run: Run) -> None:
-    options = {key: run.options.get(key, default) for key, default in DEFAULTS.items()}
-    network = run.network
-    optimizer = run.keep("optimizer", Muon(network, factor=6))
+@resumable  # All that outlasts a rollout is the network, or is given to `run.keep`.
+def learn(run: Run, normalize_advantage: bool = True) -> None:
+    ppo = run.config.ppo
+    optimizer = run.keep("optimizer", make_optimizer(run.network, ppo))  # Muon or Adam
 
-    for rollout in run.self_play():
-        # The rate and the entropy bonus fall over the run.
-        optimizer.param_groups[0]["lr"] = options["rate"] * (1 - run.progress)
-        bonus = options["entropy"] * (1 - run.progress) + options["final_entropy"] * run.progress
+    # One network plays at many tables. Between two rollouts, the run evaluates and saves.
+    for rollout in run.self_play(scale_by_stakes=True):
+        if len(rollout) < 2:  # A single advantage cannot be normalised.
+            continue
+        for group in optimizer.param_groups:
+            group["lr"] = anneal(ppo.learning_rate, ppo.final_learning_rate, run.progress)
+        entropy_weight = anneal(ppo.entropy, ppo.final_entropy, run.progress)
 
-        # Each decision is credited to its seat, and its advantage runs along that seat's next ones.
+        # GAE by `ppo.gamma` and `ppo.gae_lambda`, along each seat's own decisions.
         advantages = rollout.advantages()
         returns = advantages + rollout.value
 
-        parts = max(round(len(rollout) / options["minibatch"]), 1)
-        for rows in torch.randperm(len(rollout), device=run.device).tensor_split(parts):
-            logits, values = network(rollout.observation[rows])[:2]
-            log_probs = masked(logits, rollout.action_mask[rows]).log_softmax(dim=1)
-            chosen = log_probs.gather(1, rollout.action[rows, None])[:, 0]
+        for rows in minibatches(len(rollout), ppo.minibatch, ppo.epochs):
+            logits, values = run.forward(rollout.inputs(rows))
+            log_probs = masked_log_softmax(logits, rollout.action_mask[rows])
             entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
+            log_prob = log_probs.gather(1, rollout.action[rows, None])[:, 0]
 
-            advantage = advantages[rows] - advantages[rows].mean()
-            advantage /= advantage.std(correction=0) + 1e-8
-            ratio = (chosen - rollout.log_prob[rows]).exp()
-            clipped = ratio.clamp(1 - options["clip"], 1 + options["clip"])
-            gain = torch.minimum(ratio * advantage, clipped * advantage).mean()
-            value_loss = (values - returns[rows]).square().mean()
+            advantage = advantages[rows]
+            if normalize_advantage:
+                advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+            ratio = (log_prob - rollout.log_prob[rows]).exp()
+            clipped_ratio = ratio.clamp(1 - ppo.clip_range, 1 + ppo.clip_range)
+            policy_loss = -torch.min(advantage * ratio, advantage * clipped_ratio).mean()
+            value_loss = torch.nn.functional.mse_loss(values, returns[rows])
+            loss = policy_loss - entropy_weight * entropy + ppo.value_weight * value_loss
 
             optimizer.zero_grad()
-            (0.5 * value_loss - gain - bonus * entropy).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(run.network.parameters(), ppo.max_grad_norm)
             optimizer.step()
-            run.log(gain=gain, value_loss=value_loss, entropy=entropy)
+            run.log(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy)
+
+
+def anneal(start: float, end: float, progress: float) -> float:
+    """Return a value that goes linearly from `start` to `end` over the run."""
+    return start + (end - start) * progress
+
+
+def minibatches(count: int, size: int, epochs: int):
+    """For each epoch, yield the rows in a random order, in equal parts of about this size."""
+    parts = max(1, min(round(count / size), count // 2))  # Each has at least two rows.
+    for _ in range(epochs):
+        yield from torch.randperm(count).tensor_split(parts)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1_500_000)
+    parser.add_argument("--steps", type=int, default=1_250_000)
     parser.add_argument("--games", type=int, default=2000, help="in the final match")
     parser.add_argument("--out", default="runs/ppo", help="the run's folder")
     parser.add_argument("--resume", action="store_true")

@@ -19,7 +19,7 @@ from golf_agents.models import (
     layer_sizes,
     value_layer_sizes,
 )
-from golf_agents.players import TorchAgent, build_network, from_checkpoint
+from golf_agents.players import TorchAgent, build_network, call_network, from_checkpoint
 from golf_env import Rules
 from golf_env.support import Array, BadValue
 from golf_train.config import Config
@@ -159,6 +159,24 @@ def new_network(config: Config, own_class: Any = None) -> nn.Module:
     stock = config.algorithm == "ppo" and config.ppo.implementation == "stock"
     kind = StockNetwork if stock else BuiltInNetwork
     return kind(config.network, config.game_rules, config.observation)
+
+
+def outputs_of(
+    module: Any,
+    network: Network,
+    num_actions: int,
+    inputs: Sequence[torch.Tensor],
+    states: torch.Tensor | None = None,
+) -> tuple[torch.Tensor, ...]:
+    """Return the logits, the values and any next states of a policy network in training.
+
+    `inputs` has the observations alone, or what a built-in network's `inputs` made of them.
+    """
+    if network.is_own:
+        return call_network(module, network.kind, inputs[0], num_actions, states)
+    if len(inputs) == 1:
+        return tuple(module(inputs[0]))
+    return tuple(module.rate(inputs))
 
 
 def torch_module(checkpoint: Checkpoint, network: Any = None) -> nn.Module:

@@ -18,7 +18,7 @@ from golf_env.kernel import PUBLIC
 from golf_env.support import VERSION, Array, BadValue, brief, check_version
 
 # The layout of a saved state. Up to 0.3.0 a state had no such number, which counts as 1.
-STATE_FORMAT = 2
+STATE_FORMAT = 3
 
 _DEFAULTS_OF_0_1 = {"network": {"kind": "slots"}, "ppo": {"seats": "one", "optimizer": "adam"}}
 _SECTIONS_OF_0_1 = {"rules", "network", "ppo", "champion", "rllib", "opponents", "eval"}
@@ -96,10 +96,18 @@ def migrate_state(state: Checkpoint, begun_by: str | None = None) -> Checkpoint:
     training = state.header.training
     if not training or not isinstance(training.get("history"), list):
         raise BadValue("this is a checkpoint, but not the saved state of a run")
-    check_version("the state's format", training.get("format", 1), 1, STATE_FORMAT)
-    if training.get("format") == STATE_FORMAT:
-        return state
+    stored_format = training.get("format", 1)
+    check_version("the state's format", stored_format, 1, STATE_FORMAT)
+    if stored_format < 2:
+        state = _to_format_2(state, begun_by)
+    if stored_format < 3:
+        state = _to_format_3(state)
+    return state
 
+
+def _to_format_2(state: Checkpoint, begun_by: str | None) -> Checkpoint:
+    """Put the optimizer among the things that are kept, and complete the games."""
+    training = state.header.training or {}
     weights = {name: array for name, array in state.tensors.items() if "/" not in name}
     kept, games = _part(state, "optimizer/"), _part(state, "tables/")
     if training.get("tables", 0) != checksum(games):
@@ -110,7 +118,7 @@ def migrate_state(state: Checkpoint, begun_by: str | None = None) -> Checkpoint:
     games = _migrate_games(games)
 
     training = {
-        "format": STATE_FORMAT,
+        "format": 2,
         "history": training["history"],
         "potentials": training.get("potentials"),
         "games": checksum(games),
@@ -118,6 +126,35 @@ def migrate_state(state: Checkpoint, begun_by: str | None = None) -> Checkpoint:
     tensors = weights | {f"kept/{name}": array for name, array in kept.items()}
     tensors |= {f"games/{name}": array for name, array in games.items()}
     return Checkpoint(state.header.model_copy(update={"training": training}), tensors)
+
+
+def _to_format_3(state: Checkpoint) -> Checkpoint:
+    """Give logits to the decisions that are not yet learned from."""
+    training, games = state.header.training or {}, _part(state, "games/")
+    if training.get("games") != checksum(games):
+        raise BadValue("its tables are damaged")
+    if "open/actions" in games:
+        known = games["open/action_mask"], games["open/actions"], games["open/log_probs"]
+        games["open/logits"] = _logits_that_fit(*known)
+    if "waiting/action" in games:
+        known = games["waiting/action_mask"], games["waiting/action"], games["waiting/log_prob"]
+        games["waiting/logits"] = _logits_that_fit(*known)
+
+    training = training | {"format": 3, "games": checksum(games)}
+    tensors = dict(state.tensors) | {f"games/{name}": array for name, array in games.items()}
+    return Checkpoint(state.header.model_copy(update={"training": training}), tensors)
+
+
+def _logits_that_fit(masks: Array, actions: Array, log_probs: Array) -> Array:
+    """Return logits that give each action its stored chance, and the other legal ones equal shares.
+
+    The true ones are lost, with the weights that made these decisions.
+    """
+    others = (masks.sum(axis=1) - 1).clip(min=1)
+    share = (-np.expm1(log_probs) / others).clip(min=1e-12)
+    logits = np.where(masks, np.log(share)[:, None], -1e8).astype(np.float32)
+    logits[np.arange(len(actions)), actions] = log_probs
+    return logits
 
 
 def checksum(arrays: Mapping[str, Array]) -> int:

@@ -48,7 +48,7 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
         return
     if algorithm == "rllib":
         yield ("ppo.implementation",), "RLlib has its own"
-    if ppo.optimizer == "adam" and not config.is_own:
+    if ppo.optimizer == "adam":
         yield ("ppo.muon_factor",), "the optimizer is Adam"
     if config.reward == "score" or (config.reward == "win" and ppo.seats == "one"):
         yield ("ppo.remove_luck",), 'luck is taken only out of "margin", or "win" for all seats'

@@ -1,9 +1,8 @@
 """Self-play PPO: the run collects each rollout, and Stable-Baselines3's update learns from it.
 
-This is an ordinary algorithm, which uses nothing that yours cannot. To change it, copy the file
-and train the copy:
-
-    golf train demo --out run --set algorithm=my_ppo:learn
+The loss is not in this file. It is in `train` of sb3-contrib's `MaskablePPO`, to which the classes
+below present our network and rollouts. To read the loss or to change it, copy `examples/ppo.py`,
+which writes it out and makes the same update.
 """
 
 from collections.abc import Iterator
@@ -14,9 +13,10 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
-from golf_train.algorithms import Rollout, Run, make_optimizer, masked_log_softmax
+from golf_train.algorithms import Rollout, Run, make_optimizer, masked_log_softmax, resumable
 
 
+@resumable
 def learn(run: Run) -> None:
     """Train until the run's budget of steps is spent."""
     ppo = run.config.ppo
@@ -68,7 +68,7 @@ class Policy(torch.nn.Module):
     def evaluate_actions(
         self, inputs: Any, actions: torch.Tensor, action_masks: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Return the three terms of the loss: values, log-probabilities and entropies."""
+        """Return the values, log-probabilities and entropies that the loss is computed from."""
         logits, values = self.run.forward(inputs)
         log_probs = masked_log_softmax(logits, action_masks)
         entropy = -(log_probs.exp() * log_probs).sum(dim=1)

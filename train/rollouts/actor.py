@@ -1,16 +1,16 @@
 """Moves for the network in training at its tables, and carries a recurrent one's memory along."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 
-from golf_agents.players import call_network, first_states
+from golf_agents.players import first_states
 from golf_env.engine import Tables
 from golf_env.support import Array, BadValue, brief
 from golf_train.config import Config
-from golf_train.networks import Diverged, masked_log_softmax, sample
+from golf_train.networks import Diverged, masked, masked_log_softmax, outputs_of, sample
 from golf_train.rollouts.collector import Choice
 
 Act: TypeAlias = Callable[[torch.Tensor, torch.Tensor], Any]
@@ -43,23 +43,13 @@ class Actor:
         inputs = self._network.inputs(torch.as_tensor(observations, device=self._device))
         return {name: part.cpu().numpy() for name, part in zip(INPUTS, inputs, strict=True)}
 
-    def forward(
-        self, inputs: Sequence[torch.Tensor], states: torch.Tensor | None = None
-    ) -> tuple[torch.Tensor, ...]:
-        """Return logits, values and any next states, from observations or from the `INPUTS`."""
-        if self._shape.is_own:
-            actions = self._tables.rules.num_actions
-            return call_network(self._network, self._shape.kind, inputs[0], actions, states)
-        if len(inputs) == 1:
-            return tuple(self._network(inputs[0]))
-        return tuple(self._network.rate(inputs))
-
     def act(self, choose: Act | None, observations: Array, masks: Array) -> Choice:
         """Sample an action at each table, or ask the user's function for them."""
         inputs = self.inputs_of(observations)
         logits, values, *states = self._outputs(observations, inputs)
         legal = torch.tensor(masks, device=self._device)
-        log_probs = masked_log_softmax(logits, legal)
+        logits = masked(logits, legal)
+        log_probs = masked_log_softmax(logits, masks=None)
         everyone, movers = self._tables.everyone, self._tables.public["to_move"]
         if states:
             self.memory["states"][everyone, movers] = states[0].cpu().numpy()
@@ -69,7 +59,8 @@ class Actor:
             actions = choose(torch.tensor(observations, device=self._device), legal)
         actions = _checked(actions, masks, by_user=choose is not None)
         chosen = log_probs.cpu().numpy()[everyone, actions]
-        return Choice(actions, values.cpu().numpy(), chosen, inputs)
+        arrays = inputs | {"logits": logits.cpu().numpy()}
+        return Choice(actions, values.cpu().numpy(), chosen, arrays)
 
     def estimate(self, observations: Array) -> Array:
         """Return the network's values, and leave its memory as it is."""
@@ -81,7 +72,8 @@ class Actor:
             tensors = [torch.as_tensor(part, device=self._device) for part in inputs.values()]
         else:  # A copy, as a user's network may change its input.
             tensors = [torch.tensor(observations, device=self._device)]
-        outputs = self.forward(tensors, self._states())
+        actions = self._tables.rules.num_actions
+        outputs = outputs_of(self._network, self._shape, actions, tensors, self._states())
         if not outputs[0].sum().isfinite():
             raise Diverged
         return outputs

@@ -24,7 +24,8 @@ class Rollout:
     longest first, and the second axis has its decisions, padded with zeros.
 
     Attributes:
-        log_prob: That of the action under the network's masked logits, at the time of the move.
+        logits: The network's at the time of the move, with -1e8 for the illegal actions.
+        log_prob: That of the action under those logits.
         value: The network's value then.
         stake: The unit of `value` and of the advantage: 1, unless `scale_by_stakes` applies.
         valid: False where an episode is padded.
@@ -41,13 +42,13 @@ class Rollout:
     next_time: torch.Tensor
     next_observation: torch.Tensor
     next_action_mask: torch.Tensor
+    logits: torch.Tensor
     log_prob: torch.Tensor
     value: torch.Tensor
     stake: torch.Tensor
     valid: torch.Tensor
     _advantage: torch.Tensor = field(repr=False)
     _inputs: Sequence[torch.Tensor] = field(default=(), repr=False)
-    _keys_read: set[str] | None = field(default=None, repr=False)  # of the run's config
 
     def __len__(self) -> int:
         return len(self.action)
@@ -57,8 +58,6 @@ class Rollout:
 
         They run along each seat's own decisions. Add `value` for the critic's targets.
         """
-        if self._keys_read is not None:
-            self._keys_read.update(("ppo.gamma", "ppo.gae_lambda"))
         return self._advantage.clone()
 
     def inputs(self, rows: torch.Tensor) -> Sequence[torch.Tensor]:
@@ -69,11 +68,11 @@ class Rollout:
         return [self.observation.index_select(0, rows)]
 
     @classmethod
-    def of(cls, columns: Columns, device: str, keys_read: set[str]) -> "Rollout":
+    def of(cls, columns: Columns, device: str) -> "Rollout":
         """Return the rollout of some arrays, as `closed_decisions` names them."""
         tensors: dict[str, Any] = {k: torch.from_numpy(x).to(device) for k, x in columns.items()}
         inputs = [tensors.pop(name) for name in INPUTS if name in tensors]
-        return cls(**tensors, _inputs=inputs, _keys_read=keys_read)
+        return cls(**tensors, _inputs=inputs)
 
 
 def closed_decisions(buffer: SeatBuffer, gamma: float) -> Columns:
@@ -93,6 +92,7 @@ def closed_decisions(buffer: SeatBuffer, gamma: float) -> Columns:
         "next_time": np.where(terminated, -1, buffer.decisions["times"][following]),
         "next_observation": buffer.arrays["observation"].take(following, axis=0),
         "next_action_mask": buffer.arrays["action_mask"].take(following, axis=0),
+        "logits": now["logits"],
         "log_prob": now["log_probs"],
         "value": now["estimates"],
         "stake": now["stakes"],

@@ -19,12 +19,12 @@ from golf_agents.models import Checkpoint
 from golf_agents.players import NetworkSpec, first_states, load_arrays, saved_arrays
 from golf_env import Decisions
 from golf_env.support import Array, BadType, BadValue, brief, check_type, flag
-from golf_train.networks import Diverged, import_weights, new_network
+from golf_train.networks import Diverged, import_weights, new_network, outputs_of
 from golf_train.rollouts.actor import Act
 from golf_train.rollouts.episode_log import episode_figures
 from golf_train.rollouts.opponents import opponent_pool
 from golf_train.rollouts.rollout import Rollout
-from golf_train.rollouts.self_play import SelfPlay
+from golf_train.rollouts.training_games import TrainingGames
 from golf_train.runs.interrupts import LostInterrupts
 from golf_train.runs.kept import Kept
 from golf_train.runs.own_algorithm import all_options
@@ -81,7 +81,7 @@ class Run:
         self._kept = Kept(saves.state.kept, self.device)
         self._figures: dict[str, list[float]] = defaultdict(list)
         self._segment: Segment | None = None
-        self._games: SelfPlay | None = None
+        self._games: TrainingGames | None = None
         self._stopping = False
         self.is_saving = False
 
@@ -142,7 +142,7 @@ class Run:
             columns = games.collect(act, self.steps)
             self._count(self.config.ppo.rollout)
             if len(columns["action"]):
-                yield Rollout.of(columns, self.device, None)
+                yield Rollout.of(columns, self.device)
 
     def forward(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the network's logits and values for `rollout.inputs(rows)`.
@@ -150,12 +150,15 @@ class Run:
         They are those of `network(rollout.observation[rows])`. But the default network is faster
         this way, and a network of your own has its outputs checked.
         """
-        logits, values, *_ = self._begun_games("forward").actor.forward(inputs)
+        shape, actions = self.config.network, self.spec.num_actions
+        logits, values, *_ = outputs_of(self._network, shape, actions, inputs)
         return logits, values
 
     def decisions(self) -> Decisions:
         """Return a copy of the tables as their movers see them, for an `act` that searches."""
-        tables = self._begun_games("decisions").seats.tables
+        if self._games is None or self._segment is None:
+            raise BadValue("no game has begun; decisions() is for the loop over self_play")
+        tables = self._games.seats.tables
         return tables.decisions(tables.everyone)
 
     def segments(self) -> Iterator[Segment]:
@@ -211,20 +214,15 @@ class Run:
         self.steps += steps
         self._saves.logs.bar.move(self.steps)
 
-    def _open_games(self, episodes: bool, scale_by_stakes: bool) -> SelfPlay:
+    def _open_games(self, episodes: bool, scale_by_stakes: bool) -> TrainingGames:
         if not episodes and first_states(self._network, 1) is not None:
             raise BadValue("a recurrent network needs self_play(episodes=True)")
         if self._games is None:
-            self._games = SelfPlay(
+            self._games = TrainingGames(
                 self.config, self._network, self.potential, self.device, episodes, scale_by_stakes
             )
         if (self._games.episodes, self._games.scale_by_stakes) != (episodes, scale_by_stakes):
             raise BadValue("every self_play of a run must have the same episodes= and scaling")
-        return self._games
-
-    def _begun_games(self, method: str) -> SelfPlay:
-        if self._games is None or self._segment is None:
-            raise BadValue(f"no game has begun; {method}() is for the loop over self_play")
         return self._games
 
     def _go_on(self) -> bool:

@@ -47,7 +47,8 @@ def tables_bytes(config: Config) -> int:
     if not config.collects:
         return 0
     table = Tables.dealt(config.episode, [0], 0)
-    decision = table.look().observe(config.observation).nbytes + _BOOKKEEPING
+    logits = _FLOAT * table.rules.num_actions
+    decision = table.look().observe(config.observation).nbytes + logits + _BOOKKEEPING
     waiting = table.rules.num_players - 1 if config.ppo.seats == "all" else 0
     return config.ppo.tables * (table.bytes_per_table + _BOOKKEEPING + waiting * decision)
 

@@ -18,7 +18,7 @@ from golf_train.rollouts.rollout import Columns, closed_decisions
 from golf_train.rollouts.shaping import Potential
 
 
-class SelfPlay:
+class TrainingGames:
     """The tables that a config's `[ppo]` describes, with the network that moves at them."""
 
     def __init__(
