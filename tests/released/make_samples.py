@@ -175,7 +175,7 @@ def make_pickle(name):
         if isinstance(made, Shipped):  # It reloads its weights, which would be most of the pickle.
             made._players.clear()
         if isinstance(made, PolicyAgent):  # The whole path would name this machine's folders.
-            made.checkpoint = replace(made.checkpoint, path=Path(made.checkpoint.path.name))
+            made.checkpoint = replace(made.checkpoint, path="policy.safetensors")
         data = pickle.dumps(made)
         (SAMPLES / "pickles" / f"{name}.pickle").write_bytes(data)
         expect(name, go_on(pickle.loads(data)))
