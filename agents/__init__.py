@@ -2,6 +2,7 @@
 
 import gymnasium
 
+from golf_agents import old_pickles  # noqa: F401 (It makes the names in old pickles known.)
 from golf_agents.datasets.collecting import collect
 from golf_agents.datasets.dataset import Dataset
 from golf_agents.datasets.reading import read_dataset
@@ -16,13 +17,13 @@ from golf_agents.jax_policy import to_jax
 from golf_agents.methods.groups import compare_groups
 from golf_agents.methods.result import GroupComparison
 from golf_agents.models.checkpoints import CheckpointError
-from golf_agents.players.adapters import from_policy
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.champion import ActionValue
-from golf_agents.players.loading import load
+from golf_agents.players.built_in.champion import ActionValue
+from golf_agents.players.loading.loader import load
+from golf_agents.players.own.adapters import from_policy
+from golf_agents.players.own.sb3_models import from_sb3
+from golf_agents.players.own.text import from_text
 from golf_agents.players.pool import Pool
-from golf_agents.players.sb3_models import from_sb3
-from golf_agents.players.text import from_text
 from golf_agents.solver.solving import Solved, solve
 from golf_agents.statistics import Estimate
 

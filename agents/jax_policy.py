@@ -8,7 +8,7 @@ import numpy as np
 from golf_agents.evaluation.options import rules_for
 from golf_agents.models.backend import Backend
 from golf_agents.models.policy_network import forward, values_of
-from golf_agents.players.loading import AgentLike, load
+from golf_agents.players.loading.loader import AgentLike, load
 from golf_env import Rules
 from golf_env.core import RuleFields, game_features, observation_size
 from golf_env.support import BadType, BadValue, require_extra

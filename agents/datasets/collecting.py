@@ -15,8 +15,8 @@ from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.options import Progress, agent_list, check_keywords, rules_for
 from golf_agents.play.judges import load_judge, required_judge
 from golf_agents.players.base import check_agents
-from golf_agents.players.loading import AgentLike, load_all
-from golf_agents.players.shipped import CHAMPION
+from golf_agents.players.built_in.shipped import CHAMPION
+from golf_agents.players.loading.loader import AgentLike, load_all
 from golf_agents.solver import is_solvable
 from golf_env import Decisions, Rules
 from golf_env.core import RuleFields

@@ -10,8 +10,8 @@ from golf_agents.evaluation.arena import Lineup
 from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
-from golf_agents.players.plain import plays_one_game_at_a_time
-from golf_agents.players.text import noting_stand_ins
+from golf_agents.players.own.plain import plays_one_game_at_a_time
+from golf_agents.players.own.text import noting_stand_ins
 from golf_env import Decisions, Rules
 from golf_env.engine import Tables
 from golf_env.envs import GAME_OVER, REWARDS, Credit, Settings

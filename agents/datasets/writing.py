@@ -16,7 +16,7 @@ from golf_agents.datasets.sizes import SPOOL_BYTES, Size, existing_folder, requi
 from golf_agents.datasets.spool import Spool
 from golf_agents.datasets.text_form import is_text, write_lines
 from golf_agents.evaluation.options import Progress, check_keywords
-from golf_agents.players.loading import AgentLike
+from golf_agents.players.loading.loader import AgentLike
 from golf_env.rendering import check_promptable
 from golf_env.support import (
     Array,

@@ -11,8 +11,8 @@ from golf_agents.envs.pool import Opponents, pools_by_seat
 from golf_agents.envs.replies import NO_ACTION, GymnasiumStep, Replies
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
-from golf_agents.players.bots import GreedyBot
-from golf_agents.players.plain import opponent_at
+from golf_agents.players.built_in.bots import GreedyBot
+from golf_agents.players.own.plain import opponent_at
 from golf_env import Decisions, Rules, View
 from golf_env.core import RuleFields, observation_bounds, resolve_rules
 from golf_env.engine import MAX_TABLES, Tables, expected_margins
@@ -103,8 +103,8 @@ class OneSeatTables:
         self._own_rngs = {**self._own_rngs, **own}
         agents = len({id(agent) for pool in self._pools for agent in pool.agents})
         for table, seed in seeds.items():
-            hidden = self.tables.hidden[table]
-            hidden["seed"], hidden["stream"], hidden["game"] = seed, 0, 0
+            self.tables.reseed(seed, table=table)
+            self.tables.hidden["stream"][table] = 0
             self._own_rngs[table].integers(2**63, size=agents)  # A single table's seeds its agents.
 
     def step(self, actions: Array, restart_at_once: bool, cut: Array | None = None) -> SeatStep:

@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 from golf_agents.players.base import Agent, check_agents
-from golf_agents.players.loading import load_all
+from golf_agents.players.loading.loader import load_all
 from golf_agents.players.pool import Pool
 from golf_env import Rules
 from golf_env.support import BadValue

@@ -7,8 +7,8 @@ import numpy as np
 
 from golf_agents.compiled.replies import NO_ACTION, reply_many, reply_one
 from golf_agents.models.tracing import TracedPolicy
+from golf_agents.players.built_in.shipped import Shipped, ShippedV1
 from golf_agents.players.policy import TIE, PolicyAgent, pick_actions
-from golf_agents.players.shipped import Shipped, ShippedV1
 from golf_env import Rules
 from golf_env.core import new_odds, pack_layout
 from golf_env.engine import Tables, luck_scratch

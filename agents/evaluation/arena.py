@@ -11,7 +11,7 @@ import numpy as np
 
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent, without_pools
-from golf_agents.players.text import TextAgent
+from golf_agents.players.own.text import TextAgent
 from golf_env import Rules
 from golf_env.engine import Tables, ValueFunction, margins
 from golf_env.kernel import COLUMNS, NOBODY

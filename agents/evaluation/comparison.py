@@ -21,7 +21,7 @@ from golf_agents.evaluation.options import Options, Progress, agent_list, rules_
 from golf_agents.evaluation.result import Result, Setup
 from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.base import Agent
-from golf_agents.players.loading import AgentLike, load_all, load_each, tell_apart
+from golf_agents.players.loading.loader import AgentLike, load_all, load_each, tell_apart
 from golf_agents.reports.document import Answer, Column, Section, verdict
 from golf_agents.statistics import Estimate, Moments, gap_estimate, share_estimate, unbounded
 from golf_env import Rules

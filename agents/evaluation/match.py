@@ -8,7 +8,7 @@ from golf_agents.evaluation.arena import HABITS, RESULTS, Lineup
 from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
-from golf_agents.players.loading import AgentLike, load_all, tell_apart
+from golf_agents.players.loading.loader import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Answer, Column, Section, verdict
 from golf_agents.statistics import Estimate, Moments, gap_estimate, share_estimate
 from golf_env import Rules

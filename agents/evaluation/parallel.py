@@ -23,7 +23,7 @@ from golf_agents.evaluation.arena import Job, Lineup, Outcome
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.workers import WORKERS_NEED, Workers, open_workers, sendable
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.generators import is_generator, parts_of, reseed
+from golf_agents.players.own.generators import is_generator, parts_of, reseed
 from golf_env.support import failing_as, printable
 
 Parcel: TypeAlias = tuple[int, bytes]  # an agent's number, and its pickle

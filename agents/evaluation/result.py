@@ -14,7 +14,7 @@ from typing import Any, ClassVar, TextIO, TypeAlias
 from golf_agents.evaluation.options import Options
 from golf_agents.models.checkpoints import differences
 from golf_agents.players.base import Agent, is_transferred, without_pools
-from golf_agents.players.shipped import best_value_function
+from golf_agents.players.built_in.shipped import best_value_function
 from golf_agents.reports.document import Answer, Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate

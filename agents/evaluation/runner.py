@@ -19,9 +19,9 @@ from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
 from golf_agents.players.base import Agent, AgentError, CheckedAgent, check_agents, without_pools
-from golf_agents.players.optimal import Optimal
-from golf_agents.players.plain import ViewAgent, plays_one_game_at_a_time
-from golf_agents.players.shipped import best_value_function
+from golf_agents.players.built_in.optimal import Optimal
+from golf_agents.players.built_in.shipped import best_value_function
+from golf_agents.players.own.plain import ViewAgent, plays_one_game_at_a_time
 from golf_agents.solver import solution_of, solves_quickly
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules

@@ -17,7 +17,7 @@ from golf_agents.evaluation.ratings import fit_ratings
 from golf_agents.evaluation.result import Result, Setup, bounds
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.players.base import Agent
-from golf_agents.players.loading import AgentLike, load, load_each, parse_name
+from golf_agents.players.loading.loader import AgentLike, load, load_each, parse_name
 from golf_agents.reports.document import Answer, Column, Section, verdict
 from golf_agents.run_folders import run_checkpoints
 from golf_agents.statistics import (

@@ -17,10 +17,10 @@ from golf_agents.grading.report import Grade, Grading, RegretDifference, champio
 from golf_agents.grading.rounds import PHASES, GradingJob, costliest
 from golf_agents.play.judges import load_judge, match_instead, refuse_sampling, required_judge
 from golf_agents.players.base import Agent
-from golf_agents.players.champion import Champion
-from golf_agents.players.loading import AgentLike, load_each
-from golf_agents.players.optimal import Optimal
-from golf_agents.players.shipped import ShippedChampion
+from golf_agents.players.built_in.champion import Champion
+from golf_agents.players.built_in.optimal import Optimal
+from golf_agents.players.built_in.shipped import ShippedChampion
+from golf_agents.players.loading.loader import AgentLike, load_each
 from golf_agents.statistics import Estimate, Moments, gap_estimate, mean_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields

@@ -11,8 +11,8 @@ from golf_agents.models.successors import holding
 from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
-from golf_agents.players.champion import Champion
-from golf_agents.players.optimal import Optimal
+from golf_agents.players.built_in.champion import Champion
+from golf_agents.players.built_in.optimal import Optimal
 from golf_env import Decisions, Phase
 from golf_env.engine import Tables, margins
 from golf_env.kernel import NOBODY, PUBLIC

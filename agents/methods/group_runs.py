@@ -12,7 +12,7 @@ from typing import Any
 
 from golf_agents.models.checkpoints import differences
 from golf_agents.players.base import Agent, is_transferred
-from golf_agents.players.loading import AgentLike, load_each, parse_name
+from golf_agents.players.loading.loader import AgentLike, load_each, parse_name
 from golf_agents.run_folders import CONFIG_FILE, POLICY_FILE, folder_of, read_settings
 from golf_env import Rules
 from golf_env.core import plain_rules, resolve_rules

@@ -21,8 +21,8 @@ from golf_agents.methods.group_runs import Member, members_of
 from golf_agents.methods.result import Group, GroupComparison, GroupDifference, RunFigures
 from golf_agents.methods.seeds import mixtures, refuse_repeats
 from golf_agents.players.base import check_agents
-from golf_agents.players.loading import AgentLike
-from golf_agents.players.shipped import best_judge
+from golf_agents.players.built_in.shipped import best_judge
+from golf_agents.players.loading.loader import AgentLike
 from golf_agents.statistics import (
     Estimate,
     Moments,

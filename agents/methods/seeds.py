@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
 from golf_agents.methods.group_runs import Member
-from golf_agents.players.loading import is_built_in, parse_name
+from golf_agents.players.loading.loader import is_built_in, parse_name
 from golf_agents.run_folders import CHECKPOINT_FOLDER, algorithms_seen, is_edited
 from golf_env import Rules
 from golf_env.support import BadValue, brief, changed_keys

@@ -9,7 +9,7 @@ import numpy as np
 
 from golf_agents.play.turns import choices_of, gather_actions
 from golf_agents.players.base import Agent, CheckedAgent, check_agents
-from golf_agents.players.plain import in_person, plays_one_game_at_a_time
+from golf_agents.players.own.plain import in_person, plays_one_game_at_a_time
 from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from golf_agents.models.checkpoints import Checkpoint, house_rules, set_options
 from golf_agents.players.base import Agent
-from golf_agents.players.champion import Champion, fewest_turns
-from golf_agents.players.loading import AgentLike, load
-from golf_agents.players.optimal import Optimal
-from golf_agents.players.shipped import ShippedChampion, best_judge, training_command
+from golf_agents.players.built_in.champion import Champion, fewest_turns
+from golf_agents.players.built_in.optimal import Optimal
+from golf_agents.players.built_in.shipped import ShippedChampion, best_judge, training_command
+from golf_agents.players.loading.loader import AgentLike, load
 from golf_agents.run_folders import stored_settings
 from golf_agents.solver.limits import (
     FEWEST_TURNS,

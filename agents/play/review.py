@@ -7,8 +7,8 @@ import numpy as np
 
 from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_actions
-from golf_agents.players.champion import ActionValue
-from golf_agents.players.shipped import best_value_function
+from golf_agents.players.built_in.champion import ActionValue
+from golf_agents.players.built_in.shipped import best_value_function
 from golf_env import Record, View
 from golf_env.recording import walk
 from golf_env.rendering import Secrets

@@ -4,8 +4,8 @@ import numpy as np
 
 from golf_agents.models.tracing import TracedPolicy
 from golf_agents.players.base import Agent, CheckedAgent, is_transferred, refuse_unless_finite
+from golf_agents.players.built_in.shipped import Shipped, ShippedV1
 from golf_agents.players.policy import TIE, PolicyAgent, pick_actions
-from golf_agents.players.shipped import Shipped, ShippedV1
 from golf_env import Decisions, Rules
 from golf_env.support import Array
 

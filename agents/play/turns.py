@@ -7,7 +7,7 @@ import numpy as np
 
 from golf_agents.play.single_table import SingleTable
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.plain import ViewAgent, in_person, plays_one_game_at_a_time
+from golf_agents.players.own.plain import ViewAgent, in_person, plays_one_game_at_a_time
 from golf_env import Decisions, View
 from golf_env.core import as_actions, refusal
 from golf_env.engine import StepResult, Tables, ValueFunction, play_with_luck
@@ -89,8 +89,8 @@ def _play_alone(
 ) -> Array:
     """Play a copy of one table. Return the chosen and the played action of each step."""
     game, moves = tables.snapshot(np.array([table])), list[tuple[int, int]]()
-    at, index = game.look(), game.everyone
-    at.tables = np.array([table])
+    at, index = tables.decisions(np.array([table])), game.everyone
+    at.public, at.hands, at.score_cards = game.public, game.hands, game.score_cards
     end, events, mover = ROUND_ENDED if one_round else GAME_ENDED, 0, int(at.movers[0])
 
     def failure(agent: Agent, problem: str) -> AgentError:

@@ -18,17 +18,17 @@ from golf_agents.models.own_network import (
     saved_arrays,
 )
 from golf_agents.players.base import CheckedAgent, check_agents, is_transferred
-from golf_agents.players.identity import AgentLike, agent_paths
-from golf_agents.players.kinds import from_checkpoint, is_built_in, parse_name
-from golf_agents.players.loading import load_all
-from golf_agents.players.names import import_attribute
-from golf_agents.players.optimal import Optimal
-from golf_agents.players.plain import opponent_at
-from golf_agents.players.policy import TIE
-from golf_agents.players.shipped import (
+from golf_agents.players.built_in.optimal import Optimal
+from golf_agents.players.built_in.shipped import (
     best_judge,
     best_player,
     best_value_function,
     training_command,
 )
-from golf_agents.players.torch_policy import TorchAgent
+from golf_agents.players.loading.identity import AgentLike, agent_paths
+from golf_agents.players.loading.kinds import from_checkpoint, is_built_in, parse_name
+from golf_agents.players.loading.loader import load_all
+from golf_agents.players.loading.names import import_attribute
+from golf_agents.players.own.plain import opponent_at
+from golf_agents.players.own.torch_policy import TorchAgent
+from golf_agents.players.policy import TIE

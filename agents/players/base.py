@@ -81,6 +81,13 @@ class Agent(ABC):
         """Return the weights that this agent plays with under these rules, if it has any."""
         return None
 
+    def built_in_checkpoint(self, rules: Rules) -> Checkpoint | None:
+        """Return its weights, if it plays a built-in network under the rules that those are for."""
+        return None
+
+    def prepare_for(self, rules: Rules, threads: int) -> None:  # noqa: B027
+        """Do any long work that play under these rules needs, once, before workers start."""
+
     def seeded(self, seed: int) -> Self:
         """Return a twin of this agent whose randomness starts from this seed."""
         twin = copy.copy(self)

@@ -5,7 +5,7 @@ import numpy as np
 from golf_agents.models.checkpoints import Checkpoint, check_shapes
 from golf_agents.models.policy_network import NUMPY, forward, layer_sizes, values_of
 from golf_agents.players.base import Agent, CheckpointAgent, refuse_unless_finite
-from golf_agents.players.single_round import policy_inputs
+from golf_agents.players.own.single_round import policy_inputs
 from golf_env import Decisions
 from golf_env.core import observation_size
 from golf_env.support import Array, BadValue

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 
 from golf_agents.players.base import Agent, check_agents
-from golf_agents.players.loading import AgentLike, load_all, tell_apart
+from golf_agents.players.loading.loader import AgentLike, load_all, tell_apart
 from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.plain import in_person, plays_one_game_at_a_time
+from golf_agents.players.own.plain import in_person, plays_one_game_at_a_time
 from golf_env import Decisions, Rules
 from golf_env.core import as_actions
 from golf_env.support import Array, BadType, BadValue, brief

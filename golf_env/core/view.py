@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from golf_env.core.rules import Rules
 from golf_env.kernel import state
@@ -24,8 +24,26 @@ class Phase(IntEnum):
     OVER = state.OVER
 
 
+class _Placed:
+    """Lets a view carry the key of its game to an agent with memory.
+
+    The key is no part of what the seat knows: `vars`, comparisons and pickles leave it out.
+    """
+
+    __slots__ = ("_key",)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def _place_at(self, origin: object, table: int, game: int) -> None:
+        object.__setattr__(self, "_key", (origin, table, game))
+
+    def _place(self) -> tuple[Any, int, int] | None:
+        return getattr(self, "_key", None)
+
+
 @dataclass(frozen=True)
-class View:
+class View(_Placed):
     """All that one seat knows, and nothing more.
 
     Attributes:

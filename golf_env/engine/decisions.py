@@ -16,12 +16,25 @@ from golf_env.kernel.state import converted
 from golf_env.support import Array, whole_number
 
 
+class Origin:
+    """Stands for one environment's tables. It holds nothing, and is told from others by `is`."""
+
+
 class Decisions:
     """One seat at each of several tables, by default the mover. An agent gets a copy of its own.
 
-    The attributes other than `rules` have a row for each table, and are for the project's agents.
-    `tables` has the tables' numbers.
+    The attributes other than `rules` and `origin` have a row for each table.
+
+    Attributes:
+        origin: The environment that they come from, or `None` for positions that were built by
+            hand or unpickled.
+        tables: Each table's number there.
+        games: A key for each game, which no other game of that environment has, or `None` without
+            an origin. It comes from counting games, and tells nothing of the deal.
     """
+
+    origin: Origin | None = None
+    games: Array | None = None
 
     def __init__(
         self,
@@ -31,12 +44,24 @@ class Decisions:
         score_cards: Array | None = None,
         seats: Array | None = None,
         tables: Array | None = None,
+        origin: Origin | None = None,
+        games: Array | None = None,
     ) -> None:
         count = len(public)
         self.rules, self.public, self.hands = rules, public, hands
         self.score_cards = np.zeros((count, 0, 0), np.int16) if score_cards is None else score_cards
         self.seats = np.full(count, MOVER) if seats is None else seats
         self.tables = np.arange(count) if tables is None else tables
+        self.origin, self.games = origin, games
+
+    def __copy__(self) -> Decisions:
+        other = object.__new__(Decisions)
+        vars(other).update(vars(self))
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Each pickle would bring an origin of its own, and so seem to be of another game.
+        return vars(self) | {"origin": None, "games": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, public=converted(state["public"], PUBLIC))
@@ -44,8 +69,11 @@ class Decisions:
     @classmethod
     def of(cls, view: View) -> Decisions:
         """Return the one table of a view, from its seat."""
-        arrays = pack_view(view)
-        return cls(view.rules, *arrays, np.array([view.seat], np.int64))
+        arrays = *pack_view(view), np.array([view.seat], np.int64)
+        if (place := view._place()) is None:
+            return cls(view.rules, *arrays)
+        origin, table, game = place
+        return cls(view.rules, *arrays, np.array([table]), origin, np.array([game]))
 
     def __len__(self) -> int:
         return len(self.public)
@@ -58,7 +86,10 @@ class Decisions:
     def take(self, rows: Array) -> Decisions:
         """Return a copy of the tables in these rows."""
         arrays = self.public, self.hands, self.score_cards, self.seats, self.tables
-        return Decisions(self.rules, *[array.take(rows, axis=0) for array in arrays])
+        taken = Decisions(self.rules, *[array.take(rows, axis=0) for array in arrays])
+        if self.games is not None:
+            taken.origin, taken.games = self.origin, self.games.take(rows)
+        return taken
 
     def observe(self, observation: str = "full") -> Array:
         """Return the observations, one row for each table."""
@@ -83,4 +114,7 @@ class Decisions:
         if seat == MOVER:
             seat = max(int(public["to_move"]), 0)
         legal, hand = tuple(mask[0].nonzero()[0].tolist()), int(self.hands[row])
-        return read_view(self.rules, public, hand, self.score_cards[row], seat, legal)
+        view = read_view(self.rules, public, hand, self.score_cards[row], seat, legal)
+        if self.games is not None:
+            view._place_at(self.origin, self.tables.item(row), self.games.item(row))
+        return view

@@ -94,7 +94,7 @@ class Game:
 
     def view(self, seat: int) -> View:
         """Return what a seat knows."""
-        return self.tables.look(np.array([seat], np.int64)).view(0)
+        return self.tables.look_with_keys(np.array([seat], np.int64)).view(0)
 
     def _extend_deck(self) -> None:
         """Note the card that has joined an endless stock. A stacked deck may say which it is."""

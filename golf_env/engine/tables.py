@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from golf_env.core import Rules, pack_rules, refusal
-from golf_env.engine.decisions import Decisions
+from golf_env.engine.decisions import Decisions, Origin
 from golf_env.kernel import MOVER, loops
 from golf_env.kernel.state import HIDDEN, PUBLIC, STOCK_DEPTH, converted
 from golf_env.support import Array
@@ -49,6 +49,8 @@ class Tables:
         self.hands = np.zeros(count, np.int8)
         self.score_cards = np.zeros((count, rules.num_rounds, rules.num_players), np.int16)
         self.hidden["stream"] = streams
+        self.origin = Origin()
+        self._earlier_games = np.zeros(count, np.int64)  # those that reseeding has taken off
         self.reseed(seed)
 
     @classmethod
@@ -64,6 +66,8 @@ class Tables:
         return cls.dealt(rules, np.asarray(deals, np.int64) + MEASURING_STREAM, seed)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of 0.3.0 and 0.4.0 lack these two.
+        self.origin, self._earlier_games = Origin(), np.zeros(len(state["everyone"]), np.int64)
         # Unpickled arrays can be read-only, as from Ray's object store.
         for name, value in state.items():
             setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
@@ -85,12 +89,13 @@ class Tables:
 
     def snapshot(self, index: Array | None = None) -> "Tables":
         """Return tables that are as these, or those in `index`, are now, byte for byte."""
-        twin, index = object.__new__(Tables), self.everyone if index is None else index
+        other, rows = object.__new__(Tables), self.everyone if index is None else index
         for name, value in vars(self).items():  # Unlike `copy`, `take` keeps a struct's padding.
-            by_table = name not in ("rules", "packed_rules")
-            setattr(twin, name, value.take(index, axis=0) if by_table else value)
-        twin.everyone = np.arange(index.size)
-        return twin
+            by_table = name not in ("rules", "packed_rules", "origin")
+            setattr(other, name, value.take(rows, axis=0) if by_table else value)
+        if index is not None:
+            other.everyone, other.origin = np.arange(index.size), Origin()
+        return other
 
     @property
     def bytes_per_table(self) -> int:
@@ -105,9 +110,11 @@ class Tables:
             ready[:] = STOCK_DEPTH
         return np.asarray(self.packed_rules["laid_out"] - ready)
 
-    def reseed(self, seed: int, games_played: int = 0) -> None:
-        """Make every table's next game the one that follows `games_played` games of this seed."""
-        self.hidden["seed"], self.hidden["game"] = seed, games_played
+    def reseed(self, seed: int, games_played: int = 0, table: int | None = None) -> None:
+        """Make the next game of every table, or of one, follow `games_played` games of a seed."""
+        rows = slice(None) if table is None else table
+        self._earlier_games[rows] += self.hidden["game"][rows].astype(np.int64) - games_played
+        self.hidden["seed"][rows], self.hidden["game"][rows] = seed, games_played
 
     def begin(self, index: Array) -> None:
         """Start the next game at these tables."""
@@ -149,10 +156,22 @@ class Tables:
         public, hands, cards = (
             x.take(index, 0) for x in (self.public, self.hands, self.score_cards)
         )
-        return Decisions(self.rules, public, hands, cards, seats, index.copy())
+        place = index.copy(), self.origin, self._game_keys(index)
+        return Decisions(self.rules, public, hands, cards, seats, *place)
 
     def look(self, seats: Array | None = None) -> Decisions:
         """Do as `decisions` for all tables, but without copying: so this is never for an agent."""
         return Decisions(
             self.rules, self.public, self.hands, self.score_cards, seats, self.everyone
         )
+
+    def look_with_keys(self, seats: Array | None = None) -> Decisions:
+        """Do as `look`, and say which games these are: a view of them may go to an agent."""
+        at = self.look(seats)
+        at.origin, at.games = self.origin, self._game_keys(self.everyone)
+        return at
+
+    def _game_keys(self, index: Array) -> Array:
+        """Number the games under way at these tables, so that no two games get the same number."""
+        games = self._earlier_games[index] + self.hidden["game"][index].view(np.int64)
+        return np.asarray(games * len(self.everyone) + index)

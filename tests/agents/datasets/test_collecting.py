@@ -12,7 +12,7 @@ import golf_agents
 from golf_agents import collect
 from golf_agents.datasets import collecting
 from golf_agents.datasets.sizes import Size
-from golf_agents.players.champion import Champion
+from golf_agents.players.built_in.champion import Champion
 from golf_env import Rules, golf_v0
 
 TABLES = [

@@ -15,7 +15,7 @@ from golf_agents import AgentError, Pool
 from golf_agents.envs import OneSeatTables, one_seat
 from golf_agents.models import Checkpoint, Network, layer_sizes
 from golf_agents.models.tracing import TracedPolicy
-from golf_agents.players.bots import GreedyBot
+from golf_agents.players.built_in.bots import GreedyBot
 from golf_agents.players.policy import PolicyAgent
 from golf_env import IllegalAction, Rules, golf_v0
 

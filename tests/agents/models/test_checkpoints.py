@@ -11,7 +11,7 @@ from positions import OPENING, legal_choices, mover, position
 
 from golf_agents import CheckpointError, evaluate, load
 from golf_agents.models.checkpoints import HEADER_KEY, Checkpoint
-from golf_agents.players.loading import from_checkpoint
+from golf_agents.players.loading.loader import from_checkpoint
 from golf_env import Rules, golf_v0
 
 

@@ -7,7 +7,7 @@ from players import STORED_POLICY, Hasty, untrained
 
 from golf_agents import Agent, AgentError, collect, evaluate, from_policy, load
 from golf_agents.models.checkpoints import Checkpoint
-from golf_agents.players.loading import from_checkpoint
+from golf_agents.players.loading.loader import from_checkpoint
 from golf_env import Decisions, Rules, golf_v0
 
 SHIPPED_CHAMPION = load("champion").checkpoint_for(Rules())

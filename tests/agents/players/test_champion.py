@@ -12,7 +12,7 @@ from referee import random_rules
 from golf_agents import load
 from golf_agents.models.checkpoints import Checkpoint, Network
 from golf_agents.models.value_network import value_layer_sizes
-from golf_agents.players.champion import Champion
+from golf_agents.players.built_in.champion import Champion
 from golf_env import DOWN, Decisions, Phase, Rules, golf_v0, view_of_table
 
 
@@ -31,7 +31,7 @@ def untrained_champion(rules, **options):
 @pytest.fixture
 def any_cap(monkeypatch):
     """Let `analyse` show what the search finds under a turn cap that it would refuse."""
-    monkeypatch.setattr("golf_agents.players.champion.fewest_turns", lambda _: 0)
+    monkeypatch.setattr("golf_agents.players.built_in.champion.fewest_turns", lambda _: 0)
 
 
 def brute_force(view):
@@ -124,7 +124,7 @@ def test_the_last_turn_is_rated_as_brute_force_rates_it(rules, any_cap):
 
 @pytest.mark.slow
 def test_the_second_turn_of_search_is_exact_when_it_is_the_last(monkeypatch, any_cap):
-    monkeypatch.setattr("golf_agents.players.champion._DEEPER_WITHIN", 1e9)
+    monkeypatch.setattr("golf_agents.players.built_in.champion._DEEPER_WITHIN", 1e9)
     views = [v for seed in (0, 3) for v in last_turns(seed, 2, max_turns=2) if v.held is not None]
     assert views
     for view in views:

@@ -160,33 +160,64 @@ def test_a_resumed_game_and_a_pickled_environment_go_on_with_the_memory():
         np.testing.assert_array_equal(*(e.step(e.action_masks().argmax())[0] for e in (env, twin)))
 
 
-def test_a_position_that_does_not_follow_is_refused(diaries):
+def test_a_position_from_earlier_in_the_game_is_refused(diaries):
     evaluate([Diarist(), "greedy"], 2, luck=False, **SHORT)
     views, agent = list(diaries[0]), load(Diarist())
-    agent.act(views[0])
-    with pytest.raises(ValueError, match=r"does not follow.*agent\.seeded"):
-        agent.act(views[-1])
-    agent.seeded(0).act(views[-1])  # A twin may join a game that is under way.
-    assert diaries[-2:] == [[views[0]], [views[-1]]]
-
-
-def take_turns(agents, seeds, **rules):
-    """Play one move at each table in turn, with an agent for each table."""
-    envs = [golf_v0.env(num_rounds=1, max_turns=4, **rules) for _ in seeds]
-    for env, seed in zip(envs, seeds, strict=True):
-        env.reset(seed=seed, options={"dealer": 0})
-    while not any(env.terminations["player_0"] for env in envs):
-        for env, agent in zip(envs, agents, strict=True):
-            env.step(agent.act(env.view(env.agent_selection)))
+    agent.act(views[-1])  # It may join a game that is under way.
+    with pytest.raises(ValueError, match=r"comes before its last one.*agent\.seeded"):
+        agent.act(views[0])
+    agent.seeded(0).act(views[0])
+    assert diaries[-2:] == [[views[-1]], [views[0]]]
 
 
 @pytest.mark.parametrize("rules", [{}, {"initial_flips": 0}, {"endless": True}], ids=str)
-@pytest.mark.parametrize("seed", range(3))
-def test_one_memory_for_two_tables_in_turn_is_refused(seed, rules):
-    agent = load(Diarist())
-    take_turns([agent.seeded(0), agent.seeded(1)], [seed, seed + 10], **rules)
-    with pytest.raises(ValueError, match="does not follow"):
-        take_turns([agent, agent], [seed, seed + 10], **rules)
+@pytest.mark.parametrize("seeds", [(0, 1), (2, 2)], ids=["other cards", "the same cards"])
+def test_one_agent_keeps_apart_the_games_of_two_environments(seeds, rules, diaries):
+    agent, records = load(Diarist()), []
+    envs = [golf_v0.env(num_rounds=1, max_turns=4, **rules) for _ in seeds]
+    for _ in range(2):  # The same seed again is another game.
+        for env, seed in zip(envs, seeds, strict=True):
+            env.reset(seed=seed)
+        while playing := [env for env in envs if not env.terminations["player_0"]]:
+            for env in playing:
+                env.step(agent.act(env.view(env.agent_selection)))
+        records += [env.record() for env in envs]
+    expected = [views for record in records for views in views_by_seat(record)]
+    assert sorted(map(repr, map(tuple, diaries))) == sorted(map(repr, expected))
+
+
+@pytest.mark.parametrize("flips", [0, 2])
+def test_views_from_another_process_are_one_game_after_another(flips, diaries):
+    agent, env, expected = load(Diarist()), golf_v0.env(initial_flips=flips, **SHORT), []
+    for seed in range(2):
+        env.reset(seed=seed)
+        while not env.terminations["player_0"]:
+            env.step(agent.act(pickle.loads(pickle.dumps(env.view(env.agent_selection)))))
+        expected += views_by_seat(env.record())
+    assert sorted(map(repr, map(tuple, diaries))) == sorted(map(repr, expected))
+
+
+def test_a_games_key_is_its_own_and_does_not_depend_on_the_deal():
+    def keys(seed):
+        batch, found, games = golf_v0.BatchEnv(3, seed, num_rounds=1, max_turns=1), [], 0
+        for _ in range(2):
+            step, games = batch.reset(seed), games + 3
+            for _ in range(20):
+                step = batch.step(step.action_mask.argmax(axis=1))
+                games += step.terminated.sum()
+                found += batch.decisions().games.tolist()
+        assert len(set(found)) == games > 12
+        return found
+
+    assert keys(0) == keys(1)
+
+
+def test_a_view_shows_nothing_of_its_games_key():
+    env, views = golf_v0.env(), []
+    for _ in range(2):
+        env.reset(seed=0)
+        views.append(env.view("player_0"))
+    assert vars(views[0]) == vars(views[1]) and len(set(map(pickle.dumps, views))) == 1
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from typing import Any
 
 from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.plain import ViewAgent, ViewFunction, declared_memory
+from golf_agents.players.own.plain import ViewAgent, ViewFunction, declared_memory
 from golf_env.support import BadType, brief, failing_as, users_code
 
 

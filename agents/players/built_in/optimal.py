@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from golf_agents.players.base import CheckedAgent, _admit
-from golf_agents.players.champion import ActionValue
+from golf_agents.players.built_in.champion import ActionValue
 from golf_agents.solver.limits import FEWEST_TURNS, check_solvable, check_turn_cap
 from golf_agents.solver.solving import solution_of, turns_needed
 from golf_env import Decisions, Rules, View

@@ -16,8 +16,8 @@ from golf_agents.models.checkpoints import (
 )
 from golf_agents.models.value_network import ValueNetwork
 from golf_agents.players.base import CheckedAgent, _admit
-from golf_agents.players.champion import ActionValue, Champion, fewest_turns
-from golf_agents.players.optimal import OPTIMAL
+from golf_agents.players.built_in.champion import ActionValue, Champion, fewest_turns
+from golf_agents.players.built_in.optimal import OPTIMAL
 from golf_agents.players.policy import PolicyAgent
 from golf_agents.solver.limits import solves_quickly
 from golf_agents.solver.solving import exact_margins, turns_needed
@@ -35,7 +35,7 @@ _SHAPE = ("num_players", "cards", "num_ranks")
 
 @cache
 def _checkpoint(model: str, table: str) -> Checkpoint:
-    return Checkpoint.load(Path(__file__).parents[1] / "weights" / f"{model}-{table}.safetensors")
+    return Checkpoint.load(Path(__file__).parents[2] / "weights" / f"{model}-{table}.safetensors")
 
 
 @lru_cache(maxsize=256)  # Agents ask before every move.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from golf_agents.players.base import Agent, CheckedAgent
-from golf_agents.players.names import (
+from golf_agents.players.loading.names import (
     AgentName,
 )
 from golf_env.support import (

@@ -5,10 +5,9 @@ from collections.abc import Hashable
 from typing import Any
 
 from golf_agents.players.base import Agent, CheckedAgent
-from golf_agents.players.identity import AgentLike, identity, tell_apart
-from golf_agents.players.kinds import KINDS, from_checkpoint, is_built_in, parse_name
-from golf_agents.players.objects import from_object, with_own_memory
-from golf_agents.players.options import (
+from golf_agents.players.loading.identity import AgentLike, identity, tell_apart
+from golf_agents.players.loading.kinds import KINDS, from_checkpoint, is_built_in, parse_name
+from golf_agents.players.loading.options import (
     OPTIONS,
     SWITCHES,
     as_word,
@@ -16,6 +15,7 @@ from golf_agents.players.options import (
     refuse_options,
     switched_on,
 )
+from golf_agents.players.own.objects import from_object, with_own_memory
 from golf_env.support import brief, flag, seed_or_random
 
 __all__ = [

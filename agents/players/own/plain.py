@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from golf_agents.players.base import Agent, CheckedAgent
-from golf_agents.players.generators import is_generator, parts_of
 from golf_agents.players.memory import RememberingAgent
+from golf_agents.players.own.generators import is_generator, parts_of
 from golf_env import Decisions, Rules, View
 from golf_env.core import as_action
 from golf_env.engine import Tables

@@ -70,7 +70,7 @@ class AgentName(NamedTuple):
     def files(self) -> list[Path]:
         """Return the files and folders that loading it reads. Nothing is imported."""
         if self.kind == BUILT_IN:
-            return list((Path(__file__).parents[1] / "weights").iterdir())
+            return list((Path(__file__).parents[2] / "weights").iterdir())
         if self.kind == ATTRIBUTE:
             module = self.source.rpartition(":")[0]
             if module.endswith(".py"):

@@ -10,9 +10,11 @@ from typing import Any
 from golf_agents.models.checkpoints import Checkpoint, CheckpointError
 from golf_agents.models.own_network import NeedsNetwork
 from golf_agents.players.base import Agent
-from golf_agents.players.bots import GreedyBot, RandomBot
-from golf_agents.players.champion import Champion
-from golf_agents.players.names import (
+from golf_agents.players.built_in.bots import GreedyBot, RandomBot
+from golf_agents.players.built_in.champion import Champion
+from golf_agents.players.built_in.optimal import OPTIMAL, Optimal
+from golf_agents.players.built_in.shipped import CHAMPION, SHIPPED
+from golf_agents.players.loading.names import (
     ATTRIBUTE,
     BUILT_IN,
     BUILT_IN_PREFIX,
@@ -20,14 +22,12 @@ from golf_agents.players.names import (
     AgentName,
     import_attribute,
 )
-from golf_agents.players.objects import from_object
-from golf_agents.players.onnx_policy import OnnxAgent
-from golf_agents.players.optimal import OPTIMAL, Optimal
-from golf_agents.players.options import refuse_options
+from golf_agents.players.loading.options import refuse_options
+from golf_agents.players.own.objects import from_object
+from golf_agents.players.own.onnx_policy import OnnxAgent
+from golf_agents.players.own.sb3_models import load_sb3
+from golf_agents.players.own.torch_policy import TorchAgent
 from golf_agents.players.policy import PolicyAgent
-from golf_agents.players.sb3_models import load_sb3
-from golf_agents.players.shipped import CHAMPION, SHIPPED
-from golf_agents.players.torch_policy import TorchAgent
 from golf_agents.run_folders import POLICY_FILE
 from golf_env.support import (
     BadValue,

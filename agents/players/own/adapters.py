@@ -7,11 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from golf_agents.players.base import Agent
-from golf_agents.players.fixed_batches import FixedBatches
 from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.plain import ViewAgent  # noqa: F401 (Pickles name it here.)
-from golf_agents.players.single_round import policy_inputs, refuse_if_totals_matter
-from golf_agents.players.text import TextAgent  # noqa: F401 (Pickles name it here.)
+from golf_agents.players.own.fixed_batches import FixedBatches
+from golf_agents.players.own.single_round import policy_inputs, refuse_if_totals_matter
 from golf_env import Decisions, Rules
 from golf_env.core import OBSERVATIONS, as_actions
 from golf_env.support import Array, BadType, BadValue, brief, check_type, flag, one_of, whole_number

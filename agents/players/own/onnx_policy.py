@@ -11,9 +11,9 @@ import numpy as np
 from golf_agents.models.checkpoints import HEADER_KEY, check_fit
 from golf_agents.models.probes import probe_positions
 from golf_agents.players.base import CheckedAgent
-from golf_agents.players.names import AgentName
+from golf_agents.players.loading.names import AgentName
+from golf_agents.players.own.single_round import policy_inputs, refuse_if_totals_matter
 from golf_agents.players.policy import TIE, pick_actions
-from golf_agents.players.single_round import policy_inputs, refuse_if_totals_matter
 from golf_env import Decisions, Rules
 from golf_env.core import (
     OBSERVATION_VERSION,

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from golf_agents.players.bots import GreedyBot
+from golf_agents.players.built_in.bots import GreedyBot
 from golf_env import Decisions, Rules
 from golf_env.core import game_features
 from golf_env.envs import BatchEnv

@@ -22,10 +22,10 @@ from golf_agents.models.sb3_inputs import (
     vector_space,
 )
 from golf_agents.players.base import Agent
+from golf_agents.players.loading.names import AgentName
 from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.names import AgentName
+from golf_agents.players.own.single_round import policy_inputs
 from golf_agents.players.policy import pick_actions
-from golf_agents.players.single_round import policy_inputs
 from golf_env import Decisions, Rules
 from golf_env.core import (
     BASE_RULES,

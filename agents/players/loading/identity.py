@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from golf_agents.players.base import Agent, without_pools
-from golf_agents.players.kinds import built_in_version, is_built_in, parse_name
-from golf_agents.players.names import BUILT_IN_PREFIX
+from golf_agents.players.loading.kinds import built_in_version, is_built_in, parse_name
+from golf_agents.players.loading.names import BUILT_IN_PREFIX
 
 # A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
 AgentLike: TypeAlias = Any

@@ -1,0 +1,1 @@
+"""The agents that come with the project: scripted bots, trained ones, and optimal play."""
