@@ -61,6 +61,8 @@ def migrate_config(stored: Mapping[str, Any], begun_by: str | None = None) -> di
     if settings.get("init") == "ppo" and _section(settings, "network").get("kind") == "slots":
         settings["init"] = "ppo-v0"  # Up to 0.3.0, the network picked the version.
     _section(settings, "ppo").pop("restart_tables", None)
+    if settings.keys() >= _SECTIONS_OF_0_1:  # A run's own config, which is to list every key.
+        settings = {"shaping": "", "callbacks": [], "options": {}} | settings
     return settings
 
 

@@ -191,7 +191,7 @@ def written_keys(settings: Mapping[str, Any]) -> frozenset[str]:
 
     A run's own config lists every key, and no longer tells which of them were chosen.
     """
-    if settings.keys() >= Config.model_fields.keys() - {"shaping", "callbacks", "options"}:
+    if settings.keys() >= Config.model_fields.keys():
         return frozenset()
     defaults = flatten(Config().model_dump())
     return frozenset(key for key, value in flatten(settings).items() if value != defaults.get(key))
