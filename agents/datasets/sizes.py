@@ -9,7 +9,7 @@ from pathlib import Path
 
 from golf_env import Rules
 from golf_env.core import observation_size
-from golf_env.support import BadValue, StrPath, counted, is_stream, remove_leftovers
+from golf_env.support import BadValue, StrPath, counted, is_stream
 
 # HDF5 pads its chunks, and spends this much on the groups and indices of an episode.
 _PADDING, _EPISODE_BYTES = 1.25, 32_000
@@ -68,7 +68,6 @@ def require_disk(what: str, sizes: Mapping[StrPath, int]) -> None:
         if is_stream(path):
             continue
         folder = existing_folder(Path(os.path.realpath(path)))
-        remove_leftovers(folder)  # Those of a killed write may be what fills the disk.
         disk, free = folder.stat().st_dev, shutil.disk_usage(folder).free
         needed[disk] = needed.get(disk, 0) + size
         if needed[disk] > free:

@@ -1,4 +1,4 @@
-"""Plumbing that knows nothing of Golf: argument checks, files, schemas, extras and threads."""
+"""Plumbing that knows nothing of Golf: argument checks, files, locks, schemas, extras, threads."""
 
 from typing import Any, TypeAlias
 
@@ -35,12 +35,13 @@ from golf_env.support.files import (
     first_shared,
     is_stream,
     open_atomically,
+    partial_in,
     read_bytes,
     same_file,
     write_all,
     write_atomically,
 )
-from golf_env.support.partials import partial_in, remove_leftovers
+from golf_env.support.locks import CannotLock, take_lock
 from golf_env.support.schema import Schema, changed_keys, flatten, validated
 from golf_env.support.threads import MAX_THREADS, Locked, locked, run_all
 

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from golf_env.support.errors import UserError
 
-_TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock")
+_TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard")
 _MODULES = {
     "train": _TRAIN,
     "rllib": ("ray", *_TRAIN),

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from golf_env.support.errors import BadValue
-from golf_env.support.partials import partial_in
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -87,6 +87,21 @@ def open_atomically(path: StrPath) -> Iterator[BinaryIO]:
         if error is elsewhere:
             raise
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextmanager
+def partial_in(folder: Path) -> Iterator[Path]:
+    """Give a free, hidden path, for a file or a folder that is to be renamed once it is whole.
+
+    Whatever is still there is removed when the block ends. A process that is killed leaves it.
+    """
+    partial = folder.absolute() / f".{secrets.token_hex(8)}.partial"
+    try:
+        yield partial
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _open(path: StrPath) -> AbstractContextManager[BinaryIO]:

@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from golf_env.support.files import open_atomically
+from golf_env.support.files import open_atomically, partial_in
 
 
 def test_a_streamed_file_appears_only_when_it_is_whole(tmp_path):
@@ -35,4 +35,19 @@ def test_an_error_names_the_file_that_it_is_about(tmp_path):
     with pytest.raises(FileNotFoundError) as caught, open_atomically(tmp_path / "out"):
         (tmp_path / "input").read_bytes()
     assert caught.value.filename == str(tmp_path / "input")
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_writers_in_one_folder_leave_each_other_alone(tmp_path):
+    with open_atomically(tmp_path / "outer") as outer:
+        outer.write(b"outer")
+        with open_atomically(tmp_path / "inner") as inner:
+            inner.write(b"inner")
+    assert sorted(path.read_bytes() for path in tmp_path.iterdir()) == [b"inner", b"outer"]
+
+
+def test_an_interrupted_folder_is_removed(tmp_path):
+    with pytest.raises(KeyboardInterrupt), partial_in(tmp_path) as partial:
+        (partial / "data").mkdir(parents=True)
+        raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
