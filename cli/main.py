@@ -1,11 +1,11 @@
 """The commands, and how their failures reach the user."""
 
+import signal
+
 try:
-    import atexit
     import inspect
     import io
     import os
-    import signal
     import sys
     import warnings
     from collections.abc import Callable, Iterator
@@ -30,7 +30,9 @@ try:
         watch,
     )
     from golf_cli.output import INTERRUPTED
+    from golf_cli.signals import answering_ctrl_c
 except KeyboardInterrupt:  # `main` is not there yet to answer it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     raise SystemExit(130) from None
 
 _OUR_FAULT = "golf: unless your own code raised this, it is a bug of ours; please report it"
@@ -68,12 +70,10 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with _warnings_as_lines():
+        with answering_ctrl_c(), _warnings_as_lines():
             code = _run()
     except KeyboardInterrupt:
         code = INTERRUPTED
-    # Registered last, so it runs first: torch and others take a while to shut down.
-    atexit.register(signal.signal, signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
     sys.exit(code)
 
 

@@ -8,6 +8,7 @@ from golf_agents.play.review import Move
 from golf_agents.players.built_in.champion import ActionValue
 from golf_agents.reports.templating import card_points, fill, page_scene
 from golf_env import Record, Rules
+from golf_env.core import matched_scores
 from golf_env.recording import walk
 from golf_env.rendering import Scene, Secrets, describe_move, round_end_scene, scene_of
 from golf_env.support import printable
@@ -64,10 +65,10 @@ def to_gif(frames: Sequence[Frame], seconds: float) -> bytes:
 
 def to_page(frames: Sequence[Frame], rules: Rules, judge: str | None) -> str:
     """Return a page that steps through the frames by keyboard, and loads nothing."""
-    chances = _win_chances(frames)
+    chances, matched = _win_chances(frames), matched_scores(rules)
     return fill(
         "replay.html",
-        frames=[asdict(frame) | {"scene": page_scene(frame.scene)} for frame in frames],
+        frames=[asdict(frame) | {"scene": page_scene(frame.scene, matched)} for frame in frames],
         chances=chances if judge and all(chances) else [],
         points=card_points(rules),
         names=frames[0].scene.names,

@@ -1,5 +1,6 @@
 """Fills the templates of pages, and describes a table as `templates/table.js` draws it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import jinja2
 
 from golf_env import Rules
 from golf_env.core import NAMES
-from golf_env.rendering import Scene
+from golf_env.rendering import Card, Scene
 from golf_env.support import printable
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -25,13 +26,24 @@ def fill(template: str, folder: Path = _TEMPLATES, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def page_scene(scene: Scene) -> dict[str, Any]:
-    """Return a scene as plain values, with the columns of each grid that cancel."""
-    cancelled = [
-        [column[0].face_up and len(set(column)) == 1 for column in zip(*grid, strict=True)]
+def page_scene(scene: Scene, matched_scores: Sequence[int]) -> dict[str, Any]:
+    """Return a scene as plain values, given what a column of equal cards scores for each rank.
+
+    `matched` has, for each seat and column, the points of its cards if they match, or else `None`.
+    """
+    matched = [
+        [_matched_points(column, matched_scores) for column in zip(*grid, strict=True)]
         for grid in scene.grids
     ]
-    return asdict(scene) | {"cancelled": cancelled}
+    return asdict(scene) | {"matched": matched}
+
+
+def _matched_points(column: Sequence[Card], matched_scores: Sequence[int]) -> list[int] | None:
+    """Share a matched column's score among its cards, as evenly as whole points allow."""
+    if not column[0].face_up or len(set(column)) > 1:
+        return None
+    share, rest = divmod(matched_scores[NAMES.index(column[0].name)], len(column))
+    return [share + 1 if row < rest else share for row in range(len(column))]
 
 
 def card_points(rules: Rules) -> dict[str, int]:

@@ -10,6 +10,7 @@ from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files
 from golf_cli.output import announce_compiling, stdout_to_stderr
+from golf_cli.signals import stop_on_termination
 
 
 def dataset(
@@ -51,6 +52,7 @@ def dataset(
     settings: dict[str, Any] = shared.rule_fields(changes) | {"judge": judge, "explore": explore}
     settings |= {"reward": reward, "observation": observation, "seed": seed, "values": values}
     announce_compiling()
+    stop_on_termination()  # A half-written dataset may be large, and is hidden.
     with stdout_to_stderr(), counter("deals") as progress:
         about = write_dataset(agents, games, out, minari=minari, progress=progress, **settings)
     if as_json:

@@ -2,9 +2,8 @@
 
 import re
 import shlex
-import signal
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +15,7 @@ from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files
 from golf_cli.output import INTERRUPTED, announce_compiling
+from golf_cli.signals import stop_on_termination
 
 if TYPE_CHECKING:
     from golf_agents.play import Exhibition
@@ -40,48 +40,54 @@ def play(
     no_open: Annotated[
         bool, Option("--no-open", help="For --web: print the address, and open no browser.")
     ] = False,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="For --web: answer to this name too, such as a proxy's."),
+    ] = None,
 ) -> None:
     """Play against agents, in the terminal or in a browser."""
     from golf_agents.play import judge_for
-    from golf_cli.session import Session, free_name
-    from golf_env.support import seed_or_random
+    from golf_cli.game_file import USUAL_NAME, GameFile
+    from golf_cli.session import Session
+    from golf_env.support import same_file, seed_or_random
 
-    if not web and (port or no_open):
-        raise BadOption("--port and --no-open are for a game in the browser; add --web")
-    if save and save.exists() and not (resume and resume.exists() and save.samefile(resume)):
-        raise BadOption(f"{save} exists; use --resume {save} to go on with it, or another name")
-    check_files(agents=[*(opponents or []), judge], updates=[save or resume or free_name()])
+    opponents, hosts, path = opponents or [], allow_host or [], save or resume
+    if not web and (port or no_open or hosts):
+        raise BadOption("--port, --no-open and --allow-host are for the browser; add --web")
     if resume and changes:
         raise BadOption("a saved game has its own rules; leave out --set")
-    converse = _browser(port, no_open) if web else _terminal()
-    announce_compiling()
-    if resume:
-        table = _resume(resume, opponents or [], seed_or_random(seed))
-    else:
-        table = _deal(opponents or [], changes, seed_or_random(seed))
-    rater = judge_for(table.record.rules, judge)
-    # Another game may have taken the free name while this one loaded.
-    session = Session(table, rater, save or resume or free_name())
+    stop_on_termination()
+    # The file is taken before it is read, so that no move of another process is missed.
+    with closing(GameFile(path) if path else GameFile.first_free(USUAL_NAME)) as file:
+        if save and save.exists() and not (resume and same_file(save, resume)):
+            raise BadOption(f"{save} exists; use --resume {save} to go on with it, or another name")
+        check_files(agents=[*opponents, judge], updates=[file.path])
+        converse = _browser(port, no_open, hosts) if web else _terminal()
+        announce_compiling()
+        if resume:
+            table = _resume(resume, opponents, seed_or_random(seed))
+        else:
+            table = _deal(opponents, changes, seed_or_random(seed))
+        rated = ["--judge", judge] if judge else []
+        shown = ["--web", *(f"--allow-host={host}" for host in hosts)] if web else []
+        with closing(Session(table, judge_for(table.record.rules, judge), file)) as session:
+            try:
+                converse(session)
+            except KeyboardInterrupt:
+                raise typer.Exit(INTERRUPTED) from None
+            finally:
+                _save_and_advise(session, [*opponents, *rated, *shown], rated)
 
-    for name in ("SIGTERM", "SIGHUP"):  # These end the game as Ctrl-C does.
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
-    interrupted = False
-    try:
-        converse(session)
-    except KeyboardInterrupt:
-        interrupted = True
-    finally:
-        session.save()
-        path, rated = str(session.path), ["--judge", judge] if judge else []
-        kept = [*(opponents or []), *rated, *(["--web"] if web else [])]
-        again = shlex.join(["golf", "play", *kept, "--resume", path])
-        replay = shlex.join(["golf", "watch", path, *rated, "--html", "game.html"])
-        advice = f"To replay it:\n  {replay}" if session.table.over else f"To go on:\n  {again}"
-        with suppress(OSError):  # The terminal may be gone.
-            print(f"\nSaved. {advice}")
-    if interrupted:
-        raise typer.Exit(INTERRUPTED)
+
+def _save_and_advise(session: "Session", to_play: list[str], to_watch: list[str]) -> None:
+    """Save the game, and print the command that goes on with it, or replays it."""
+    path = str(session.save())
+    if session.table.over:
+        purpose, command = "replay it", ["watch", path, *to_watch, "--html", "game.html"]
+    else:
+        purpose, command = "go on", ["play", *to_play, "--resume", path]
+    with suppress(OSError):  # The terminal may be gone.
+        print(f"\nSaved. To {purpose}:\n  golf {shlex.join(command)}")
 
 
 def _terminal() -> Callable[["Session"], None]:
@@ -90,14 +96,15 @@ def _terminal() -> Callable[["Session"], None]:
     return play_in_terminal
 
 
-def _browser(port: int | None, no_open: bool) -> Callable[["Session"], None]:
+def _browser(port: int | None, no_open: bool, hosts: list[str]) -> Callable[["Session"], None]:
     """Take the port now, so that one that is in use leaves no game behind."""
     from golf_env.support import require_extra
 
     require_extra("web", "golf play --web")
-    from golf_cli.web.server import listen, serve
+    from golf_cli.web.server import allowed_host, listen, serve
 
-    return partial(serve, listener=listen(port or 0), open_browser=not no_open)
+    allowed = [allowed_host(host) for host in hosts]
+    return partial(serve, listeners=listen(port or 0), hosts=allowed, open_browser=not no_open)
 
 
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":

@@ -10,7 +10,7 @@ from golf_agents.reports.templating import page_scene
 from golf_cli.session import Session
 from golf_cli.words import cost_in_words, costliest_mistakes, review_heading, verdict
 from golf_env import Phase, View
-from golf_env.core import NAMES
+from golf_env.core import NAMES, matched_scores
 from golf_env.rendering import describe_action, round_end_scene, scene_of
 
 Json: TypeAlias = dict[str, Any]
@@ -30,6 +30,7 @@ class WebGame:
 
     def __init__(self, session: Session) -> None:
         self._session, self._games = session, 1
+        self._matched = matched_scores(session.record.rules)
         self._latest: _Latest | None = None
         self._thoughts: list[Json] = []  # on the opponents' moves since the person's last turn
 
@@ -90,15 +91,15 @@ class WebGame:
         return {
             "position": self.position,
             "seat": session.seat,
-            "scene": page_scene(scene),
-            "round_end": page_scene(round_end_scene(view, names)) if ended else None,
+            "scene": page_scene(scene, self._matched),
+            "round_end": page_scene(round_end_scene(view, names), self._matched) if ended else None,
             "prompt": _prompt(view) if options else scene.caption,
             "latest": latest._asdict() if latest else None,
             "options": options,
             "advice": advice,
             "thoughts": self._thoughts,
             "review": self._review if over else None,
-            "saved": session.saved,
+            "unsaved": session.unsaved,
         }
 
     def _play(self, action: int) -> str:
@@ -127,7 +128,7 @@ class WebGame:
     def _mistake(self, move: Move) -> Json:
         scene = scene_of(move.view, self._session.table.names, show_held=True)
         return {
-            "scene": page_scene(scene),
+            "scene": page_scene(scene, self._matched),
             "played": move.action,
             "better": move.options[0].action,
             "text": f"{scene.heading}: {cost_in_words(move)}",

@@ -1,9 +1,8 @@
 // Shows the server's game, and sends it the player's wishes. It knows none of the rules.
 const OPPONENTS_PAUSE = 1100;  // milliseconds before each move of an opponent
 const KEYS = { d: DRAW, t: TAKE, x: DISCARD };
-const GONE = "The server has stopped. Your game is saved: the terminal says how to go on.";
-const FAILED = "An agent has failed. Your game is saved: the terminal says what went wrong.";
-const UNSAVED = "The game cannot be saved just now: the terminal says why.";
+const GONE = "The server has stopped. The terminal says how to go on.";
+const FAILED = "An agent has failed. The terminal says what went wrong.";
 
 let game = null;  // as the server last told it
 let seenRoundEnd = null;  // the position at which the player went on to the next round
@@ -30,14 +29,19 @@ async function fetchGame(request) {
   if (answer.failed) return stop(FAILED);
   const changed = answer.position !== game?.position;
   game = answer;
-  showProblem(game.saved ? "" : UNSAVED);
+  showProblem(game.unsaved ? stateOfSaving() : "");
   if (changed) show();
   awaitOpponent();
 }
 
 function stop(reason) {
   clearTimeout(timer);
-  if (byId("problem").textContent !== FAILED) showProblem(reason);
+  if (!byId("problem").textContent.startsWith(FAILED)) showProblem(`${reason} ${stateOfSaving()}`);
+}
+
+function stateOfSaving() {
+  if (!game) return "";
+  return game.unsaved ? `Golf ${game.unsaved}.` : "Your game is saved.";
 }
 
 function showProblem(text) {

@@ -10,5 +10,5 @@ from golf_env.rendering.narration import (
 from golf_env.rendering.notebook import tables_html
 from golf_env.rendering.prompts import PROMPT_VERSION, check_promptable
 from golf_env.rendering.replies import named_move
-from golf_env.rendering.scene import Scene, Secrets, round_end_scene, scene_of
+from golf_env.rendering.scene import Card, Scene, Secrets, round_end_scene, scene_of
 from golf_env.rendering.text import WIDTH, draw_text

@@ -1,6 +1,8 @@
 """Runs the `golf` command in this process."""
 
+import signal
 import sys
+from contextlib import contextmanager
 from typing import NamedTuple
 from unittest import mock
 
@@ -21,8 +23,25 @@ class Ran(NamedTuple):
         return self.errors[0]
 
 
+@contextmanager
+def _own_handlers_kept():
+    """A command handles signals until its process ends, and the test runner's goes on."""
+    numbers = [n for n in signal.Signals if n.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None:  # A library's C code may have put one there.
+                signal.signal(number, handler)
+
+
 def golf(capfd, *arguments):
-    with mock.patch.object(sys, "argv", ["golf", *arguments]), pytest.raises(SystemExit) as stop:
+    with (
+        _own_handlers_kept(),
+        mock.patch.object(sys, "argv", ["golf", *arguments]),
+        pytest.raises(SystemExit) as stop,
+    ):
         main()
     out, errors = capfd.readouterr()
     return Ran(stop.value.code or 0, out, [e for e in errors.splitlines() if "compiling" not in e])

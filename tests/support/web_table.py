@@ -11,16 +11,18 @@ PATIENCE = 90  # seconds, as a first game may have to compile
 _HURRY = "{ const wait = setTimeout; window.setTimeout = (then, ms) => wait(then, ms / 100); }"
 
 
-def _hear_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A test runner may have it ignored.
-
-
 @contextmanager
-def served(folder, *arguments):
-    """Yield the process, and the address that it has printed."""
+def served(folder, *arguments, ignoring=()):
+    """Yield the process, and the address that it has printed. It begins `ignoring` some signals."""
+
+    def set_signals():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A test runner may have it ignored.
+        for number in ignoring:
+            signal.signal(number, signal.SIG_IGN)
+
     command = [sys.executable, "-m", "golf_cli", "play", "--web", "--no-open", *arguments]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, preexec_fn=_hear_ctrl_c, **streams) as process:
+    with subprocess.Popen(command, cwd=folder, preexec_fn=set_signals, **streams) as process:
         try:
             found = re.search(r"http://\S+", process.stdout.readline())
             assert found, process.stderr.read()

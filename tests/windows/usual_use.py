@@ -90,9 +90,12 @@ def play_in_the_terminal_and_the_browser():
             position = json.load(urllib.request.urlopen(address + "game"))["position"]
             move = {"position": position, "wish": "move", "action": 2}
             urllib.request.urlopen(address + "game", json.dumps(move).encode())
+            second = subprocess.run(command, capture_output=True, timeout=300)
+            assert second.returncode == 2 and b"another golf play" in second.stderr
         finally:
             kill(server)
     assert Record.load("golf-game.json").actions[-1] == 2
+    assert "Saved" in golf("play", "--resume=golf-game.json", keys="q\r\n")
 
 
 def main():

@@ -18,14 +18,15 @@ function element(tag, className, ...children) {
 }
 
 // A card is [name, faceUp], or null for an empty place. Its mark may have a `style`, a `badge`,
-// and an `action` with a `description`, which make it a button.
-function drawCard(card, place, mark = {}, cancelled = false) {
+// and an `action` with a `description`, which make it a button. `matchedPoints` is its part of
+// the score of a column of equal cards, if it lies in one.
+function drawCard(card, place, mark = {}, matchedPoints) {
   const [name, faceUp] = card ?? ["?", false];
   const side = !card ? "none" : faceUp ? "up" : "down";
   const node = element("action" in mark ? "button" : "div", `card ${side} ${mark.style ?? ""}`);
   const label = [`${place}: ${!card ? "empty" : faceUp ? SPOKEN[name] ?? name : "face down"}`];
   if (name !== "?") {
-    const points = cancelled ? 0 : POINTS[name];
+    const points = matchedPoints ?? POINTS[name];
     node.append(name === "*" ? "★" : name, element("span", "points", `${points} pt`));
     label.push(faceUp ? `scores ${points}` : `hides ${SPOKEN[name] ?? name}`);
   }
@@ -45,12 +46,12 @@ function drawCard(card, place, mark = {}, cancelled = false) {
 }
 
 function drawSeat(scene, seat, marks) {
-  const columns = scene.cancelled[seat].map((cancelled, column) => {
+  const columns = scene.matched[seat].map((matched, column) => {
     const cards = scene.grids[seat].map((row, number) => {
       const mark = marks[FIRST_SLOT + COLUMNS * number + column];
-      return drawCard(row[column], `row ${number + 1}, column ${column + 1}`, mark, cancelled);
+      return drawCard(row[column], `row ${number + 1}, column ${column + 1}`, mark, matched?.[number]);
     });
-    return element("div", cancelled ? "column cancelled" : "column", ...cards);
+    return element("div", matched ? "column cancelled" : "column", ...cards);
   });
   const roundOver = scene.stock_size === null;
   const note = roundOver ? `scored ${scene.scores.at(-1)[seat]}` : seat === scene.dealer ? "dealer" : "";

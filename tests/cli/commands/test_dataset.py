@@ -1,6 +1,7 @@
 import errno
 import json
 import shutil
+import signal
 from unittest import mock
 
 import numpy as np
@@ -28,6 +29,12 @@ def test_the_file_holds_what_collect_returns(capfd):
     with np.load("data.npz") as file:
         for name, array in data.arrays().items():
             np.testing.assert_array_equal(file[name], array)
+
+
+def test_sigterm_leaves_no_half_written_file(capfd, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: signal.raise_signal(signal.SIGTERM))
+    assert golf(capfd, "dataset", "greedy", *SMALL, "--out", "data.npz").code == 130
+    assert not list(tmp_path.iterdir())
 
 
 def test_what_an_agent_prints_stays_out_of_the_json(capfd):

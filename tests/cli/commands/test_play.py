@@ -1,3 +1,4 @@
+import errno
 import io
 import os
 import pty
@@ -8,6 +9,8 @@ import signal
 import subprocess
 import sys
 import termios
+from contextlib import closing
+from unittest import mock
 
 import pytest
 from command_line import golf
@@ -36,8 +39,9 @@ class Terminal:
 
     def log_in(self):
         os.login_tty(self.device)
-        # The test runner may have Ctrl-C ignored or blocked, and a child inherits both.
+        # The test runner may have signals ignored or blocked, and a child inherits both.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
     def read_until(self, pattern):
@@ -115,6 +119,8 @@ def test_a_game_is_on_the_disk_after_every_move(tmp_path, ending):
 @pytest.fixture
 def piped(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))  # A game may be saved there.
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
     def play(keys, *arguments):
         monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{key}\n" for key in keys)))
@@ -152,6 +158,40 @@ def test_a_disk_that_is_full_for_a_while_does_not_end_the_game(piped, monkeypatc
     code, out, (warning,) = piped(HASTY, "greedy", *ONE_ROUND)
     assert code == 0 and "Game over" in out
     assert warning.startswith("golf: warning: cannot save to golf-game.json: No space")
+
+
+def test_a_game_whose_folder_is_renamed_is_saved_elsewhere(piped, tmp_path, monkeypatch):
+    def keys():
+        yield "1"
+        (tmp_path / "games").rename(tmp_path / "old")
+        yield from ("2", "q")
+
+    (tmp_path / "games").mkdir()
+    monkeypatch.setattr("golf_cli.terminal._read_line", keys().__next__)
+    code, out, (warning,) = piped([], "greedy", *ONE_ROUND, "--save", "games/mine.json")
+    spare = tmp_path / "golf-game.json"
+    assert code == 0 and f"--resume {spare}" in out and f"saved in {spare}" in warning
+    assert len(Record.load(spare).actions) > len(Record.load("old/mine.json").actions)
+    assert not (tmp_path / "games").exists()
+
+
+def test_a_game_that_no_folder_takes_is_not_called_saved(piped, monkeypatch):
+    monkeypatch.setattr(Record, "save", mock.Mock(side_effect=OSError(28, "No space left")))
+    code, out, errors = piped(["1"], "greedy")
+    assert code == 2 and "Saved" not in out and "no other folder works either" in errors[-1]
+
+
+def test_a_game_is_played_where_no_file_can_be_locked(piped, monkeypatch):
+    monkeypatch.setattr("fcntl.flock", mock.Mock(side_effect=OSError(errno.ENOLCK, "No locks")))
+    assert piped(["1"], "greedy").code == 0
+    assert Record.load("golf-game.json").actions
+
+
+def test_a_new_game_passes_over_a_name_that_another_has_only_just_taken(piped, tmp_path):
+    from golf_cli.game_file import GameFile
+
+    with closing(GameFile(tmp_path / "golf-game.json")):
+        assert "--resume golf-game-2.json" in piped([], "greedy").out
 
 
 def test_a_saved_game_cannot_make_code_run(piped):

@@ -3,7 +3,7 @@ from browser import browser, visit  # noqa: F401
 from command_line import golf
 from PIL import Image
 from players import HOSTILE_NAME
-from positions import finished_game, new_game, play
+from positions import finished_game, new_game, play, position
 
 from golf_env import Record
 
@@ -55,6 +55,18 @@ def test_the_page_steps_through_the_game_by_keyboard(capfd, tmp_path, browser): 
     assert "<img src=x onerror=alert(1)>" in press(Keys.HOME, "seats")
     assert len(browser.find_elements("css selector", "#chart polyline")) == 2
     assert browser.get_log("browser") == []
+
+
+def test_a_page_shows_what_the_scoring_gives_a_pair(capfd, tmp_path, browser, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(
+        "golf_env.core.scoring.matched_score", lambda _, rank: -4 if rank == 1 else 0
+    )
+    position("2 9 A / 2 9 Q   5 J 3 / 5 Q 3   4   7", [3, 6, 3, 6]).record().save("game.json")
+    golf(capfd, "watch", "game.json", "--html", "game.html")
+    assert visit(browser, tmp_path / "game.html") == ([], [])
+    browser.execute_script("show(frames.length - 1)")
+    shown = [label.text for label in browser.find_elements("css selector", ".cancelled .points")]
+    assert sorted(shown) == ["-2 pt", "-2 pt", "0 pt", "0 pt"]
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,23 @@ def test_a_killed_server_loses_no_move_and_the_terminal_goes_on(
     assert "Game over" in golf(capfd, "play", "--resume", "golf-game.json").out
 
 
+def test_the_page_says_which_moves_a_renamed_folder_lacks(tmp_path, browser):  # noqa: F811
+    (tmp_path / "games").mkdir()
+    with served(tmp_path, "greedy", "--seed=1", "--save=games/mine.json") as (server, address):
+        page = Page(browser, address)
+        (tmp_path / "games").rename(tmp_path / "old")
+        page.click(FIRST_SLOT)
+        server.send_signal(signal.SIGINT)
+        assert server.wait() == 130
+        page.press("2")
+        page.wait_for(lambda: "The server has stopped" in page.text("#problem"))
+        spare, problem = tmp_path / "golf-game.json", page.text("#problem")
+        assert "cannot save the last move to games/mine.json" in problem and str(spare) in problem
+        assert "Your game is saved" not in problem
+        assert f"--resume {spare}" in server.stdout.read()
+    assert Record.load(spare).actions[-1] == FIRST_SLOT
+
+
 FOLDER = "<img src=x onerror=alert(1)>" + "long" * 30  # An agent is named after its path.
 NAMED = """
 class Named:
