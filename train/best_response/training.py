@@ -18,9 +18,9 @@ from golf_env import Rules
 from golf_env.core import RuleFields, plain_rules
 from golf_env.support import BadValue, StrPath, changed_keys, one_of
 from golf_train.api import train
+from golf_train.best_response.result import Exploitation, Trial
 from golf_train.config import Config, changed, load_config, saved_config, shipped_config
 from golf_train.config.overrides import Overrides, parse_overrides, rule_changes
-from golf_train.exploitation import Exploitation, Trial
 from golf_train.runs.folder import check_inputs, conflict
 from golf_train.runs.setup import resolve
 
