@@ -53,16 +53,16 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is 
 
 def settings(changes: list[str] | None) -> dict[str, Any]:
     """Read `--set` options."""
-    from golf_train.config.overrides import parse_overrides
+    from golf_agents.run_folders import parse_overrides
 
     return parse_overrides(changes or [])
 
 
 def rule_fields(changes: list[str] | None) -> dict[str, Any]:
     """Read `--set rules.KEY=VALUE` options."""
+    from golf_agents.run_folders import rule_changes
     from golf_env.core import RULE_NAMES
     from golf_env.support import brief, suggestion
-    from golf_train.config.overrides import rule_changes
 
     found, keys = settings(changes), [f"rules.{name}" for name in RULE_NAMES]
     for key in found:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent
-from golf_agents.run_folders import POLICY_FILE
+from golf_agents.run_folders import POLICY_FILE, Overrides, parse_overrides
 from golf_env.support import StrPath, require_extra
 from golf_train.config import (
     Config,
@@ -19,7 +19,6 @@ from golf_train.config import (
     saved_config,
     shipped_name,
 )
-from golf_train.config.overrides import Overrides, parse_overrides
 from golf_train.rollouts.shaping import Potential
 from golf_train.runs.folder import check_inputs
 from golf_train.runs.interrupts import LostInterrupts

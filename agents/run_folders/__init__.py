@@ -1,6 +1,17 @@
 """Reading what a training run stored, whichever release wrote it. Nothing here needs torch."""
 
 from golf_agents.run_folders.migration import STATE_FORMAT, checksum, migrate_config, refuse_removed
+from golf_agents.run_folders.overrides import (
+    QUOTED,
+    Overrides,
+    key_parts,
+    parse_overrides,
+    parse_value,
+    plain_key,
+    plain_value,
+    rule_changes,
+    split_setting,
+)
 from golf_agents.run_folders.reading import (
     CHECKPOINT_FOLDER,
     CONFIG_FILE,

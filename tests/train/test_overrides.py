@@ -1,9 +1,13 @@
 """Settings are read as people type them."""
 
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
 import pytest
 
+from golf_agents.run_folders import parse_overrides, rule_changes
 from golf_train import load_config
-from golf_train.config.overrides import parse_overrides, rule_changes
 
 
 @pytest.mark.parametrize(
@@ -26,7 +30,9 @@ from golf_train.config.overrides import parse_overrides, rule_changes
     ],
 )
 def test_a_value_is_what_it_looks_like(text, value):
-    assert repr(parse_overrides([f"options.x={text}"])) == repr({"options.x": value})
+    assert repr(load_config({"algorithm": "a:b"}, [f"options.x={text}"]).options["x"]) == repr(
+        value
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,3 +71,44 @@ def test_a_setting_that_is_given_again_comes_after_those_between():
     values = {"3": -5, "K": 2}
     assert load_config({}, typed).rules["card_values"] == values
     assert rule_changes(parse_overrides(typed)) == {"card_values": values}
+
+
+@pytest.mark.parametrize(
+    ("nested", "dotted"),
+    [
+        ({"ppo": {"entropy": 0.005}}, ["ppo.entropy=0.005"]),
+        (["ppo={entropy = 0.005}"], ["ppo.entropy=0.005"]),
+        ({"rules": {"jokers": 2}}, ["rules.jokers=2"]),
+        ({"rules": {"card_values": {"king": 2}}}, ["rules.card_values.K=2"]),
+        ({"opponents": {"bots": {"../a.b": 1.0}}}, ["opponents.bots.../a.b=1.0"]),
+        ({"options": {"schedule": {"a.b": 2}}}, ['options.schedule."a.b"=2']),
+        ({"ppo": {}, "rules": {}, "options": {}}, []),
+    ],
+)
+def test_a_nested_dict_changes_only_the_keys_that_it_names(nested, dotted):
+    own = ["algorithm=mine:learn", "options.rate=0.1", "options.schedule.end=0"]
+    base = load_config("three_players", [*own, "rules.card_values=3:-5", "opponents.bots.greedy=1"])
+    ours, theirs = load_config(base, nested), load_config(base, dotted)
+    assert ours == theirs and ours.chosen_keys == theirs.chosen_keys
+    assert ours.rules["num_players"] == 3 and ours.options["schedule"]["end"] == 0
+
+
+def test_an_empty_dict_empties_a_table_inside_a_section():
+    config = load_config({"opponents": {"bots": {"greedy": 1.0}}}, ["opponents.bots={}"])
+    assert config.opponents.bots == {}
+
+
+def test_numpy_numbers_tuples_and_paths_are_taken_as_a_file_would_have_them():
+    given = {"seed": np.int64(1), "init": Path("start"), "network": {"hidden": (np.int32(8), 8)}}
+    given |= {"opponents": {"bots": {Path("rival"): np.float32(0.5)}}}
+    plain = {"seed": 1, "init": "start", "network": {"hidden": [8, 8]}}
+    plain |= {"opponents": {"bots": {"rival": 0.5}}}
+    assert repr(load_config({}, given)) == repr(load_config(given)) == repr(load_config(plain))
+
+
+def test_an_exact_copy_of_a_shipped_config_has_no_chosen_keys_either(tmp_path):
+    text = resources.files("golf_configs").joinpath("demo.toml").read_text("utf-8")
+    (copy := tmp_path / "copy.toml").write_text(text)
+    assert load_config(copy).chosen_keys == load_config("demo").chosen_keys == frozenset()
+    copy.write_text(f"seed = 7\n{text}")
+    assert "seed" in load_config(copy).chosen_keys

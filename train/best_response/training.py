@@ -14,13 +14,13 @@ from golf_agents import Agent, Interrupted, compare, evaluate, load
 from golf_agents.evaluation import Options, Progress, rules_for
 from golf_agents.play import AnyChampion, margin_champion
 from golf_agents.players import AgentLike, TorchAgent, check_agents, class_of, parse_name
+from golf_agents.run_folders import Overrides, parse_overrides, rule_changes
 from golf_env import Rules
 from golf_env.core import RuleFields, plain_rules
 from golf_env.support import BadValue, StrPath, changed_keys, one_of
 from golf_train.api import train
 from golf_train.best_response.result import Exploitation, Trial
 from golf_train.config import Config, changed, load_config, saved_config, shipped_config
-from golf_train.config.overrides import Overrides, parse_overrides, rule_changes
 from golf_train.runs.folder import check_inputs, conflict
 from golf_train.runs.setup import resolve
 

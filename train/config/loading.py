@@ -8,15 +8,24 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from golf_agents.run_folders import CONFIG_FILE, migrate_config, read_settings, refuse_removed
+from golf_agents.run_folders import (
+    CONFIG_FILE,
+    Overrides,
+    key_parts,
+    migrate_config,
+    parse_overrides,
+    plain_value,
+    read_settings,
+    refuse_removed,
+)
 from golf_env import Rules
 from golf_env.support import BadValue, StrPath, brief, check_type, flatten, suggestion, validated
-from golf_train.config.overrides import Overrides, key_parts, parse_overrides
 from golf_train.config.schema import Config, written_keys
 
 Source: TypeAlias = StrPath | Mapping[str, Any] | Config
 
 _SHIPPED = "shipped:"  # before a name, it means the shipped config whatever files there are
+_SECTIONS = ("rules", "options", "network", "ppo", "champion", "rllib", "opponents", "eval")
 
 
 def load_config(source: Source, overrides: Overrides = ()) -> Config:
@@ -24,25 +33,30 @@ def load_config(source: Source, overrides: Overrides = ()) -> Config:
 
     Args:
         source: A TOML file, the name of a shipped config, a dict, or a `Config`.
-        overrides: Texts like `"rules.num_players=4"`, or a dict from such keys to values.
+        overrides: Texts like `"rules.num_players=4"`, or a dict from such keys to values. A
+            nested dict changes only the keys that it names.
     """
     settings, chosen = _read(source)
     changes = parse_overrides(overrides)
     refuse_removed(changes)
     for key, value in changes.items():
-        if key.startswith("rules.card_values."):  # The config may have them as a text.
-            rules, name = _place(settings, "rules.card_values")
-            rules[name] = dict(Rules(card_values=rules.get(name, {})).card_values)
-        section, name = _place(settings, key)
-        section[name] = copy.deepcopy(value)
+        if key in _SECTIONS and value == {}:  # It names no key.
+            continue
+        _set(settings, key, value)
         chosen = frozenset(other for other in chosen if not other.startswith(f"{key}."))
         chosen = chosen.union(flatten({key: value}))
     return validated(Config, settings).with_chosen_keys(chosen)
 
 
 def changed(config: Config, changes: Mapping[str, Any]) -> Config:
-    """Return a config with changes that the project makes, and which no user has chosen."""
-    return load_config(config, changes).with_chosen_keys(config.chosen_keys)
+    """Return a config with changes that the project makes, and which no user has chosen.
+
+    Here a dict takes the place of its whole section.
+    """
+    settings = _settings_of(config)
+    for key, value in changes.items():
+        _set(settings, key, plain_value(value))
+    return validated(Config, settings).with_chosen_keys(config.chosen_keys)
 
 
 def saved_config(folder: Path) -> Config | None:
@@ -74,14 +88,22 @@ def _read(source: Source) -> tuple[dict[str, Any], frozenset[str]]:
     if isinstance(source, Config):
         return _settings_of(source), source.chosen_keys
     if isinstance(source, Mapping):
-        settings = migrate_config(source)
-        return settings, written_keys(settings)
+        settings = migrate_config(plain_value(source))
+        return settings, _chosen_keys(settings)
     check_type("config", source, str | os.PathLike, "a path, a name, a dict or a Config")
     _refuse_namesakes(source)
     if path := config_file(source):
         settings = read_settings(path)
-        return settings, written_keys(settings)
+        return settings, _chosen_keys(settings)
     return _shipped_settings(os.fspath(source)), frozenset()
+
+
+def _chosen_keys(settings: Mapping[str, Any]) -> frozenset[str]:
+    """Return the keys that a user has chosen. An exact copy of a shipped config has none."""
+    keys = written_keys(settings)
+    if keys and settings in map(_shipped_settings, shipped_configs()):
+        return frozenset()
+    return keys
 
 
 def _settings_of(config: Config) -> dict[str, Any]:
@@ -111,6 +133,14 @@ def _shipped_settings(given: str) -> dict[str, Any]:
     refuse_removed([name])
     hint = suggestion(name, shipped_configs())
     raise BadValue(f"there is no config file or shipped config {brief(given)}; {hint}")
+
+
+def _set(settings: dict[str, Any], key: str, value: Any) -> None:
+    if key.startswith("rules.card_values."):  # The config may have them as a text.
+        rules, name = _place(settings, "rules.card_values")
+        rules[name] = dict(Rules(card_values=rules.get(name, {})).card_values)
+    section, name = _place(settings, key)
+    section[name] = copy.deepcopy(value)
 
 
 def _place(settings: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:

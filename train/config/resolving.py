@@ -7,10 +7,9 @@ from typing import Any
 
 from golf_agents.models import Header, Network, differences
 from golf_agents.players import is_built_in
-from golf_agents.run_folders import based_on
+from golf_agents.run_folders import Overrides, based_on, parse_overrides
 from golf_env.support import BadValue
 from golf_train.config.loading import Source, changed, config_file, load_config, saved_config
-from golf_train.config.overrides import Overrides, parse_overrides
 from golf_train.config.schema import Config, with_defaults
 
 # With the rules, these say what a run learns. No release has changed them in a shipped config.

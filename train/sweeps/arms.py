@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 
 from golf_agents.players import import_attribute, name_of
+from golf_agents.run_folders import Overrides, parse_overrides
 from golf_env.support import BadType, BadValue, brief, check_type, concerning
-from golf_train.config.overrides import Overrides, parse_overrides
 from golf_train.sweeps.variations import split_at_commas
 
 Arms: TypeAlias = Mapping[str, Overrides] | Iterable[str]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents.methods import MAX_RUNS
-from golf_agents.run_folders import CONFIG_FILE, POLICY_FILE, STATE_FILE
+from golf_agents.run_folders import CONFIG_FILE, POLICY_FILE, STATE_FILE, Overrides, parse_overrides
 from golf_env.support import BadValue, whole_number, write_atomically
 from golf_train.config import (
     Config,
@@ -24,7 +24,6 @@ from golf_train.config import (
     refuse_never_read,
     saved_config,
 )
-from golf_train.config.overrides import Overrides, parse_overrides
 from golf_train.runs.folder import MEANS, conflicts, own_files
 from golf_train.runs.setup import resolve
 from golf_train.sweeps.variations import Variations, read_variations, value_text
@@ -71,7 +70,7 @@ def plan(
 ) -> list[PlannedRun]:
     """Return the runs, seed by seed, so that a sweep cut short has a few of every setting."""
     fixed, varied = parse_overrides(overrides), read_variations(vary)
-    _refuse_overlaps(list(fixed), list(varied), arms)
+    _refuse_overlaps(list(fixed), varied, arms)
     count = whole_number("seeds", seeds, 1, 2**63) * math.prod(map(len, varied.values()))
     count *= len(arms) or 1
     if count > MAX_RUNS:
@@ -214,15 +213,17 @@ def _free_keys(config: Config) -> tuple[str, ...]:
 
 
 def _refuse_overlaps(
-    fixed: list[str], varied: list[str], arms: Mapping[str, Mapping[str, Any]]
+    fixed: list[str], varied: Mapping[str, list[Any]], arms: Mapping[str, Mapping[str, Any]]
 ) -> None:
     of_arms = [key for changes in arms.values() for key in changes]
     if "seed" in (*varied, *of_arms):
         raise BadValue("seed cannot be varied; give --seeds, and --set seed=N for the first")
-    for number, key in enumerate(varied):
-        for earlier in (*fixed, *of_arms, *varied[:number]):
-            if is_among(earlier, [key]):
-                raise BadValue(f"varying {key} would undo the setting {earlier}; leave one out")
+    taken = [*fixed, *of_arms]
+    for key, values in varied.items():
+        named = {name for value in values for name in parse_overrides({key: value})}
+        if undone := [earlier for earlier in taken if is_among(earlier, named)]:
+            raise BadValue(f"varying {key} would undo the setting {undone[0]}; leave one out")
+        taken += named
 
 
 def _refuse_incomparable(groups: list[str], configs: list[Config]) -> None:

@@ -10,6 +10,7 @@ from golf_agents import Agent, Interrupted, load
 from golf_agents.evaluation import Options, Progress, opponents_and_rules, sendable
 from golf_agents.methods import compare_members, members_of
 from golf_agents.players import AgentLike, check_agents
+from golf_agents.run_folders import Overrides, parse_overrides
 from golf_agents.solver import solution_of, solves_quickly
 from golf_env.support import (
     MAX_THREADS,
@@ -23,7 +24,6 @@ from golf_env.support import (
     write_atomically,
 )
 from golf_train.config import Config, RLlibSettings, is_among
-from golf_train.config.overrides import Overrides, parse_overrides
 from golf_train.rollouts.shaping import Potential
 from golf_train.runs.folder import lock
 from golf_train.runs.own_code import code_settings, own_class

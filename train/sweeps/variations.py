@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from golf_agents.methods import MAX_RUNS
+from golf_agents.run_folders import QUOTED, parse_value, plain_key, plain_value, split_setting
 from golf_env.support import BadType, BadValue, brief
-from golf_train.config.overrides import QUOTED, parse_value, plain_key, split_setting
 
 Variations: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[str]
 
@@ -31,7 +30,7 @@ def read_variations(vary: Variations) -> dict[str, list[Any]]:
             raise BadValue(f"{key} is varied twice; give all its values at once")
         if not 1 <= len(values) <= MAX_RUNS:
             raise BadValue(f"{key} must have 1 to {MAX_RUNS:,} values, not {len(values):,}")
-        found[key] = [_plain(value) for value in values]
+        found[key] = [plain_value(value) for value in values]
     return found
 
 
@@ -53,14 +52,6 @@ def split_at_commas(text: str) -> list[str]:
         else:
             parts[-1] += token
     return [part.strip() for part in parts]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
 
 
 def value_text(value: Any) -> str:

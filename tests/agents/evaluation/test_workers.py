@@ -33,10 +33,7 @@ main()
 
 @pytest.mark.parametrize("command", ["eval", "sweep"])
 def test_ctrl_c_inside_the_wait_for_workers_exits_with_130(command, tmp_path):
-    if command == "eval":
-        words = ["greedy", "random"]
-    else:
-        words = [tiny_config(tmp_path), "--out=study"]
+    words = ["greedy", "random"] if command == "eval" else [tiny_config(tmp_path), "--out=study"]
     ended = subprocess.run(
         [sys.executable, "-c", CTRL_C_IN_THE_WAIT, command, *words, "--workers=2", "--no-luck"],
         cwd=tmp_path,

@@ -5,6 +5,7 @@ import io
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from command_line import golf
 from tiny_runs import history
@@ -78,6 +79,18 @@ def test_arms_are_crossed_with_varied_keys_and_come_after_the_shared_settings():
     assert runs[3].name == "wide,ppo.entropy=0.2/seed_0"
     assert [run.config.ppo.epochs for run in runs] == [2, 2, 3, 3]
     assert runs[3].config.network.hidden == [256, 64]
+
+
+def test_nested_dicts_in_arms_and_varied_values_change_only_the_keys_that_they_name():
+    arms = read_arms({"base": {}, "low": {"ppo": {"entropy": 0.005}}})
+    runs = plan("demo", Path("study"), {"ppo.gamma": 0.9}, 1, {"ppo": [{"epochs": 2}]}, arms)
+    base = load_config("demo", {"ppo.gamma": 0.9, "ppo.epochs": 2})
+    assert [run.config for run in runs] == [base, load_config(base, {"ppo.entropy": 0.005})]
+
+
+def test_an_arm_takes_numpy_numbers_tuples_and_paths():
+    arms = read_arms({"a": {"ppo.epochs": np.int64(2), "network.hidden": (8,), "init": Path("b")}})
+    assert repr(arms) == repr({"a": {"ppo.epochs": 2, "network.hidden": [8], "init": "b"}})
 
 
 def test_an_arm_may_hold_a_class_or_function_that_can_be_imported():

@@ -1,12 +1,15 @@
-"""Changes to a config, written as `key=value`."""
+"""Changes to a config, written as `key=value` or as a dict."""
 
 import ast
 import json
+import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from golf_env import Rules, format_cards, parse_cards
 from golf_env.core import CardValueChanges
@@ -21,19 +24,51 @@ _CARD_VALUES = ["rules", "card_values"]
 
 
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
-    """Read `key=value` texts, or a dict. A key gets one spelling, and its last value counts."""
+    """Read `key=value` texts, or a dict. A key gets one spelling, and its last value counts.
+
+    A nested dict stands for the keys that it names: `{"ppo": {"epochs": 2}}` is `ppo.epochs=2`.
+    """
     if isinstance(overrides, Mapping):
-        pairs = [(plain_key(key), value) for key, value in overrides.items()]
+        pairs = [(plain_key(key), plain_value(value)) for key, value in overrides.items()]
     else:
         texts = [overrides] if isinstance(overrides, str) else overrides
         pairs = [(key, parse_value(text)) for key, text in map(split_setting, texts)]
     settings: dict[str, Any] = {}
-    for key, value in pairs:
+    for key, value in _single_keys(pairs):
         if key == "rules.ranks" and type(value) is int:  # It is the name of the deck's one card.
             value = str(value)
         settings.pop(key, None)  # Settings are applied in their order.
         settings[key] = value
     return settings
+
+
+def _single_keys(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Replace each dict by its entries. An empty one is a value, as in `opponents.bots={}`."""
+    for key, value in pairs:
+        if isinstance(value, dict) and value:
+            yield from _single_keys((_key_inside(key, name), item) for name, item in value.items())
+        else:
+            yield key, value
+
+
+def _key_inside(section: str, name: str) -> str:
+    check_type(f"a key of {section}", name, str, "a text")
+    return plain_key(f"{section}.{json.dumps(name, ensure_ascii=False)}")
+
+
+def plain_value(value: Any) -> Any:
+    """Return a value as a config holds it: without NumPy's types, tuples and `Path`s."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [plain_value(item) for item in value]
+    if isinstance(value, Mapping):
+        return {_path_as_text(key): plain_value(item) for key, item in value.items()}
+    return _path_as_text(value)
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def rule_changes(settings: Mapping[str, Any]) -> dict[str, Any]:
