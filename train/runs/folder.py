@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shutil
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,11 +32,13 @@ from golf_agents.run_folders import (
 from golf_env.support import (
     VERSION,
     BadValue,
+    CannotLock,
     changed_keys,
     concerning,
     first_shared,
     partial_in,
     same_file,
+    take_lock,
     write_atomically,
 )
 from golf_train.config import Config, saved_config
@@ -63,32 +64,16 @@ def lock(folder: Path) -> Any:
     if folder.exists() and not folder.is_dir():
         raise BadValue(f"{folder} is a file; a run needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    if held := _try_lock(folder / ".lock"):
-        return held
-    # Some versions of filelock report any failure as a lock that is held. Nobody holds a new one.
-    probe = folder / f".{secrets.token_hex(8)}.lock"
-    if held := _try_lock(probe):
-        held.release()
-    probe.unlink(missing_ok=True)
-    if held:
-        raise BadValue(f"another process is training in {folder}")
-    raise BadValue(
-        f"{folder} is on a file system that cannot lock files; give --out on a local disk, or "
-        "mount that one with flock"
-    )
-
-
-def _try_lock(path: Path) -> Any:
-    from filelock import FileLock
-
-    attempt = FileLock(path, timeout=0)
     try:
-        attempt.acquire()
-    except (OSError, NotImplementedError) as error:
-        if getattr(error, "filename", None):  # The file itself could not be opened.
-            raise
-        return None
-    return attempt
+        held = take_lock(folder / ".lock")
+    except CannotLock:
+        raise BadValue(
+            f"{folder} is on a file system that cannot lock files; give --out on a local disk, or "
+            "mount that one with flock"
+        ) from None
+    if held is None:
+        raise BadValue(f"another process is training in {folder}")
+    return held
 
 
 def check(folder: Path, config: Config, resume: bool, overwrite: bool) -> None:
