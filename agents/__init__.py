@@ -18,8 +18,9 @@ from golf_agents.methods.groups import compare_groups
 from golf_agents.methods.result import GroupComparison
 from golf_agents.models.checkpoints import CheckpointError
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.built_in.champion import ActionValue
+from golf_agents.players.built_in.judge import ActionValue
 from golf_agents.players.loading.loader import load
+from golf_agents.players.loading.pickling import pickle_built_in_agents_by_name
 from golf_agents.players.own.adapters import from_policy
 from golf_agents.players.own.sb3_models import from_sb3
 from golf_agents.players.own.text import from_text
@@ -58,6 +59,8 @@ __all__ = [
     "tournament",
     "write_dataset",
 ]
+
+pickle_built_in_agents_by_name()
 
 # Without the two customary wrappers, `action_masks()` can be called on what `make` returns.
 gymnasium.register(

@@ -77,7 +77,7 @@ def _evaluate(rules: Struct, search: Search, count: int) -> None:
 
 
 @inlined
-def _twin(rules: Struct, public: Struct, types: Array, slot: int) -> int:
+def _first_alike(rules: Struct, public: Struct, types: Array, slot: int) -> int:
     """Return the first slot that has the same card as this one, in a column of the same type."""
     grid = public.grids[public.to_move]
     wanted = column_type(rules.rows, types, grid, slot % COLUMNS)
@@ -117,9 +117,9 @@ def _list_placings(
         closing = last_turn or slot < 0 or public.face_down[seat] == 1 << slot
         if not legal >> action & 1 or (not closing and odds.gains[slot] < most - window):
             continue
-        twin = slot if slot < 0 else _twin(rules, public, types, slot)
-        if twin != slot:
-            leaf_of[action] = leaf_of[FIRST_SLOT + twin]
+        alike = slot if slot < 0 else _first_alike(rules, public, types, slot)
+        if alike != slot:
+            leaf_of[action] = leaf_of[FIRST_SLOT + alike]
             continue
         leaves[count], leaf_of[action] = public, count
         after, count = leaves[count], count + 1
@@ -189,9 +189,10 @@ def _evaluate_flips(rules: Struct, public: Struct, search: Search, out: Array) -
     for slot in range(rules.slots):
         if public.grids[public.to_move, slot] != DOWN:
             continue
-        value, twin = out[FIRST_SLOT + slot], _twin(rules, public, search.work.column_types, slot)
-        if twin != slot:
-            _copy(value, out[FIRST_SLOT + twin])
+        value = out[FIRST_SLOT + slot]
+        alike = _first_alike(rules, public, search.work.column_types, slot)
+        if alike != slot:
+            _copy(value, out[FIRST_SLOT + alike])
             continue
         count = 0
         for rank in range(rules.num_ranks):

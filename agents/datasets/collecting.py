@@ -13,11 +13,9 @@ from golf_agents.datasets.sizes import Size, in_bytes
 from golf_agents.datasets.spool import Spool
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.options import Progress, agent_list, check_keywords, rules_for
-from golf_agents.play.judges import load_judge, required_judge
+from golf_agents.play.judges import choose_judge
 from golf_agents.players.base import check_agents
-from golf_agents.players.built_in.shipped import CHAMPION
-from golf_agents.players.loading.loader import AgentLike, load_all
-from golf_agents.solver import is_solvable
+from golf_agents.players.loading.loader import AgentLike, load, load_all
 from golf_env import Decisions, Rules
 from golf_env.core import RuleFields
 from golf_env.engine import MAX_TABLES
@@ -97,24 +95,21 @@ def make_plan(
 ) -> Plan:
     """Check the arguments of `collect`, and load the agents."""
     settings = Settings(reward, observation)
-    if by_default := judge is None and flag("values", values):
-        judge = CHAMPION
+    with_values = judge is not None or flag("values", values)
     given = agent_list("agents", agents, 1, MAX_PLAYERS)
     seed = whole_number("seed", seed, 0, MAX_SEED)
     if isinstance(explore, bool) or not isinstance(explore, Real) or not 0 <= float(explore) <= 1:
         raise BadValue(f"explore must be a chance from 0 to 1, not {brief(explore)}")
-    # Loaded together, a judge that also plays is the same object, and searches only once.
-    loaded = load_all(given if judge is None else [*given, judge])
-    judge = None if judge is None else load_judge(loaded[-1])
-    players, judges = loaded[: len(given)], loaded[len(given) :]
+    players = load_all(given)
+    judges = [] if judge is None else [load(judge)]
     rules = rules_for(players, len(given) if len(given) > 1 else None, rules, rule_fields, judges)
     check_agents(players, rules)
-    if judge is not None:
-        # Without a judge, `required_judge` gives `optimal` where there is a solution.
-        asked_for = None if by_default and is_solvable(rules) else judge
-        judge = required_judge(rules, asked_for, "leave out --values and --judge")
+    rater = None
+    if with_values:
+        instead = "leave out --values and --judge"
+        rater = choose_judge(rules, judges[0] if judges else None, required=True, instead=instead)
     lineup = Lineup(tuple(players) * (rules.num_players // len(given)))
-    return Plan(lineup, judge, rules, settings, seed, float(explore))
+    return Plan(lineup, rater, rules, settings, seed, float(explore))
 
 
 def fill(

@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from golf_agents.evaluation.arena import Lineup
-from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
+from golf_agents.players.built_in.judge import Judge
+from golf_agents.players.built_in.shipped import real_agent
 from golf_agents.players.own.plain import plays_one_game_at_a_time
 from golf_agents.players.own.text import noting_stand_ins
 from golf_env import Decisions, Rules
@@ -70,8 +71,8 @@ def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
     tables, keys = Tables.dealt(plan.rules, games, plan.seed), plan.lineup.keys
     sequence = np.random.SeedSequence(plan.seed, spawn_key=(games.start,))
     *seeds, own_seed = sequence.generate_state(len(keys) + 1, np.uint64).tolist()
-    agents = _twins(plan, seeds)
-    judge = None if plan.judge is None else plan.judge.for_margin(plan.rules)
+    agents = _seeded_agents(plan, seeds)
+    judge = None if plan.judge is None else plan.judge.for_margin()
     explore = partial(_explore, plan.explore, np.random.default_rng(own_seed))
     log = _Log()
 
@@ -98,18 +99,18 @@ def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
     return _credited(log.columns(), games), tables.score_cards
 
 
-def _twins(plan: Plan, seeds: list[int]) -> dict[int, Agent]:
+def _seeded_agents(plan: Plan, seeds: list[int]) -> dict[int, Agent]:
     """Seed an agent for each key of the lineup."""
     # Games that are played one at a time are noted afterwards, when the judge's search is gone.
     noted_at_once = not any(map(plays_one_game_at_a_time, plan.lineup.agents))
-    twins: dict[int, Agent] = {}
+    agents: dict[int, Agent] = {}
     for key in sorted(set(plan.lineup.keys)):
         agent = plan.lineup.agents[key]
-        if plan.judge is not None and agent is plan.judge and noted_at_once:
-            twins[key] = _PlayingJudge(plan.judge.seeded(seeds[key]))
+        if plan.judge and noted_at_once and plan.judge.plays_as(real_agent(agent, plan.rules)):
+            agents[key] = _PlayingJudge(plan.judge)
         else:
-            twins[key] = agent.seeded(seeds[key])
-    return twins
+            agents[key] = agent.seeded(seeds[key])
+    return agents
 
 
 def _explore(chance: float, rng: np.random.Generator, at: Decisions, chosen: Array) -> Array:

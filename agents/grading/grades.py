@@ -11,16 +11,15 @@ from golf_agents.evaluation.comparison import MAX_AGENTS
 from golf_agents.evaluation.options import Options, Progress, agent_list, check_keywords, rules_for
 from golf_agents.evaluation.result import Setup
 from golf_agents.evaluation.runner import Interrupted, Tally, illegal_rate, run
-from golf_agents.grading.kinds import KINDS
+from golf_agents.grading.mistake_kinds import MISTAKE_KINDS
 from golf_agents.grading.mistakes import Mistake
 from golf_agents.grading.report import Grade, Grading, RegretDifference, champions_error
-from golf_agents.grading.rounds import PHASES, GradingJob, costliest
-from golf_agents.play.judges import load_judge, match_instead, refuse_sampling, required_judge
+from golf_agents.grading.rounds import PHASES, GradingJob, costliest, judge_of
+from golf_agents.play.judges import choose_judge, match_instead
 from golf_agents.players.base import Agent
-from golf_agents.players.built_in.champion import Champion
-from golf_agents.players.built_in.optimal import Optimal
-from golf_agents.players.built_in.shipped import ShippedChampion
-from golf_agents.players.loading.loader import AgentLike, load_each
+from golf_agents.players.built_in.judge import refuse_sampling
+from golf_agents.players.built_in.shipped import real_agent
+from golf_agents.players.loading.loader import AgentLike, load, load_each
 from golf_agents.statistics import Estimate, Moments, gap_estimate, mean_estimate
 from golf_env import Rules
 from golf_env.core import RuleFields
@@ -69,13 +68,13 @@ def grade(
     worst = whole_number("worst", worst, 0, MAX_WORST)
     options = Options(rounds, seed, luck=False, workers=workers, threads=threads, progress=progress)
     graded = load_each(agent_list("agents", agents, 1, MAX_AGENTS))
-    given = [] if judge is None else [load_judge(judge)]
+    given = [] if judge is None else [load(judge)]
     game_rules = rules_for(graded, None, rules, rule_fields, others=given)
     rater = _rater(graded, given[0] if given else None, game_rules, options)
 
     def conclude(tallies: list[Tally], setup: Setup) -> Grading:
         notes = _capped_rounds(tallies)
-        exact = isinstance(rater, Optimal) and not notes
+        exact = judge_of(tallies[0].job).exact and not notes
         if not exact:
             for tally in tallies:
                 _check_against_margin(tally)
@@ -128,14 +127,14 @@ def _play(agents: Sequence[Agent], rules: Rules, options: Options) -> list[Tally
         raise Interrupted from None
 
 
-def _rater(
-    graded: Sequence[Agent], given: Agent | None, rules: Rules, options: Options
-) -> Champion | Optimal:
+def _rater(graded: Sequence[Agent], given: Agent | None, rules: Rules, options: Options) -> Agent:
     """Return the judge as it plays for margin, or raise if it cannot grade under these rules."""
     threads = max(options.workers, options.threads)
-    judge = required_judge(rules, given, match_instead(graded, rules), threads)
+    instead = match_instead(graded, rules)
+    judge = choose_judge(rules, given, required=True, instead=instead, threads=threads)
     refuse_sampling(judge)
-    return judge.for_margin(rules)
+    assert isinstance(judge, Agent)
+    return judge.for_margin()
 
 
 def _check_against_margin(tally: Tally) -> None:
@@ -157,7 +156,7 @@ def _check_against_margin(tally: Tally) -> None:
 def _capped_rounds(tallies: Sequence[Tally]) -> list[str]:
     """Note it if an agent drew out more than a few of its rounds against `optimal` to the cap."""
     job, share = tallies[0].job, max(tally.sums["capped"].mean for tally in tallies)
-    if not isinstance(job.lineup.agents[1], Optimal) or share <= _FEW_CAPPED:
+    if not judge_of(job).exact or share <= _FEW_CAPPED:
         return []
     return [
         f"max_turns={job.rules.max_turns} ended up to {share:.1%} of an agent's graded rounds. "
@@ -173,16 +172,16 @@ def _grade(tally: Tally, worst: int) -> Grade:
     kept, mistakes, job = tally.kept(), tally.sums["mistakes"].total, tally.job
     parts = {
         key: _from_zero(mean_estimate(tally.sums["parts"][n]))
-        for n, key in enumerate((*PHASES, *KINDS))
+        for n, key in enumerate((*PHASES, *MISTAKE_KINDS))
     }
     return Grade(
         job.lineup.agents[0].name,
         _regret(tally),
         float(1 - mistakes.sum() / max(tally.sums["choices"].total, 1)),
         {key: parts[key].value for key in PHASES},
-        {key: parts[key].value for key in KINDS},
+        {key: parts[key].value for key in MISTAKE_KINDS},
         parts,
-        dict(zip(KINDS, (mistakes / tally.deals).tolist(), strict=True)),
+        dict(zip(MISTAKE_KINDS, (mistakes / tally.deals).tolist(), strict=True)),
         tuple(Mistake.of(job.rules, row) for row in costliest(kept["worst"], worst)),
         illegal_rate(job.lineup.agents[0], [tally]),
     )
@@ -190,19 +189,10 @@ def _grade(tally: Tally, worst: int) -> Grade:
 
 def _regret(tally: Tally) -> Estimate:
     """Return an agent's regret. Its interval allows for mistakes too rare to have been seen."""
-    (agent, judge), rules = tally.job.lineup.agents, tally.job.rules
-    if _plays_as(agent, judge, rules):
+    agent, rules = tally.job.lineup.agents[0], tally.job.rules
+    if judge_of(tally.job).plays_as(real_agent(agent, rules)):  # It can make no mistake.
         return Estimate(0.0, 0.0, 0.0)
     return _from_zero(gap_estimate(Moments.of(tally.kept()["regret"]), rules))
-
-
-def _plays_as(agent: Agent, judge: Agent, rules: Rules) -> bool:
-    """Tell whether an agent is the judge itself, which makes no move that it counts a mistake."""
-    if isinstance(agent, ShippedChampion):
-        agent = agent.champion_for(rules)
-    if type(agent) is Champion and isinstance(judge, Champion):
-        return agent.plays_as(judge)
-    return type(agent) is Optimal and isinstance(judge, Optimal)
 
 
 def _from_zero(regret: Estimate) -> Estimate:

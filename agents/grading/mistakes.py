@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.grading.kinds import KINDS
+from golf_agents.grading.mistake_kinds import MISTAKE_KINDS
 from golf_agents.reports.document import Diagram
 from golf_env import DOWN, Decisions, Rules, View, format_cards
 from golf_env.kernel import COLUMNS, FIRST_SLOT, PUBLIC
@@ -41,7 +41,8 @@ class Mistake:
         public, hands = np.array([row["position"]], PUBLIC), np.array([row["hand"]])
         view = Decisions(rules, public, hands).view(0)
         played, best = int(row["played"]), int(row["best"])
-        return cls(int(row["deal"]), view, played, best, float(row["cost"]), KINDS[row["kind"]])
+        kind = MISTAKE_KINDS[row["kind"]]
+        return cls(int(row["deal"]), view, played, best, float(row["cost"]), kind)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the mistake as plain values."""

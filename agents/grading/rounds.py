@@ -5,14 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from golf_agents.evaluation.arena import Job, Outcome, replies_of
-from golf_agents.grading.kinds import KINDS, kinds_of
-from golf_agents.grading.second_look import deeper_values
+from golf_agents.grading.mistake_kinds import MISTAKE_KINDS, kinds_of
 from golf_agents.models.successors import holding
-from golf_agents.play.judges import Judge
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
-from golf_agents.players.built_in.champion import Champion
-from golf_agents.players.built_in.optimal import Optimal
+from golf_agents.players.built_in.judge import Judge
 from golf_env import Decisions, Phase
 from golf_env.engine import Tables, margins
 from golf_env.kernel import NOBODY, PUBLIC
@@ -51,17 +48,17 @@ class GradingJob(Job):
 
     def play(self) -> Outcome:
         """Sum the regret by phase and kind, the mistakes and the choices, and keep the worst."""
-        judge, deals = self.lineup.agents[1], np.array(self.deals)
-        assert isinstance(judge, Champion | Optimal)
-        agent = self.seated(0)
+        agent, judge, deals = self.seated(0), judge_of(self), np.array(self.deals)
         mistakes, choices, margin, capped = self._find_mistakes(agent, judge, deals)
         # A choice of pile or of a flip is already a mean over many positions, whose errors cancel.
-        if isinstance(judge, Champion) and (placing := holding(mistakes["position"])).any():
+        if (placing := holding(mistakes["position"])).any():
             mistakes["cost"][placing] = self._costs_anew(judge, mistakes[placing])
         rows, cost = mistakes["deal"] - self.deals.start, mistakes["cost"]
         moves = mistakes["played"].copy(), mistakes["best"].copy()
         mistakes["kind"] = kinds_of(judge, self._decisions(mistakes), *moves, cost)
-        by_phase, by_kind, counts = (np.zeros((deals.size, len(x))) for x in (PHASES, KINDS, KINDS))
+        by_phase = np.zeros((deals.size, len(PHASES)))
+        by_kind = np.zeros((deals.size, len(MISTAKE_KINDS)))
+        counts = np.zeros_like(by_kind)
         np.add.at(by_phase, (rows, mistakes["position"]["phase"]), cost)
         np.add.at(by_kind, (rows, mistakes["kind"]), cost)
         np.add.at(counts, (rows, mistakes["kind"]), 1)
@@ -93,20 +90,28 @@ class GradingJob(Job):
             found.append(new[new["cost"] > _ROUNDING])
 
         seated = (np.arange(players) != seats[:, None]).astype(np.int64)
-        for _ in play_out(tables, seated, {0: agent, 1: judge}, watch=rate, one_round=True):
+        players_by_key = {0: agent, 1: self.lineup.agents[1]}
+        for _ in play_out(tables, seated, players_by_key, watch=rate, one_round=True):
             pass
         margin = margins(tables.score_cards[:, 0])[tables.everyone, seats]
         capped = tables.public["last_out"] == NOBODY
         return np.concatenate(found, dtype=MISTAKE), choices, margin, capped
 
-    def _costs_anew(self, judge: Champion, mistakes: Array) -> Array:
+    def _costs_anew(self, judge: Judge, mistakes: Array) -> Array:
         # These draws are spread evenly, and depend on neither the cards nor the piece.
         draws = (mistakes["deal"] * 5**0.5 + mistakes["position"]["turns"] * 2**0.5) % 1
         best, played = (
-            deeper_values(judge.network, self._decisions(mistakes), mistakes[move].copy(), draws)
+            judge.second_look(self._decisions(mistakes), mistakes[move].copy(), draws)
             for move in ("best", "played")
         )
         return np.asarray(np.maximum(best - played, 0))
+
+
+def judge_of(job: Job) -> Judge:
+    """Return the judge of a grading job, who is the second agent of its lineup."""
+    judge = job.lineup.agents[1]
+    assert isinstance(judge, Judge)
+    return judge
 
 
 def costliest(mistakes: Array, count: int) -> Array:

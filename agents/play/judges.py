@@ -1,42 +1,162 @@
-"""The judge: `optimal` or a champion, who rates moves, in grades, datasets, hints and replays."""
+"""Chooses the judge: `optimal` or a champion, who rates moves and measures luck."""
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, overload
 
 from golf_agents.models.checkpoints import Checkpoint, house_rules, set_options
 from golf_agents.players.base import Agent
-from golf_agents.players.built_in.champion import Champion, fewest_turns
+from golf_agents.players.built_in.champion import fewest_turns
+from golf_agents.players.built_in.judge import Judge, cannot_rate
 from golf_agents.players.built_in.optimal import Optimal
-from golf_agents.players.built_in.shipped import ShippedChampion, best_judge, training_command
+from golf_agents.players.built_in.shipped import (
+    CHAMPION,
+    Shipped,
+    champion_knows,
+    champion_margins,
+    how_to_get_a_champion,
+    training_command,
+)
 from golf_agents.players.loading.loader import AgentLike, load
 from golf_agents.run_folders import stored_settings
-from golf_agents.solver.limits import (
-    FEWEST_TURNS,
-    check_solvable,
-    check_turn_cap,
-    is_solvable,
-    solves_quickly,
-)
-from golf_agents.solver.solving import turns_needed
+from golf_agents.solver.limits import FEWEST_TURNS, check_turn_cap, is_solvable, solves_quickly
+from golf_agents.solver.solving import exact_margins
 from golf_env import Rules
+from golf_env.engine import ValueFunction, expected_margins
 from golf_env.support import BadValue
 
-AnyChampion = Champion | ShippedChampion
-Judge = AnyChampion | Optimal
+
+@dataclass(frozen=True)
+class NoJudge:
+    """What `choose_judge` returns if no built-in judge will do. It counts as false.
+
+    Attributes:
+        reason: Why there is none, as a clause.
+        advice: What would give one.
+    """
+
+    reason: str
+    advice: str
+
+    def __bool__(self) -> Literal[False]:
+        return False
 
 
-def load_judge(judge: AgentLike | None) -> Judge:
-    """Load an agent that can rate moves: by default the shipped champion."""
-    agent = ShippedChampion(0) if judge is None else load(judge)
+@overload
+def choose_judge(
+    rules: Rules,
+    given: AgentLike | None = None,
+    *,
+    required: Literal[True],
+    instead: str | None = None,
+    threads: int = 1,
+) -> Judge: ...
+
+
+@overload
+def choose_judge(
+    rules: Rules, given: AgentLike | None = None, *, any_turn_cap: bool = False
+) -> Judge | NoJudge: ...
+
+
+def choose_judge(
+    rules: Rules,
+    given: AgentLike | None = None,
+    *,
+    required: bool = False,
+    any_turn_cap: bool = False,
+    instead: str | None = None,
+    threads: int = 1,
+) -> Judge | NoJudge:
+    """Return the given judge, or else the best built-in one for these rules.
+
+    Args:
+        given: The user's choice. It is refused if its values would be wrong.
+        required: Raise in place of returning `NoJudge`, and solve the rules even if that is slow.
+        any_turn_cap: Accept a built-in judge whose values a low `max_turns` spoils. It is still
+            the strongest player, and luck has a mean of 0 by any values.
+        instead: For a refusal of the turn cap, what the user can do without a judge.
+        threads: How many solve the rules, which `optimal` needs to tell what cap it can take.
+    """
+    if given is None and not required:
+        return _ready_judge(rules, any_turn_cap)
+    if given is None:
+        given = Optimal(0) if is_solvable(rules) else Shipped(CHAMPION, 0)
+    judge = _as_judge(load(given), rules)
+    if instead is None:
+        instead = match_instead([], rules) if required else "leave out --judge"
+    check_turn_cap(judge.name, rules, judge.turns_needed(rules, threads), instead)
+    return judge
+
+
+def luck_values(rules: Rules) -> tuple[str, ValueFunction]:
+    """Return the value function that removes most luck under these rules, with its name."""
+    if judge := choose_judge(rules, any_turn_cap=True):
+        return judge.name, exact_margins if judge.exact else champion_margins
+    return "expected scores", expected_margins
+
+
+def match_instead(agents: Sequence[Agent], rules: Rules) -> str:
+    """Return the advice to measure agents by a match under these rules, with its command."""
+    names = [agent.name for agent in agents] or ["AGENT"]
+    command = shlex.join(["golf", "eval", *names, "--against", "greedy"])
+    options = set_options(rules, [*house_rules(rules, Rules()), "max_turns"])
+    return f"play a match instead: {command} {options}"
+
+
+def _ready_judge(rules: Rules, any_turn_cap: bool) -> Judge | NoJudge:
+    """Return the built-in judge that needs neither training nor a long wait, if there is one."""
+    judge: Judge | NoJudge
+    if solves_quickly(rules):
+        judge = Optimal(0)
+    elif is_solvable(rules):
+        judge = NoJudge("these rules are too large to be solved unasked", "give --judge optimal")
+    elif champion_knows(rules):
+        judge = Shipped(CHAMPION, 0).champion_under(rules)
+    else:
+        advice = f"run: {training_command(rules)} (and then give --judge DIR)"
+        judge = NoJudge("no champion knows these rules", advice)
+    if any_turn_cap:
+        return judge
+
+    # The cap comes first among the reasons, as the advice above would not help under it.
+    if judge:
+        needed = judge.turns_needed(rules)
+    else:
+        needed = FEWEST_TURNS if is_solvable(rules) else fewest_turns(rules)
+    if rules.max_turns < needed:
+        reason = f"no judge sees the turn cap of {rules.max_turns} coming"
+        return NoJudge(reason, f"play with --set rules.max_turns={needed}")
+    return judge
+
+
+def _as_judge(agent: Agent, rules: Rules) -> Judge:
+    """Return the judge that an agent is under these rules, or raise and say who could be one."""
+    if isinstance(agent, Shipped) and agent.is_champion:
+        if not champion_knows(rules):
+            raise BadValue(_who_can_judge(rules))
+        return agent.champion_under(rules)
     if not isinstance(agent, Judge):
-        raise BadValue(f"{agent.name} cannot rate moves; only a champion can, or optimal")
-    if isinstance(agent, Champion) and (targets := _targets_of(agent.checkpoint)):
+        raise cannot_rate(agent)
+    try:
+        agent.check_can_judge(rules)
+    except ValueError as unfit:
+        raise BadValue(f"{unfit}. {_who_can_judge(rules)}") from None
+    checkpoint = agent.checkpoint_for(rules)
+    if checkpoint and (targets := _targets_of(checkpoint)):
         raise BadValue(
             f"{agent.name} is a best response to {', '.join(targets)}, so its values hold only "
             "for its own moves against that play; leave out --judge, or give a champion that "
             "trained by self-play"
         )
     return agent
+
+
+def _who_can_judge(rules: Rules) -> str:
+    if is_solvable(rules):
+        return "Leave out --judge: optimal knows these rules"
+    return how_to_get_a_champion(rules, "--judge")
 
 
 def _targets_of(checkpoint: Checkpoint) -> list[str]:
@@ -49,87 +169,3 @@ def _targets_of(checkpoint: Checkpoint) -> list[str]:
     opponents = run.get("opponents", {})
     plays_itself = opponents.get("recent") != 0 or opponents.get("older") != 0
     return [] if plays_itself else list(opponents.get("bots", ()))
-
-
-def judge_for(rules: Rules, judge: AgentLike | None = None) -> Judge | None:
-    """Return the judge of hints and replays: the given one, or else `best_judge`, or none."""
-    if judge is None and not best_judge(rules):
-        return None
-    return required_judge(rules, judge, "leave out --judge")
-
-
-def why_no_judge(rules: Rules) -> tuple[str, str]:
-    """Return why `judge_for` finds no judge under these rules, and what would give one."""
-    needed = FEWEST_TURNS if is_solvable(rules) else fewest_turns(rules)
-    if solves_quickly(rules):
-        needed = turns_needed(rules)
-    if rules.max_turns < needed:
-        reason = f"no judge sees the turn cap of {rules.max_turns} coming"
-        return reason, f"play with --set rules.max_turns={needed}"
-    if is_solvable(rules):
-        return "these rules are too large to be solved unasked", "give --judge optimal"
-    advice = f"run: {training_command(rules)} (and then give --judge DIR)"
-    return "no champion knows these rules", advice
-
-
-def required_judge(
-    rules: Rules, judge: AgentLike | None = None, instead: str | None = None, threads: int = 1
-) -> Judge:
-    """Return the given judge, or else the best built-in one. Raise if its values would be wrong.
-
-    Args:
-        instead: What the user can do without a judge. By default, play a match.
-        threads: How many solve the rules, if the judge is `optimal`.
-    """
-    agent = Optimal(0) if judge is None and is_solvable(rules) else load_judge(judge)
-    if isinstance(agent, Optimal):
-        check_solvable(rules)
-        needed = turns_needed(rules, threads)
-    else:
-        _check_champion(agent, rules, "--judge")
-        needed = fewest_turns(rules)
-    check_turn_cap(agent.name, rules, needed, instead or match_instead([], rules))
-    return agent
-
-
-def match_instead(agents: Sequence[Agent], rules: Rules) -> str:
-    """Return the advice to measure agents by a match under these rules, with its command."""
-    names = [agent.name for agent in agents] or ["AGENT"]
-    command = shlex.join(["golf", "eval", *names, "--against", "greedy"])
-    options = set_options(rules, [*house_rules(rules, Rules()), "max_turns"])
-    return f"play a match instead: {command} {options}"
-
-
-def margin_champion(champion: Agent | None, rules: Rules) -> Champion:
-    """Return a champion, by default the shipped one, as it plays for margin in `golf exploit`.
-
-    It only plays, so it may be a best response, and the turn cap may be anything.
-    """
-    champion = champion or ShippedChampion(0)
-    if not isinstance(champion, AnyChampion):
-        raise BadValue(f"init must be a champion, and {champion.name} is not")
-    _check_champion(champion, rules, "--init")
-    refuse_sampling(champion)
-    return champion.for_margin(rules)
-
-
-def refuse_sampling(judge: Judge) -> None:
-    """Raise if a judge, who is to play its best, was loaded to sample its moves."""
-    if judge.sample:
-        raise BadValue(f"{judge.name} samples its moves, and must play its best; leave that out")
-
-
-def _check_champion(champion: AnyChampion, rules: Rules, option: str) -> None:
-    """Raise unless a champion knows these rules, and say who does, or how to train one."""
-    try:
-        champion.check(rules)
-        return
-    except ValueError as unfit:
-        problem = f"{unfit}. " if isinstance(champion, Champion) else ""
-    if is_solvable(rules) and option == "--judge":
-        raise BadValue(f"{problem}Leave out --judge: optimal knows these rules")
-    try:
-        ShippedChampion().check(rules)
-    except ValueError as no_weights:
-        raise BadValue(f"{problem}{no_weights} (and then give {option} DIR)") from None
-    raise BadValue(f"{problem}Leave out {option}: the shipped champion knows these rules")

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.play.judges import Judge
+from golf_agents.play.judges import luck_values
 from golf_agents.play.turns import play_actions
-from golf_agents.players.built_in.champion import ActionValue
-from golf_agents.players.built_in.shipped import best_value_function
+from golf_agents.players.built_in.judge import ActionValue, Judge
 from golf_env import Record, View
 from golf_env.recording import walk
 from golf_env.rendering import Secrets
@@ -48,12 +47,12 @@ class Move:
 
 def review_game(record: Record, judge: Judge | None) -> Iterator[Move]:
     """Go through a record's moves in order."""
-    _, value = best_value_function(record.rules)
+    _, value = luck_values(record.rules)
     games = walk(record)
     game = next(games)
     for action in record.actions:
-        view, twin = game.view(game.to_move), game.tables.snapshot()
-        _, luck = play_actions(twin, twin.everyone, np.array([action]), value=value)
+        view, tables = game.view(game.to_move), game.tables.snapshot()
+        _, luck = play_actions(tables, tables.everyone, np.array([action]), value=value)
         assert luck is not None
         game = next(games)
         options = tuple(judge.analyse(view)) if judge else ()

@@ -3,9 +3,8 @@
 import numpy as np
 
 from golf_agents.models.tracing import TracedPolicy
-from golf_agents.players.base import Agent, CheckedAgent, is_transferred, refuse_unless_finite
-from golf_agents.players.built_in.shipped import Shipped, ShippedV1
-from golf_agents.players.policy import TIE, PolicyAgent, pick_actions
+from golf_agents.players.base import Agent, CheckedAgent
+from golf_agents.players.policy import TIE, pick_actions
 from golf_env import Decisions, Rules
 from golf_env.support import Array
 
@@ -15,19 +14,21 @@ class SingleTable:
 
     def __init__(self, agent: Agent, rules: Rules) -> None:
         self.agent = agent
-        self._traced: TracedPolicy | None = None
-        if type(agent) in (PolicyAgent, Shipped, ShippedV1) and not is_transferred(agent):
-            checkpoint = agent.checkpoint_for(rules)
-            assert checkpoint is not None
-            self._traced = TracedPolicy(checkpoint, rules)
+        checkpoint = agent.built_in_checkpoint(rules)
+        self._traced = None if checkpoint is None else TracedPolicy(checkpoint, rules)
 
     def choose(self, at: Decisions) -> Array:
         """Return the action. `at` may hold the table's own arrays: users' code gets a copy."""
-        agent = self.agent
-        if not isinstance(agent, CheckedAgent):
-            return agent.choose(at.take(np.array([0])))
-        if self._traced is None:
-            return agent._choose(at)
-        logits, masks = self._traced(at.public, at.hands)
-        refuse_unless_finite(agent.name, logits)
-        return pick_actions(agent, logits, masks, agent.sample, TIE)
+        if not isinstance(self.agent, CheckedAgent):
+            return self.agent.choose(at.take(np.array([0])))
+        action = self.traced_choice(at.public, at.hands)
+        return self.agent._choose(at) if action is None else action
+
+    def traced_choice(self, public: Array, hands: Array) -> Array | None:
+        """Return a built-in network's action, from compiled code, or `None` if it must be asked."""
+        if self._traced is None or not isinstance(self.agent, CheckedAgent):
+            return None
+        logits, masks = self._traced(public, hands)
+        if not np.isfinite(logits).all():  # When it is asked, the agent says what is wrong.
+            return None
+        return pick_actions(self.agent, logits, masks, self.agent.sample, TIE)

@@ -23,6 +23,7 @@ from golf_agents.players.built_in.shipped import (
     best_judge,
     best_player,
     best_value_function,
+    starting_champion,
     training_command,
 )
 from golf_agents.players.loading.identity import AgentLike, agent_paths

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from golf_agents.play.review import Move
-from golf_agents.players.built_in.champion import ActionValue
+from golf_agents.players.built_in.judge import ActionValue
 from golf_agents.reports.templating import card_points, fill, page_scene
 from golf_env import Record, Rules
 from golf_env.core import matched_scores

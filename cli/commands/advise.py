@@ -46,8 +46,9 @@ def advise(
     as_json: shared.Json = False,
 ) -> None:
     """Rank the moves in a position from a real table."""
+    from golf_agents import load
     from golf_agents.evaluation import rules_for
-    from golf_agents.play import load_judge, required_judge
+    from golf_agents.play import choose_judge
     from golf_agents.solver import is_solvable
     from golf_cli.words import ranking
     from golf_env import view_of_table
@@ -60,10 +61,10 @@ def advise(
     if not all(re.fullmatch(r"[-+]?[0-9]{1,9}", number) for number in numbers):
         raise BadOption(f'--totals must be whole numbers, such as "31 40", not {scores!r}')
     announce_compiling()
-    rater = load_judge(judge or "champion:depth=2")
-    rules = rules_for([rater], len(grid), None, shared.rule_fields(changes))
+    given = load(judge or "builtin:champion:depth=2")
+    rules = rules_for([given], len(grid), None, shared.rule_fields(changes))
     exact = is_solvable(rules) and not judge
-    rater = required_judge(rules, None if exact else rater)
+    rater = choose_judge(rules, None if exact else given, required=True)
     view = view_of_table(
         rules,
         grid,

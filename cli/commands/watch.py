@@ -5,7 +5,7 @@ import time
 import warnings
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,6 +13,10 @@ from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files
 from golf_cli.output import announce_compiling
+
+if TYPE_CHECKING:
+    from golf_agents.play import Judge
+    from golf_env import Rules
 
 
 def watch(
@@ -29,7 +33,7 @@ def watch(
     judge: shared.Judge = None,
 ) -> None:
     """Show a game: in the terminal, as a GIF, or as a page with the champion's opinion."""
-    from golf_agents.play import judge_for, review_game, why_no_judge
+    from golf_agents.play import review_game
     from golf_agents.reports import replay
     from golf_env import Record
     from golf_env.rendering import draw_text
@@ -47,11 +51,8 @@ def watch(
     else:
         record = Record.load(agents[0])
     rules = record.rules
-    rater = judge_for(rules, judge) if html else None
+    rater = _judge(rules, judge) if html else None
     name = rater.name if rater else None
-    if html and not rater:
-        reason, advice = why_no_judge(rules)
-        warnings.warn(f"the page rates no moves, as {reason}; for that, {advice}", stacklevel=1)
     frames = replay.frames_of(record, review_game(record, rater), reveal)
 
     @cache
@@ -77,6 +78,18 @@ def watch(
         print("-" * 79, draw_text(frame.scene), sep="\n", flush=True)
         if sys.stdout.isatty():
             time.sleep(delay * (4 if frame.round_over else 1))
+
+
+def _judge(rules: "Rules", given: str | None) -> "Judge | None":
+    """Return the judge of a page, or warn that there is none."""
+    from golf_agents.play import choose_judge
+
+    judge = choose_judge(rules, given)
+    if judge:
+        return judge
+    warning = f"the page rates no moves, as {judge.reason}; for that, {judge.advice}"
+    warnings.warn(warning, stacklevel=1)
+    return None
 
 
 def _play(specs: list[str], seed: int | None, rule_fields: dict[str, Any]) -> Any:

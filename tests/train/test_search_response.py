@@ -28,7 +28,7 @@ def practice_against(bot, players=2):
     changes = {"rules.num_players": players, "champion.tables": 64, "champion.stalls": 0.0}
     changes |= {"opponents.bots": {"bot": 1.0}, "champion.rollout_steps": 48}
     config = load_config("champion_two_players", changes)
-    champion = load(JUDGE).for_margin(config.game_rules)
+    champion = load(JUDGE).under(config.game_rules)
     games = ResponsePlay(config, np.random.default_rng(0), {"bot": load(bot)}, champion.network)
     return config, champion, games
 

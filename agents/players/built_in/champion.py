@@ -1,7 +1,7 @@
 """The champion: expectimax search over a learned value of positions."""
 
 import copy
-from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from golf_agents.models.value_network import (
     movers_margins,
     value_layer_sizes,
 )
-from golf_agents.players.base import CheckpointAgent, _admit, refuse_unless_finite
+from golf_agents.players.base import Agent, CheckpointAgent, _admit, refuse_unless_finite
+from golf_agents.players.built_in.judge import ActionValue
+from golf_agents.players.built_in.second_look import deeper_values
 from golf_agents.solver.limits import check_turn_cap
 from golf_env import Decisions, Rules, View
 from golf_env.kernel import DRAW, FLIP, HOLD_DISCARD, HOLD_STOCK, OVER
@@ -35,34 +37,16 @@ def fewest_turns(rules: Rules) -> int:
     return rules.cards + _SPARE_TURNS
 
 
-@dataclass(frozen=True)
-class ActionValue:
-    """What a legal action is worth to the mover, with the judge's play from there on.
-
-    Attributes:
-        action: Its number.
-        description: The action in words.
-        margin: The expected margin of this round, in points.
-        win_chance: The chance to win the game, against equally strong players; `None` from
-            `optimal`.
-        win_chances: That chance for every seat, if it is known.
-    """
-
-    action: int
-    description: str
-    margin: float
-    win_chance: float | None
-    win_chances: tuple[float, ...]
-
-
 class Champion(CheckpointAgent):
-    """Plays by search over a checkpoint's value network.
+    """Plays by search over a checkpoint's value network. It is a `Judge`.
 
     Args:
         depth: 1 searches the mover's turn. 2 also searches the next turn, after close choices.
         objective: `"win"` plays for the game, from the totals and the rounds left. `"margin"`
             plays each round for its expected margin.
     """
+
+    exact = False
 
     def __init__(
         self,
@@ -93,8 +77,7 @@ class Champion(CheckpointAgent):
         margins = movers_margins(values, decisions)
         if self._points_per_win:  # The aim matters only where a later choice is searched.
             rows = ((decisions.public["phase"] == DRAW) | (self.depth == 2)).nonzero()[0]
-            (twin := copy.copy(self))._points_per_win = 0.0
-            margins[rows] = twin.action_values(decisions.take(rows))
+            margins[rows] = self.for_margin().action_values(decisions.take(rows))
         return actions, margins
 
     def _pick(self, decisions: Decisions, values: Array, appeal: Array) -> Array:
@@ -112,15 +95,31 @@ class Champion(CheckpointAgent):
         """
         return movers_margins(self._rate(_admit(self, decisions))[0], decisions)
 
-    def for_margin(self, rules: Rules) -> "Champion":
-        """Return this champion as it plays each round for its margin under these rules."""
-        return Champion(self.checkpoint_for(rules), self.name, depth=self.depth, objective="margin")
+    def check_can_judge(self, rules: Rules) -> None:
+        """Raise unless the checkpoint was trained for this kind of table."""
+        self.check(rules)
 
-    def plays_as(self, other: "Champion") -> bool:
-        """Tell whether the two are sure to make the same move in every position."""
-        same_weights = self.sha256 is not None and self.sha256 == other.sha256
-        same_search = (self.depth, self._points_per_win) == (other.depth, other._points_per_win)
-        return same_weights and same_search and not (self.sample or other.sample)
+    def turns_needed(self, rules: Rules, threads: int = 1) -> int:
+        """Return the lowest `max_turns` under which its values hold."""
+        return fewest_turns(rules)
+
+    def second_look(self, at: Decisions, actions: Array, draws: Array) -> Array:
+        """Return the mover's margin after each action, from a search of the next decision."""
+        return deeper_values(self.network, at, actions, draws)
+
+    def for_margin(self) -> Self:
+        """Return a copy that plays its best for the margin of each round."""
+        champion = copy.copy(self)
+        champion._points_per_win, champion.sample = POINTS_PER_WIN["margin"], False
+        return champion
+
+    def plays_as(self, agent: Agent) -> bool:
+        """Tell whether an agent has the same weights and search, and neither of them samples."""
+        if type(agent) is not Champion:
+            return False
+        same_weights = self.sha256 is not None and self.sha256 == agent.sha256
+        same_search = (self.depth, self._points_per_win) == (agent.depth, agent._points_per_win)
+        return same_weights and same_search and not (self.sample or agent.sample)
 
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view whose seat is to move, best first."""

@@ -1,11 +1,12 @@
 """The agent that plays the solver's solution."""
 
 import warnings
+from typing import Self
 
 import numpy as np
 
-from golf_agents.players.base import CheckedAgent, _admit
-from golf_agents.players.built_in.champion import ActionValue
+from golf_agents.players.base import Agent, CheckedAgent, _admit
+from golf_agents.players.built_in.judge import ActionValue
 from golf_agents.solver.limits import FEWEST_TURNS, check_solvable, check_turn_cap
 from golf_agents.solver.solving import solution_of, turns_needed
 from golf_env import Decisions, Rules, View
@@ -17,9 +18,13 @@ OPTIMAL = "optimal"
 
 
 class Optimal(CheckedAgent):
-    """Plays each round for the highest expected margin against a player who does the same."""
+    """Plays each round for the highest expected margin against a player who does the same.
 
-    name, thread_safe = OPTIMAL, True
+    It is a `Judge`.
+    """
+
+    name = OPTIMAL
+    thread_safe = exact = True
 
     def check(self, rules: Rules) -> None:
         """Raise with the reason if the rules cannot be solved, and warn of a low turn cap."""
@@ -30,6 +35,18 @@ class Optimal(CheckedAgent):
                 "it plays as if there were none, and can be beaten",
                 stacklevel=1,
             )
+
+    def prepare_for(self, rules: Rules, threads: int) -> None:
+        """Solve the rules here, so that each worker process need not."""
+        solution_of(rules, threads)
+
+    def check_can_judge(self, rules: Rules) -> None:
+        """Raise with the reason if the rules cannot be solved."""
+        check_solvable(rules)
+
+    def turns_needed(self, rules: Rules, threads: int = 1) -> int:
+        """Return the lowest `max_turns` under which the solution holds. This solves the rules."""
+        return turns_needed(rules, threads)
 
     def action_values(self, decisions: Decisions) -> Array:
         """Return the mover's exact margin of this round after each action, in points.
@@ -52,10 +69,17 @@ class Optimal(CheckedAgent):
         actions = sorted(view.legal_actions, key=lambda action: -margins[action])
         return [ActionValue(a, describe_action(view, a), margins[a], None, ()) for a in actions]
 
-    def for_margin(self, rules: Rules) -> "Optimal":
-        """Return itself, if it can play under these rules."""
-        self.check(rules)
+    def second_look(self, at: Decisions, actions: Array, draws: Array) -> Array:
+        """Return the mover's exact margin after each action."""
+        return np.asarray(self.action_values(at)[np.arange(len(at)), actions])
+
+    def for_margin(self) -> Self:
+        """Return itself, as it always plays for margin."""
         return self
+
+    def plays_as(self, agent: Agent) -> bool:
+        """Tell whether an agent is `optimal` too."""
+        return type(agent) is Optimal
 
     def _choose(self, decisions: Decisions) -> Array:
         return np.asarray(np.nanargmax(self._values(decisions), axis=1))

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from golf_agents.players.base import Agent
 from golf_agents.players.built_in.bots import GreedyBot, RandomBot
 from golf_agents.players.built_in.champion import Champion
 from golf_agents.players.built_in.optimal import OPTIMAL, Optimal
-from golf_agents.players.built_in.shipped import CHAMPION, SHIPPED
+from golf_agents.players.built_in.shipped import CHAMPION, SHIPPED, Shipped
 from golf_agents.players.loading.names import (
     ATTRIBUTE,
     BUILT_IN,
@@ -40,7 +41,7 @@ from golf_env.support import (
 _BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random-v0": RandomBot,
     "greedy-v0": GreedyBot,
-    **SHIPPED,
+    **{version: partial(Shipped, version) for version in SHIPPED},
     OPTIMAL: Optimal,  # It cannot be improved, and so has no version.
 }
 _LATEST = {name.partition("-")[0]: name for name in _BUILT_IN}

@@ -11,8 +11,8 @@ from players import HOSTILE_NAME, Careless, Hasty, named
 
 from golf_agents import Agent, AgentError, Interrupted, evaluate, grade, load
 from golf_agents.grading import regret_of
-from golf_agents.grading.second_look import deeper_values
 from golf_agents.models import Checkpoint, margins_of
+from golf_agents.players.built_in.second_look import deeper_values
 from golf_env import Decisions, Record, Rules, golf_v0
 
 JUDGE = "champion:objective=margin"
@@ -105,7 +105,7 @@ def test_the_worst_positions_are_those_that_the_judge_rates_so(result):
 @pytest.mark.parametrize("players", [2, 3])
 def test_the_second_look_is_on_average_the_champions_second_turn_of_search(players):
     judge, batch = (
-        load(JUDGE).for_margin(Rules(num_players=players)),
+        load(JUDGE).under(Rules(num_players=players)),
         golf_v0.BatchEnv(6, num_players=players),
     )
     batch.reset(seed=0)

@@ -15,7 +15,7 @@ from tiny_runs import history, tiny_run
 
 from golf_agents import collect, evaluate, grade, load, solve
 from golf_agents.models import Checkpoint
-from golf_agents.players import best_judge
+from golf_agents.play import choose_judge
 from golf_env import Decisions, Rules
 from golf_train import load_config
 
@@ -115,11 +115,12 @@ def test_a_run_under_a_low_cap_logs_no_regret(judge, rules, tmp_path):
     [("short_deck", "optimal"), ("face_down_only", "optimal"), ("memory", None)],
 )
 def test_the_solved_tasks_have_an_exact_regret_unless_their_cap_is_low(task, judge):
-    assert best_judge(load_config(f"task_{task}").game_rules) == judge
+    chosen = choose_judge(load_config(f"task_{task}").game_rules)
+    assert (chosen.name if chosen else None) == judge
 
 
 def test_a_cap_that_optimal_players_would_reach_is_refused_with_one_that_they_do_not():
-    assert best_judge(Rules(**RARE)) is None
+    assert choose_judge(Rules(**RARE)).reason == "no judge sees the turn cap of 100 coming"
     with pytest.raises(ValueError, match="wrong with max_turns=100"):
         solve(**RARE)
     with pytest.raises(ValueError, match="wrong with max_turns=100") as refusal:
@@ -199,3 +200,45 @@ def test_a_best_response_without_the_mark_is_known_by_its_runs_config(tmp_path, 
         grade(["ppo"], 4, judge=judge)
     write_config(recent=0.7, older=0.3, bots={})
     assert grade(["ppo"], 4, judge=judge).rounds == 4
+
+
+@pytest.mark.parametrize(
+    ("rules", "reason", "advice"),
+    [
+        ({"max_turns": 3}, "no judge sees the turn cap of 3", "--set rules.max_turns=10"),
+        (SMALL | {"max_turns": 3}, "no judge sees the turn cap of 3", "--set rules.max_turns=20"),
+        ({"final_turn": True}, "no champion knows", "golf train champion_two_players"),
+        ({"final_turn": True, "max_turns": 3}, "turn cap of 3", "--set rules.max_turns=10"),
+        ({"endless": True, "ranks": "A 2 3 4 5 6 7"}, "too large", "give --judge optimal"),
+    ],
+    ids=str,
+)
+def test_where_there_is_no_judge_the_chooser_says_why_and_what_to_do(rules, reason, advice):
+    none = choose_judge(Rules(**rules))
+    assert not none and reason in none.reason and advice in none.advice
+
+
+@JUDGES
+def test_a_judge_that_only_plays_or_measures_luck_takes_any_turn_cap(judge, rules):
+    assert choose_judge(Rules(**rules, max_turns=3), any_turn_cap=True).name == load(judge).name
+
+
+@pytest.mark.parametrize(
+    ("given", "rules", "refusal"),
+    [
+        ("ppo", {"final_turn": True}, "ppo-v1 cannot rate moves"),
+        ("champion", SMALL, "^Leave out --judge: optimal knows"),
+        ("optimal", {}, "cannot be solved: .*Leave out --judge: the shipped champion knows"),
+        (None, {"final_turn": True}, r"no weights .*golf train .*\(and then give --judge DIR\)"),
+    ],
+    ids=str,
+)
+def test_a_judge_that_does_not_fit_is_refused_with_one_that_would(given, rules, refusal):
+    with pytest.raises(ValueError, match=refusal):
+        choose_judge(Rules(**rules), given, required=True)
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_grade_names_its_judge_with_its_options(players):
+    grading = grade(["greedy"], 2, judge="champion:depth=2", num_players=players)
+    assert grading.judge == "champion-v0:depth=2"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from golf_agents import load
-from golf_agents.grading.kinds import KINDS, kinds_of
+from golf_agents.grading.mistake_kinds import MISTAKE_KINDS, kinds_of
 from golf_env import Decisions, Rules, view_of_table
 
 STOCK, TAKE, THROW, SLOT = range(4)
@@ -25,9 +25,9 @@ EARLY = "7 8 ? / ? ? ?"
     ],
 )
 def test_a_mistake_gets_the_name_that_a_player_would_give(kind, own, other, discard, held, played):
-    judge = load("champion").for_margin(Rules())
+    judge = load("champion").under(Rules()).for_margin()
     decisions = Decisions.of(view_of_table(Rules(), [own, other], discard, held=held))
     values = judge.action_values(decisions)
     best, cost = np.nanargmax(values, axis=1), np.nanmax(values, axis=1) - values[:, played]
     assert cost[0] > 0.1
-    assert KINDS[kinds_of(judge, decisions, np.array([played]), best, cost)[0]] == kind
+    assert MISTAKE_KINDS[kinds_of(judge, decisions, np.array([played]), best, cost)[0]] == kind

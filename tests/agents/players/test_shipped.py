@@ -2,6 +2,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from positions import mover, new_game
 
 import golf_agents
 from golf_agents import evaluate, load
@@ -106,3 +107,25 @@ def test_the_weights_stay_under_twelve_megabytes():
     files = list(Path(golf_agents.__file__).with_name("weights").iterdir())
     assert len(files) == 13
     assert sum(file.stat().st_size for file in files) < 12_000_000
+
+
+def test_the_real_agent_for_a_table_shares_the_name_and_the_generator_and_no_setting():
+    first, second = load("ppo", sample=True), load("ppo")
+    real = first.under(Rules(num_players=3))
+    assert (real.name, real.rules) == ("ppo-v1:sample=true", Rules(num_players=3))
+    assert real.rng is first.rng and real.sample
+    assert not second.under(Rules(num_players=3)).sample
+
+
+def test_a_shipped_policy_says_that_it_cannot_rate_moves():
+    with pytest.raises(ValueError, match="ppo-v1 cannot rate moves; only a champion can"):
+        load("ppo").analyse(mover(new_game(0)))
+
+
+@pytest.mark.parametrize(
+    ("spec", "is_traced"), [("ppo", True), ("ppo:transfer=true", False), ("champion", False)]
+)
+def test_only_a_policy_under_its_own_rules_offers_its_weights_for_tracing(spec, is_traced):
+    agent = load(spec)
+    expected = agent.checkpoint_for(Rules()) if is_traced else None
+    assert agent.built_in_checkpoint(Rules()) is expected

@@ -3,14 +3,14 @@
 import numpy as np
 
 from golf_agents.models.successors import covers_blind, face_down_actions, holding, successors_of
-from golf_agents.play.judges import Judge
+from golf_agents.players.built_in.judge import Judge
 from golf_env import Decisions, Rules
 from golf_env.core import DISCARD_HELD, DRAW_STOCK, TAKE_DISCARD
 from golf_env.kernel import DRAW, FLIP
 from golf_env.support import Array
 
 # A mistake is of the first kind that fits it.
-KINDS = (
+MISTAKE_KINDS = (
     "took_the_discard",
     "passed_up_the_discard",
     "turned_up_the_wrong_card",
@@ -24,7 +24,7 @@ KINDS = (
 
 
 def kinds_of(judge: Judge, mistakes: Decisions, played: Array, best: Array, cost: Array) -> Array:
-    """Return an index into `KINDS` for each action that cost something against the best one."""
+    """Return an index into `MISTAKE_KINDS` for each action that was worse than the best one."""
     rules, positions = mistakes.rules, mistakes.public
     phases, placing = positions["phase"], holding(positions)
     out, better_out = (_goes_out(rules, positions, actions) for actions in (played, best))
