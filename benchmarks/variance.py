@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 import golf_agents
 from golf_agents.evaluation import Job, Lineup, play_deals, rules_for
-from golf_agents.players import best_value_function
+from golf_agents.play import luck_values
 from golf_env.engine import expected_margins
 
 PRECISION = 0.1  # points a round, each way, at 95%
@@ -22,7 +22,7 @@ def variances(
     lineup = Lineup((golf_agents.load(agent), golf_agents.load("greedy")))
     rules = rules_for(lineup.agents, 2, None, changes)
     values = {"expected scores": expected_margins}
-    values.setdefault(*best_value_function(rules))
+    values.setdefault(*luck_values(rules))
     found = {}
     for name, value in values.items():
         pieces = [

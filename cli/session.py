@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from golf_agents import load
-from golf_agents.play import PERSON, Exhibition, Judge, Move, review_game, why_no_judge
+from golf_agents.play import PERSON, Exhibition, Judge, Move, NoJudge, review_game
 from golf_cli.game_file import USUAL_NAME, GameFile
 from golf_env import View
 from golf_env.rendering import describe_action, describe_move
@@ -23,7 +23,7 @@ class Session:
         record: Always a whole record, whenever the game is cut short.
     """
 
-    def __init__(self, table: Exhibition, judge: Judge | None, file: GameFile) -> None:
+    def __init__(self, table: Exhibition, judge: Judge | NoJudge, file: GameFile) -> None:
         self.judge, self.seat, self._first_path = judge, table.names.index(PERSON), file.path
         self.table, self.record, self._file = table, table.record, file
         self._spare: GameFile | None = None
@@ -88,11 +88,12 @@ class Session:
 
     def review(self) -> list[Move]:
         """Return the game's moves, as the judge rates them."""
-        return list(review_game(self.record, self.judge))
+        return list(review_game(self.record, self.judge or None))
 
     def advice_without_judge(self, view: View) -> tuple[int, str]:
         """Return the greedy bot's action, and a hint that says why there is no better one."""
-        (reason, _), action = why_no_judge(view.rules), load("builtin:greedy").act(view)
+        assert isinstance(self.judge, NoJudge)
+        reason, action = self.judge.reason, load("builtin:greedy").act(view)
         advice = describe_action(view, action)
         return action, f"No moves are rated, as {reason}. The greedy bot would {advice}."
 

@@ -50,7 +50,7 @@ def play_in_terminal(session: Session) -> None:
         if after.round_scores != before.round_scores:
             scene = round_end_scene(after, table.names)
             print("=" * WIDTH, draw_text(scene), "=" * WIDTH, sep="\n")
-    print(summary(session.review(), session.seat))
+    print(summary(session.review(), session.seat, session.judge))
 
 
 def _ask(session: Session) -> int | None:

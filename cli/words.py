@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from golf_agents import ActionValue
-from golf_agents.play import Move, why_no_judge
+from golf_agents.play import Judge, Move, NoJudge
 from golf_env.engine import margins
 from golf_env.rendering import WIDTH, describe_action, describe_grid
 
@@ -30,9 +30,9 @@ def ranking(options: Sequence[ActionValue]) -> str:
     return "\n".join(lines)
 
 
-def summary(moves: Sequence[Move], seat: int) -> str:
+def summary(moves: Sequence[Move], seat: int, judge: Judge | NoJudge) -> str:
     """List a seat's costliest mistakes in a finished game, and split its result by luck."""
-    heading, *advice = review_heading(moves, seat)
+    heading, *advice = review_heading(moves, seat, judge)
     lines = [paragraph(heading), *(f"  {line}" for line in advice)]
     for move in costliest_mistakes(moves, seat):
         number, grid = len(move.view.round_scores) + 1, describe_grid(move.view.grids[seat])
@@ -46,11 +46,10 @@ def costliest_mistakes(moves: Sequence[Move], seat: int) -> list[Move]:
     return sorted(mistakes, key=lambda move: -move.cost[0])[:_WORST_MOVES]
 
 
-def review_heading(moves: Sequence[Move], seat: int) -> list[str]:
+def review_heading(moves: Sequence[Move], seat: int, judge: Judge | NoJudge) -> list[str]:
     """Say what the judge found. If there was none, a second line says how to get one."""
-    if not moves[0].options:
-        reason, advice = why_no_judge(moves[0].view.rules)
-        return [f"Your moves were not rated, as {reason}. For that,", advice]
+    if not judge:
+        return [f"Your moves were not rated, as {judge.reason}. For that,", judge.advice]
     if costliest_mistakes(moves, seat):
         return ["Your costliest mistakes:"]
     return ["The judge found no mistakes."]

@@ -7,8 +7,8 @@ from typing import NamedTuple, Unpack
 import numpy as np
 from gymnasium import spaces
 
+from golf_agents.envs.fast_steps import NO_ACTION, FastSteps, GymnasiumStep
 from golf_agents.envs.pool import Opponents, pools_by_seat
-from golf_agents.envs.replies import NO_ACTION, GymnasiumStep, Replies
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_agents.players.built_in.bots import GreedyBot
@@ -178,7 +178,7 @@ class OneSeatTables:
             for pool in self._pools
         ]
         self._greedy = all(type(agent) is GreedyBot for agent in self._agents.values())
-        self._replies = Replies(self.rules, self.settings)
+        self._replies = FastSteps(self.rules, self.settings)
 
     def _reply(self, action: int) -> GymnasiumStep | None:
         self._ready = False  # An opponent may fail, and it or the compiler be interrupted.

@@ -13,8 +13,8 @@ from typing import Any, ClassVar, TextIO, TypeAlias
 
 from golf_agents.evaluation.options import Options
 from golf_agents.models.checkpoints import differences
+from golf_agents.play.judges import luck_values
 from golf_agents.players.base import Agent, is_transferred, without_pools
-from golf_agents.players.built_in.shipped import best_value_function
 from golf_agents.reports.document import Answer, Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate
@@ -129,7 +129,7 @@ class Setup:
             stopped,
             options.precision,
             options.precision_of,
-            best_value_function(rules)[0] if options.luck else None,
+            luck_values(rules)[0] if options.luck else None,
             _hashes(agents, rules),
             versions(),
             tuple(note for agent in agents for note in _transfer(agent, rules)),

@@ -18,9 +18,9 @@ from golf_agents.evaluation.arena import Job, Lineup, Outcome, text_agents
 from golf_agents.evaluation.options import Options
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
+from golf_agents.play.judges import luck_values
 from golf_agents.players.base import Agent, AgentError, CheckedAgent, check_agents, without_pools
 from golf_agents.players.built_in.optimal import Optimal
-from golf_agents.players.built_in.shipped import best_value_function
 from golf_agents.players.own.plain import ViewAgent, plays_one_game_at_a_time
 from golf_agents.solver import solution_of, solves_quickly
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
@@ -92,7 +92,7 @@ def _illegal_share(agent: Agent, tallies: Sequence[Tally]) -> float:
 
 def match_jobs(lineups: Sequence[Lineup], rules: Rules, options: Options) -> list[Job]:
     """Return a job for each lineup, which has no deals yet."""
-    value = best_value_function(rules)[1] if options.luck else None
+    value = luck_values(rules)[1] if options.luck else None
     record = None if options.record is None else Path(options.record)
     prefixes = [f"match{n}_" for n in range(len(lineups))] if len(lineups) > 1 else [""]
     return [

@@ -20,8 +20,8 @@ from golf_agents.grading.grades import regrets_by_round
 from golf_agents.methods.group_runs import Member, members_of
 from golf_agents.methods.result import Group, GroupComparison, GroupDifference, RunFigures
 from golf_agents.methods.seeds import mixtures, refuse_repeats
+from golf_agents.play.judges import choose_judge
 from golf_agents.players.base import check_agents
-from golf_agents.players.built_in.shipped import best_judge
 from golf_agents.players.loading.loader import AgentLike
 from golf_agents.statistics import (
     Estimate,
@@ -110,7 +110,7 @@ def compare_members(
     ]
 
     regrets: dict[str, Array] = {}
-    if best_judge(game_rules) == "optimal":
+    if choose_judge(game_rules).exact:
         check_agents(others, game_rules)
         rounds = min(options.game_limit * _ROUNDS_PER_GAME, _MOST_ROUNDS)
         in_rounds = replace(options, games=rounds, record=None)

@@ -1,7 +1,8 @@
-"""The built-in agents."""
+"""The built-in agents, and the environments' fast path for them."""
 
 from functools import partial
 
+from golf_agents.envs.fast_steps import FastSteps
 from golf_agents.old_pickles.names import State, translated
 from golf_agents.players.built_in.bots import GreedyBot, RandomBot
 from golf_agents.players.built_in.champion import Champion
@@ -21,6 +22,7 @@ def _shipped(version: str, state: State) -> Shipped:
 
 
 OLD_NAMES: dict[str, type] = {
+    "golf_agents.envs.replies:Replies": FastSteps,
     "golf_agents.players.bots:GreedyBot": GreedyBot,
     "golf_agents.players.bots:RandomBot": RandomBot,
     "golf_agents.players.champion:ActionValue": ActionValue,

@@ -34,10 +34,12 @@ class NoJudge:
     Attributes:
         reason: Why there is none, as a clause.
         advice: What would give one.
+        exact: Always false, for a caller that only asks whether regrets would be exact.
     """
 
     reason: str
     advice: str
+    exact = False
 
     def __bool__(self) -> Literal[False]:
         return False

@@ -18,14 +18,7 @@ from golf_agents.models.own_network import (
     saved_arrays,
 )
 from golf_agents.players.base import CheckedAgent, check_agents, is_transferred
-from golf_agents.players.built_in.optimal import Optimal
-from golf_agents.players.built_in.shipped import (
-    best_judge,
-    best_player,
-    best_value_function,
-    starting_champion,
-    training_command,
-)
+from golf_agents.players.built_in.shipped import starting_champion
 from golf_agents.players.loading.identity import AgentLike, agent_paths
 from golf_agents.players.loading.kinds import from_checkpoint, is_built_in, parse_name
 from golf_agents.players.loading.loader import load_all

@@ -46,7 +46,7 @@ def play(
     ] = None,
 ) -> None:
     """Play against agents, in the terminal or in a browser."""
-    from golf_agents.play import judge_for
+    from golf_agents.play import choose_judge
     from golf_cli.game_file import USUAL_NAME, GameFile
     from golf_cli.session import Session
     from golf_env.support import same_file, seed_or_random
@@ -70,7 +70,7 @@ def play(
             table = _deal(opponents, changes, seed_or_random(seed))
         rated = ["--judge", judge] if judge else []
         shown = ["--web", *(f"--allow-host={host}" for host in hosts)] if web else []
-        with closing(Session(table, judge_for(table.record.rules, judge), file)) as session:
+        with closing(Session(table, choose_judge(table.record.rules, judge), file)) as session:
             try:
                 converse(session)
             except KeyboardInterrupt:
@@ -110,15 +110,15 @@ def _browser(port: int | None, no_open: bool, hosts: list[str]) -> Callable[["Se
 def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition":
     from golf_agents import load
     from golf_agents.evaluation import rules_for
-    from golf_agents.play import Exhibition
-    from golf_agents.players import best_player
+    from golf_agents.play import Exhibition, choose_judge
 
     if len(specs) > 3:
         raise BadOption(f"a table has room for 3 opponents, not {len(specs)}")
     agents = [load(spec) for spec in specs]
     rules = rules_for(agents, len(specs) + 1 if specs else None, None, shared.rule_fields(changes))
     if not agents:
-        best = load(f"builtin:{best_player(rules) or 'greedy'}")
+        strongest = choose_judge(rules, any_turn_cap=True)
+        best = load(f"builtin:{strongest.name if strongest else 'greedy'}")
         agents = [best] * (rules.num_players - 1)
     return Exhibition.deal(rules, dict(enumerate(agents, 1)), seed)
 

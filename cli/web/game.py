@@ -120,7 +120,7 @@ class WebGame:
     def _review(self) -> Json:
         moves, seat = self._session.review(), self._session.seat
         return {
-            "heading": " ".join(review_heading(moves, seat)),
+            "heading": " ".join(review_heading(moves, seat, self._session.judge)),
             "mistakes": [self._mistake(move) for move in costliest_mistakes(moves, seat)],
             "verdict": verdict(moves, seat),
         }

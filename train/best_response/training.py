@@ -12,8 +12,14 @@ from typing import Any, Unpack
 
 from golf_agents import Agent, Interrupted, compare, evaluate, load
 from golf_agents.evaluation import Options, Progress, rules_for
-from golf_agents.play import AnyChampion, margin_champion
-from golf_agents.players import AgentLike, TorchAgent, check_agents, class_of, parse_name
+from golf_agents.players import (
+    AgentLike,
+    TorchAgent,
+    check_agents,
+    class_of,
+    parse_name,
+    starting_champion,
+)
 from golf_agents.run_folders import Overrides, parse_overrides, rule_changes
 from golf_env import Rules
 from golf_env.core import RuleFields, plain_rules
@@ -79,7 +85,7 @@ def exploit(
     target, start = load(agent), None if init is None else load(init)
     game_rules = rules_for([target], None, rules, rule_fields | house, [start] if start else [])
     if method == "search":
-        start = margin_champion(start, game_rules)
+        start = starting_champion(start, game_rules)
     config, agents = _training(method, target, start, game_rules, options.seed)
     config = load_config(config, changes)
     resumed = Path(out) if resume and out is not None else None
@@ -178,7 +184,7 @@ def _resuming(saved: Config, out: StrPath) -> str:
 def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
     check_agents([start], rules)
     weights = start.checkpoint_for(rules)
-    if weights is None or (method == "ppo" and isinstance(start, AnyChampion)):
+    if weights is None or (method == "ppo" and weights.header.network.kind == "afterstates"):
         hint = "; a champion is the start of --method search" if weights else ""
         raise BadValue(f"init must be a trained policy, and {start.name} is not one{hint}")
     shape = {
@@ -192,7 +198,7 @@ def _better_of(
     response: Agent, start: Agent | None, target: Agent, rules: Rules, options: Options
 ) -> tuple[Agent, Trial]:
     """Choose between two champions, on deals that neither training nor the final match has."""
-    trained, unchanged = (margin_champion(agent, rules) for agent in (response, start))
+    trained, unchanged = (starting_champion(agent, rules) for agent in (response, start))
     unchanged.name = f"unchanged {unchanged.name}"
     games = min(math.ceil(options.game_limit / 4), _MOST_TRIAL_GAMES)
     seed = (options.seed + 2) % 2**63

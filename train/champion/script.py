@@ -6,8 +6,7 @@ import numpy as np
 import torch
 
 from golf_agents.models import ValueNetwork
-from golf_agents.play import margin_champion
-from golf_agents.players import saved_arrays
+from golf_agents.players import saved_arrays, starting_champion
 from golf_train.champion.loss import Batch, value_loss
 from golf_train.champion.practice import Practice
 from golf_train.champion.response import ResponsePlay
@@ -49,6 +48,6 @@ def _practice(run: Run, rng: np.random.Generator) -> Practice:
     config = run.config
     if not config.responds_to:
         return SelfPractice(config, rng)
-    guide = margin_champion(run.agents[config.init], config.game_rules)
+    guide = starting_champion(run.agents[config.init], config.game_rules)
     bots = {name: run.agents[name] for name in config.responds_to}
     return ResponsePlay(config, rng, bots, guide.network)

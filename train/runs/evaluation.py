@@ -5,7 +5,7 @@ import math
 from golf_agents import evaluate
 from golf_agents.grading import regret_of
 from golf_agents.models import Checkpoint
-from golf_agents.players import best_judge
+from golf_agents.play import choose_judge
 from golf_train.runs.logs import Row, columns
 from golf_train.runs.setup import Setup
 
@@ -24,8 +24,8 @@ def evaluate_policy(setup: Setup, policy: Checkpoint) -> Row:
     found = match.agents[0]
     row = columns("eval/margin", found.margin) | columns("eval/win_rate", found.win_rate)
     row["eval/score"] = found.score.value
-    if judge := best_judge(rules):
-        a_game = _ROUNDS_FOR_OPTIMAL if judge == "optimal" else _ROUNDS_FOR_A_CHAMPION
+    if judge := choose_judge(rules):
+        a_game = _ROUNDS_FOR_OPTIMAL if judge.exact else _ROUNDS_FOR_A_CHAMPION
         rounds = min(math.ceil(games * a_game), _MOST_GRADED_ROUNDS)
         row |= columns("eval/regret", regret_of(learner, rounds, seed, rules))
     return row

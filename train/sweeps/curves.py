@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from golf_agents.players import best_judge
+from golf_agents.play import choose_judge
 from golf_agents.reports.spreadsheet import rows_to_csv
 from golf_env.support import write_atomically
 from golf_train.sweeps.plan import PlannedRun
@@ -18,7 +18,7 @@ def write_curves(folder: Path, finished: Sequence[PlannedRun], result: Sweep) ->
     """Write both files into a sweep's folder."""
     from golf_agents.reports.curves import paper_figure
 
-    exact = best_judge(result.setup.rules) == "optimal"
+    exact = choose_judge(result.setup.rules).exact
     rows: list[list[object]] = [["group", "run", "seed", "steps", "margin", "win_rate"]]
     if exact:
         rows[0].append("regret")

@@ -10,7 +10,7 @@ import numpy as np
 from golf_agents import GroupComparison
 from golf_agents.evaluation import RESULTS, Target, deliver
 from golf_agents.models import Checkpoint
-from golf_agents.players import best_judge
+from golf_agents.play import choose_judge
 from golf_agents.reports.spreadsheet import rows_to_csv
 from golf_agents.run_folders import POLICY_FILE
 from golf_env.support import Array
@@ -88,7 +88,7 @@ def sweep_result(
     """Add to a comparison what the runs' folders hold, and the errors of those that failed."""
     curves: dict[str, list[Array]] = {group.name: [] for group in comparison.groups}
     notes = [*notes, *(f"{name} failed: {error}" for name, error in errors.items())]
-    exact = best_judge(runs[0].config.game_rules) == "optimal"
+    exact = choose_judge(runs[0].config.game_rules).exact
     for run in runs:
         if run.name in errors:
             continue

@@ -13,14 +13,10 @@ from golf_agents.models.checkpoints import (
     set_options,
 )
 from golf_agents.players.base import Agent, CheckedAgent, _admit
-from golf_agents.players.built_in.champion import Champion, fewest_turns
+from golf_agents.players.built_in.champion import Champion
 from golf_agents.players.built_in.judge import ActionValue, cannot_rate, refuse_sampling
-from golf_agents.players.built_in.optimal import OPTIMAL
 from golf_agents.players.policy import PolicyAgent
-from golf_agents.solver.limits import solves_quickly
-from golf_agents.solver.solving import exact_margins, turns_needed
 from golf_env import Decisions, Rules, View
-from golf_env.engine import ValueFunction, expected_margins
 from golf_env.support import Array, BadValue
 
 CHAMPION = "champion-v0"
@@ -206,24 +202,3 @@ def starting_champion(init: Agent | None, rules: Rules) -> Champion:
         raise BadValue(f"{unfit}. {how_to_get_a_champion(rules, '--init')}") from None
     refuse_sampling(init)
     return init.for_margin()
-
-
-def best_player(rules: Rules) -> str | None:
-    """Name the strongest built-in agent that is ready for these rules: `optimal` or a champion."""
-    if solves_quickly(rules):
-        return OPTIMAL
-    return CHAMPION if champion_knows(rules) else None
-
-
-def best_judge(rules: Rules) -> str | None:
-    """Name the built-in agent that may rate moves unasked, if one is right under these rules."""
-    player = best_player(rules)
-    needed = turns_needed(rules) if player == OPTIMAL else fewest_turns(rules)
-    return player if rules.max_turns >= needed else None
-
-
-def best_value_function(rules: Rules) -> tuple[str, ValueFunction]:
-    """Return the value function that removes most luck under these rules, with its name."""
-    if player := best_player(rules):
-        return player, exact_margins if player == OPTIMAL else champion_margins
-    return "expected scores", expected_margins

@@ -17,7 +17,7 @@ from command_line import golf
 from web_table import served
 
 from golf_agents import AgentError, load
-from golf_agents.play import Exhibition, judge_for
+from golf_agents.play import Exhibition, NoJudge, choose_judge
 from golf_agents.players.policy import PolicyAgent
 from golf_cli.game_file import GameFile
 from golf_cli.session import Session
@@ -41,7 +41,7 @@ def client_at(deck=None, path="game.json", dealer=1, opponent="ppo", hosts=()):
     game = Game(RULES, 0)
     game.begin(dealer, [] if deck is None else [deck])
     (file := GameFile(Path(path))).close()  # A test may begin many games in one file.
-    session = Session(Exhibition(game, {1: load(opponent)}, 0), judge_for(RULES), file)
+    session = Session(Exhibition(game, {1: load(opponent)}, 0), choose_judge(RULES), file)
     return make_app(session, "secret", pytest.fail, hosts).test_client()
 
 
@@ -291,7 +291,8 @@ def test_a_policy_that_fails_is_reported_as_any_agent_is(error, monkeypatch):
 
     game, failures = Game(RULES, 0), []
     game.begin(0)
-    session = Session(Exhibition(game, {1: load("ppo")}, 0), None, GameFile(Path("game.json")))
+    table = Exhibition(game, {1: load("ppo")}, 0)
+    session = Session(table, NoJudge("none is needed", ""), GameFile(Path("game.json")))
     monkeypatch.setattr(PolicyAgent, "_logits", fail)
     client = make_app(session, "secret", failures.append).test_client()
     with client.post(GAME, data=request(wish="opponent")) as answer:
