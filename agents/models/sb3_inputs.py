@@ -3,6 +3,9 @@
 Its spaces record the rules. It may have trained under `VecNormalize` and `VecFrameStack`, and must
 otherwise have seen the observations as they come. Its last ones in training show whether it did.
 
+SB3's `load(path, env)` and `set_env` drop those, but keep `_last_original_obs`. An on-policy
+algorithm sets that only under a `VecNormalize`, while DQN and QR-DQN set it in any case.
+
 A `model` here is the attributes of a live model, or those that its file holds.
 """
 
@@ -90,21 +93,20 @@ def model_inputs(
     shown, original = model.get("_last_obs"), model.get("_last_original_obs")
     env: Any = model.get("env")
     steps, given = model.get("num_timesteps", 0), vec_normalize is not None
-    trusted = ignore_wrappers or vec_normalize is False
-    wrappers = _given(name, vec_normalize, model) if given else _normalising(env)
+    wrappers = _given(name, vec_normalize, model) if given else _vec_normalizes(env)
+    if steps and shown is None:  # It has not stepped its present environment.
+        if original is None and not given:
+            wrappers = []
+        if not ignore_wrappers:
+            _check_reloaded(name, model, wrappers, given)
+    wrappers = [wrapper for wrapper in wrappers if wrapper.norm_obs]
     saw_these_statistics = not given and shown is not None
     if wrappers and saw_these_statistics:
         original = vars(wrappers[0]).get("old_obs", original)
-    if not trusted:
-        if steps and not given and shown is None and (not wrappers or original is None):
-            raise BadValue(
-                f"{name} does not show whether it was trained under VecNormalize or another "
-                "wrapper, as SB3's load(path, env) and set_env drop its last observations. Load it "
-                f"without env, or {_GIVE_STATISTICS}, or vec_normalize=False if it had no wrapper"
-            )
+    if not ignore_wrappers:
         if not saw_these_statistics:
             _check_statistics(name, wrappers, steps)
-        if _is_open(env) and any(env.env_is_wrapped(gymnasium.ActionWrapper)):
+        if _is_wrapped(env, gymnasium.ActionWrapper):
             raise BadValue(
                 f"{name} was trained under an ActionWrapper, and would play without it. Apply it "
                 "in a function for from_policy, or give ignore_wrappers=True if it leaves legal "
@@ -115,8 +117,33 @@ def model_inputs(
         for wrapper in wrappers
         for moments in _moments(wrapper)
     )
-    last = LastObservations(_vectors(shown), _vectors(original), bool(wrappers), given, trusted)
-    return normalisers, last
+    last = _vectors(shown), _vectors(original)
+    return normalisers, LastObservations(*last, bool(wrappers), given, ignore_wrappers)
+
+
+def _check_reloaded(name: str, model: Mapping[str, Any], wrappers: list[Any], given: bool) -> None:
+    """Raise unless a model without its last observations had just these `VecNormalize` wrappers.
+
+    `given` says that the user named them, or said that there were none.
+    """
+    has_original = model.get("_last_original_obs") is not None
+    is_off_policy = "buffer_size" in model
+    if has_original and not is_off_policy and not wrappers:
+        raise BadValue(
+            f"{name} was trained under VecNormalize; {_GIVE_STATISTICS}, or ignore_wrappers=True "
+            "if it had norm_obs=False"
+        )
+    if not has_original and any(wrapper.norm_obs for wrapper in wrappers):
+        raise BadValue(f"{name} was trained without VecNormalize; leave out vec_normalize")
+    may_have_had_wrapper = is_off_policy or _is_wrapped(
+        model.get("env"), gymnasium.ObservationWrapper
+    )
+    if may_have_had_wrapper and not given and not wrappers:
+        raise BadValue(
+            f"{name} does not show whether it was trained under VecNormalize or another "
+            "wrapper, as SB3's load(path, env) and set_env drop its last observations. Load it "
+            f"without env, or {_GIVE_STATISTICS}, or vec_normalize=False if it had no wrapper"
+        )
 
 
 def trained_rules(model: Mapping[str, Any]) -> Rules | None:
@@ -170,6 +197,11 @@ def _is_open(env: Any) -> bool:
     return env is not None and not getattr(env.unwrapped, "closed", False)
 
 
+def _is_wrapped(env: Any, wrapper: type) -> bool:
+    """Tell whether any table of a vector environment has a Gymnasium wrapper of this class."""
+    return _is_open(env) and any(env.env_is_wrapped(wrapper))
+
+
 def _vectors(observations: Any) -> Array | None:
     """Copy a batch of observations, or the vectors in the AEC environment's dicts."""
     if isinstance(observations, Mapping):
@@ -177,14 +209,14 @@ def _vectors(observations: Any) -> Array | None:
     return None if observations is None else np.array(observations)
 
 
-def _normalising(env: Any) -> list[Any]:
-    """Return the `VecNormalize` wrappers that change observations, from the inside out."""
+def _vec_normalizes(env: Any) -> list[Any]:
+    """Return an environment's `VecNormalize` wrappers, from the inside out."""
     from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
     if not isinstance(env, VecEnvWrapper):
         return []
-    inner = _normalising(env.venv)
-    return [*inner, env] if isinstance(env, VecNormalize) and env.norm_obs else inner
+    inner = _vec_normalizes(env.venv)
+    return [*inner, env] if isinstance(env, VecNormalize) else inner
 
 
 def _moments(wrapper: Any) -> list[Any]:
@@ -204,7 +236,7 @@ def _check_statistics(name: str, wrappers: list[Any], steps: int) -> None:
 
 
 def _given(name: str, vec_normalize: Any, model: Mapping[str, Any]) -> list[Any]:
-    """Return the wrapper that the user gave, in a list, unless it leaves observations alone."""
+    """Return a list of the wrapper that the user gave, which is empty for `False`."""
     from stable_baselines3.common.vec_env import VecNormalize
 
     if vec_normalize is False:
@@ -228,4 +260,4 @@ def _given(name: str, vec_normalize: Any, model: Mapping[str, Any]) -> list[Any]
             f"{name} takes observations of shape {space.shape}, but the statistics of "
             f"vec_normalize are for {theirs.shape}; give those of the same run"
         )
-    return [wrapper] if wrapper.norm_obs else []
+    return [wrapper]

@@ -4,6 +4,7 @@ Libraries save a model's spaces with it, and so the model's file tells what it t
 record is a dict of plain values in the attribute `golf`: unpickling it needs nothing of ours.
 """
 
+import copy
 from dataclasses import asdict
 from typing import Any, TypeVar
 
@@ -21,6 +22,13 @@ def marked(space: _Space, rules: Rules, settings: Settings) -> _Space:
     """Record the rules and the settings in a space, and return it."""
     vars(space)["golf"] = {"rules": plain_rules(rules), "settings": asdict(settings)}
     return space
+
+
+def marked_like(space: _Space, other: spaces.Space[Any]) -> _Space:
+    """Return a copy of a space with the record of another, which may have none."""
+    renewed = copy.copy(space)
+    vars(renewed)["golf"] = vars(other).get("golf", {})
+    return renewed
 
 
 def mark_as_parallel(space: _Space) -> _Space:

@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
-from golf_agents import from_sb3
+from golf_agents import from_sb3, load
 from golf_env import golf_v0
 from golf_train.sb3 import GolfVecEnv, SelfPlay
 
@@ -76,6 +76,55 @@ def test_a_wrapper_that_the_copies_would_lack_is_refused():
     env = gymnasium.wrappers.NormalizeObservation(gymnasium.make("golf_agents:Golf-v0"))
     with pytest.raises(ValueError, match="use only VecNormalize and VecFrameStack"):
         MaskablePPO("MlpPolicy", env, **TINY).learn(1, SelfPlay())
+
+
+class Repairing(gymnasium.ActionWrapper):
+    """Plays the first legal action in place of an illegal one."""
+
+    def action(self, action):
+        legal = self.unwrapped.action_masks()
+        return action if legal[action] else legal.argmax()
+
+
+def test_a_wrapper_that_the_copies_do_not_need_can_be_ignored():
+    model = PPO("MlpPolicy", Repairing(gymnasium.make("golf_agents:Golf-v0", **SHORT)), **TINY)
+    with pytest.raises(ValueError, match=r"SelfPlay\(ignore_wrappers=True\)"):
+        model.learn(1, SelfPlay())
+    model.learn(32, [SelfPlay(ignore_wrappers=True), met := Met()])
+    assert met.steps[-1] == {"self at step 0"}
+
+
+def test_a_callback_that_served_another_model_seats_only_copies_of_this_one():
+    def weights(seed, callback):
+        model = MaskablePPO("MlpPolicy", GolfVecEnv(2, **SHORT), seed=seed, **TINY)
+        return model.learn(128, callback).policy.parameters_to_vector()
+
+    weights(0, used := SelfPlay(every=1))
+    np.testing.assert_array_equal(weights(1, used), weights(1, SelfPlay(every=1)))
+
+
+def test_the_same_model_keeps_its_copies_when_it_learns_again():
+    model = MaskablePPO("MlpPolicy", GolfVecEnv(2, **SHORT), **TINY)
+    model.learn(64, callback := SelfPlay()).learn(64, callback, reset_num_timesteps=False)
+    assert [copy.name for copy in callback.copies] == ["self at step 0", "self at step 64"]
+
+
+def test_a_model_that_goes_on_under_other_rules_is_saved_with_those(tmp_path):
+    first = GolfVecEnv(2, **SHORT)
+    model = MaskablePPO("MlpPolicy", first, **TINY).learn(1)
+    model.set_env(GolfVecEnv(2, final_turn=True, **SHORT))
+    model.learn(1, SelfPlay()).save(tmp_path / "model")
+    assert load(f"sb3:{tmp_path / 'model'}").rules.final_turn
+    assert not from_sb3(MaskablePPO("MlpPolicy", first, **TINY)).rules.final_turn
+
+
+def test_a_seeded_model_that_explores_by_its_action_space_repeats_itself():
+    def actions():
+        env = GolfVecEnv(1, on_illegal="substitute", **SHORT)
+        model = DQN("MlpPolicy", env, buffer_size=64, policy_kwargs={"net_arch": [8]}, seed=0)
+        return model.learn(40, SelfPlay()).replay_buffer.actions
+
+    np.testing.assert_array_equal(actions(), actions())
 
 
 def test_a_model_whose_memory_took_in_the_steps_of_others_is_refused():

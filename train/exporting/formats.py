@@ -15,6 +15,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from golf_agents.models import HEADER_KEY, probe_positions
+from golf_agents.players import fixed_randomness
 from golf_env.core import OBSERVATION_VERSION
 from golf_env.support import VERSION, Array, BadValue, describe
 from golf_train.exporting.modules import PolicyModule, sb3_model
@@ -32,7 +33,7 @@ def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
     observations, masks = probe_positions(module.rules, module.observation)
     example = torch.tensor(observations[:5]), torch.tensor(masks[:5])
     try:
-        with _quietly():
+        with _quietly(), fixed_randomness(0):
             data, run = {".onnx": _onnx, ".pt2": _pt2, ".zip": _zip}[ending](module, example)
             largest = module(torch.tensor(observations), torch.tensor(masks))[0][masks].abs().max()
             tolerance = max(_TOLERANCE, _SHARE_OF_LARGEST_LOGIT * largest.item())

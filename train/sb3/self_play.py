@@ -2,11 +2,13 @@
 
 from collections import deque
 
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from golf_agents import Agent, Pool, from_sb3
-from golf_env.support import BadValue, whole_number
+from golf_env.envs import marked_like
+from golf_env.support import BadValue, flag, whole_number
 
 _MOST_COPIES = 1000
 
@@ -15,17 +17,22 @@ class SelfPlay(BaseCallback):
     """Seats frozen copies of the model in the other seats of `Golf-v0` or a `GolfVecEnv`.
 
     A new copy is made before a rollout. Each game draws its opponents from the latest copies, and
-    a game that is under way keeps those that it began with.
+    a game that is under way keeps those that it began with. Given to another model, the callback
+    starts afresh.
 
     Args:
         keep: How many copies to draw from.
         every: The fewest steps between two copies. It matters where rollouts are short, as in DQN.
+        ignore_wrappers: Let the copies play without a wrapper that changes the model's
+            observations or actions, as in `from_sb3`.
     """
 
-    def __init__(self, keep: int = 3, every: int = 2048) -> None:
+    def __init__(self, keep: int = 3, every: int = 2048, *, ignore_wrappers: bool = False) -> None:
         super().__init__()
         self.copies: deque[Agent] = deque(maxlen=whole_number("keep", keep, 1, _MOST_COPIES))
         self.every = whole_number("every", every, 1, 2**62)
+        self.ignore_wrappers = flag("ignore_wrappers", ignore_wrappers)
+        self._copied_model: BaseAlgorithm | None = None
         self._next_copy = 0
 
     def _on_training_start(self) -> None:
@@ -34,7 +41,11 @@ class SelfPlay(BaseCallback):
                 "SelfPlay needs Golf-v0 or a GolfVecEnv, which have opponents. In parallel_env the "
                 "model plays every seat already, so leave the callback out"
             )
+        if self.model is not self._copied_model:
+            self.copies.clear()
+            self._copied_model = self.model
         self._next_copy = self.model.num_timesteps
+        self._record_rules()
 
     def _on_rollout_start(self) -> None:
         steps = self.model.num_timesteps
@@ -46,13 +57,22 @@ class SelfPlay(BaseCallback):
     def _on_step(self) -> bool:
         return True
 
+    def _record_rules(self) -> None:
+        """Put the environment's rules into the model's spaces, which SB3 keeps from its first."""
+        model, env = self.model, self.training_env
+        model.observation_space = marked_like(model.observation_space, env.observation_space)
+        model.action_space = marked_like(model.action_space, env.action_space)
+
     def _frozen_copy(self, name: str) -> Agent:
         try:
-            return from_sb3(self.model, name)
+            return from_sb3(self.model, name, ignore_wrappers=self.ignore_wrappers)
         except BadValue as error:
+            if self.ignore_wrappers:
+                raise
             raise BadValue(
                 "SelfPlay's copies would not see and act as the model does; of the wrappers that "
-                "change observations or actions, use only VecNormalize and VecFrameStack"
+                "change observations or actions, use only VecNormalize and VecFrameStack, or give "
+                "SelfPlay(ignore_wrappers=True) if the copies can do without the others"
             ) from error
 
 

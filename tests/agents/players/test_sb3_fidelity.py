@@ -124,7 +124,7 @@ def test_statistics_are_taken_in_every_form_and_single_rounds_are_still_seen(nor
     ):
         np.testing.assert_array_equal(agent.act_batch(batch), expected)
     assert by_keyword.name == "sb3:model.zip:vec_normalize=Stats.pkl"
-    assert by_keyword.sha256 != load("sb3:model.zip:vec_normalize=false").sha256
+    assert by_keyword.sha256 != load("sb3:model.zip:ignore_wrappers=true").sha256
 
 
 def test_missing_statistics_are_refused(normalised):
@@ -143,12 +143,47 @@ def test_a_normalised_model_that_is_reloaded_with_a_plain_environment_is_refused
     reloaded = PPO.load("model.zip", tables())
     reloaded.save("again.zip")
     for make in (lambda: from_sb3(reloaded), lambda: load("sb3:again.zip")):
-        with pytest.raises(ValueError, match=r"does not show whether.*vec_normalize=FILE"):
+        with pytest.raises(ValueError, match=r"trained under VecNormalize.*vec_normalize=FILE"):
             make()
     np.testing.assert_array_equal(
         from_sb3(reloaded, vec_normalize="Stats.pkl").act_batch(batch),
         from_sb3(normalised).act_batch(batch),
     )
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, A2C])
+def test_a_plain_model_plays_the_same_when_it_has_been_given_a_new_environment(
+    algorithm, batch, tmp_path
+):
+    model = trained(tables(num_rounds=1), algorithm)
+    model.save(path := tmp_path / "model.zip")
+    expected = from_sb3(model).act_batch(batch)
+    model.set_env(tables())
+    model.save(tmp_path / "again.zip")
+    for agent in (
+        from_sb3(model),
+        load(f"sb3:{tmp_path / 'again.zip'}"),
+        from_sb3(algorithm.load(path, tables())),
+        from_sb3(algorithm.load(path, VecNormalize(tables()))),
+    ):
+        np.testing.assert_array_equal(agent.act_batch(batch), expected)
+
+
+def test_a_normalised_model_is_refused_though_the_user_says_that_it_is_not(normalised):
+    for model in (normalised, PPO.load("model.zip"), PPO.load("model.zip", tables())):
+        with pytest.raises(ValueError, match="vec_normalize=FILE"):
+            from_sb3(model, vec_normalize=False)
+    with pytest.raises(ValueError, match="vec_normalize=FILE"):
+        load("sb3:model.zip:vec_normalize=false")
+
+
+def test_a_reloaded_q_network_shows_nothing_and_so_the_user_is_asked(batch):
+    model = trained(tables(), DQN)
+    expected = from_sb3(model).act_batch(batch)
+    model.set_env(tables())
+    with pytest.raises(ValueError, match=r"does not show whether.*vec_normalize=False"):
+        from_sb3(model)
+    np.testing.assert_array_equal(from_sb3(model, vec_normalize=False).act_batch(batch), expected)
 
 
 def test_wrong_statistics_are_refused(normalised):
@@ -161,15 +196,19 @@ def test_wrong_statistics_are_refused(normalised):
     ]:
         with pytest.raises(ValueError, match=message):
             load(f"sb3:model.zip:vec_normalize={option}")
-    with pytest.raises(ValueError, match="without VecNormalize; leave out vec_normalize"):
-        from_sb3(trained(tables()), vec_normalize="Stats.pkl")
+    plain, moved = trained(tables()), trained(tables())
+    moved.set_env(tables())
+    for model in (plain, moved):
+        with pytest.raises(ValueError, match="without VecNormalize; leave out vec_normalize"):
+            from_sb3(model, vec_normalize="Stats.pkl")
 
 
 def test_normalised_rewards_change_nothing(batch, tmp_path):
     model = trained(VecNormalize(tables(), norm_obs=False))
     model.save(tmp_path / "model")
     best = best_legal(model, batch.decisions().observe(), batch.decisions().action_masks())
-    for agent in (from_sb3(model), load(f"sb3:{tmp_path / 'model'}")):
+    reloaded = PPO.load(tmp_path / "model", VecNormalize(tables(), norm_obs=False))
+    for agent in (from_sb3(model), load(f"sb3:{tmp_path / 'model'}"), from_sb3(reloaded)):
         np.testing.assert_array_equal(agent.act_batch(batch), best)
 
 

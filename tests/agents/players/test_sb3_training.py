@@ -103,7 +103,7 @@ def test_models_of_different_rules_meet_only_under_rules_that_the_user_gives():
 def test_a_live_model_has_the_rules_of_its_latest_training():
     model = trained(tables(num_rounds=1))
     model.set_env(tables(final_turn=True))
-    assert not rules_of(from_sb3(model, vec_normalize=False)).final_turn
+    assert not rules_of(from_sb3(model)).final_turn
     assert rules_of(from_sb3(model.learn(10))).final_turn
 
 
@@ -126,14 +126,14 @@ def test_a_file_that_records_no_rules_plays_once_the_user_has_given_them(capfd):
 
 def test_a_reloaded_model_tells_single_rounds_by_its_spaces_or_is_asked(decisions):
     expected = from_sb3(trained(tables(num_rounds=1))).probabilities(decisions)
-    agent = from_sb3(A2C.load("model.zip", tables()), vec_normalize=False)
+    agent = from_sb3(A2C.load("model.zip", tables()))
     np.testing.assert_array_equal(agent.probabilities(decisions), expected)
 
     trained(unmarked(tables(num_rounds=1)))
     reloaded = A2C.load("model.zip", tables())
     with pytest.raises(ValueError, match="whether it trained on single rounds"):
-        from_sb3(reloaded, vec_normalize=False).probabilities(decisions)
-    agent = from_sb3(reloaded, vec_normalize=False, single_round=True)
+        from_sb3(reloaded).probabilities(decisions)
+    agent = from_sb3(reloaded, single_round=True)
     np.testing.assert_array_equal(agent.probabilities(decisions), expected)
 
 
@@ -158,6 +158,12 @@ def test_a_model_that_trained_under_an_observation_wrapper_is_refused(wrap, mark
         ):
             rules_of(make(), max_turns=5)
     assert rules_of("sb3:model.zip:ignore_wrappers=true", max_turns=5).max_turns == 5
+
+
+def test_a_model_that_is_reloaded_under_its_observation_wrapper_is_still_refused():
+    trained(NormalizeObservation(one_seat()))
+    with pytest.raises(ValueError, match=r"does not show whether.*Load it without env"):
+        from_sb3(A2C.load("model.zip", NormalizeObservation(one_seat())))
 
 
 def test_a_wrapper_beneath_vec_normalize_is_refused_too():
