@@ -31,7 +31,8 @@ def main() -> None:
     print(env.render())
     print("rewards:", {agent: round(total, 1) for agent, total in earned.items()})
 
-    print(golf_agents.evaluate([golf_agents.from_policy(any_legal), "greedy"], games=args.games))
+    agent = golf_agents.from_policy(any_legal, single_round=False)
+    print(golf_agents.evaluate([agent, "greedy"], games=args.games))
 
 
 if __name__ == "__main__":

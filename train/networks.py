@@ -19,7 +19,7 @@ from golf_agents.models import (
     layer_sizes,
     value_layer_sizes,
 )
-from golf_agents.players import TorchAgent, build_network, call_network, from_checkpoint
+from golf_agents.players import build_network, call_network, from_checkpoint, own_module
 from golf_env import Rules
 from golf_env.support import Array, BadValue
 from golf_train.config import Config
@@ -188,8 +188,8 @@ def torch_module(checkpoint: Checkpoint, network: Any = None) -> nn.Module:
     if header.network.kind == "afterstates":
         raise BadValue("a champion searches, and has no policy network")
     agent = from_checkpoint(checkpoint, "the checkpoint", network=network)  # This checks shapes.
-    if isinstance(agent, TorchAgent):
-        return agent.module
+    if (own := own_module(agent)) is not None:
+        return own
     kind = StockNetwork if "critic.value_net.weight" in checkpoint.tensors else BuiltInNetwork
     with torch.random.fork_rng(devices=[]):
         module = kind(header.network, checkpoint.rules, header.observation)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from golf_agents.players.base import Agent, is_transferred, without_pools
-from golf_agents.players.own.sb3_models import check_default_rules
+from golf_agents.players.policy_agent import check_default_rules
 from golf_env import Rules
 from golf_env.core import RULE_NAMES, CardValueChanges, resolve_rules
 from golf_env.support import (

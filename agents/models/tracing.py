@@ -86,7 +86,7 @@ def _trace(shape: str, rules: Rules, observation: str, rounds: int) -> tuple[Any
         dot=lambda x, y: (x * y).sum(2).T,
     )
     seen = new(np.zeros((1, observation_size(rules, observation))))
-    if rounds == 1:  # as in `policy_inputs`
+    if rounds == 1:  # as in `PolicyAgent`
         seen[:, game_features(rules, observation)] = new(0.0)
     logits = np.array(forward(backend, network, rules, observation, places, seen.view(Cells))[0])
     return np.concatenate(lines).astype(np.int32), np.array(memory, np.float32), logits, [*places]

@@ -4,7 +4,7 @@ import numpy as np
 
 from golf_agents.models.tracing import TracedPolicy
 from golf_agents.players.base import Agent, CheckedAgent
-from golf_agents.players.policy import TIE, pick_actions
+from golf_agents.players.policy_agent import TIE, pick_actions
 from golf_env import Decisions, Rules
 from golf_env.support import Array
 

@@ -24,5 +24,4 @@ from golf_agents.players.loading.kinds import from_checkpoint, is_built_in, pars
 from golf_agents.players.loading.loader import load_all
 from golf_agents.players.loading.names import import_attribute
 from golf_agents.players.own.plain import opponent_at
-from golf_agents.players.own.torch_policy import TorchAgent
-from golf_agents.players.policy import TIE
+from golf_agents.players.policy_agent import TIE, network_class, own_module

@@ -129,7 +129,7 @@ def test_bad_input_is_named():
 
 
 def test_an_opponent_that_plays_illegally_is_named_even_where_the_learner_may():
-    rival = from_policy(lambda seen, masks: masks.argmin(axis=1), name="rival")
+    rival = from_policy(lambda seen, masks: masks.argmin(axis=1), name="rival", single_round=False)
     env = GolfVecEnv(16, seed=0, opponents=rival, on_illegal="substitute")
     with pytest.raises(AgentError, match="the agent rival played illegally"):
         env.reset()

@@ -54,7 +54,7 @@ def test_a_copy_stays_as_it_was():
     model = MaskablePPO("MlpPolicy", GolfVecEnv(2, **SHORT), seed=0, **TINY)
     first = model.policy.action_net.weight.detach().numpy().copy()
     model.learn(128, callback := SelfPlay(every=1))
-    old, new = (copy.policy.action_net.weight.detach().numpy() for copy in callback.copies)
+    old, new = (copy.model.policy.action_net.weight.detach().numpy() for copy in callback.copies)
     assert np.array_equal(old, first) and not np.array_equal(new, first)
 
 

@@ -14,9 +14,8 @@ from golf_agents import Agent, Interrupted, compare, evaluate, load
 from golf_agents.evaluation import Options, Progress, rules_for
 from golf_agents.players import (
     AgentLike,
-    TorchAgent,
     check_agents,
-    class_of,
+    network_class,
     parse_name,
     starting_champion,
 )
@@ -95,7 +94,7 @@ def exploit(
             raise BadValue(f"{problem}; give the agent and the settings that the run began with")
         raise BadValue(f"{problem}; to go on as it was, run: {_resuming(saved, resumed)}")
 
-    own = class_of(start.module) if isinstance(start, TorchAgent) else None
+    own = network_class(start) if start else None
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         try:

@@ -14,7 +14,7 @@ from torch import nn
 
 from golf_agents import Agent
 from golf_agents.models import Header
-from golf_agents.players import TIE, TorchAgent, picklable
+from golf_agents.players import TIE, own_module, picklable
 from golf_env import Rules
 from golf_env.core import game_features, observation_size
 from golf_train.networks import masked, torch_module
@@ -41,8 +41,8 @@ class PolicyModule(nn.Module):
         checkpoint = agent.checkpoint_for(rules)
         assert checkpoint is not None
         self.rules, self.observation = rules, checkpoint.header.observation
-        if isinstance(agent, TorchAgent):
-            self.network, self._own = copy.deepcopy(agent.module), checkpoint.header
+        if (module := own_module(agent)) is not None:
+            self.network, self._own = copy.deepcopy(module), checkpoint.header
         else:
             self.network = torch_module(checkpoint)
         shown = torch.ones(observation_size(rules, self.observation))

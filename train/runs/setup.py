@@ -9,11 +9,10 @@ from golf_agents import Agent, load
 from golf_agents.models import Checkpoint, check_fit
 from golf_agents.players import (
     NeedsNetwork,
-    TorchAgent,
     check_agents,
-    class_of,
     from_checkpoint,
     is_built_in,
+    network_class,
     parse_name,
 )
 from golf_agents.run_folders import POLICY_FILE, STATE_FILE
@@ -185,7 +184,7 @@ def _start(config: Config, agents: Mapping[str, Agent]) -> Start:
     weights = agent.checkpoint_for(config.game_rules)
     if weights is None:
         raise BadValue(f"init must be a trained agent, but {config.init} has no weights")
-    return Start(weights, class_of(agent.module) if isinstance(agent, TorchAgent) else None)
+    return Start(weights, network_class(agent))
 
 
 def _device(config: Config) -> str:

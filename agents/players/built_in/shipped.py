@@ -15,7 +15,7 @@ from golf_agents.models.checkpoints import (
 from golf_agents.players.base import Agent, CheckedAgent, _admit
 from golf_agents.players.built_in.champion import Champion
 from golf_agents.players.built_in.judge import ActionValue, cannot_rate, refuse_sampling
-from golf_agents.players.policy import PolicyAgent
+from golf_agents.players.checkpoint_policy import policy_of
 from golf_env import Decisions, Rules, View
 from golf_env.support import Array, BadValue
 
@@ -148,7 +148,7 @@ def _agent(version: str, trained: Rules, search: tuple[tuple[str, Any], ...] = (
     """Return the agent of some weights. The whole process shares it, so only copies may change."""
     if version == CHAMPION:
         return Champion(_checkpoint(version, trained), version, **dict(search))
-    return PolicyAgent(_checkpoint(version, trained), version)
+    return policy_of(_checkpoint(version, trained), version)
 
 
 def real_agent(agent: Agent, rules: Rules) -> Agent:

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents.models.checkpoints import Checkpoint, CheckpointError
-from golf_agents.models.own_network import NeedsNetwork
+from golf_agents.models.own_network import NeedsNetwork, fixed_randomness
 from golf_agents.players.base import Agent
 from golf_agents.players.built_in.bots import GreedyBot, RandomBot
 from golf_agents.players.built_in.champion import Champion
 from golf_agents.players.built_in.optimal import OPTIMAL, Optimal
 from golf_agents.players.built_in.shipped import CHAMPION, SHIPPED, Shipped
+from golf_agents.players.checkpoint_policy import policy_of
 from golf_agents.players.loading.names import (
     ATTRIBUTE,
     BUILT_IN,
@@ -25,15 +26,16 @@ from golf_agents.players.loading.names import (
 )
 from golf_agents.players.loading.options import refuse_options
 from golf_agents.players.own.objects import from_object
-from golf_agents.players.own.onnx_policy import OnnxAgent
-from golf_agents.players.own.sb3_models import load_sb3
-from golf_agents.players.own.torch_policy import TorchAgent
-from golf_agents.players.policy import PolicyAgent
+from golf_agents.players.own.onnx_policy import load_onnx
+from golf_agents.players.own.sb3_policy import load_sb3
+from golf_agents.players.own.torch_policy import TorchModel
+from golf_agents.players.policy_agent import PolicyAgent
 from golf_agents.run_folders import POLICY_FILE
 from golf_env.support import (
     BadValue,
     StrPath,
     brief,
+    require_extra,
     suggestion,
 )
 
@@ -99,12 +101,22 @@ def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) 
                 f"{name.text}: the class {kind[9:]} was defined in a script or notebook, and "
                 "cannot be imported; give it to golf_agents.load as network="
             )
-        network = import_attribute(kind)
+        require_extra("train", name.text)
+        with fixed_randomness(0):  # A module that sets seeds must not steer a run under way.
+            network = import_attribute(kind)
     return from_checkpoint(checkpoint, name.text, seed=seed, network=network, **search)
 
 
 def _attribute(name: AgentName, seed: int) -> Agent:
     return from_object(import_attribute(name.text), name.text, seed)
+
+
+def _sb3(name: AgentName, seed: int, **options: Any) -> Agent:
+    return load_sb3(name.path, name.text, seed, **options)
+
+
+def _onnx(name: AgentName, seed: int, **options: Any) -> Agent:
+    return load_onnx(name.path, name.text, seed, **options)
 
 
 # Each kind of agent, by its prefix or its ending if it has one. Its loader is called with the name,
@@ -114,8 +126,8 @@ KINDS: dict[str, tuple[Callable[..., Agent], tuple[str, ...]]] = {
     CHECKPOINT: (_checkpoint, ("depth", "objective", "network")),
     ATTRIBUTE: (_attribute, ()),
     "torch:": (_checkpoint, ("network",)),
-    "sb3:": (load_sb3, ("vec_normalize", "single_round", "house_rules", "ignore_wrappers")),
-    ".onnx": (OnnxAgent, ("single_round",)),
+    "sb3:": (_sb3, ("vec_normalize", "single_round", "house_rules", "ignore_wrappers")),
+    ".onnx": (_onnx, ("single_round",)),
 }
 
 
@@ -157,9 +169,9 @@ def from_checkpoint(
         refusal.kind = kind
         raise refusal
     if is_own:
-        return TorchAgent(checkpoint, name, sample, seed, network=network)
+        return PolicyAgent(TorchModel(checkpoint, name, network), name, sample, seed)
     if network is not None:
         raise BadValue(f"network is for a network of your own, but {name} is a {kind!r}")
     if kind == "afterstates":
         return Champion(checkpoint, name, sample, seed, **search)
-    return PolicyAgent(checkpoint, name, sample, seed)
+    return policy_of(checkpoint, name, sample, seed)

@@ -4,7 +4,6 @@ import inspect
 from typing import Any
 
 from golf_agents.players.base import Agent, CheckedAgent
-from golf_agents.players.memory import RememberingAgent
 from golf_agents.players.own.plain import ViewAgent, ViewFunction, declared_memory
 from golf_env.support import BadType, brief, failing_as, users_code
 
@@ -43,9 +42,9 @@ def with_own_memory(agent: Agent) -> Agent:
     That is so if it says that it remembers. If it does not say, and has an `act` of its own, it was
     written for one view at a time, and counts as a plain object.
     """
-    if isinstance(agent, RememberingAgent):
+    if isinstance(agent, CheckedAgent):
         return agent
-    has_own_act = not isinstance(agent, CheckedAgent) and type(agent).act is not Agent.act
+    has_own_act = type(agent).act is not Agent.act
     if agent.remembers or (has_own_act and declared_memory(agent) is None):
         return ViewAgent(agent, agent.name)
     return agent

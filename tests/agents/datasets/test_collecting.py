@@ -234,7 +234,9 @@ def test_bad_arguments_are_refused(arguments, words):
 
 
 def test_an_agent_that_plays_illegally_is_named_with_its_game():
-    stubborn = golf_agents.from_policy(lambda seen, _: np.zeros(len(seen), int), name="stubborn")
+    stubborn = golf_agents.from_policy(
+        lambda seen, _: np.zeros(len(seen), int), name="stubborn", single_round=False
+    )
     with pytest.raises(golf_agents.AgentError, match="stubborn played illegally") as caught:
         collect(["greedy", stubborn], 2, explore=1)
     assert caught.value.record is not None

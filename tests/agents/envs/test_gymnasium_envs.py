@@ -200,7 +200,7 @@ def test_a_bad_argument_is_named(build, arguments, message):
     ],
 )
 def test_an_opponent_that_fails_is_named_and_the_game_stops(build, policy, message):
-    env = build(opponents=golf_agents.from_policy(policy, name="rival"))
+    env = build(opponents=golf_agents.from_policy(policy, name="rival", single_round=False))
     with pytest.raises(golf_agents.AgentError, match=message):
         env.reset(seed=0)
         for _ in range(2):

@@ -16,7 +16,7 @@ from golf_agents.envs import OneSeatTables, one_seat
 from golf_agents.models import Checkpoint, Network, layer_sizes
 from golf_agents.models.tracing import TracedPolicy
 from golf_agents.players.built_in.bots import GreedyBot
-from golf_agents.players.policy import PolicyAgent
+from golf_agents.players.checkpoint_policy import policy_of
 from golf_env import IllegalAction, Rules, golf_v0
 
 make = partial(gymnasium.make, "golf_agents:Golf-v0")
@@ -50,7 +50,7 @@ def untrained(rules, kind, activation, observation="full", episode_rounds=1, sam
         weights[f"{name}.weight"] = rng.normal(0, 2 / shape[1] ** 0.5, shape).astype(np.float32)
         weights[f"{name}.bias"] = rng.normal(0, 0.1, shape[0]).astype(np.float32)
     header = {"observation": observation, "episode_rounds": episode_rounds}
-    return PolicyAgent(Checkpoint.of(weights, rules, network, **header), kind, sample)
+    return policy_of(Checkpoint.of(weights, rules, network, **header), kind, sample)
 
 
 POLICIES = [
@@ -67,7 +67,7 @@ POLICIES = [
 def test_a_traced_policy_has_the_logits_of_its_network(seed):
     rules, rng = settings(seed)["rules"], np.random.default_rng(seed)
     agent, batch = untrained(rules, *POLICIES[seed]), golf_v0.BatchEnv(1, seed, rules=rules)
-    traced, step = TracedPolicy(agent.checkpoint, rules), batch.reset()
+    traced, step = TracedPolicy(agent.model.checkpoint, rules), batch.reset()
     for _ in range(150):
         logits, masks = traced((at := batch.decisions()).public, at.hands)
         assert abs(logits - agent._logits_of(at)).max() < 1e-5 * abs(logits).max()
@@ -77,8 +77,10 @@ def test_a_traced_policy_has_the_logits_of_its_network(seed):
 
 def test_a_policy_that_overflows_is_reported_on_the_fast_path():
     agent = untrained(Rules(), "mlp", "relu")
-    tensors = {name: array * 1e30 for name, array in agent.checkpoint.tensors.items()}
-    env = make(opponents=PolicyAgent(replace(agent.checkpoint, tensors=tensors), "wild"), seat=1)
+    tensors = {name: array * 1e30 for name, array in agent.model.checkpoint.tensors.items()}
+    env = make(
+        opponents=policy_of(replace(agent.model.checkpoint, tensors=tensors), "wild"), seat=1
+    )
     with pytest.raises(AgentError, match="wild cannot choose"), np.errstate(all="ignore"):
         env.reset(seed=0)
         for _ in range(3):

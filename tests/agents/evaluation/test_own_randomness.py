@@ -100,7 +100,9 @@ def test_no_generator_repeats_itself_in_any_piece_or_worker(tmp_path):
 @pytest.mark.slow
 def test_the_result_is_the_same_for_any_number_of_workers_above_one():
     def margins(workers):
-        noisy = from_policy(functools.partial(noisy_policy, np.random.default_rng(1)))
+        noisy = from_policy(
+            functools.partial(noisy_policy, np.random.default_rng(1)), single_round=False
+        )
         noisy.worker_safe = True
         return evaluate([Explorer(), noisy], 200, workers=workers, **QUICK).per_deal["margin"]
 

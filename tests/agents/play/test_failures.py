@@ -49,13 +49,15 @@ def test_a_failure_is_reported_even_if_its_record_cannot_be_saved(tmp_path):
     [(lambda n: np.zeros(n), "integers"), (lambda n: 3, "shape"), (lambda n: [0] * n, "illegal")],
 )
 def test_a_policy_function_that_answers_wrongly_is_named(answer, problem):
-    agent = from_policy(lambda observations, masks: answer(len(masks)), name="mine")
+    agent = from_policy(
+        lambda observations, masks: answer(len(masks)), name="mine", single_round=False
+    )
     with pytest.raises(AgentError, match=f"the agent mine .*{problem}"):
         evaluate([agent, "greedy"], games=4, luck=False)
 
 
 def test_an_agent_that_cannot_go_to_a_worker_is_named():
-    agent = from_policy(lambda _, masks: masks.argmax(axis=1), name="mine")
+    agent = from_policy(lambda _, masks: masks.argmax(axis=1), name="mine", single_round=False)
     agent.worker_safe = True
     with pytest.raises(ValueError, match="workers: mine cannot be sent"):
         evaluate([agent, "greedy"], workers=2)

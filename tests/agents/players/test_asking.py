@@ -15,7 +15,11 @@ TRAINED = [
     *map(load, ("ppo", "champion", "champion:depth=2", STORED_POLICY)),
     from_checkpoint(SHIPPED_CHAMPION, "own champion"),
 ]
-ALL = [*TRAINED, *map(load, ("random", "greedy", Hasty)), from_policy(lambda _, m: m.argmax(1))]
+ALL = [
+    *TRAINED,
+    *map(load, ("random", "greedy", Hasty)),
+    from_policy(lambda _, m: m.argmax(1), single_round=False),
+]
 
 
 def dealt(**rules):

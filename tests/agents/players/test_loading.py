@@ -113,7 +113,10 @@ def test_a_policy_function_is_always_called_in_batches(observation):
         calls.append((observations, masks))
         return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
 
-    agent, view = from_policy(last_legal, observation), mover(position("K", OPENING))
+    agent, view = (
+        from_policy(last_legal, observation, single_round=False),
+        mover(position("K", OPENING)),
+    )
     assert (agent.name, agent.act(view)) == ("last_legal", 1)
     assert np.array_equal(calls[0][0], [golf_v0.observe(view, observation)])
     assert calls[0][1].dtype == bool

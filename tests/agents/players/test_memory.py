@@ -87,7 +87,7 @@ def test_an_opponent_starts_afresh_whenever_its_table_does(flips, diaries):
 
 
 def test_a_state_array_plays_as_the_object_that_keeps_the_same_count():
-    function = from_policy(count_decisions, state=np.zeros(1, int))
+    function = from_policy(count_decisions, state=np.zeros(1, int), single_round=False)
     results = [evaluate([a, "greedy"], 20, luck=False, **SHORT) for a in (function, Diarist())]
     np.testing.assert_array_equal(*(result.per_deal["score"] for result in results))
     ranking = tournament([function, Diarist()], 10, **SHORT)
@@ -230,7 +230,7 @@ def test_every_position_of_a_real_game_follows_the_last(rules):
         return ((rng.random(masks.shape) + 1) * masks).argmax(axis=1), states
 
     rng, batch = np.random.default_rng(0), golf_v0.BatchEnv(20, 0, num_rounds=2, **rules)
-    agent = from_policy(at_random, state=0)
+    agent = from_policy(at_random, state=0, single_round=False)
     batch.reset()
     assert sum(batch.step(agent.act_batch(batch)).terminated.sum() for _ in range(600)) >= 20
 
@@ -244,7 +244,9 @@ def test_every_position_of_a_real_game_follows_the_last(rules):
     ],
 )
 def test_a_wrong_answer_is_named(answer, problem):
-    agent = from_policy(lambda _, masks, states: answer(masks.argmax(1), states), state=[0, 0])
+    agent = from_policy(
+        lambda _, masks, states: answer(masks.argmax(1), states), state=[0, 0], single_round=False
+    )
     with pytest.raises(AgentError, match=problem):
         evaluate([agent, "greedy"], 2, luck=False)
 

@@ -12,7 +12,8 @@ from command_line import golf
 from onnx import TensorProto, helper, numpy_helper
 
 from golf_agents import compare_groups, evaluate, from_policy, load
-from golf_env import golf_v0
+from golf_agents.models import probe_positions
+from golf_env import Rules, golf_v0
 
 LAYOUT = golf_v0.observation_layout()
 GAME = np.r_[LAYOUT["totals"], LAYOUT["rounds_left"]]
@@ -62,6 +63,11 @@ def linear(
     return path
 
 
+def told(path):
+    """Name a model, and say that it trained on whole games."""
+    return f"{path}:single_round=false"
+
+
 def in_numpy(weights=WEIGHTS, **options):
     def best(observations, masks):
         return np.where(masks, observations @ weights, -np.inf).argmax(axis=1)
@@ -73,8 +79,8 @@ def in_numpy(weights=WEIGHTS, **options):
     ("batch", "names"), [("n", ("x", "y")), (1, ("observation", "logits")), (7, ("x", "y"))]
 )
 def test_a_model_takes_its_best_legal_action(batch, names):
-    match = evaluate([linear(batch=batch, names=names), in_numpy()], 20, **SHORT)
-    assert match.agents[0].margin.value == 0 and match.setup.checkpoints.keys() == {"m.onnx"}
+    match = evaluate([told(linear(batch=batch, names=names)), in_numpy()], 20, **SHORT)
+    assert match.agents[0].margin.value == 0 and match.setup.checkpoints.keys() == {told("m.onnx")}
 
 
 def test_its_size_decides_the_observation_and_an_option_hides_the_game():
@@ -84,9 +90,10 @@ def test_its_size_decides_the_observation_and_an_option_hides_the_game():
     assert match.agents[0].margin.value == 0
 
 
-def test_a_model_that_the_totals_sway_is_refused_until_the_user_says_how_it_trained():
-    with pytest.raises(ValueError, match=r"num_rounds=1; write m\.onnx:single_round=true"):
-        evaluate([linear(weights=SWAYED), "greedy"], 2, **SHORT)
+def test_a_model_from_elsewhere_is_refused_until_the_user_says_how_it_trained():
+    with pytest.raises(ValueError, match=r"num_rounds=1.*write m\.onnx:single_round=true"):
+        evaluate([linear(), "greedy"], 2, **SHORT)
+    linear(weights=SWAYED)
     ours = linear("ours.onnx", SWAYED * 1e6, header=json.dumps({"rules": {}}))
     for name, rounds in (("m.onnx:single_round=false", 2), ("m.onnx", 1), (ours, 2)):
         match = evaluate([name, in_numpy(SWAYED)], 4, **SHORT | {"num_rounds": rounds})
@@ -95,11 +102,13 @@ def test_a_model_that_the_totals_sway_is_refused_until_the_user_says_how_it_trai
 
 def test_it_plays_wherever_an_agent_is_taken(capfd):
     linear(weights=WEIGHTS.astype(np.float32))
-    alone, shared = (evaluate([Path("m.onnx"), "greedy"], 4, workers=n, **SHORT) for n in (1, 2))
+    agent = load(Path("m.onnx"), single_round=False)
+    alone, shared = (evaluate([agent, "greedy"], 4, workers=n, **SHORT) for n in (1, 2))
     assert alone.agents == shared.agents
-    assert gymnasium.make("Golf-v0", opponents="m.onnx:sample=true").reset(seed=0)[0].any()
-    assert golf(capfd, "eval", "m.onnx", "greedy", "--games", "2", "--no-luck").code == 0
-    assert "input m.onnx" in golf(capfd, "eval", "m.onnx", "greedy", "--csv", "m.onnx").error
+    env = gymnasium.make("Golf-v0", opponents="m.onnx:sample=true", num_rounds=1)
+    assert env.reset(seed=0)[0].any()
+    assert golf(capfd, "eval", told("m.onnx"), "greedy", "--games", "2", "--no-luck").code == 0
+    assert "input m.onnx" in golf(capfd, "eval", told("m.onnx"), "greedy", "--csv", "m.onnx").error
 
 
 def beside_its_weights(folder, weights):
@@ -109,7 +118,7 @@ def beside_its_weights(folder, weights):
 
 
 def some_decisions():
-    batch = golf_v0.BatchEnv(20, 0)
+    batch = golf_v0.BatchEnv(20, 0, num_rounds=1)
     batch.reset()
     return batch.decisions()
 
@@ -125,10 +134,12 @@ def test_an_agent_and_its_pickle_stay_themselves_when_the_files_change(write):
 
 
 def test_two_models_that_differ_only_in_the_weights_beside_them_are_two_seeds():
-    models = [beside_its_weights(*pair) for pair in (("a", WEIGHTS), ("b", -WEIGHTS))]
+    models = [told(beside_its_weights(*pair)) for pair in (("a", WEIGHTS), ("b", -WEIGHTS))]
     assert len(compare_groups({"both": models}, games=4, **SHORT).groups[0].runs) == 2
     with pytest.raises(ValueError, match="the same weights"):
-        compare_groups({"twice": [models[0], beside_its_weights("c", WEIGHTS)]}, games=4, **SHORT)
+        compare_groups(
+            {"twice": [models[0], told(beside_its_weights("c", WEIGHTS))]}, games=4, **SHORT
+        )
 
 
 @pytest.mark.parametrize("last", ["Softmax", "LogSoftmax"])
@@ -137,6 +148,15 @@ def test_a_model_that_ends_in_a_softmax_keeps_its_probabilities(last):
     chances = plain.probabilities(some_decisions())
     assert chances.max() > 0.6
     np.testing.assert_allclose(soft.probabilities(some_decisions()), chances, atol=1e-9)
+
+
+def test_outputs_that_stop_adding_up_to_one_are_not_taken_for_probabilities():
+    weights = np.zeros((324, 9))
+    weights[LAYOUT["phase"], 0] = 1  # One phase is always marked.
+    weights[~probe_positions(Rules(), "full")[0].any(axis=0), 1] = 1  # what only play shows
+    agent = load(told(linear(weights=weights)))
+    with pytest.raises(RuntimeError, match="add up to 1 in some positions but not in others"):
+        evaluate([agent, "greedy"], 20, luck=False)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +190,7 @@ def test_weights_may_lie_in_the_models_folder_and_nowhere_else(tmp_path):
     for name in ("own/near.bin", "far.bin"):
         WEIGHTS.tofile(name)
     Path("own/link.bin").symlink_to("../far.bin")
-    match = evaluate([linear("own/m.onnx", outside="near.bin"), in_numpy()], 4, **SHORT)
+    match = evaluate([told(linear("own/m.onnx", outside="near.bin")), in_numpy()], 4, **SHORT)
     assert match.agents[0].margin.value == 0
     for place in ("../far.bin", str(tmp_path / "far.bin"), "link.bin"):
         with pytest.raises(ValueError, match="External data path"):
@@ -192,7 +212,9 @@ def test_a_model_in_one_file_has_that_files_hash_whatever_its_names():
 def test_no_decisions_get_empty_answers():
     one = some_decisions()
     none = one.take(np.arange(0))
-    recurrent = from_policy(lambda _, masks, states: (masks.argmax(1), states), state=[0])
+    recurrent = from_policy(
+        lambda _, masks, states: (masks.argmax(1), states), state=[0], single_round=False
+    )
     for agent in map(load, (linear(), "ppo-v0", "ppo-v1", "champion", "greedy", recurrent)):
         assert (agent.choose(none).shape, agent.choose(none).dtype) == ((0,), np.int64)
     for agent in map(load, (linear(), "ppo-v0", "ppo-v1")):

@@ -150,7 +150,11 @@ def own_loop(record, by_seat):
 
 def in_order(views):
     """Tell whether views are one seat's, and each follows the one before."""
-    judge = load(from_policy(lambda _, masks, states: (masks.argmax(axis=1), states), state=0))
+    judge = load(
+        from_policy(
+            lambda _, masks, states: (masks.argmax(axis=1), states), state=0, single_round=False
+        )
+    )
     times = [(len(view.round_scores), view.turns) for view in views]
     for view in views:
         judge.act(view)

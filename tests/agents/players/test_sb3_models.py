@@ -4,17 +4,16 @@ import base64
 import hashlib
 import json
 import pickle
-import sys
 import zipfile
 
 import numpy as np
 import pytest
 import torch
+from command_line import golf
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 
 from golf_agents import CheckpointError, evaluate, from_sb3, load
-from golf_cli.main import main
 from golf_env import golf_v0
 from golf_train.sb3 import GolfVecEnv
 
@@ -85,13 +84,10 @@ def test_a_model_of_single_rounds_is_not_swayed_by_the_totals(rounds, told):
     assert (from_sb3(model, single_round=False).act_batch(batch) != before).any()
 
 
-def test_golf_eval_takes_a_model_and_reports_its_hash(saved, monkeypatch, capsys):
-    command = ["golf", "eval", f"sb3:{saved}", "greedy", "--games", "4", "--json"]
-    monkeypatch.setattr(sys, "argv", command)
-    with pytest.raises(SystemExit) as end:
-        main()
-    assert not end.value.code
-    result = json.loads(capsys.readouterr().out)
+def test_golf_eval_takes_a_model_and_reports_its_hash(saved, capfd):
+    ran = golf(capfd, "eval", f"sb3:{saved}", "greedy", "--games", "4", "--json")
+    assert ran.code == 0
+    result = json.loads(ran.out)
     assert result["agents"][0]["margin"] < 0
     assert result["checkpoints"] == {f"sb3:{saved}": hashlib.sha256(saved.read_bytes()).hexdigest()}
 

@@ -1,91 +1,89 @@
-"""A function that the totals sway is refused until the user says how it was trained."""
-
-import itertools
+"""A function plays games of several rounds only once the user has said how it was trained."""
 
 import gymnasium
 import numpy as np
 import pytest
 
-from golf_agents import evaluate, from_policy, load
+from golf_agents import Agent, Pool, evaluate, from_policy, grade, load
 from golf_env import golf_v0
 
 ROUNDS_LEFT = golf_v0.observation_layout()["rounds_left"].start
 QUICK = {"games": 4, "luck": False, "max_turns": 6}
-REFUSAL = "trained with num_rounds=1; give from_policy single_round=True"
-
-
-def swayed(observations, masks):
-    """Take the first legal action, but the last one whenever more rounds follow."""
-    last = masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
-    return np.where(observations[:, ROUNDS_LEFT] > 0, last, masks.argmax(axis=1))
+SOLVABLE = {"endless": True, "ranks": "A 5 K"}
+REFUSAL = r"num_rounds=1.*hide the totals.*give from_policy single_round=True if it did"
 
 
 def steady(observations, masks):
     return masks.argmax(axis=1)
 
 
-def sampling(policy, share):
-    """Follow a policy in this share of the moves, and otherwise play at random."""
-    rng = np.random.default_rng(0)
-
-    def sample(observations, masks):
-        at_random = np.where(masks, rng.random(masks.shape), -1).argmax(axis=1)
-        return np.where(rng.random(len(masks)) < share, policy(observations, masks), at_random)
-
-    return sample
+def last_legal(masks):
+    return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
 
 
-def cycling(period):
-    """Change between the first and the last legal action after every `period` calls."""
-    calls = itertools.count()
-    return lambda seen, masks: swayed(np.full_like(seen, next(calls) // period % 2), masks)
+def swayed(observations, masks):
+    """Take the first legal action, but the last one whenever more rounds follow."""
+    return np.where(observations[:, ROUNDS_LEFT] > 0, last_legal(masks), masks.argmax(axis=1))
 
 
 def margin(agent, **rules):
     return evaluate([agent, "greedy"], **QUICK, **rules).agents[0].margin.value
 
 
+def in_a_batch(agent):
+    batch = golf_v0.BatchEnv(2, 0)
+    batch.reset()
+    return agent.act_batch(batch)
+
+
 @pytest.mark.parametrize(
-    "make",
+    "play",
     [
-        lambda: from_policy(swayed),
-        lambda: from_policy(sampling(swayed, 0.2)),
-        lambda: from_policy(lambda seen, masks, states: (swayed(seen, masks), states), state=[0]),
+        margin,
+        lambda agent: margin(Pool([agent, "random"])),
+        lambda agent: gymnasium.make("Golf-v0", opponents=agent),
+        in_a_batch,
     ],
-    ids=["plain", "sampling", "with a state"],
+    ids=["match", "pool", "opponent", "own loop"],
 )
-def test_a_swayed_policy_is_refused_in_a_match_and_as_an_opponent(make):
-    with pytest.raises(ValueError, match=REFUSAL):
-        margin(make())
-    with pytest.raises(ValueError, match=REFUSAL):
-        gymnasium.make("Golf-v0", opponents=make())
+@pytest.mark.parametrize("state", [None, [0]])
+def test_a_function_is_refused_before_it_is_ever_called(play, state):
+    calls = []
+    with pytest.raises(ValueError, match=REFUSAL) as refusal:
+        play(from_policy(lambda *arrays: calls.append(arrays), state=state))
+    assert not calls and "\n" not in str(refusal.value)
 
 
 def test_it_plays_once_the_user_has_said_and_in_single_rounds():
-    as_trained = margin(from_policy(steady))
+    as_trained = margin(from_policy(steady, single_round=False))
     assert margin(from_policy(swayed, single_round=True)) == as_trained
     assert margin(from_policy(swayed, single_round=False)) != as_trained
     assert margin(from_policy(swayed), num_rounds=1) == margin(from_policy(steady), num_rounds=1)
 
 
-@pytest.mark.parametrize(
-    "policy", [sampling(steady, 0), sampling(steady, 0.9), *map(cycling, (1, 2, 16))]
-)
-def test_moves_that_change_for_other_reasons_are_no_cause(policy):
-    assert margin(from_policy(policy)) < 0
+class Tabulating(Agent):
+    """Plays optimally, and notes its move under each observation."""
+
+    def __init__(self):
+        super().__init__(0)
+        self.table, self.optimal = {}, load("optimal")
+
+    def choose(self, decisions):
+        actions = self.optimal.choose(decisions)
+        self.table.update(zip(map(bytes, decisions.observe()), actions, strict=True))
+        return actions
 
 
-def test_a_function_is_tried_once_and_only_where_it_can_matter():
-    rows = []
+def test_a_table_keyed_by_observations_gets_its_true_regret_or_none():
+    def regret(agent, **rules):
+        return grade([agent], 16, **SOLVABLE, **rules).agents[0].regret.value
 
-    def counting(observations, masks):
-        rows.append(len(masks))
-        return steady(observations, masks)
+    def look_up(observations, masks):
+        rows = zip(observations, last_legal(masks), strict=True)
+        return [teacher.table.get(bytes(seen), otherwise) for seen, otherwise in rows]
 
-    batch, agent = golf_v0.BatchEnv(3, 0), from_policy(counting)
-    batch.reset()
-    load(agent).act_batch(batch)
-    margin(agent, num_rounds=1), margin(from_policy(counting, single_round=False))
-    assert max(rows) <= QUICK["games"]
-    margin(agent), margin(agent)
-    assert [count for count in rows if count > QUICK["games"]] == [1024] * 4
+    true_regret = regret(teacher := Tabulating(), num_rounds=1)
+    with pytest.raises(ValueError, match=REFUSAL):
+        regret(from_policy(look_up))
+    assert regret(from_policy(look_up, single_round=True)) == true_regret
+    assert regret(from_policy(look_up, single_round=False)) > true_regret + 1

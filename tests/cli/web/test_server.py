@@ -18,7 +18,7 @@ from web_table import served
 
 from golf_agents import AgentError, load
 from golf_agents.play import Exhibition, NoJudge, choose_judge
-from golf_agents.players.policy import PolicyAgent
+from golf_agents.players.checkpoint_policy import BuiltInModel
 from golf_cli.game_file import GameFile
 from golf_cli.session import Session
 from golf_cli.web.server import MAX_BODY_BYTES, listen, make_app
@@ -293,7 +293,7 @@ def test_a_policy_that_fails_is_reported_as_any_agent_is(error, monkeypatch):
     game.begin(0)
     table = Exhibition(game, {1: load("ppo")}, 0)
     session = Session(table, NoJudge("none is needed", ""), GameFile(Path("game.json")))
-    monkeypatch.setattr(PolicyAgent, "_logits", fail)
+    monkeypatch.setattr(BuiltInModel, "forward", fail)
     client = make_app(session, "secret", failures.append).test_client()
     with client.post(GAME, data=request(wish="opponent")) as answer:
         assert (answer.status_code, answer.json) == (500, {"failed": True})

@@ -193,7 +193,7 @@ def test_progress_advances_for_an_algorithm_that_plays_its_own_games(tmp_path):
 def test_the_built_in_network_is_one_to_build_on(tmp_path):
     with warnings.catch_warnings(action="error", category=UserWarning):
         rollouts_of(tmp_path, {"network.options": {"kind": "slots", "hidden": [8]}}, BuiltIn)
-    assert load(f"torch:{tmp_path}").module.hidden0.out_features == 8
+    assert load(f"torch:{tmp_path}").model.module.hidden0.out_features == 8
 
 
 FAULTY = """

@@ -4,13 +4,14 @@ import copy
 import hashlib
 import inspect
 import zipfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from golf_agents.models.checkpoints import check_fit, differences, set_options
+from golf_agents.models.own_network import fixed_randomness
 from golf_agents.models.sb3_inputs import (
     LastObservations,
     Normaliser,
@@ -22,11 +23,8 @@ from golf_agents.models.sb3_inputs import (
     vector_space,
 )
 from golf_agents.players.base import Agent
-from golf_agents.players.loading.names import AgentName
-from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.own.single_round import policy_inputs
-from golf_agents.players.policy import pick_actions
-from golf_env import Decisions, Rules
+from golf_agents.players.policy_agent import PolicyAgent, PolicyModel
+from golf_env import Rules
 from golf_env.core import (
     BASE_RULES,
     OBSERVATIONS,
@@ -49,10 +47,13 @@ from golf_env.support import (
 _RATERS = ("q_net", "quantile_net", "get_distribution", "action_net")
 
 
-class SB3Agent(RememberingAgent):
-    """Plays the legal action that a model rates highest, whether or not it trained with masks.
+class SB3Model(PolicyModel):
+    """The policy of an SB3 model, whether or not it trained with masks.
+
+    A seat's state is a dict, which gains its `stack` of frames and the state of its `lstm`.
 
     Attributes:
+        policy: SB3's own policy object.
         last_seen: True observations from the end of its training, if it has any.
         frames: How many observations its `VecFrameStack` holds.
         rules_unknown: Neither the model nor the user has said which rules it trained under.
@@ -62,7 +63,7 @@ class SB3Agent(RememberingAgent):
     normalisers: tuple[Normaliser, ...] = ()
     frames = 1
     rules_unknown = False
-    can_transfer = worker_safe = True
+    worker_safe = True
     _tied = False  # whether it plays under no other rules than its own
     _unchecked: LastObservations | None = None  # Checking them takes rules, which may come later.
     _recorded_one_round: bool | None = False  # what its spaces say, or None if they do not
@@ -78,13 +79,13 @@ class SB3Agent(RememberingAgent):
         ignore_wrappers: bool = False,
     ) -> None:
         """`model` has the attributes of a live model, or those that its file holds."""
-        super().__init__(0)
         _check_kind(name, policy)
         policy.set_training_mode(False)
         self.policy, self.name = policy, name
         self.single_round = None if single_round is None else flag("single_round", single_round)
         self.frames = stacked_frames(policy.observation_space)
-        if self.remembers and is_parallel(model["observation_space"], model["action_space"]):
+        spaces = model["observation_space"], model["action_space"]
+        if self.first_state is not None and is_parallel(*spaces):
             raise BadValue(
                 f"{name} has memory, and in parallel_env that also took in the other players' "
                 "steps, which an agent is not shown; train it on Golf-v0 or a GolfVecEnv"
@@ -113,29 +114,43 @@ class SB3Agent(RememberingAgent):
             self.rules, self.rules_unknown = rules, rules is None
 
     @property
-    def can_sample(self) -> bool:  # type: ignore[override]
+    def gives_logits(self) -> bool:  # type: ignore[override]
         """Whether the model's ratings are the logits of a policy."""
         return hasattr(self.policy, "get_distribution")
 
     @property
-    def remembers(self) -> bool:  # type: ignore[override]
-        """Whether the model is recurrent, or sees a stack of observations."""
-        return hasattr(self.policy, "lstm_actor") or self.frames > 1
+    def first_state(self) -> dict[str, Any] | None:
+        """An empty state if the model is recurrent, or sees a stack of observations."""
+        return {} if hasattr(self.policy, "lstm_actor") or self.frames > 1 else None
 
-    def check(self, rules: Rules) -> None:
+    def check(self, rules: Rules, transfer: bool) -> None:
         """Raise unless the model fits these rules, and would see what it saw in training."""
-        if self._tied and self.rules and not self.transfer:
+        if self._tied and self.rules and not transfer:
             check_fit(self.name, self.rules, rules)
         self._check_inputs(rules)
-        known = self.single_round, self.last_seen, self._recorded_one_round
-        if rules.num_rounds > 1 and all(fact is None for fact in known):
+
+    def check_default_rules(self, rules: Rules, changed: Collection[str]) -> None:
+        """Raise unless the rules that the user left alone are known to be the model's own."""
+        if self._tied:
+            return
+        if self.rules_unknown:
+            if set(changed) <= {"num_players", "num_rounds"}:
+                raise BadValue(
+                    f"{self.name} does not record the rules that it trained under. For the base "
+                    "game, give house_rules=False (at the command line, "
+                    "sb3:model.zip:house_rules=false); or give its rules, as in "
+                    "--set rules.final_turn=true, or final_turn=True in Python"
+                )
+            return
+        own = self.rules or BASE_RULES
+        if names := [n for n in differences(own, rules) if n not in (*changed, "num_players")]:
             raise BadValue(
-                f"{self.name} does not show whether it trained on single rounds; give "
-                "single_round=True if it had num_rounds=1, or else single_round=False"
+                f"{self.name} was trained under other rules than the other agents; choose the "
+                f"rules for all, as in {set_options(own, names)}, or with rules= in Python"
             )
 
     def _check_inputs(self, rules: Rules) -> None:
-        size = observation_size(rules, kind := self._observation(rules))
+        size = observation_size(rules, kind := self.observation(rules))
         widths = size, size * self.frames, rules.num_actions
         if any(normaliser.mean.size not in widths for normaliser in self.normalisers):
             raise BadValue(f"{self.name} has the statistics of another run's VecNormalize")
@@ -145,7 +160,7 @@ class SB3Agent(RememberingAgent):
             )
             self._unchecked = None
 
-    def _observation(self, rules: Rules) -> str:
+    def observation(self, rules: Rules) -> str:
         """Return the kind of observation that the model takes, if these rules have one."""
         space, actions = self.policy.observation_space, getattr(self.policy.action_space, "n", None)
         if (shape := vector_space(space).shape) is None:
@@ -163,60 +178,52 @@ class SB3Agent(RememberingAgent):
             f"{sizes} features and {rules.num_actions} actions"
         )
 
-    def _knows_one_round(self, rules: Rules) -> bool:
+    def is_single_round(self, rules: Rules) -> bool | None:
+        """Go by what the user said, or else by its last observations, or else by its spaces."""
         if self.single_round is not None:
             return self.single_round
         # Its spaces are those of its first environment, so what it saw last comes first.
         if self.last_seen is None:
-            return bool(self._recorded_one_round)
+            return self._recorded_one_round
         # Only in a game of one round are the totals and the rounds left all zero.
-        latest = self.last_seen[:, -observation_size(rules, kind := self._observation(rules)) :]
+        latest = self.last_seen[:, -observation_size(rules, kind := self.observation(rules)) :]
         return not latest[:, game_features(rules, kind)].any()
 
-    def _choose(self, decisions: Decisions) -> Array:
-        ratings = self._ratings(decisions)
-        return pick_actions(self, ratings, decisions.action_masks(), self.sample, tie=0.0)
-
-    def _ratings(self, decisions: Decisions) -> Array:
+    def forward(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        """Return the policy's logits, or its Q-values."""
         import torch
 
-        inputs, single_round = self._inputs(decisions), self._knows_one_round(decisions.rules)
-        memories = self._recall(decisions, dict, single_round) if self.remembers else []
+        inputs = self._tensors(self._normalised(observations), masks)
+        with torch.no_grad():
+            return np.asarray(_ratings(self.policy, inputs).numpy())
+
+    def forward_with_states(
+        self, rules: Rules, observations: Array, masks: Array, states: list[Any]
+    ) -> tuple[Array, list[Any]]:
+        """Put each observation on its seat's stack of frames, and step the LSTM if there is one."""
+        import torch
+
+        seen, states = self._normalised(observations), [dict(state) for state in states]
         if self.frames > 1:  # The newest comes last, and a game begins with zeros before it.
-            blank = np.zeros(inputs.shape[1] * self.frames, np.float32)
-            stacks = np.stack([memory.get("stack", blank) for memory in memories])
-            inputs = np.concatenate([stacks[:, inputs.shape[1] :], inputs], axis=1)
-            for memory, stack in zip(memories, inputs, strict=True):
-                memory["stack"] = stack.copy()
-            inputs = self._normalised(inputs)
+            blank = np.zeros(seen.shape[1] * self.frames, np.float32)
+            stacks = np.stack([state.get("stack", blank) for state in states])
+            stacks = np.concatenate([stacks[:, seen.shape[1] :], seen], axis=1)
+            for state, stack in zip(states, stacks, strict=True):
+                state["stack"] = stack.copy()
+            seen = self._normalised(stacks)
+        inputs = self._tensors(seen, masks)
         with torch.no_grad():
-            ratings: Array = self._evaluate(self._tensors(inputs, decisions), memories).numpy()
-        if memories:
-            self._keep(decisions, memories)
-        return ratings
+            if hasattr(self.policy, "lstm_actor"):
+                return _step_lstm(self.policy, inputs, states).numpy(), states
+            return _ratings(self.policy, inputs).numpy(), states
 
-    def _logits_of(self, decisions: Decisions) -> Array:
-        self._require_actor_critic()
-        return self._ratings(decisions)
-
-    def _values_of(self, decisions: Decisions) -> Array:
+    def values(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        """Return the critic's values."""
         import torch
 
-        self._require_actor_critic()
+        inputs = self._tensors(self._normalised(observations), masks)
         with torch.no_grad():
-            values = self.policy.predict_values(self._tensors(self._inputs(decisions), decisions))
-        return np.asarray(values[:, 0].numpy())
-
-    def _require_actor_critic(self) -> None:
-        if not self.can_sample or self.remembers:  # To ask one with memory would move that on.
-            raise BadValue(
-                f"only a trained policy has probabilities and values, and only without memory; "
-                f"{self.name} is another kind of model"
-            )
-
-    def _inputs(self, decisions: Decisions) -> Array:
-        seen = self._observation(decisions.rules), self._knows_one_round(decisions.rules)
-        return self._normalised(policy_inputs(decisions, *seen))
+            return np.asarray(self.policy.predict_values(inputs)[:, 0].numpy())
 
     def _normalised(self, inputs: Array) -> Array:
         """Apply the statistics that are for this width: a stack's, an observation's or a mask's."""
@@ -225,34 +232,37 @@ class SB3Agent(RememberingAgent):
                 inputs = normaliser.apply(inputs)
         return inputs
 
-    def _tensors(self, inputs: Array, decisions: Decisions) -> Any:
+    def _tensors(self, inputs: Array, masks: Array) -> Any:
         """Return the policy's input: the vectors, or a dict of them and the masks."""
         import torch
 
         if not isinstance(self.policy.observation_space, Mapping):
             return torch.as_tensor(inputs)
-        masks = self._normalised(decisions.action_masks().astype(np.float32))
+        masks = self._normalised(masks.astype(np.float32))
         return {"observation": torch.as_tensor(inputs), "action_mask": torch.as_tensor(masks)}
 
-    def _evaluate(self, observations: Any, memories: list[dict[str, Any]]) -> Any:
-        import torch
 
-        policy = self.policy
-        if lstm := getattr(policy, "lstm_actor", None):
-            blank = torch.zeros(2, lstm.num_layers, lstm.hidden_size)
-            states = torch.stack([memory.get("lstm", blank) for memory in memories], dim=2)
-            starts = torch.zeros(len(memories))
-            distribution, states = policy.get_distribution(observations, tuple(states), starts)
-            for memory, state in zip(memories, torch.stack(states).unbind(dim=2), strict=True):
-                memory["lstm"] = state.clone()
-            return distribution.distribution.logits
-        if hasattr(policy, "q_net"):
-            return policy.q_net(observations)
-        if hasattr(policy, "quantile_net"):
-            return policy.quantile_net(observations).mean(dim=1)
-        if hasattr(policy, "get_distribution"):
-            return policy.get_distribution(observations).distribution.logits
-        return policy.action_net(policy.extract_features(observations, policy.features_extractor))
+def _ratings(policy: Any, inputs: Any) -> Any:
+    """Return a tensor with the rating of each action, for a policy that is not recurrent."""
+    if hasattr(policy, "q_net"):
+        return policy.q_net(inputs)
+    if hasattr(policy, "quantile_net"):
+        return policy.quantile_net(inputs).mean(dim=1)
+    if hasattr(policy, "get_distribution"):
+        return policy.get_distribution(inputs).distribution.logits
+    return policy.action_net(policy.extract_features(inputs, policy.features_extractor))
+
+
+def _step_lstm(policy: Any, inputs: Any, states: list[dict[str, Any]]) -> Any:
+    """Return a recurrent policy's logits, and write its next state into each row's dict."""
+    import torch
+
+    blank = torch.zeros(2, policy.lstm_actor.num_layers, policy.lstm_actor.hidden_size)
+    before = torch.stack([state.get("lstm", blank) for state in states], dim=2)
+    distribution, after = policy.get_distribution(inputs, tuple(before), torch.zeros(len(states)))
+    for state, lstm in zip(states, torch.stack(after).unbind(dim=2), strict=True):
+        state["lstm"] = lstm.clone()
+    return distribution.distribution.logits
 
 
 def from_sb3(
@@ -273,8 +283,8 @@ def from_sb3(
         single_round: It was trained with `num_rounds=1`: hide the totals and the rounds left.
             By default, this is told from the last observations that it trained on.
         vec_normalize: The `VecNormalize` that it trained under, or the path to which that was
-            saved (a pickle), or `False` if it saw the observations as they come. By default, it
-            is taken from the model's environment.
+            saved (a pickle), or `False` if it had none. By default, it is taken from the model's
+            environment.
         house_rules: `False` says that it trained on the base game. Only a model whose spaces do
             not record its rules needs that.
         ignore_wrappers: Play although it trained under a wrapper that changes observations or
@@ -284,22 +294,22 @@ def from_sb3(
     if not hasattr(policy, "set_training_mode"):
         raise BadType(f"model must be a Stable-Baselines3 model, not {brief(model)}")
     said = single_round, vec_normalize, house_rules, ignore_wrappers
-    return SB3Agent(_frozen(policy), vars(model), name, *said)
+    return PolicyAgent(SB3Model(_frozen(policy), vars(model), name, *said), name, seed=0)
 
 
-def load_sb3(given: AgentName, seed: int, **options: Any) -> Agent:
+def load_sb3(path: Path, name: str, seed: int, **options: Any) -> Agent:
     """Load a model's `.zip` file with the options of `from_sb3`. This can run code from it."""
     require_extra("train", "an sb3: model")
     from stable_baselines3.common.save_util import load_from_zip_file
 
-    path, name = given.path, given.text
     if not path.is_file() and Path(f"{path}.zip").is_file():
         path = Path(f"{path}.zip")
     if not path.is_file():
         raise BadValue(f"{name}: there is no file {str(path)!r}")
     if not zipfile.is_zipfile(path):
         raise BadValue(f"{name}: not a Stable-Baselines3 .zip file, or a truncated one")
-    with failing_as(f"{name}: not a usable Stable-Baselines3 model:"):
+    # Building a policy draws its first weights, which must not steer a run that is under way.
+    with fixed_randomness(0), failing_as(f"{name}: not a usable Stable-Baselines3 model:"):
         skip = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range"), 0.0)
         data, weights, _ = load_from_zip_file(path, device="cpu", custom_objects=skip)
         assert data is not None, "it has no data"
@@ -310,35 +320,10 @@ def load_sb3(given: AgentName, seed: int, **options: Any) -> Agent:
         schedule = [] if "n_delta" in data else [abs]  # ARS's policies take no learning rate.
         policy = build(data["observation_space"], data["action_space"], *schedule, **arguments)
         policy.load_state_dict(weights["policy"])
-    agent = SB3Agent(policy, data, name, **options)
+    model = SB3Model(policy, data, name, **options)
     files = [path, *filter(None, [statistics_file(options.get("vec_normalize"))])]
-    agent.sha256 = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-    return agent.seeded(seed)
-
-
-def check_default_rules(agents: Iterable[Agent], rules: Rules, changed: Collection[str]) -> None:
-    """Raise if rules that the user did not choose may not be those of an SB3 model among `agents`.
-
-    Such a model plays under any rules that the user does choose. `changed` names those.
-    """
-    for agent in agents:
-        if not isinstance(agent, SB3Agent) or agent.transfer or agent._tied:
-            continue
-        if agent.rules_unknown:
-            if set(changed) <= {"num_players", "num_rounds"}:
-                raise BadValue(
-                    f"{agent.name} does not record the rules that it trained under. For the base "
-                    "game, give house_rules=False (at the command line, "
-                    "sb3:model.zip:house_rules=false); or give its rules, as in "
-                    "--set rules.final_turn=true, or final_turn=True in Python"
-                )
-            continue
-        own = agent.rules or BASE_RULES
-        if names := [n for n in differences(own, rules) if n not in (*changed, "num_players")]:
-            raise BadValue(
-                f"{agent.name} was trained under other rules than the other agents; choose the "
-                f"rules for all, as in {set_options(own, names)}, or with rules= in Python"
-            )
+    model.sha256 = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return PolicyAgent(model, name, seed=seed)
 
 
 def _check_kind(name: str, policy: Any) -> None:

@@ -1,0 +1,65 @@
+"""The policy in one of our checkpoints. A built-in network plays on NumPy alone."""
+
+import numpy as np
+
+from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.models.policy_network import NUMPY, forward, layer_sizes, values_of
+from golf_agents.players.base import refuse_unless_finite
+from golf_agents.players.policy_agent import TIE, PolicyAgent, PolicyModel
+from golf_env import Rules
+from golf_env.support import Array
+
+
+class CheckpointModel(PolicyModel):
+    """A model whose checkpoint's header says what it was trained on."""
+
+    rules: Rules
+    checkpoint: Checkpoint
+    tie = TIE
+
+    def __init__(self, checkpoint: Checkpoint, name: str) -> None:
+        self.checkpoint, self.name = checkpoint, name
+        self.rules, self.sha256 = checkpoint.rules, checkpoint.sha256
+
+    def observation(self, rules: Rules) -> str:
+        """Return the kind of observation in the header."""
+        return self.checkpoint.header.observation
+
+    def is_single_round(self, rules: Rules) -> bool:
+        """Tell whether its episodes in training had one round."""
+        return self.checkpoint.header.episode_rounds == 1
+
+    def check(self, rules: Rules, transfer: bool) -> None:
+        """Raise unless the checkpoint was trained for this kind of table."""
+        check_fit(self.name, self.rules, rules, self.observation(rules) if transfer else None)
+
+
+class BuiltInModel(CheckpointModel):
+    """A checkpoint of one of the built-in policy networks."""
+
+    thread_safe = True
+
+    def __init__(self, checkpoint: Checkpoint, name: str) -> None:
+        super().__init__(checkpoint, name)
+        header, tensors = checkpoint.header, checkpoint.tensors
+        self._shape = header.network, self.rules, header.observation
+        layers = layer_sizes(*self._shape)
+        check_shapes(name, tensors, {key: size for key, size in layers.items() if key != "value"})
+        self._weights = {key: array.astype(np.float32) for key, array in tensors.items()}
+
+    def forward(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        """Return the network's logits."""
+        logits: Array = forward(NUMPY, *self._shape, self._weights, observations)[0]
+        refuse_unless_finite(self.name, logits)
+        return logits
+
+    def values(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        """Return the network's values."""
+        return np.asarray(values_of(NUMPY, *self._shape, self._weights, observations))
+
+
+def policy_of(
+    checkpoint: Checkpoint, name: str, sample: bool = False, seed: int | None = None
+) -> PolicyAgent:
+    """Return the agent of a checkpoint of a built-in policy network."""
+    return PolicyAgent(BuiltInModel(checkpoint, name), name, sample, seed)
