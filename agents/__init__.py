@@ -21,10 +21,10 @@ from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.built_in.judge import ActionValue
 from golf_agents.players.loading.loader import load
 from golf_agents.players.loading.pickling import pickle_built_in_agents_by_name
+from golf_agents.players.loading.pool import Pool
 from golf_agents.players.own.function_policy import from_policy
 from golf_agents.players.own.sb3_policy import from_sb3
 from golf_agents.players.own.text import from_text
-from golf_agents.players.pool import Pool
 from golf_agents.solver.solving import Solved, solve
 from golf_agents.statistics import Estimate
 

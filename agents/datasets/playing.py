@@ -11,7 +11,6 @@ from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent
 from golf_agents.players.built_in.judge import Judge
 from golf_agents.players.built_in.shipped import real_agent
-from golf_agents.players.own.plain import plays_one_game_at_a_time
 from golf_agents.players.own.text import noting_stand_ins
 from golf_env import Decisions, Rules
 from golf_env.engine import Tables
@@ -102,7 +101,7 @@ def play_games(plan: Plan, games: range) -> tuple[Columns, Array]:
 def _seeded_agents(plan: Plan, seeds: list[int]) -> dict[int, Agent]:
     """Seed an agent for each key of the lineup."""
     # Games that are played one at a time are noted afterwards, when the judge's search is gone.
-    noted_at_once = not any(map(plays_one_game_at_a_time, plan.lineup.agents))
+    noted_at_once = not any(agent.one_game_at_a_time for agent in plan.lineup.agents)
     agents: dict[int, Agent] = {}
     for key in sorted(set(plan.lineup.keys)):
         agent = plan.lineup.agents[key]

@@ -2,4 +2,4 @@
 
 from golf_agents.envs.forms import OneSeatForm
 from golf_agents.envs.one_seat import OneSeatTables, SeatStep
-from golf_agents.envs.pool import Opponents
+from golf_agents.envs.opponents import Opponents

@@ -1,7 +1,7 @@
 """What the Gymnasium and Stable-Baselines3 forms of the one-seat environment share."""
 
 from golf_agents.envs.one_seat import OneSeatTables
-from golf_agents.envs.pool import Opponents
+from golf_agents.envs.opponents import Opponents
 from golf_env import Record, View
 from golf_env.recording import required
 from golf_env.rendering import tables_html
@@ -12,6 +12,11 @@ class OneSeatForm(Locked):
     """The methods that Golf adds to a library's own."""
 
     _core: OneSeatTables
+
+    @property
+    def opponent_names(self) -> tuple[str, ...]:
+        """The names that `info["opponents"]` has indexes into. `set_opponents` adds to them."""
+        return self._core.opponent_names
 
     @locked
     def action_masks(self) -> Array:

@@ -10,15 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from golf_agents.envs.forms import OneSeatForm
-from golf_agents.envs.name_arrays import NameArray
 from golf_agents.envs.one_seat import OneSeatTables, SeatStep
-from golf_agents.envs.pool import Opponents
+from golf_agents.envs.opponents import Opponents
 from golf_env import Record, Rules
 from golf_env.core import RuleFields, as_action, as_actions, refusal
 from golf_env.envs import marked, refuse_reset_options
 from golf_env.recording import required
 from golf_env.rendering import RENDER_METADATA, Renderer
-from golf_env.support import Array, BadValue, locked, seed_or_random, whole_number
+from golf_env.support import Array, BadValue, locked, one_of, seed_or_random, whole_number
 
 
 class _Seeded(OneSeatForm):
@@ -141,9 +140,10 @@ class GolfSeatEnv(_Seeded, gymnasium.Env[Array, Any]):
 class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
     """`GolfSeatEnv` at many tables, stepped by compiled code.
 
-    A finished table resets in the next step, which ignores its action.
-
     Args:
+        autoreset_mode: With `"NextStep"`, a finished table resets in the next step, which ignores
+            its action. With `"SameStep"` it resets at once, and the info has `final_obs` and
+            `final_info`.
         max_episode_steps: Truncate a game after this many of the learner's steps.
     """
 
@@ -159,6 +159,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         render_mode: str | None = None,
         reveal: bool = False,
         *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         opponents: Opponents = "greedy-v0",
         seat: int | None = None,
@@ -173,6 +174,10 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         self.render_mode, self._renderer = render_mode, Renderer(render_mode, reveal)
         given = opponents, seat, record, reward, observation, on_illegal, rules, remove_luck
         core = self._set_up(OneSeatTables(num_envs, None, *given, **rule_fields))
+        if isinstance(autoreset_mode, AutoresetMode):
+            autoreset_mode = autoreset_mode.value
+        mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, ("NextStep", "SameStep")))
+        self.metadata = self.metadata | {"autoreset_mode": mode}
         if max_episode_steps not in (None, -1):  # `gymnasium.make` takes both for no limit.
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
         self._steps = np.zeros(core.count, np.int64)
@@ -220,7 +225,10 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
             step = core.step(actions, False, cut=over)
             self._steps = np.where(over, 0, self._steps + 1)
             truncated = self._steps >= limit
-        return core.observe(), step.reward, step.terminated, truncated, self._report(step)
+        info, ended = self._report(step), step.terminated | truncated
+        if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP and ended.any():
+            info = self._restart(ended, info)
+        return core.observe(), step.reward, step.terminated, truncated, info
 
     @locked
     def render(self) -> Any:
@@ -228,10 +236,21 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         self._core.require_game()
         return tuple(self._renderer.render_all(self._core.tables))
 
+    def _restart(self, ended: Array, last: dict[str, Any]) -> dict[str, Any]:
+        """Reset the tables that have ended. Return the info, with `last` as their final one."""
+        final_observations = self._core.observe()
+        info = self._report(self._core.restart(ended.nonzero()[0]))
+        self._steps[ended] = 0
+        final_info = {}
+        for key in [key for key in last if not key.startswith("_")]:
+            info[key][~ended] = last[key][~ended]
+            final_info |= {key: last[key], f"_{key}": ended.copy()}
+        final = {"final_obs": final_observations, "final_info": final_info}
+        return info | final | {f"_{key}": ended.copy() for key in final}
+
     def _report(self, step: SeatStep) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
         info = step.info() | {"action_mask": self.action_masks().view(np.int8)}
-        info["opponents"] = step.opponents.view(NameArray)
         # Gymnasium's wrappers expect `_key` to say which tables have each key.
         return info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}

@@ -8,11 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from golf_agents.envs.fast_steps import NO_ACTION, FastSteps, GymnasiumStep
-from golf_agents.envs.pool import Opponents, pools_by_seat
+from golf_agents.envs.opponents import Opponents, pools_by_seat
 from golf_agents.play.turns import gather_actions, play_actions
 from golf_agents.players.base import Agent
 from golf_agents.players.built_in.bots import GreedyBot
-from golf_agents.players.own.plain import opponent_at
 from golf_env import Decisions, Rules, View
 from golf_env.core import RuleFields, observation_bounds, resolve_rules
 from golf_env.engine import MAX_TABLES, Tables, expected_margins
@@ -32,7 +31,7 @@ class SeatStep(NamedTuple):
     round_scores: Array
     totals: Array
     seat: Array
-    opponents: Array  # of objects: a tuple of names for each table
+    opponents: Array  # indexes into the opponents' names, clockwise from the learner
 
     def info(self) -> dict[str, Array]:
         """Return the fields that belong in an `info`."""
@@ -79,19 +78,24 @@ class OneSeatTables:
         self._agents: dict[int, Agent] = {}
         self._next_key = 0
         self._ready = False
-        self._pools = pools_by_seat(opponents, self.rules)
+        self._pools = pools_by_seat(opponents, self.rules, self.count)
         self._reseed(seed_or_random(seed))
+
+    @property
+    def opponent_names(self) -> tuple[str, ...]:
+        """The name of every opponent that was ever given. A name keeps its index."""
+        return tuple(self._name_indexes)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these opponents from each table's next game on."""
-        self._pools = pools_by_seat(opponents, self.rules)
+        self._pools = pools_by_seat(opponents, self.rules, self.count)
         self._register_agents()
 
     def reset(self, seed: int | None = None) -> SeatStep:
         """Start a game at every table, and play up to the learner's first decision."""
         if seed is not None:
             self._reseed(seed_or_random(seed))
-        return self._advance(self.tables.everyone[:0], None, self.tables.everyone, False)
+        return self.restart(self.tables.everyone)
 
     def seed_each(self, seeds: Mapping[int, int], others: int | None) -> None:
         """Make some tables deal and seat as a single one does. The rest may get a common seed."""
@@ -105,7 +109,8 @@ class OneSeatTables:
         for table, seed in seeds.items():
             self.tables.reseed(seed, table=table)
             self.tables.hidden["stream"][table] = 0
-            self._own_rngs[table].integers(2**63, size=agents)  # A single table's seeds its agents.
+            # Skip the draws that a single table uses to seed its agents.
+            self._own_rngs[table].integers(2**63, size=agents)
 
     def step(self, actions: Array, restart_at_once: bool, cut: Array | None = None) -> SeatStep:
         """Play the learner's actions. A game that ends restarts at once, or in the next step.
@@ -118,6 +123,10 @@ class OneSeatTables:
             over |= cut
         index = (~over).nonzero()[0]
         return self._advance(index, actions[index], over.nonzero()[0], restart_at_once)
+
+    def restart(self, index: Array) -> SeatStep:
+        """Start the next game at some tables, and play up to the learner's first decision there."""
+        return self._advance(index[:0], None, index, False)
 
     def reset_one(self, seed: int | None) -> GymnasiumStep | None:
         """Reset the only table by the fast path. Without one, do nothing and return `None`."""
@@ -171,7 +180,8 @@ class OneSeatTables:
             if id(agent) not in keys:
                 keys[id(agent)] = self._next_key
                 seed = int(self._rng.integers(2**63))
-                self._agents[self._next_key] = opponent_at(self.tables, agent).seeded(seed)
+                self._agents[self._next_key] = agent.seeded(seed)
+                self._name_indexes.setdefault(agent.name, len(self._name_indexes))
                 self._next_key += 1
         self._choices = [
             (np.array([keys[id(agent)] for agent in pool.agents]), np.cumsum(pool.weights)[:-1])
@@ -187,9 +197,9 @@ class OneSeatTables:
         self._ready = True
         return step
 
-    def _seating(self) -> tuple[int, tuple[str, ...]]:
-        """Return the learner's seat and its opponents' names, at the only table."""
-        return self.seats.item(), self._opponent_names.item()
+    def _seating(self) -> tuple[int, Array]:
+        """Return the learner's seat and its opponents, at the only table."""
+        return self.seats.item(), self._opponents[0].copy()
 
     def _opponents_move(self) -> int:
         """Return the action of the opponent who is to move at the only table."""
@@ -216,21 +226,23 @@ class OneSeatTables:
         for place, (keys, edges) in enumerate(self._choices, 1):
             drawn = keys[edges.searchsorted(draws[place], "right")]
             self._seated[index, (seats + place) % players] = drawn
-        self._opponent_names[index] = self._names_at(index)
+        self._opponents[index] = self._opponents_at(index)
 
     @cached_property
-    def _opponent_names(self) -> Array:
-        return self._names_at(self.tables.everyone)
+    def _name_indexes(self) -> dict[str, int]:
+        names = dict.fromkeys(agent.name for agent in self._agents.values())
+        return {name: index for index, name in enumerate(names)}
 
-    def _names_at(self, index: Array) -> Array:
-        """Return a tuple of the opponents' names for each table, clockwise from the learner."""
-        names = {key: agent.name for key, agent in self._agents.items()}
-        seats, players = self.seats[index], self.rules.num_players
-        by_place = [
-            [names[key] for key in self._seated[index, (seats + place) % players].tolist()]
-            for place in range(1, players)
-        ]
-        return np.fromiter(zip(*by_place, strict=True), object, index.size)
+    @cached_property
+    def _opponents(self) -> Array:
+        return self._opponents_at(self.tables.everyone)
+
+    def _opponents_at(self, index: Array) -> Array:
+        """Return the indexes of the opponents' names at each table, clockwise from the learner."""
+        players, keys = self.rules.num_players, list(self._agents)  # The keys are in rising order.
+        names = np.array([self._name_indexes[agent.name] for agent in self._agents.values()])
+        seats = (self.seats[index, None] + np.arange(1, players)) % players
+        return np.asarray(names[np.searchsorted(keys, self._seated[index[:, None], seats])])
 
     def _advance(
         self, index: Array, actions: Array | None, starting: Array, restart_at_once: bool
@@ -251,7 +263,7 @@ class OneSeatTables:
             round_scores=np.zeros((self.count, players), np.int32),
             totals=tables.public["totals"][:, :players].copy(),
             seat=self.seats.copy(),
-            opponents=self._opponent_names.copy(),
+            opponents=self._opponents.copy(),
         )
         if self._greedy and not self.recorder:
             self._play_with_greedy(index, actions, starting, step, restart_at_once)
@@ -267,11 +279,25 @@ class OneSeatTables:
         """Play the actions, and then ask the opponents for one move at a time."""
         if actions is not None:
             self._play(index, actions, step, restart_at_once)
+        by_turns = [key for key, agent in self._agents.items() if agent.one_turn_at_a_time]
         while True:
             movers = self.tables.public["to_move"]
             index = ((movers != self.seats) & (movers >= 0)).nonzero()[0]
             if not index.size:
                 return
+            if by_turns:
+                alone = np.isin(self._seated[index, movers[index]], by_turns)
+                for table in index[alone].tolist():
+                    self._play_turn(table, step, restart_at_once)
+                index = index[~alone]
+            if index.size:
+                self._play(index, self._ask_opponents(index), step, restart_at_once)
+
+    def _play_turn(self, table: int, step: SeatStep, restart_at_once: bool) -> None:
+        """Let the opponent who is to move at one table play on until another seat is."""
+        index, movers = np.array([table]), self.tables.public["to_move"]
+        seat = movers[table]
+        while movers[table] == seat != self.seats[table]:
             self._play(index, self._ask_opponents(index), step, restart_at_once)
 
     def _play_with_greedy(

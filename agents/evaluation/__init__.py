@@ -2,6 +2,6 @@
 
 from golf_agents.evaluation.arena import RESULTS, Job, Lineup, play_deals
 from golf_agents.evaluation.comparison import opponents_and_rules
-from golf_agents.evaluation.options import Options, Progress, rules_for
+from golf_agents.evaluation.options import MatchOptions, Progress, check_keywords, rules_for
 from golf_agents.evaluation.result import Result, Target, bounds, deliver, plain_fields, versions
 from golf_agents.evaluation.workers import WORKERS_NEED, open_workers, sendable

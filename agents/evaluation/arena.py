@@ -1,6 +1,7 @@
 """Plays a run of deals, each in every distinct seating order, as one batch of tables."""
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,6 @@ import numpy as np
 
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent, without_pools
-from golf_agents.players.own.text import TextAgent
 from golf_env import Rules
 from golf_env.engine import Tables, ValueFunction, margins
 from golf_env.kernel import COLUMNS, NOBODY
@@ -46,21 +46,16 @@ class Outcome(NamedTuple):
 
     summed: dict[str, Array]
     kept: dict[str, Array]
-    replies: Mapping[int, tuple[int, int]] = {}  # by the key of a text agent: all, and illegal ones
+    counts: Mapping[int, Counter[str]] = {}  # what each agent counted, by its key
 
 
-def replies_of(agents: Mapping[int, Agent]) -> dict[int, tuple[int, int]]:
-    """Count the replies of the agents that have played a job, if they are or hold text agents."""
-    counts = {}
+def counts_by_key(agents: Mapping[int, Agent]) -> dict[int, Counter[str]]:
+    """Return what the agents that have played a job counted. A pool sums up its members."""
+    counts: dict[int, Counter[str]] = {key: Counter() for key in agents}
     for key, agent in agents.items():
-        if found := [model.replies for model in text_agents(agent)]:
-            counts[key] = sum(total for total, _ in found), sum(illegal for _, illegal in found)
+        for member in without_pools([agent]):
+            counts[key].update(member.event_counts)
     return counts
-
-
-def text_agents(agent: Agent) -> list[TextAgent]:
-    """Return the agent if it is a language model, or those among a pool's members."""
-    return [player for player in without_pools([agent]) if isinstance(player, TextAgent)]
 
 
 @dataclass(frozen=True)
@@ -88,10 +83,10 @@ class Job:
         results = [name for name in RESULTS if name in figures]
         by_seat = {f"{name} by seat": figures[name] for name in results}
         kept = {name: means[name].astype(np.float32) for name in results}
-        return Outcome(means | by_seat, kept, replies_of(agents))
+        return Outcome(means | by_seat, kept, counts_by_key(agents))
 
     def seated(self, position: int) -> Agent:
-        """Return a twin of one of the lineup's agents, with randomness of its own for this job."""
+        """Return a copy of one of the lineup's agents, with randomness of its own for this job."""
         sequence = np.random.SeedSequence(self.seed, spawn_key=(self.deals.start, position))
         return self.lineup.agents[position].seeded(int(sequence.generate_state(1, np.uint64)[0]))
 

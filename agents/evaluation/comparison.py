@@ -17,7 +17,13 @@ from golf_agents.evaluation.match import (
     standing,
     standing_sections,
 )
-from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
+from golf_agents.evaluation.options import (
+    MatchOptions,
+    Progress,
+    agent_list,
+    check_keywords,
+    rules_for,
+)
 from golf_agents.evaluation.result import Result, Setup
 from golf_agents.evaluation.runner import Tally, match_jobs, run
 from golf_agents.players.base import Agent
@@ -133,7 +139,10 @@ def compare(
 
     The intervals are about these very agents. `compare_groups` compares methods of training.
     """
-    options = Options.of(compare, locals())
+    check_keywords(compare, rule_fields)
+    options = MatchOptions(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
     candidates = load_each(agent_list("agents", agents, 1, MAX_AGENTS))
     others, game_rules = opponents_and_rules(candidates, against, rules, rule_fields)
 

@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack, cast
 
 from golf_agents.evaluation.arena import HABITS, RESULTS, Lineup
-from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
+from golf_agents.evaluation.options import (
+    MatchOptions,
+    Progress,
+    agent_list,
+    check_keywords,
+    rules_for,
+)
 from golf_agents.evaluation.result import Result, Setup, plain_fields
-from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
+from golf_agents.evaluation.runner import Tally, event_counts, illegal_rate, match_jobs, run
 from golf_agents.players.loading.loader import AgentLike, load_all, tell_apart
 from golf_agents.reports.document import Answer, Column, Section, verdict
 from golf_agents.statistics import Estimate, Moments, gap_estimate, share_estimate
@@ -51,12 +57,18 @@ class Figures:
 
     @property
     def best_margin(self) -> Estimate:
-        """The margin that is known best: the luck-adjusted one, if it was measured."""
-        return self.adjusted_margin or self.margin
+        """The margin with the narrower interval, which is mostly the luck-adjusted one.
+
+        Both have one expectation, and the choice looks only at the widths, never at the values.
+        """
+        adjusted = self.adjusted_margin
+        if adjusted is not None and adjusted.half_width <= self.margin.half_width:
+            return adjusted
+        return self.margin
 
     def margin_in_words(self, column: Column = RESULT_COLUMNS[2]) -> str:
         """Write `best_margin`, with its interval and its unit."""
-        kind = ", luck-adjusted" if self.adjusted_margin else ""
+        kind = ", luck-adjusted" if self.best_margin is self.adjusted_margin else ""
         return f"{column.in_line(self.best_margin)} points a round{kind}"
 
 
@@ -70,12 +82,14 @@ class Standing(Figures):
         habits: The five figures below of how it plays, by their names.
         illegal_rate: The share of its replies that had no legal move. It is `None` for a user's
             own agent, which may hide an agent from text.
+        event_counts: The sums of what the agent counted, or `None` if that is nothing.
     """
 
     name: str
     seats: tuple[Figures, ...]
     habits: dict[str, float | None]
     illegal_rate: float | None = 0.0
+    event_counts: dict[str, int] | None = None
 
     @property
     def turns_per_round(self) -> float:
@@ -133,6 +147,7 @@ def standing(tally: Tally, position: int) -> Standing:
         **estimates("", position, alone),
         name=agents[position].name,
         illegal_rate=illegal_rate(agents[position], [tally]),
+        event_counts=dict(event_counts(agents[position], [tally])) or None,
         seats=tuple(
             Figures(**estimates(" by seat", (position, n), False)) for n in range(len(agents))
         ),
@@ -188,7 +203,8 @@ class Match(Result):
     def _answer(self) -> Answer:
         top = max(range(len(self.agents)), key=lambda n: self.agents[n].best_margin.value)
         first = self.agents[top]
-        margins = self.per_deal.get("adjusted_margin", self.per_deal["margin"])
+        is_adjusted = first.best_margin is first.adjusted_margin
+        margins = self.per_deal["adjusted_margin" if is_adjusted else "margin"]
         others = [n for n, agent in enumerate(self.agents) if agent.name != first.name] or [top]
         leads = [Moments.of(margins[:, top] - margins[:, n]) for n in others]
         gaps = [gap_estimate(lead, self.setup.rules) for lead in leads]
@@ -237,7 +253,11 @@ def evaluate(
         AgentError: An agent raised or played illegally. The game's record is saved.
         Interrupted: On Ctrl-C, with the result so far.
     """
-    options, given = Options.of(evaluate, locals()), agent_list("agents", agents, 2, MAX_PLAYERS)
+    check_keywords(evaluate, rule_fields)
+    options = MatchOptions(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
+    given = agent_list("agents", agents, 2, MAX_PLAYERS)
     players = tell_apart(load_all(given), given)
     game_rules = rules_for(players, len(players), rules, rule_fields)
 

@@ -4,7 +4,7 @@ import inspect
 import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,7 +35,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
-class Options:
+class MatchOptions:
     """How an evaluation is run. `evaluate` explains each field."""
 
     games: int | None = None
@@ -65,12 +65,6 @@ class Options:
             object.__setattr__(self, "precision", float(x))
         check_type("record", self.record, str | os.PathLike | None, "the path of a folder")
         check_type("progress", self.progress, Callable | None, "a function")
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Options":
-        """Take the options from among a function's arguments, and check its other keywords."""
-        check_keywords(function, arguments["rule_fields"])
-        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
     @property
     def game_limit(self) -> int:

@@ -20,7 +20,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from golf_agents.evaluation.arena import Job, Lineup, Outcome
-from golf_agents.evaluation.options import Options
+from golf_agents.evaluation.options import MatchOptions
 from golf_agents.evaluation.workers import WORKERS_NEED, Workers, open_workers, sendable
 from golf_agents.players.base import Agent, AgentError
 from golf_agents.players.own.generators import is_generator, parts_of, reseed
@@ -32,7 +32,7 @@ Sender: TypeAlias = Callable[[int, Job], None]  # hands a job to the workers, un
 
 
 @contextmanager
-def open_cores(agents: Sequence[Agent], options: Options) -> Iterator[Player]:
+def open_cores(agents: Sequence[Agent], options: MatchOptions) -> Iterator[Player]:
     """Provide a function that plays jobs, on the cores that the options and the agents allow."""
     count, processes = max(options.workers, options.threads), options.workers > 1
     player: Player = partial(map, lambda job: job.play())

@@ -11,7 +11,7 @@ from functools import partial
 from importlib import metadata
 from typing import Any, ClassVar, TextIO, TypeAlias
 
-from golf_agents.evaluation.options import Options
+from golf_agents.evaluation.options import MatchOptions
 from golf_agents.models.checkpoints import differences
 from golf_agents.play.judges import luck_values
 from golf_agents.players.base import Agent, is_transferred, without_pools
@@ -19,6 +19,7 @@ from golf_agents.reports.document import Answer, Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate
 from golf_env import Rules
+from golf_env.core import BASE_RULES
 from golf_env.support import VERSION, StrPath, write_atomically
 
 Target: TypeAlias = StrPath | TextIO | None
@@ -78,13 +79,26 @@ def bounds(estimate: Estimate) -> list[float | None]:
     return [x if math.isfinite(x) else None for x in estimate[1:]]
 
 
+def _settings(rules: Rules, names: Iterable[str]) -> str:
+    return ", ".join(f"{name}={getattr(rules, name)!r}" for name in names)
+
+
+def _source_of(rules: Rules, agents: Sequence[Agent]) -> str | None:
+    """Name the first agent that was trained under the rules that were played."""
+    for agent in agents:
+        own = agent.rules
+        if own and own.max_turns == rules.max_turns and not differences(own, rules):
+            return agent.name
+    return None
+
+
 def _transfer(agent: Agent, rules: Rules) -> list[str]:
     """Say so, if an agent plays under other rules than its own."""
     notes = []
-    own = is_transferred(agent) and (agent.checkpoint_for(rules) or agent).rules
+    own = (agent.checkpoint_for(rules) or agent).rules
     if own and (names := differences(own, rules)):
-        trained = ", ".join(f"{name}={getattr(own, name)!r}" for name in names)
-        notes.append(f"{agent.name} is transferred: it was trained with {trained}.")
+        how = "is transferred: it was" if is_transferred(agent) else "was"
+        notes.append(f"{agent.name} {how} trained with {_settings(own, names)}.")
     if agent.rules and (cap := agent.rules.max_turns) != rules.max_turns:
         notes.append(f"{agent.name} was trained with max_turns={cap}, not {rules.max_turns}.")
     return notes
@@ -115,10 +129,11 @@ class Setup:
     versions: dict[str, str]
     transfers: tuple[str, ...] = ()  # who plays under other rules than its own, in words
     illegal_rates: tuple[tuple[str, float], ...] = ()  # of all agents from text, with their names
+    rules_from: str | None = None  # the agent that brought the rules
 
     @classmethod
     def of(
-        cls, rules: Rules, options: Options, agents: Sequence[Agent], deals: int, stopped: str
+        cls, rules: Rules, options: MatchOptions, agents: Sequence[Agent], deals: int, stopped: str
     ) -> "Setup":
         """Describe an evaluation of these agents."""
         agents = without_pools(agents)
@@ -133,12 +148,27 @@ class Setup:
             _hashes(agents, rules),
             versions(),
             tuple(note for agent in agents for note in _transfer(agent, rules)),
+            rules_from=_source_of(rules, agents),
         )
 
     def remarks(self) -> list[str]:
         """Return what a reader of the figures must know about how they came about."""
         illegal = [_ILLEGAL.format(*pair) for pair in self.illegal_rates if pair[1]]
-        return [*illegal, *self.transfers, *filter(None, [_STOPS[self.stopped]])]
+        remarks = [*illegal, self._rules_in_words(), *self.transfers, _STOPS[self.stopped]]
+        return [remark for remark in remarks if remark]
+
+    def _rules_in_words(self) -> str:
+        """Name the house rules and who brought them. The base game by default needs no words."""
+        usual = Rules(num_players=self.rules.num_players, cards=self.rules.cards)
+        names = list(differences(usual, self.rules))
+        if self.rules.cards != BASE_RULES.cards:
+            names.insert(0, "cards")
+        if self.rules.max_turns != usual.max_turns:
+            names.append("max_turns")
+        source = f", from {self.rules_from}" if self.rules_from else ""
+        if names:
+            return f"House rules{source}: {_settings(self.rules, names)}."
+        return f"Base rules{source}." if source else ""
 
     def facts(self) -> dict[str, str]:
         """Return the setup in words."""

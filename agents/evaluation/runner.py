@@ -7,6 +7,7 @@ import itertools
 import math
 import secrets
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,14 +15,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from golf_agents.evaluation.arena import Job, Lineup, Outcome, text_agents
-from golf_agents.evaluation.options import Options
+from golf_agents.evaluation.arena import Job, Lineup, Outcome
+from golf_agents.evaluation.options import MatchOptions
 from golf_agents.evaluation.parallel import open_cores
 from golf_agents.evaluation.result import Setup
 from golf_agents.play.judges import luck_values
-from golf_agents.players.base import Agent, AgentError, CheckedAgent, check_agents, without_pools
-from golf_agents.players.built_in.optimal import Optimal
-from golf_agents.players.own.plain import ViewAgent, plays_one_game_at_a_time
+from golf_agents.players.base import Agent, AgentError, check_agents, without_pools
 from golf_agents.solver import solution_of, solves_quickly
 from golf_agents.statistics import MIN_DEALS_FOR_PRECISION, Moments, deals_needed
 from golf_env import RecordError, Rules
@@ -47,7 +46,7 @@ class Tally:
     deals: int = 0
     sums: dict[str, Moments] = field(default_factory=dict)
     pieces: tuple[dict[str, Array], ...] = ()
-    replies: dict[int, Array] = field(default_factory=dict)  # as an `Outcome` has them
+    counts: dict[int, Counter[str]] = field(default_factory=dict)  # as an `Outcome` has them
 
     @property
     def games(self) -> int:
@@ -64,33 +63,38 @@ class Tally:
     def plus(self, outcome: Outcome) -> "Tally":
         """Return this tally with more deals."""
         sums = {n: self.sums.get(n, Moments()) + Moments.of(x) for n, x in outcome.summed.items()}
-        replies = {
-            key: self.replies.get(key, 0) + np.array(x) for key, x in outcome.replies.items()
-        }
+        counts = {key: Counter(self.counts.get(key)) for key in outcome.counts}
+        for key, more in outcome.counts.items():
+            counts[key].update(more)
         deals = next(iter(sums.values())).count
-        return Tally(self.job, deals, sums, (*self.pieces, outcome.kept), replies)
+        return Tally(self.job, deals, sums, (*self.pieces, outcome.kept), counts)
+
+
+def event_counts(agent: Agent, tallies: Sequence[Tally]) -> Counter[str]:
+    """Return the sums of what an agent has counted, in all the jobs that it played."""
+    total: Counter[str] = Counter()
+    for tally in tallies:
+        for key, counts in tally.counts.items():
+            if tally.job.lineup.agents[key] is agent:
+                total.update(counts)
+    return total
 
 
 def illegal_rate(agent: Agent, tallies: Sequence[Tally]) -> float | None:
     """Return the share of an agent's replies that had no legal move, or `None` if it is unknown.
 
-    It is unknown for a user's own agent, which may ask a text agent or read replies by itself.
+    It is unknown for an agent that keeps no counts, which may read replies by itself.
     """
-    for player in without_pools([agent]):
-        if isinstance(player, ViewAgent) or not isinstance(player, CheckedAgent):
-            return None
-    return _illegal_share(agent, tallies)
+    if any(member.event_counts is None for member in without_pools([agent])):
+        return None
+    return _illegal_share(event_counts(agent, tallies))
 
 
-def _illegal_share(agent: Agent, tallies: Sequence[Tally]) -> float:
-    counts = [
-        x for t in tallies for key, x in t.replies.items() if t.job.lineup.agents[key] is agent
-    ]
-    replies, illegal = sum(counts, np.zeros(2))
-    return float(illegal / max(replies, 1))
+def _illegal_share(counts: Counter[str]) -> float:
+    return counts["illegal_replies"] / max(counts["replies"], 1)
 
 
-def match_jobs(lineups: Sequence[Lineup], rules: Rules, options: Options) -> list[Job]:
+def match_jobs(lineups: Sequence[Lineup], rules: Rules, options: MatchOptions) -> list[Job]:
     """Return a job for each lineup, which has no deals yet."""
     value = luck_values(rules)[1] if options.luck else None
     record = None if options.record is None else Path(options.record)
@@ -103,7 +107,7 @@ def match_jobs(lineups: Sequence[Lineup], rules: Rules, options: Options) -> lis
 
 def run(
     jobs: Sequence[Job],
-    options: Options,
+    options: MatchOptions,
     conclude: Callable[[list[Tally], Setup], Result],
     rows: Callable[[Result], Iterable[Any]] = lambda _: (),
 ) -> Result:
@@ -115,18 +119,24 @@ def run(
     agents, rules = list({id(agent): agent for agent in by_seat}.values()), jobs[0].rules
     check_agents(agents, rules)
     limit = math.ceil(options.game_limit / max(job.size[0] for job in jobs))
-    goal = limit if options.precision is None else min(limit, MIN_DEALS_FOR_PRECISION)
+    fewest = _fewest_deals(agents)
+
+    def within_limit(deals: int) -> int:
+        return limit if deals + fewest > limit else deals  # so that no piece is too small
+
+    goal = limit if options.precision is None else within_limit(MIN_DEALS_FOR_PRECISION)
     tallies = [Tally(job) for job in jobs]
     _prepare_records(options.record)
-    has_optimal = any(isinstance(agent, Optimal) for agent in without_pools(agents))
-    if has_optimal or (options.luck and solves_quickly(rules)):
-        solution_of(rules, max(options.workers, options.threads))  # once, and not in each worker
+    threads = max(options.workers, options.threads)
+    for agent in without_pools(agents):
+        agent.prepare_for(rules, threads)
+    if options.luck and solves_quickly(rules):
+        solution_of(rules, threads)  # once, and not in each worker
 
     def concluded(stopped: str) -> Result:
         setup = Setup.of(rules, options, agents, tallies[0].deals, stopped)
-        rates = {
-            agent.name: _illegal_share(agent, tallies) for agent in agents if text_agents(agent)
-        }
+        counts = {agent.name: event_counts(agent, tallies) for agent in agents}
+        rates = {name: _illegal_share(found) for name, found in counts.items() if found["replies"]}
         return conclude(tallies, replace(setup, illegal_rates=tuple(rates.items())))
 
     try:
@@ -146,7 +156,7 @@ def run(
                     return result
                 if goal == limit:
                     return concluded("limit")
-                goal = min(limit, needed)
+                goal = within_limit(max(needed, goal + fewest))
     except KeyboardInterrupt:
         stop = Interrupted()
         stop.result = concluded("interrupted") if tallies[0].deals else None
@@ -159,18 +169,25 @@ def run(
 def _cut(deals: range, jobs: Sequence[Job], agents: Sequence[Agent]) -> Iterator[range]:
     """Cut deals into pieces that start small, so that even a slow agent soon has a result."""
     games, rounds = max(job.size for job in jobs)
-    is_slow = any(isinstance(agent, ViewAgent) for agent in without_pools(agents))
+    is_slow = not all(agent.takes_batches for agent in without_pools(agents))
     tables, most = (4, 128) if is_slow else (256, 2048)
     most = max(4, min(most, most * 16 // rounds))
-    # An object that outlives a game must not find the cards of one side of a deal still in its
-    # attributes when it plays the other. So other deals come between, in the last piece too.
-    fewest = _DEALS_APART if any(map(plays_one_game_at_a_time, agents)) else 1
+    fewest = _fewest_deals(agents)
     while deals:
         count = max(fewest, min(tables, most) // games)
         if len(deals) < count + fewest:
             count = len(deals)
         yield deals[:count]
         deals, tables = deals[count:], min(2 * tables, most)
+
+
+def _fewest_deals(agents: Sequence[Agent]) -> int:
+    """Return the fewest deals of a piece, unless the whole evaluation has fewer.
+
+    An object that outlives a game must not find the cards of one side of a deal still in its
+    attributes when it plays the other. So other deals come between.
+    """
+    return _DEALS_APART if any(agent.one_game_at_a_time for agent in agents) else 1
 
 
 def _prepare_records(folder: Any) -> None:
@@ -180,7 +197,7 @@ def _prepare_records(folder: Any) -> None:
             raise BadValue(f"record: {folder} already holds records; choose another folder")
 
 
-def _document_failure(error: AgentError, options: Options) -> None:
+def _document_failure(error: AgentError, options: MatchOptions) -> None:
     """Save the failed game, and add the position and the file's name to the message."""
     if error.view is None or error.record is None:
         return

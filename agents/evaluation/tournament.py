@@ -12,7 +12,13 @@ import numpy as np
 
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.comparison import MAX_AGENTS, candidates_per_deal
-from golf_agents.evaluation.options import Options, Progress, agent_list, rules_for
+from golf_agents.evaluation.options import (
+    MatchOptions,
+    Progress,
+    agent_list,
+    check_keywords,
+    rules_for,
+)
 from golf_agents.evaluation.ratings import fit_ratings
 from golf_agents.evaluation.result import Result, Setup, bounds
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
@@ -143,7 +149,11 @@ def tournament(
     table of three or four, each of a pair plays alone against a table of the other. The other
     arguments are those of `evaluate`, but `luck` is off unless asked for.
     """
-    options, is_run = Options.of(tournament, locals()), isinstance(agents, str | os.PathLike)
+    check_keywords(tournament, rule_fields)
+    options = MatchOptions(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
+    is_run = isinstance(agents, str | os.PathLike)
     if isinstance(agents, str | os.PathLike):
         players = _checkpoints(agents, whole_number("checkpoints", checkpoints, 2, MAX_AGENTS))
     else:

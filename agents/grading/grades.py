@@ -8,7 +8,13 @@ import numpy as np
 
 from golf_agents.evaluation.arena import Lineup
 from golf_agents.evaluation.comparison import MAX_AGENTS
-from golf_agents.evaluation.options import Options, Progress, agent_list, check_keywords, rules_for
+from golf_agents.evaluation.options import (
+    MatchOptions,
+    Progress,
+    agent_list,
+    check_keywords,
+    rules_for,
+)
 from golf_agents.evaluation.result import Setup
 from golf_agents.evaluation.runner import Interrupted, Tally, illegal_rate, run
 from golf_agents.grading.mistake_kinds import MISTAKE_KINDS
@@ -66,7 +72,9 @@ def grade(
     check_keywords(grade, rule_fields)
     rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
     worst = whole_number("worst", worst, 0, MAX_WORST)
-    options = Options(rounds, seed, luck=False, workers=workers, threads=threads, progress=progress)
+    options = MatchOptions(
+        rounds, seed, luck=False, workers=workers, threads=threads, progress=progress
+    )
     graded = load_each(agent_list("agents", agents, 1, MAX_AGENTS))
     given = [] if judge is None else [load(judge)]
     game_rules = rules_for(graded, None, rules, rule_fields, others=given)
@@ -103,12 +111,12 @@ def grade(
 
 def regret_of(agent: Agent, rounds: int, seed: int, rules: Rules) -> Estimate:
     """Return only the regret that `grade` finds, for a run's `eval/regret`."""
-    (tally,) = _play([agent], rules, Options(rounds, seed, luck=False))
+    (tally,) = _play([agent], rules, MatchOptions(rounds, seed, luck=False))
     return _regret(tally)
 
 
 def regrets_by_round(
-    agents: Sequence[Agent], rules: Rules, options: Options
+    agents: Sequence[Agent], rules: Rules, options: MatchOptions
 ) -> tuple[Array, list[str]]:
     """Return the regrets by the best judge as (rounds, agents), and any notes on them.
 
@@ -118,7 +126,7 @@ def regrets_by_round(
     return _per_deal(tallies), _capped_rounds(tallies)
 
 
-def _play(agents: Sequence[Agent], rules: Rules, options: Options) -> list[Tally]:
+def _play(agents: Sequence[Agent], rules: Rules, options: MatchOptions) -> list[Tally]:
     rater = _rater(agents, None, rules, options)
     jobs = [GradingJob(Lineup((agent, rater)), rules, options.seed) for agent in agents]
     try:
@@ -127,7 +135,9 @@ def _play(agents: Sequence[Agent], rules: Rules, options: Options) -> list[Tally
         raise Interrupted from None
 
 
-def _rater(graded: Sequence[Agent], given: Agent | None, rules: Rules, options: Options) -> Agent:
+def _rater(
+    graded: Sequence[Agent], given: Agent | None, rules: Rules, options: MatchOptions
+) -> Agent:
     """Return the judge as it plays for margin, or raise if it cannot grade under these rules."""
     threads = max(options.workers, options.threads)
     instead = match_instead(graded, rules)

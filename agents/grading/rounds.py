@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from golf_agents.evaluation.arena import Job, Outcome, replies_of
+from golf_agents.evaluation.arena import Job, Outcome, counts_by_key
 from golf_agents.grading.mistake_kinds import MISTAKE_KINDS, kinds_of
 from golf_agents.models.successors import holding
 from golf_agents.play.turns import play_out
@@ -66,7 +66,7 @@ class GradingJob(Job):
         summed = {"parts": np.hstack([by_phase, by_kind]), "mistakes": counts, "choices": choices}
         kept = {"regret": regret, "worst": costliest(mistakes, self.worst)}
         summed |= {"margin and regret": margin + regret, "capped": capped}
-        return Outcome(summed, kept, replies_of({0: agent}))
+        return Outcome(summed, kept, counts_by_key({0: agent}))
 
     def _decisions(self, mistakes: Array) -> Decisions:
         public, hands = (np.ascontiguousarray(mistakes[name]) for name in ("position", "hand"))

@@ -13,7 +13,7 @@ from golf_agents.evaluation.comparison import (
     candidates_per_deal,
     opponents_and_rules,
 )
-from golf_agents.evaluation.options import Options, Progress
+from golf_agents.evaluation.options import MatchOptions, Progress, check_keywords
 from golf_agents.evaluation.result import Setup
 from golf_agents.evaluation.runner import Tally, illegal_rate, match_jobs, run
 from golf_agents.grading.grades import regrets_by_round
@@ -68,7 +68,10 @@ def compare_groups(
     """
     if "precision" in rule_fields:
         raise BadType("compare_groups takes no precision, as games cannot make up for few seeds")
-    options = Options.of(compare_groups, locals())
+    check_keywords(compare_groups, rule_fields)
+    options = MatchOptions(
+        games, seed, luck=luck, workers=workers, threads=threads, record=record, progress=progress
+    )
     members, allow_mixed = members_of(groups), flag("allow_mixed", allow_mixed)
     agents = [member.agent for group in members.values() for member in group]
     game_rules = opponents_and_rules(agents, against, rules, rule_fields)[1]
@@ -88,7 +91,7 @@ def compare_members(
     members: Mapping[str, Sequence[Member]],
     against: AgentLike | Sequence[AgentLike],
     game_rules: Rules,
-    options: Options,
+    options: MatchOptions,
     notes: Sequence[str] = (),
     incomplete: Collection[str] = (),
 ) -> GroupComparison:

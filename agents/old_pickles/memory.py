@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from golf_agents.old_pickles.names import State, translated
+from golf_agents.old_pickles.names import State
 from golf_agents.players.memory import ByEnvironment, Memory, Remembered
 from golf_env.engine import Origin
 from golf_env.kernel import MAX_PLAYERS
@@ -31,14 +31,3 @@ def old_memory(state: State) -> Memory:
             {divmod(key, MAX_PLAYERS): Remembered(None, *entry) for key, entry in entries.items()}
         )
     return memory
-
-
-def with_memory(today: type) -> type:
-    """Return the stand-in for a class that has changed in nothing but its memory."""
-
-    def convert(state: State) -> object:
-        agent: object = object.__new__(today)
-        vars(agent).update(state, memory=old_memory(state))
-        return agent
-
-    return translated(convert)

@@ -9,7 +9,6 @@ import numpy as np
 
 from golf_agents.play.turns import choices_of, gather_actions
 from golf_agents.players.base import Agent, CheckedAgent, check_agents
-from golf_agents.players.own.plain import in_person, plays_one_game_at_a_time
 from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED
@@ -26,7 +25,7 @@ class Exhibition:
         self._game, self._given, self._rng = game, agents, np.random.default_rng(seed)
         seeds = self._rng.integers(2**63, size=game.rules.num_players)
         self.agents = {
-            seat: in_person(agent).seeded(int(seeds[seat])) for seat, agent in agents.items()
+            seat: agent.in_person().seeded(int(seeds[seat])) for seat, agent in agents.items()
         }
         names = [agents[s].name if s in agents else PERSON for s in range(game.rules.num_players)]
         alike = Counter(names)
@@ -48,7 +47,7 @@ class Exhibition:
         table = cls(next(games), agents, seed)
         for _ in record.actions:
             agent = table.agents.get(table.to_move)
-            if agent is not None and (agent.remembers or plays_one_game_at_a_time(agent)):
+            if agent is not None and (agent.remembers or agent.one_game_at_a_time):
                 # The record's move is played, so the agent's own need not fit the ones before.
                 choices_of(agent, table._game.tables, table._game.tables.everyone, None)
             next(games)

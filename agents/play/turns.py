@@ -7,7 +7,6 @@ import numpy as np
 
 from golf_agents.play.single_table import SingleTable
 from golf_agents.players.base import Agent, AgentError
-from golf_agents.players.own.plain import ViewAgent, in_person, plays_one_game_at_a_time
 from golf_env import Decisions, View
 from golf_env.core import as_actions, refusal
 from golf_env.engine import StepResult, Tables, ValueFunction, play_with_luck
@@ -45,7 +44,7 @@ def play_out(
     """
     index, recorder = tables.everyone, recorder or Recorder(tables)
     script = None
-    if any(map(plays_one_game_at_a_time, agents.values())):
+    if any(agent.one_game_at_a_time for agent in agents.values()):
         script = iter(_play_one_by_one(tables, seated, agents, explore, one_round))
     while index.size:
         movers = seated[index, tables.public["to_move"][index]]
@@ -73,7 +72,7 @@ def _play_one_by_one(
 
     They are by step, by which of the two, and by table. The tables stay as they are.
     """
-    players = {key: SingleTable(in_person(agent), tables.rules) for key, agent in agents.items()}
+    players = {key: SingleTable(agent.in_person(), tables.rules) for key, agent in agents.items()}
     games = [
         _play_alone(tables, table, [players[key] for key in keys], explore, one_round)
         for table, keys in enumerate(seated.tolist())
@@ -153,8 +152,9 @@ def choices_of(agent: Agent, tables: Tables, index: Array, recorder: Recorder | 
     try:
         return as_actions(agent.choose(tables.decisions(index)), index.size)
     except (Exception, SystemExit) as error:
-        # An agent that decides a whole batch at once fails at all of its tables.
-        table = index[error.__dict__.pop("golf_row", 0) if isinstance(agent, ViewAgent) else 0]
+        origin, table = vars(error).pop("golf_table", (None, None))
+        if origin is not tables.origin:  # It decided the whole batch, and failed at all its tables.
+            table = index[0]
         raise _failure(agent, f"raised {describe(error)}", tables, table, recorder) from error
 
 

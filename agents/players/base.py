@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
@@ -49,12 +50,18 @@ class Agent(ABC):
         name: How results call it.
         rules: The rules that it was trained on, if it is tied to any.
         sha256: The hash of the file that it came from, if any.
-        thread_safe: Whether twins from `seeded` may choose at the same time.
+        thread_safe: Whether copies from `seeded` may choose at the same time.
         worker_safe: Whether copies may play in worker processes. Set it if all its randomness comes
             from generators in its attributes, or from the global ones of Python, NumPy and torch.
         remembers: Whether it keeps anything between decisions. If you set this, `load` gives each
             seat of each game a copy of its own.
         rng: The source of any randomness in its play.
+        event_counts: Set it to a `Counter`, and results give the sums of what it counts there.
+        takes_batches: Whether it decides many tables about as fast as one.
+        one_game_at_a_time: Whether it must be shown one game from start to end, and then the next.
+        one_turn_at_a_time: Whether, in an environment, it must finish its turn at one table before
+            it is asked about another.
+        pool_members: The agents that it draws from, if it is a pool.
     """
 
     name: str = "agent"
@@ -62,7 +69,12 @@ class Agent(ABC):
     sha256: str | None = None
     thread_safe: bool = False
     worker_safe: bool = False
-    remembers: bool = False
+    remembers: bool | None = None
+    event_counts: Counter[str] | None = None
+    takes_batches: bool = True
+    one_game_at_a_time: bool = False
+    one_turn_at_a_time: bool = False
+    pool_members: tuple[Agent, ...] = ()
 
     def __init__(self, seed: int | None = None) -> None:
         self.rng = np.random.default_rng(seed_or_random(seed))
@@ -89,10 +101,20 @@ class Agent(ABC):
         """Do any long work that play under these rules needs, once, before workers start."""
 
     def seeded(self, seed: int) -> Self:
-        """Return a twin of this agent whose randomness starts from this seed."""
-        twin = copy.copy(self)
-        twin.rng = np.random.default_rng(seed)
-        return twin
+        """Return a copy whose randomness starts from this seed, and which has counted nothing."""
+        other = copy.copy(self)
+        other.rng = np.random.default_rng(seed)
+        if self.event_counts is not None:
+            other.event_counts = Counter()
+        return other
+
+    def in_person(self) -> Self:
+        """Return the agent to seat where games come one after another."""
+        return self
+
+    def for_environment(self, tables: int) -> Self:
+        """Return the agent to seat in an environment of so many tables, or raise if none can."""
+        return self
 
     def act(self, view: View) -> int:
         """Return the action for a view whose seat is to move."""
@@ -112,33 +134,19 @@ class Agent(ABC):
 class CheckedAgent(Agent):
     """The base of the project's own agents. Their compiled code checks no bounds, so this does."""
 
+    remembers: bool = False
+    event_counts: Counter[str] | None = Counter()  # noqa: RUF012 (One that counts has its own.)
     can_sample = sample = False  # whether it has probabilities, and whether it draws from them
     can_transfer = transfer = False  # whether it is a policy, and whether other rules will do
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))  # A twin shares what a pickle would have to build anew.
-        vars(twin).update(vars(self))
-        return twin
-
-    @property
-    def one_game_at_a_time(self) -> bool:
-        """Whether it must be shown one game from start to end, and then the next."""
-        return False
-
-    def in_person(self) -> Self:
-        """Return the agent to seat where games come one after another."""
-        return self
-
-    def members(self) -> tuple[Agent, ...]:
-        """Return the agents that it draws from, if it is a pool."""
-        return ()
+        other = object.__new__(type(self))  # A copy shares what a pickle would have to build anew.
+        vars(other).update(vars(self))
+        return other
 
     def choose(self, decisions: Decisions) -> Array:
         """Return an action for the mover at each table, or raise if there is none to give."""
         return self._choose(decisions) if len(_admit(self, decisions)) else np.empty(0, np.int64)
-
-    def check_before_play(self, rules: Rules) -> None:
-        """Make the checks that are too costly for every move. `check_agents` calls this."""
 
     @abstractmethod
     def _choose(self, decisions: Decisions) -> Array:
@@ -195,8 +203,7 @@ def without_pools(agents: Iterable[Agent]) -> list[Agent]:
     """Return the agents, with its members in the place of each pool."""
     found: list[Agent] = []
     for agent in agents:
-        members = agent.members() if isinstance(agent, CheckedAgent) else ()
-        found += without_pools(members) or [agent]
+        found += without_pools(agent.pool_members) or [agent]
     return found
 
 
@@ -210,8 +217,6 @@ def check_agents(agents: Iterable[Agent], rules: Rules) -> None:
     with users_code():
         for agent in agents:
             agent.check(rules)
-            if isinstance(agent, CheckedAgent):
-                agent.check_before_play(rules)
 
 
 def _admit(agent: Agent, decisions: Decisions) -> Decisions:

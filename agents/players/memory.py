@@ -5,13 +5,11 @@ and can never see the other side of a duplicate deal.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from golf_agents.players.base import CheckedAgent
 from golf_env import Decisions
 from golf_env.engine import Origin
 from golf_env.kernel import DRAW
@@ -101,26 +99,3 @@ def _opens_round(decisions: Decisions, row: int) -> bool:
     if rules.initial_flips:
         return bool(np.bitwise_count(public["face_down"][public["to_move"]]) == rules.cards)
     return bool(public["phase"] == DRAW and public["turns"] < rules.num_players)
-
-
-class RememberingAgent(CheckedAgent):
-    """An agent with a `Memory`."""
-
-    @cached_property
-    def memory(self) -> Memory:
-        """What it keeps."""
-        return Memory()
-
-    def seeded(self, seed: int) -> Self:
-        """Return a copy that remembers nothing yet."""
-        other = super().seeded(seed)
-        other.memory = Memory()
-        return other
-
-    def _recall(
-        self, decisions: Decisions, fresh: Callable[[], Any], single_round: bool = False
-    ) -> list[Any]:
-        return self.memory.recall(decisions, fresh, single_round)
-
-    def _keep(self, decisions: Decisions, kept: Iterable[Any]) -> None:
-        self.memory.keep(decisions, kept)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from golf_agents import Agent, Interrupted, compare, evaluate, load
-from golf_agents.evaluation import Options, Progress, rules_for
+from golf_agents.evaluation import MatchOptions, Progress, check_keywords, rules_for
 from golf_agents.players import (
     AgentLike,
     check_agents,
@@ -72,7 +72,10 @@ def exploit(
 
     `resume` and `overwrite` are those of `train`, and the other arguments those of `evaluate`.
     """
-    options = Options.of(exploit, locals())
+    check_keywords(exploit, rule_fields)
+    options = MatchOptions(
+        games, seed, precision, precision_of, luck, workers, threads, record, progress
+    )
     method, changes = one_of("method", method, _CONFIGS), parse_overrides(overrides)
     house = rule_changes({k: changes.pop(k) for k in list(changes) if k.startswith("rules.")})
     if init is not None and "init" in changes:
@@ -194,7 +197,7 @@ def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
 
 
 def _better_of(
-    response: Agent, start: Agent | None, target: Agent, rules: Rules, options: Options
+    response: Agent, start: Agent | None, target: Agent, rules: Rules, options: MatchOptions
 ) -> tuple[Agent, Trial]:
     """Choose between two champions, on deals that neither training nor the final match has."""
     trained, unchanged = (starting_champion(agent, rules) for agent in (response, start))

@@ -19,10 +19,15 @@ class InWholeGame(Agent):
     def __init__(self, agent: Agent, game: Rules) -> None:
         super().__init__(0)
         self._agent, self._game, self.name = agent, game, agent.name
+        self.one_turn_at_a_time = agent.one_turn_at_a_time
 
     def seeded(self, seed: int) -> Self:
-        """Return a twin around the agent's twin."""
+        """Return a copy around a seeded copy of the agent."""
         return type(self)(self._agent.seeded(seed), self._game)
+
+    def for_environment(self, tables: int) -> Self:
+        """Return a copy around the agent that the environment is to seat."""
+        return type(self)(self._agent.for_environment(tables), self._game)
 
     def choose(self, decisions: Decisions) -> Array:
         """Ask the agent."""

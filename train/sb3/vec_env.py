@@ -159,7 +159,7 @@ class GolfVecEnv(OneSeatForm, VecEnv):
         by_seat = [_USUAL_INFO | {"seat": seat} for seat in range(self.rules.num_players)]
         infos = list(map(dict.copy, map(by_seat.__getitem__, step.seat.tolist())))
         masks = self.action_masks().view(np.int8)
-        columns = step.round_scores, step.totals, step.opponents.tolist(), masks
+        columns = step.round_scores, step.totals, step.opponents, masks
         for info, round_scores, totals, opponents, mask in zip(infos, *columns, strict=True):
             info["round_scores"], info["totals"] = round_scores, totals
             info["opponents"], info["action_mask"] = opponents, mask

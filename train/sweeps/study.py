@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent, Interrupted, load
-from golf_agents.evaluation import Options, Progress, opponents_and_rules, sendable
+from golf_agents.evaluation import MatchOptions, Progress, opponents_and_rules, sendable
 from golf_agents.methods import compare_members, members_of
 from golf_agents.players import AgentLike, check_agents
 from golf_agents.run_folders import Overrides, parse_overrides
@@ -100,7 +100,7 @@ def sweep(
     rules = runs[0].config.game_rules
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
     _check_means(runs, keywords, workers, ray)
-    options = Options(
+    options = MatchOptions(
         games,
         deal_seed,
         luck=luck,

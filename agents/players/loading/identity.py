@@ -24,9 +24,9 @@ def tell_apart(agents: list[Agent], given: list[AgentLike]) -> list[Agent]:
     renamed: dict[int, Agent] = {}
     for key, agent in zip(keys, agents, strict=True):
         if len(alike := namesakes.get(agent.name, [])) > 1:
-            renamed[id(agent)] = twin = copy.copy(agent)
+            renamed[id(agent)] = other = copy.copy(agent)
             with suppress(AttributeError):  # A user's class may make its name a property.
-                twin.name = f"{agent.name} #{alike.index(key) + 1}"
+                other.name = f"{agent.name} #{alike.index(key) + 1}"
     return [renamed.get(id(agent), agent) for agent in agents]
 
 

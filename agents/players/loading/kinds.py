@@ -46,6 +46,7 @@ _BUILT_IN: dict[str, Callable[..., Agent]] = {
     **{version: partial(Shipped, version) for version in SHIPPED},
     OPTIMAL: Optimal,  # It cannot be improved, and so has no version.
 }
+_TORCH_FILES = (".pt", ".pth", ".pt2", ".ckpt")
 _LATEST = {name.partition("-")[0]: name for name in _BUILT_IN}
 
 
@@ -93,7 +94,15 @@ def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) 
         )
     if not os.path.isfile(path):
         raise BadValue(f"there is no checkpoint at {str(path)!r}")
-    checkpoint = Checkpoint.load(path)
+    try:
+        checkpoint = Checkpoint.load(path)
+    except CheckpointError:
+        if path.suffix.lower() not in _TORCH_FILES:
+            raise
+        raise CheckpointError(
+            f"{name.text} is no checkpoint of ours. To play a network that torch saved, load it in "
+            "Python, and give a function of observations and masks to golf_agents.from_policy"
+        ) from None
     kind = checkpoint.header.network.kind
     if name.kind == "torch:" and network is None and checkpoint.header.network.is_own:
         if kind.startswith("__main__:") and not hasattr(sys.modules["__main__"], kind[9:]):

@@ -52,13 +52,13 @@ def refuse_options(keys: Iterable[str], agent: str) -> None:
 
 
 def switched_on(agent: Agent, key: str) -> Agent:
-    """Return a twin that samples its actions, or that may be transferred."""
+    """Return a copy that samples its actions, or that may be transferred."""
     if not (isinstance(agent, CheckedAgent) and getattr(agent, f"can_{key}")):
         raise BadValue(
             f"{key} is for {OPTIONS[key][1]}, and {agent.name} {SWITCHES[key]}; leave it out"
         )
-    setattr(twin := copy.copy(agent), key, True)
-    return twin
+    setattr(other := copy.copy(agent), key, True)
+    return other
 
 
 def as_word(value: object) -> str:

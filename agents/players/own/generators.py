@@ -28,6 +28,11 @@ def is_generator(thing: object) -> bool:
     return isinstance(thing, tuple(kinds))
 
 
+def is_torch_parameter(thing: object) -> bool:
+    """Tell whether something is a weight of a torch network."""
+    return "torch" in sys.modules and isinstance(thing, sys.modules["torch"].nn.Parameter)
+
+
 def reseed(generators: Iterable[Any], sequence: np.random.SeedSequence) -> None:
     """Give a stream of its own to each of these generators, and to each library's global one."""
     everything = [*generators, random, np.random]

@@ -1,16 +1,18 @@
 """Tells what a user's object, class or function is, and makes an agent of it."""
 
 import inspect
+import sys
 from typing import Any
 
 from golf_agents.players.base import Agent, CheckedAgent
-from golf_agents.players.own.plain import ViewAgent, ViewFunction, declared_memory
+from golf_agents.players.own.view_agent import ViewAgent, ViewFunction
 from golf_env.support import BadType, brief, failing_as, users_code
 
 
 def from_object(thing: Any, name: str | None, seed: int) -> Agent:
     """Make an agent of an object with `act(view)`, a maker of one, or a function of a view."""
     label, player, maker = name or brief(thing), thing, None
+    _refuse_bare_network(name, thing)
     if inspect.isclass(thing):
         maker = thing
     elif callable(thing) and not hasattr(thing, "act"):
@@ -31,6 +33,7 @@ def from_object(thing: Any, name: str | None, seed: int) -> Agent:
             player = player.seeded(seed)
         player.name = name or player.name
         return player
+    _refuse_bare_network(name, player)
     if not callable(getattr(player, "act", None)):
         raise BadType(f"{label} is no agent: it has no method act(view)")
     return ViewAgent(player, name or str(getattr(player, "name", type(player).__name__)), maker)
@@ -45,9 +48,19 @@ def with_own_memory(agent: Agent) -> Agent:
     if isinstance(agent, CheckedAgent):
         return agent
     has_own_act = type(agent).act is not Agent.act
-    if agent.remembers or (has_own_act and declared_memory(agent) is None):
+    if agent.remembers or (has_own_act and agent.remembers is None):
         return ViewAgent(agent, agent.name)
     return agent
+
+
+def _refuse_bare_network(name: str | None, thing: Any) -> None:
+    is_module = "torch" in sys.modules and isinstance(thing, sys.modules["torch"].nn.Module)
+    if is_module and not hasattr(thing, "act"):
+        raise BadType(
+            f"{name or type(thing).__name__} is a torch module, and no agent: call it in a "
+            "function from observations and masks to actions, and give that to "
+            "golf_agents.from_policy"
+        )
 
 
 def _takes(function: Any, count: int) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -58,21 +58,13 @@ def noting_stand_ins() -> Iterator[StandIns]:
 
 
 class TextAgent(CheckedAgent):
-    """A function from prompts to replies.
+    """A function from prompts to replies. It counts `replies`, and `illegal_replies` among them."""
 
-    Attributes:
-        replies: How many it has given since it was seeded, and how many had no legal move.
-    """
+    event_counts: Counter[str]
 
     def __init__(self, answer: Callable[[list[str]], Any], name: str) -> None:
         super().__init__(0)
-        self.answer, self.name, self.replies = answer, name, (0, 0)
-
-    def seeded(self, seed: int) -> Self:
-        """Return a twin that has not replied yet."""
-        twin = super().seeded(seed)
-        twin.replies = 0, 0
-        return twin
+        self.answer, self.name, self.event_counts = answer, name, Counter()
 
     def _choose(self, decisions: Decisions) -> Array:
         """Ask for all replies at once. Where one has no legal move, play a random one."""
@@ -80,7 +72,7 @@ class TextAgent(CheckedAgent):
         moves = [
             parse_reply(x or "", view) for x, view in zip(self._ask(views), views, strict=True)
         ]
-        self.replies = self.replies[0] + len(moves), self.replies[1] + moves.count(None)
+        self.event_counts.update(replies=len(moves), illegal_replies=moves.count(None))
         pairs = zip(moves, views, strict=True)
         return np.array([self._stand_in(view) if move is None else move for move, view in pairs])
 

@@ -129,3 +129,13 @@ def test_from_policy_names_a_bad_argument():
         from_policy("greedy")
     with pytest.raises(ValueError, match="observation"):
         from_policy(len, "ful")
+
+
+def test_a_torch_module_or_its_file_is_told_of_from_policy(tmp_path):
+    import torch
+
+    network = torch.nn.Linear(2, 2)
+    torch.save(network.state_dict(), tmp_path / "policy.pt")
+    for given in (network, lambda: network, tmp_path / "policy.pt"):
+        with pytest.raises((TypeError, ValueError), match=r"torch.*golf_agents\.from_policy"):
+            load(given)

@@ -3,6 +3,8 @@
 import copy
 import pickle
 import random
+import threading
+from collections import Counter as Counts
 from typing import ClassVar
 
 import gymnasium
@@ -11,10 +13,10 @@ import pytest
 
 from golf_agents import (
     Agent,
+    Pool,
     collect,
     compare,
     evaluate,
-    from_policy,
     from_text,
     grade,
     load,
@@ -150,15 +152,9 @@ def own_loop(record, by_seat):
 
 def in_order(views):
     """Tell whether views are one seat's, and each follows the one before."""
-    judge = load(
-        from_policy(
-            lambda _, masks, states: (masks.argmax(axis=1), states), state=0, single_round=False
-        )
-    )
     times = [(len(view.round_scores), view.turns) for view in views]
-    for view in views:
-        judge.act(view)
-    return len({view.seat for view in views}) == 1 and times == sorted(times)
+    one_game = len({(view.seat, view._place()) for view in views}) == 1
+    return one_game and times == sorted(times)
 
 
 @pytest.mark.parametrize(
@@ -299,21 +295,87 @@ def test_each_table_of_a_vector_environment_has_a_copy_that_lasts(mode, diarists
     assert all(len(d.games) > 2 and all(map(in_order, d.games)) for d in diarists)
 
 
-@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
-def test_an_object_that_cannot_be_copied_is_refused_side_by_side(mode, logger):
-    with pytest.raises(Exception, match=r"side by side.*remembers = False"):
-        step_vector(gymnasium.make_vec("Golf-v0", 2, mode, opponents=logger), 1)
+def test_an_object_that_cannot_be_copied_is_refused_with_the_ways_out(logger):
+    with pytest.raises(ValueError, match=r"its own Logger.*give its class.*remembers = False"):
+        gymnasium.make_vec("Golf-v0", 2, opponents=logger)
+    env = gymnasium.make("Golf-v0", opponents=lambda view: logger.act(view))
+    env.reset(seed=0)
+    for _ in range(6):
+        env.step(env.action_masks().argmax())
+    assert logger.moves >= 6
 
 
-def test_the_object_itself_plays_in_one_single_environment_after_another(logger):
-    envs = []
+def test_a_second_environment_leaves_the_first_ones_bot_in_its_seat(diarists):
+    first = gymnasium.make("Golf-v0", opponents=(bot := Diarist()), **SHORT)
     for seed in range(2):
-        envs.append(env := gymnasium.make("Golf-v0", opponents=logger))
-        before = logger.moves
-        env.reset(seed=seed)
-        for _ in range(6):
-            env.step(env.action_masks().argmax())
-        assert logger.moves >= before + 6
+        first.reset(seed=seed)
+        for _ in range(4):
+            first.step(first.action_masks().argmax())
+            gymnasium.make("Golf-v0", opponents=bot, **SHORT)
+    assert [len(diarist.games) for diarist in diarists] == [2] and not bot.games
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_each_table_has_its_own_object_behind_a_bound_method(mode, diarists):
+    opponents = Diarist().act
+    step_vector(gymnasium.make_vec("Golf-v0", 3, mode, opponents=opponents, **SHORT), 20)
+    assert len(diarists) == 3 and all(in_order(views) for d in diarists for views in d.games)
+
+
+@pytest.mark.parametrize("remembers", [None, True])
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_a_class_that_holds_a_lock_makes_each_tables_object(mode, remembers, diarists):
+    class Locking(Diarist):
+        def __init__(self):
+            super().__init__()
+            self.lock, self.remembers = threading.Lock(), remembers
+
+    step_vector(gymnasium.make_vec("Golf-v0", 3, mode, opponents=Locking), 10)
+    assert len(diarists) == 3 and all(in_order(views) for d in diarists for views in d.games)
+
+
+def test_a_function_that_always_gives_one_object_still_gets_a_copy_for_each_table(diarists):
+    bot = Diarist()
+    step_vector(gymnasium.make_vec("Golf-v0", 3, opponents=lambda: bot), 10)
+    assert len(diarists) == 3
+
+
+def test_an_opponent_that_holds_the_learners_network_follows_its_training():
+    import torch
+
+    network, seen = torch.nn.Linear(1, 1), []
+
+    class Mirror:
+        def __init__(self):
+            self.network = network
+
+        def act(self, view):
+            seen.append(self.network.bias.item())
+            return view.legal_actions[0]
+
+    env = gymnasium.make_vec("Golf-v0", 2, opponents=Mirror())
+    _, info = env.reset(seed=0)
+    for step in range(6):
+        network.bias.data.fill_(step)
+        seen.clear()
+        *_, info = env.step(info["action_mask"].argmax(axis=1))
+        assert set(seen) <= {step}
+    assert seen
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_plain_function_plays_one_tables_whole_turn_before_the_next(players):
+    planner = Planner()  # In a closure, all tables share it.
+
+    def observations(opponent):
+        opponents = Pool([opponent, "greedy"], [3, 1])
+        env = gymnasium.make_vec("Golf-v0", 6, opponents=opponents, num_players=players, **SHORT)
+        steps = [env.reset(seed=0)]
+        for _ in range(60):
+            steps.append(env.step(steps[-1][-1]["action_mask"].argmax(axis=1)))
+        return [step[0] for step in steps]
+
+    np.testing.assert_equal(observations(lambda view: planner.act(view)), observations(Planner()))
 
 
 def test_a_copied_environment_goes_on_with_its_own_object():
@@ -362,3 +424,42 @@ def test_the_illegal_rate_is_0_only_where_it_is_known():
 
     match = evaluate([Wrapper(), mute, "greedy"], 6, luck=False, num_rounds=1, max_turns=2)
     assert [agent.illegal_rate for agent in match.agents] == [None, 1, 0]
+
+
+@pytest.mark.parametrize("remembers", [None, True])
+def test_any_agent_can_count_events_which_its_result_sums(remembers):
+    class Counting(Agent):
+        def __init__(self):
+            super().__init__()
+            self.event_counts, self.remembers = Counts(), remembers
+
+        def choose(self, decisions):
+            self.event_counts["moves"] += len(decisions)
+            return decisions.action_masks().argmax(axis=1)
+
+    match = evaluate([Counting(), "greedy"], 300, luck=False, num_rounds=1, max_turns=1)
+    assert match.agents[0].event_counts == {"moves": 300 * 4}  # two flips, a draw and a discard
+    assert [agent.get("event_counts") for agent in match.to_dict()["agents"]] == [
+        {"moves": 1200},
+        None,
+    ]
+
+
+def test_no_piece_of_a_match_to_a_precision_brings_a_deals_sides_together():
+    finished = [0]
+    rules = {"num_rounds": 1, "max_turns": 1, "luck": False}
+    evaluate(
+        [Planner(), "greedy"],
+        406,
+        precision=1e-3,
+        progress=lambda n, _: finished.append(n),
+        **rules,
+    )
+    assert finished[-1] == 203 and min(np.diff(finished)) >= 8
+
+
+@pytest.mark.parametrize("games", [4, 10])
+def test_in_a_short_match_all_other_deals_come_between_a_deals_sides(games):
+    evaluate([bot := Diarist(), "greedy"], games, luck=False, num_rounds=1)
+    upcards = [views[0].discards[0] for views in bot.games]
+    assert upcards[: games // 2] == upcards[games // 2 :] and len(set(upcards)) > 1

@@ -14,6 +14,8 @@ from golf_train.sb3 import GolfVecEnv
 class Witness:
     """Plays its last legal action, and notes the seat at each of its opening flips."""
 
+    remembers = False  # Its notes do not change its play, and the tests read them from this object.
+
     def __init__(self):
         self.moves, self.seats = 0, []
 

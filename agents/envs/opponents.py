@@ -1,10 +1,11 @@
 """Who may sit in the opponents' seats."""
 
+import copy
 from typing import Any, TypeAlias
 
 from golf_agents.players.base import Agent, check_agents
 from golf_agents.players.loading.loader import load_all
-from golf_agents.players.pool import Pool
+from golf_agents.players.loading.pool import Pool
 from golf_env import Rules
 from golf_env.support import BadValue
 
@@ -12,8 +13,8 @@ from golf_env.support import BadValue
 Opponents: TypeAlias = Any
 
 
-def pools_by_seat(opponents: Opponents, rules: Rules) -> list[Pool]:
-    """Return a pool for each other seat, clockwise from the learner, all fit for these rules."""
+def pools_by_seat(opponents: Opponents, rules: Rules, tables: int) -> list[Pool]:
+    """Return an environment's own pool for each other seat, clockwise from the learner."""
     others = rules.num_players - 1
     if not isinstance(opponents, list | tuple):
         opponents = [opponents] * others
@@ -22,9 +23,12 @@ def pools_by_seat(opponents: Opponents, rules: Rules) -> list[Pool]:
             f"opponents must have one entry for each other seat: {others} at a table of "
             f"{rules.num_players}, not {len(opponents)}. To draw from several, use a Pool"
         )
-    pools = [_flat(agent) for agent in load_all(list(opponents))]
+    pools = [copy.copy(_flat(agent)) for agent in load_all(list(opponents))]
+    given = {id(agent): agent for pool in pools for agent in pool.agents}
+    check_agents(given.values(), rules)
+    own = {key: agent.for_environment(tables) for key, agent in given.items()}
     for pool in pools:
-        check_agents(pool.agents, rules)
+        pool.agents = tuple(own[id(agent)] for agent in pool.agents)
     return pools
 
 

@@ -8,10 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from golf_agents.players.base import Agent, check_agents
+from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.loading.loader import AgentLike, load_all, tell_apart
-from golf_agents.players.memory import RememberingAgent
-from golf_agents.players.own.plain import in_person, plays_one_game_at_a_time
+from golf_agents.players.memory import Memory
 from golf_env import Decisions, Rules
 from golf_env.core import as_actions
 from golf_env.support import Array, BadType, BadValue, brief
@@ -19,7 +18,7 @@ from golf_env.support import Array, BadType, BadValue, brief
 _MOST_NAMED = 4  # members that the pool's name lists
 
 
-class Pool(RememberingAgent):
+class Pool(CheckedAgent):
     """An agent that draws one of its members for each seat and game, and plays as that one.
 
     Args:
@@ -42,6 +41,7 @@ class Pool(RememberingAgent):
             raise BadValue(f"weights must be finite, not negative and not all 0: {brief(weights)}")
         self.agents = tuple(tell_apart(load_all(list(agents)), list(agents)))
         self.weights = tuple((shares / shares.sum()).tolist())
+        self.rng, self.memory = np.random.default_rng(), Memory()
 
     @cached_property
     def name(self) -> str:  # type: ignore[override]
@@ -54,22 +54,18 @@ class Pool(RememberingAgent):
         return f"pool of {len(self.agents)} agents #{digest}"
 
     @cached_property
-    def rng(self) -> np.random.Generator:  # type: ignore[override]
-        """The source of the draws. `seeded` replaces it."""
-        return np.random.default_rng()
-
-    @cached_property
     def worker_safe(self) -> bool:  # type: ignore[override]
         """Whether every member may play in worker processes."""
         return all(agent.thread_safe or agent.worker_safe for agent in self.agents)
 
     @property
-    def one_game_at_a_time(self) -> bool:
+    def one_game_at_a_time(self) -> bool:  # type: ignore[override]
         """Whether any member must see one game after another."""
-        return any(map(plays_one_game_at_a_time, self.agents))
+        return any(agent.one_game_at_a_time for agent in self.agents)
 
-    def members(self) -> tuple[Agent, ...]:
-        """Return the agents that it draws from."""
+    @property
+    def pool_members(self) -> tuple[Agent, ...]:  # type: ignore[override]
+        """The agents that it draws from."""
         return self.agents
 
     def check(self, rules: Rules) -> None:
@@ -77,26 +73,23 @@ class Pool(RememberingAgent):
         for agent in self.agents:
             agent.check(rules)
 
-    def check_before_play(self, rules: Rules) -> None:
-        """Let every member make its costly checks."""
-        check_agents(self.agents, rules)
-
     def seeded(self, seed: int) -> Self:
-        """Return a twin with twins of the members, which has drawn none yet."""
-        twin = super().seeded(seed)
-        twin.agents = tuple(agent.seeded(int(twin.rng.integers(2**63))) for agent in self.agents)
-        return twin
+        """Return a pool of seeded copies of the members, which has drawn none yet."""
+        other = super().seeded(seed)
+        other.agents = tuple(agent.seeded(int(other.rng.integers(2**63))) for agent in self.agents)
+        other.memory = Memory()
+        return other
 
     def in_person(self) -> Self:
-        """Return a twin in which the users' own objects play, and not copies of them."""
-        twin = copy.copy(self)
-        twin.agents = tuple(map(in_person, self.agents))
-        return twin
+        """Return a pool in which the users' own objects play, and not copies of them."""
+        other = copy.copy(self)
+        other.agents = tuple(agent.in_person() for agent in self.agents)
+        return other
 
     def _choose(self, decisions: Decisions) -> Array:
         """Ask each member about the tables at which it has the mover's seat."""
-        drawn = self._recall(decisions, self._draw)
-        self._keep(decisions, drawn)
+        drawn = self.memory.recall(decisions, self._draw)
+        self.memory.keep(decisions, drawn)
         actions = np.empty(len(decisions), np.int64)
         for member in sorted(set(drawn)):
             rows = np.flatnonzero(np.equal(drawn, member))
