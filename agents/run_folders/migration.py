@@ -1,7 +1,7 @@
 """Turns the configs and saved states of earlier releases into today's.
 
-This is the only code that knows an earlier release. It works in memory: a run's files change only
-when the run next saves, and each is then replaced in one step.
+It works in memory: a run's files change only when the run next saves, and each is then replaced in
+one step.
 """
 
 import copy

@@ -149,11 +149,11 @@ class BatchEnv(Locked):
             )
         for table in index.min(), index.max():
             self._table(table)
-        twin = object.__new__(type(self))
-        twin.__setstate__(super().__getstate__())
-        twin._seat_at(tables.snapshot(index := index.astype(np.int64)))
-        twin._recorder = self._recorder and self._recorder.follow(twin._tables, index)
-        return twin
+        other = object.__new__(type(self))
+        other.__setstate__(super().__getstate__())
+        other._seat_at(tables.snapshot(index := index.astype(np.int64)))
+        other._recorder = self._recorder and self._recorder.follow(other._tables, index)
+        return other
 
     def _seat_at(self, tables: Tables) -> Self:
         self._tables, self.num_tables = tables, len(tables.everyone)

@@ -1,4 +1,4 @@
-"""The kernel's entry points: loops over tables, and the only functions here that Python calls.
+"""The entry points that deal, play and observe: loops over tables, which Python calls.
 
 `index` lists the tables to work on. Every other array that is not table state has one row for
 each entry of `index`. `hands` has the card that each table's mover holds: all that anyone knows

@@ -15,6 +15,20 @@ from released_data import FOURTH
 pytestmark = pytest.mark.slow
 
 MANUAL = FOURTH.samples / "manual"
+# The changelog's upgrade steps, as edits of the released programs.
+UPGRADES = {
+    "from_policy(any_legal)": "from_policy(any_legal, single_round=False)",
+    "state=np.zeros(8))": "state=np.zeros(8), single_round=False)",
+}
+
+
+def upgraded(program, tmp_path_factory):
+    text = program.read_text("utf-8")
+    for old, new in UPGRADES.items():
+        text = text.replace(old, new)
+    copy = tmp_path_factory.mktemp("manual") / program.name
+    copy.write_text(text, "utf-8")
+    return copy
 
 
 def changed_pages(programs_of):
@@ -30,8 +44,8 @@ def changed_examples():
 
 
 @pytest.mark.parametrize("page", changed_pages(python_blocks), ids=lambda page: page.name)
-def test_a_released_pages_examples_run(page, tmp_path, monkeypatch):
-    run_python_blocks(page, tmp_path, monkeypatch)
+def test_a_released_pages_examples_run(page, tmp_path, tmp_path_factory, monkeypatch):
+    run_python_blocks(upgraded(page, tmp_path_factory), tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize("page", changed_pages(commands), ids=lambda page: page.name)
@@ -40,6 +54,6 @@ def test_a_released_pages_commands_run(page, readers_runs, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("script", changed_examples(), ids=lambda script: script.name)
-def test_a_released_example_runs(script, tmp_path, monkeypatch, capsys):
-    run_example(script, tmp_path, monkeypatch)
+def test_a_released_example_runs(script, tmp_path, tmp_path_factory, monkeypatch, capsys):
+    run_example(upgraded(script, tmp_path_factory), tmp_path, monkeypatch)
     assert "greedy" in capsys.readouterr().out
