@@ -51,7 +51,8 @@ class GradingJob(Job):
         agent, judge, deals = self.seated(0), judge_of(self), np.array(self.deals)
         mistakes, choices, margin, capped = self._find_mistakes(agent, judge, deals)
         # A choice of pile or of a flip is already a mean over many positions, whose errors cancel.
-        if (placing := holding(mistakes["position"])).any():
+        placing = holding(mistakes["position"])
+        if placing.any():
             mistakes["cost"][placing] = self._costs_anew(judge, mistakes[placing])
         rows, cost = mistakes["deal"] - self.deals.start, mistakes["cost"]
         moves = mistakes["played"].copy(), mistakes["best"].copy()

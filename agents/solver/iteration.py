@@ -24,12 +24,13 @@ def work_out(model: Model, threads: int, progress: Callable[[int, int], None]) -
     values = aligned_empty(model.shape, np.float32)
     values[...] = 0
     # No move turns a card down, so a pair of layers needs only itself and those before it.
-    first, last = 0 if model.rules.final_turn else 1, model.rules.cards - model.rules.initial_flips
+    first = 0 if model.rules.final_turn else 1
+    last = model.rules.cards - model.rules.initial_flips
     pairs = [p for p in combinations_with_replacement(range(first, last + 1), 2) if any(p)]
     sizes = [len(model.layers[a]) * len(model.layers[b]) * len({a, b}) for a, b in pairs]
     for number, pair in enumerate(pairs):
         for sweep, _ in enumerate(_sweeps(model, values, pair, threads)):
-            part = sizes[number] * sweep // (sweep + 3)  # How many it takes is not known.
+            part = sizes[number] * sweep // (sweep + 3)  # The number of sweeps is unknown.
             progress(sum(sizes[:number]) + part, sum(sizes))
     _open(model, values)
     progress(sum(sizes), sum(sizes))

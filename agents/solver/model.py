@@ -76,8 +76,11 @@ class Model:
         numbers, chosen = np.zeros((len(kinds),) * COLUMNS, np.int64), list[int]()
         self.layers: list[range] = []
         for downs in range(self.rules.cards + 1):
-            rows = np.flatnonzero((cards == DOWN).sum(axis=1) == downs)[: None if downs else 1]
-            self.layers.append(layer := range(len(chosen), len(chosen) + rows.size))
+            rows = np.flatnonzero((cards == DOWN).sum(axis=1) == downs)
+            if not downs:  # One grid stands for all that are wholly face up.
+                rows = rows[:1]
+            layer = range(len(chosen), len(chosen) + rows.size)
+            self.layers.append(layer)
             for order in permutations(triples[rows].T):
                 numbers[order] = layer
             chosen += [*rows, *[rows[-1]] * (-rows.size % TILE)]
@@ -93,14 +96,16 @@ class Model:
         """Have the kernel play every use of every card, at every grid."""
         rules, count = self.rules, len(self.grids)
         public = self.positions(np.arange(count), count - 1, self.ranks[0])
-        public["phase"], public["held"], (_, scores) = HOLD_STOCK, DOWN, self.identify(public)
+        _, scores = self.identify(public)
+        public["phase"], public["held"] = HOLD_STOCK, DOWN
         shape = count, self.ranks.size, rules.num_actions - DISCARD_HELD
         leads, gains = np.full(shape, ILLEGAL, np.int32), np.zeros(shape, np.float32)
         for card, rank in enumerate(self.ranks):
             holding = Decisions(rules, public, np.full(count, rank, np.int8))
             for use, legal in enumerate(holding.action_masks().T[DISCARD_HELD:]):
-                at = holding.take(rows := legal.nonzero()[0])
-                after = successors_of(at, actions := np.full(rows.size, DISCARD_HELD + use))
+                rows = legal.nonzero()[0]
+                at, actions = holding.take(rows), np.full(rows.size, DISCARD_HELD + use)
+                after = successors_of(at, actions)
                 made = after.positions.public.take(after.rows.searchsorted(np.arange(rows.size)))
                 numbers, new_scores = self.identify(made)
                 top = np.where(covers_blind(at.public, actions), DOWN, made["pile"][:, 0])

@@ -53,12 +53,13 @@ def solve(
         threads: How many work on it. The result does not depend on it.
         progress: Show a bar on standard error, or call this with the work done and planned.
     """
-    model = model_of(rules := resolve_rules(rules, rule_fields))
+    rules = resolve_rules(rules, rule_fields)
+    model = model_of(rules)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
     progress = progress if callable(progress) else flag("progress", progress)
     check_turn_cap("the solver", rules, FEWEST_TURNS)
     with _solving:
-        _held.pop(model.digest, None)  # The cache is to have it too.
+        _held.pop(model.digest, None)  # So that a cache that lacks it gets it again.
         solution = solution_of(rules, threads, progress)
     check_turn_cap("the solver", rules, turns_needed(rules))
     grids = sum(map(len, model.layers[1:]))

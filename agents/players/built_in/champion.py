@@ -133,7 +133,7 @@ class Champion(CheckpointAgent):
         ]
 
     def _rate(self, at: Decisions) -> tuple[Array, Array]:
-        """Do as `_search`, for values that are shown to the user and so must be right."""
+        """Search, for values that the user will see. A turn cap that spoils them is refused."""
         check_turn_cap(self.name, at.rules, fewest_turns(at.rules))
         return self._search(at)
 
@@ -166,9 +166,11 @@ class Champion(CheckpointAgent):
         rows, _, chances, after = successors_of(at, actions)
         options, phases = self._evaluate(after), after.public["phase"]
         best = self._appeal(options, after).argmax(axis=1)
-        values, over = options[np.arange(len(best)), best], (phases == OVER).nonzero()[0]
+        values = options[np.arange(len(best)), best]
+        over = (phases == OVER).nonzero()[0]
         values[over] = self.network.evaluate_positions(after.take(over), self._points_per_win)
-        if (same_turn := np.isin(phases, (HOLD_STOCK, HOLD_DISCARD, FLIP)).nonzero()[0]).size:
+        same_turn = np.isin(phases, (HOLD_STOCK, HOLD_DISCARD, FLIP)).nonzero()[0]
+        if same_turn.size:
             values[same_turn] = self._look_deeper(after.take(same_turn), best[same_turn])
         expected = np.zeros((len(actions), VALUE_SIZE))
         np.add.at(expected, rows, values * chances[:, None])

@@ -85,13 +85,19 @@ class Optimal(CheckedAgent):
         return np.asarray(np.nanargmax(self._values(decisions), axis=1))
 
     def _values(self, at: Decisions) -> Array:
-        flips, shown = at.rules.initial_flips, np.bitwise_count(at.public["face_down"][:, :2] ^ 63)
-        others = shown[np.arange(len(at)), 1 - at.movers]
-        in_order = np.where(
-            at.public["phase"] == OPENING, np.isin(others, (0, flips)), shown.min(1) >= flips
-        )
-        if not in_order.all():  # The solution has no value for such a position.
-            raise BadValue(
-                f"this position cannot occur: each player in turn first turns up {flips}"
-            )
+        _check_opening_order(at)
         return solution_of(at.rules).action_values(at)
+
+
+def _check_opening_order(at: Decisions) -> None:
+    """Raise for a position that no opening leads to, as the solution has no value for it."""
+    flips = at.rules.initial_flips
+    shown = at.rules.cards - np.bitwise_count(at.public["face_down"][:, :2])
+    opponent_shows = shown[np.arange(len(at)), 1 - at.movers]
+    in_order = np.where(
+        at.public["phase"] == OPENING,
+        np.isin(opponent_shows, (0, flips)),
+        shown.min(axis=1) >= flips,
+    )
+    if not in_order.all():
+        raise BadValue(f"this position cannot occur: each player in turn first turns up {flips}")

@@ -19,14 +19,16 @@ def deeper_values(network: ValueNetwork, at: Decisions, actions: Array, draws: A
     Where an action may uncover several cards, only one is searched: the one that a draw from
     [0, 1) picks. What the search adds to the network's value then stands for all, with no bias.
     """
-    each, (rows, _, chances, after) = np.arange(len(at)), successors_of(at, actions)
+    each = np.arange(len(at))
+    rows, _, chances, after = successors_of(at, actions)
     quick = network.margins(after)[np.arange(rows.size), at.movers[rows]]
     values = np.bincount(rows, quick * chances, len(at))
 
     firsts, ends = (rows.searchsorted(each, side) for side in ("left", "right"))
     picked = chances.cumsum().searchsorted(each + draws).clip(firsts, ends - 1)
     going_on = after.public["phase"][picked] != OVER
-    searched = after.take(picked := picked[going_on])
+    picked = picked[going_on]
+    searched = after.take(picked)
     options = network.evaluate_actions(searched)
     best = options[np.arange(picked.size), np.nanargmax(movers_margins(options, searched), axis=1)]
     found = margins_of(best, at.rules.num_players)[np.arange(picked.size), at.movers[going_on]]

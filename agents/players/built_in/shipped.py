@@ -69,7 +69,11 @@ class Shipped(CheckedAgent):
 
     def under(self, rules: Rules) -> CheckedAgent:
         """Return the agent that plays for it under these rules, with its name and its generator."""
-        agent = copy.copy(_agent(self._version, self._trained_for(rules), self._search))
+        trained = self._trained_for(rules)
+        if self.is_champion:
+            agent: CheckedAgent = copy.copy(_champion(trained, self._search))
+        else:
+            agent = copy.copy(_policy(self._version, trained))
         agent.name, agent.rng = self.name, self.rng
         agent.sample, agent.transfer = self.sample, self.transfer
         return agent
@@ -143,12 +147,15 @@ def _checkpoint(version: str, trained: Rules) -> Checkpoint:
     return Checkpoint.load(Path(__file__).parents[2] / "weights" / file)
 
 
+# The whole process shares the next two functions' agents, so only copies of them may change.
 @cache
-def _agent(version: str, trained: Rules, search: tuple[tuple[str, Any], ...] = ()) -> Any:
-    """Return the agent of some weights. The whole process shares it, so only copies may change."""
-    if version == CHAMPION:
-        return Champion(_checkpoint(version, trained), version, **dict(search))
+def _policy(version: str, trained: Rules) -> CheckedAgent:
     return policy_of(_checkpoint(version, trained), version)
+
+
+@cache
+def _champion(trained: Rules, search: tuple[tuple[str, Any], ...]) -> Champion:
+    return Champion(_checkpoint(CHAMPION, trained), CHAMPION, **dict(search))
 
 
 def real_agent(agent: Agent, rules: Rules) -> Agent:
@@ -163,8 +170,7 @@ def champion_knows(rules: Rules) -> bool:
 
 def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
     """Value cards as the shipped champion does. This is a `ValueFunction` for rules it knows."""
-    champion: Champion = _agent(CHAMPION, _fitting_rules(CHAMPION, at.rules), ())
-    return champion.network.evaluate_cards(at, actions)
+    return _champion(_fitting_rules(CHAMPION, at.rules), ()).network.evaluate_cards(at, actions)
 
 
 def training_command(rules: Rules, prefix: str = "champion_") -> str:

@@ -41,6 +41,12 @@ def test_the_cache_has_plain_arrays_for_each_game_that_differs(cache):
         assert worked(replace(SMALL, **change))
 
 
+def test_optimal_solves_the_rules_when_it_is_prepared_for_them(cache):
+    rules = Rules(endless=True, ranks="3 J", card_values={"J": 17})
+    load("optimal").prepare_for(rules, 2)
+    assert not worked(rules)
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -46,9 +46,9 @@ def test_a_folder_named_optimal_is_nothing_to_the_default_judge(tmp_path, monkey
         assert ended.code == 0 and "optimal" in ended.out and not ended.errors
 
 
-def test_a_pickled_twin_plays_the_same_in_workers():
-    twin = pickle.loads(pickle.dumps(load("optimal")))
-    match = evaluate(["optimal", twin], 200, workers=2, **SMALL)
+def test_a_pickled_copy_plays_the_same_in_workers():
+    copied = pickle.loads(pickle.dumps(load("optimal")))
+    match = evaluate(["optimal", copied], 200, workers=2, **SMALL)
     assert abs(match.per_deal["adjusted_margin"]).max() < 1e-3
 
 
