@@ -48,7 +48,7 @@ def costliest_mistakes(moves: Sequence[Move], seat: int) -> list[Move]:
 
 def review_heading(moves: Sequence[Move], seat: int, judge: Judge | NoJudge) -> list[str]:
     """Say what the judge found. If there was none, a second line says how to get one."""
-    if not judge:
+    if isinstance(judge, NoJudge):
         return [f"Your moves were not rated, as {judge.reason}. For that,", judge.advice]
     if costliest_mistakes(moves, seat):
         return ["Your costliest mistakes:"]

@@ -82,10 +82,10 @@ def watch(
 
 def _judge(rules: "Rules", given: str | None) -> "Judge | None":
     """Return the judge of a page, or warn that there is none."""
-    from golf_agents.play import choose_judge
+    from golf_agents.play import NoJudge, choose_judge
 
     judge = choose_judge(rules, given)
-    if judge:
+    if not isinstance(judge, NoJudge):
         return judge
     warning = f"the page rates no moves, as {judge.reason}; for that, {judge.advice}"
     warnings.warn(warning, stacklevel=1)
