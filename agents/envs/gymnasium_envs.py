@@ -241,7 +241,7 @@ class GolfVectorEnv(_Seeded, VectorEnv[Array, Any, Array]):
         final_observations = self._core.observe()
         info = self._report(self._core.restart(ended.nonzero()[0]))
         self._steps[ended] = 0
-        final_info = {}
+        final_info: dict[str, Array] = {}
         for key in [key for key in last if not key.startswith("_")]:
             info[key][~ended] = last[key][~ended]
             final_info |= {key: last[key], f"_{key}": ended.copy()}

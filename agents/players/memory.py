@@ -60,10 +60,10 @@ class Memory:
         """
         entries, values = self.entries.at(decisions.origin), []
         for row, (place, game, round_, turn) in enumerate(_moments(decisions)):
-            last = entries.get(place)
-            if last is None:
-                is_new = True
-            elif game is None or last.game is None:
+            if (last := entries.get(place)) is None:
+                values.append(fresh())
+                continue
+            if game is None or last.game is None:
                 is_new = (round_ == 0 or single_round) and _opens_round(decisions, row)
             else:
                 is_new = game != last.game
@@ -81,8 +81,8 @@ class Memory:
     def keep(self, decisions: Decisions, values: Iterable[Any]) -> None:
         """Store what each mover is to recall at its next decision."""
         entries = self.entries.at(decisions.origin)
-        for (place, *moment), value in zip(_moments(decisions), values, strict=True):
-            entries[place] = Remembered(*moment, value)
+        for (place, game, round_, turn), value in zip(_moments(decisions), values, strict=True):
+            entries[place] = Remembered(game, round_, turn, value)
 
 
 def _moments(decisions: Decisions) -> Iterable[tuple[Any, ...]]:

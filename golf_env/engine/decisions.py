@@ -86,7 +86,8 @@ class Decisions:
     def take(self, rows: Array) -> Decisions:
         """Return a copy of the tables in these rows."""
         arrays = self.public, self.hands, self.score_cards, self.seats, self.tables
-        taken = Decisions(self.rules, *[array.take(rows, axis=0) for array in arrays])
+        public, hands, cards, seats, tables = (array.take(rows, axis=0) for array in arrays)
+        taken = Decisions(self.rules, public, hands, cards, seats, tables)
         if self.games is not None:
             taken.origin, taken.games = self.origin, self.games.take(rows)
         return taken
