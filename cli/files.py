@@ -31,8 +31,9 @@ def check_files(
         updates: Files that are read in order to be written anew, such as a resumed game.
         folders: Folders that the command fills. A run guards its own files against its inputs.
     """
+    from golf_agents.players import agent_files
+    from golf_agents.run_folders import owns
     from golf_env.support import check_writable, first_shared, same_file
-    from golf_train.runs import agent_files, owns
 
     creates, updates = list(creates), list(updates)
     inputs = [*filter(None, reads), *(path for agent in agents for path in agent_files(agent))]

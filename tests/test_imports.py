@@ -42,6 +42,12 @@ def test_help_imports_neither_numba_nor_torch():
     assert "typer" in modules and not modules & {"numba", *LEARNERS}
 
 
+def test_golf_eval_reads_its_rules_without_the_training_package():
+    words = ["eval", "greedy", "random", "--games=2", "--no-luck", "--set=rules.num_rounds=1"]
+    modules = imported_by(f"from golf_cli.main import main\nsys.argv[1:] = {words}\nmain()")
+    assert "golf_agents" in modules and "golf_train" not in modules
+
+
 def test_evaluating_a_trained_policy_imports_no_torch():
     match = f"golf_agents.evaluate([{str(STORED_POLICY)!r}, 'greedy'], 2, num_rounds=1)"
     modules = imported_by(f"import {', '.join(PACKAGES)}\nprint({match})")

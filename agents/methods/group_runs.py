@@ -3,14 +3,17 @@
 import glob
 import hashlib
 import itertools
+import json
 import os
 import re
+import zipfile
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from golf_agents.models.checkpoints import differences
+from golf_agents.models.checkpoints import Checkpoint, differences
 from golf_agents.players.base import Agent, is_transferred
 from golf_agents.players.loading.loader import AgentLike, load_each, parse_name
 from golf_agents.run_folders import CONFIG_FILE, POLICY_FILE, folder_of, read_settings
@@ -19,6 +22,18 @@ from golf_env.core import plain_rules, resolve_rules
 from golf_env.support import BadType, BadValue, brief, concerning, flatten
 
 MAX_RUNS = 1000
+
+
+class SB3Training(NamedTuple):
+    """What the file of a Stable-Baselines3 model says of its training.
+
+    Attributes:
+        seed: The model's, if it was given one.
+        start_time: When its last call of `learn` began, or 0 if there was none.
+    """
+
+    seed: int | str | None
+    start_time: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,7 @@ class Member:
         file: Its checkpoint's path, if that lies in a run's folder.
         folder: That folder.
         config: That run's config, flattened.
+        sb3_training: What its file says, if it is a Stable-Baselines3 model.
     """
 
     agent: Agent
@@ -38,15 +54,26 @@ class Member:
     file: Path | None = None
     folder: Path | None = None
     config: dict[str, Any] = field(default_factory=dict)
+    sb3_training: SB3Training | None = None
+
+    @property
+    def seed(self) -> str | None:
+        """Its training seed as a text, if its files have one."""
+        seed = self.sb3_training.seed if self.sb3_training else self.config.get("seed")
+        return None if seed is None else str(seed)
 
     def marks(self, rules: Rules) -> set[Hashable]:
         """Return things of which two runs that are not one and the same share none."""
         marks: set[Hashable] = {self.given if isinstance(self.given, str) else id(self.given)}
         if checkpoint := self.agent.checkpoint_for(rules):
-            # Copies may differ in their headers, and a saved state has the optimizer's tensors too.
-            weights = (a for name, a in sorted(checkpoint.tensors.items()) if "/" not in name)
-            marks.add(hashlib.sha256(b"".join(array.tobytes() for array in weights)).digest())
+            marks.add(weights_digest(checkpoint))
         return marks | ({self.agent.sha256} - {None})
+
+
+def weights_digest(checkpoint: Checkpoint) -> bytes:
+    """Hash the weights alone, without the header, or the optimizer's tensors in a saved state."""
+    weights = (array for name, array in sorted(checkpoint.tensors.items()) if "/" not in name)
+    return hashlib.sha256(b"".join(array.tobytes() for array in weights)).digest()
 
 
 def expand(group: str, runs: AgentLike) -> list[AgentLike]:
@@ -97,6 +124,8 @@ def _member(agent: Agent, given: AgentLike) -> Member:
     is_path = isinstance(given, str | os.PathLike)
     file = parse_name(given if is_path else agent.name).path
     file = (file / POLICY_FILE if os.path.isdir(file) else file).resolve()
+    if agent.sha256 and (training := _sb3_training(file)):
+        return Member(agent, given, sb3_training=training)
     if not (agent.sha256 and os.path.isfile(file) and (folder := folder_of(file))):
         return Member(agent, given)
     if not is_path and hashlib.sha256(file.read_bytes()).hexdigest() != agent.sha256:
@@ -105,3 +134,16 @@ def _member(agent: Agent, given: AgentLike) -> Member:
     with concerning(folder / CONFIG_FILE):  # A rule that the file lacks takes its default.
         config["rules"] = plain_rules(resolve_rules(None, config.get("rules", {})))
     return Member(agent, given, file, folder, flatten(config))
+
+
+def _sb3_training(file: Path) -> SB3Training | None:
+    """Read the entry `data` of a model's `.zip` file, which is JSON."""
+    for path in (file, Path(f"{file}.zip")):
+        with suppress(OSError, KeyError, ValueError, zipfile.BadZipFile):
+            with zipfile.ZipFile(path) as archive:
+                data = json.loads(archive.read("data"))
+            seed = data["seed"]
+            if isinstance(seed, dict):  # A NumPy integer is pickled, and that text stands for it.
+                seed = seed[":serialized:"]
+            return SB3Training(seed, data["start_time"] or 0)
+    return None

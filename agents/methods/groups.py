@@ -38,7 +38,7 @@ from golf_env.support import Array, BadType, BadValue, StrPath, flag
 
 MAX_GROUPS_IN_PAIRS = 16
 _ROUNDS_PER_GAME, _MOST_ROUNDS = 10, 100_000  # in which each run's exact regret is measured
-_DEALS_TO_TELL_TWINS = 50  # On fewer, two runs may score alike by chance.
+_DEALS_TO_TELL_COPIES = 50  # On fewer, two runs may score alike by chance.
 
 
 def compare_groups(
@@ -94,12 +94,22 @@ def compare_members(
     options: MatchOptions,
     notes: Sequence[str] = (),
     incomplete: Collection[str] = (),
+    identical: Sequence[Collection[str]] = (),
 ) -> GroupComparison:
-    """Compare groups that have been checked. Those that are `incomplete` get no intervals."""
+    """Compare groups that have been checked.
+
+    Args:
+        incomplete: The groups that have lost runs, and so get no intervals.
+        identical: Sets of groups that have the same weights, and so are not set against each other.
+    """
     agents = [member.agent for group in members.values() for member in group]
     others = opponents_and_rules(agents, against, game_rules, {})[0]
     marks = {n: {x for m in group for x in m.marks(game_rules)} for n, group in members.items()}
-    pairs = {(a, b): marks[a].isdisjoint(marks[b]) for a, b in _pairs(list(members))}
+    pairs = {
+        (first, second): marks[first].isdisjoint(marks[second])
+        for first, second in _pairs(list(members))
+        if not any(first in same and second in same for same in identical)
+    }
     notes = list(notes)
     notes += [
         f"{name} has no interval, as some of its runs failed: the others alone would flatter it."
@@ -130,8 +140,8 @@ def compare_members(
         }
         for name, columns in regrets.items():
             per_deal[name]["regret"] = columns
-        twins = {name: _twins(per_deal[name]["score"], members[name]) for name in members}
-        sound = {name: not twins[name] and name not in incomplete for name in members}
+        copies = {name: _copies(per_deal[name]["score"], members[name]) for name in members}
+        sound = {name: not copies[name] and name not in incomplete for name in members}
         return GroupComparison(
             games=tallies[0].games,
             groups=tuple(_group(n, members[n], per_deal[n], sound[n], tallies) for n in members),
@@ -140,7 +150,7 @@ def compare_members(
                 _difference(a, b, per_deal, independent and sound[a] and sound[b])
                 for (a, b), independent in pairs.items()
             ),
-            notes=(*_limits(members, twins), *notes),
+            notes=(*_limits(members, copies), *notes),
             setup=setup,
             per_deal=per_deal,
         )
@@ -155,26 +165,26 @@ def _pairs(names: list[str]) -> list[tuple[str, str]]:
     return list(itertools.combinations(names, 2))
 
 
-def _twins(scores: Array, members: Sequence[Member]) -> str:
+def _copies(scores: Array, members: Sequence[Member]) -> str:
     """Name two runs that scored alike on every deal: one model may come in two wrappings."""
     seen: dict[bytes, Member] = {}
     for member, column in zip(members, scores.T, strict=True):
         earlier = seen.setdefault(column.tobytes(), member)
-        if earlier is not member and len(scores) >= _DEALS_TO_TELL_TWINS:
+        if earlier is not member and len(scores) >= _DEALS_TO_TELL_COPIES:
             return f"{earlier.agent.name} and {member.agent.name}"
     return ""
 
 
-def _limits(members: Mapping[str, Sequence[Member]], twins: Mapping[str, str]) -> Iterator[str]:
+def _limits(members: Mapping[str, Sequence[Member]], copies: Mapping[str, str]) -> Iterator[str]:
     for name, group in members.items():
         if len(group) == 1:
             yield (
                 f"{name} has one run, so nothing can be concluded about the method: another seed "
                 "may do far better or worse. Train at least three."
             )
-        if twins[name]:
+        if copies[name]:
             yield (
-                f"In {name}, {twins[name]} scored alike on every deal. They cannot count as two "
+                f"In {name}, {copies[name]} scored alike on every deal. They cannot count as two "
                 "seeds, so the group has no intervals."
             )
     if len(members) > 2:

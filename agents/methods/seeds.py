@@ -6,7 +6,16 @@ from pathlib import Path
 
 from golf_agents.methods.group_runs import Member
 from golf_agents.players.loading.loader import is_built_in, parse_name
-from golf_agents.run_folders import CHECKPOINT_FOLDER, algorithms_seen, is_edited
+from golf_agents.run_folders import (
+    CHECKPOINT_FOLDER,
+    fingerprints,
+    fingerprints_differ,
+    has_ended,
+    read_sources,
+    source_copies,
+    source_difference,
+    versions_seen,
+)
 from golf_env import Rules
 from golf_env.support import BadValue, brief, changed_keys
 
@@ -23,6 +32,8 @@ def refuse_repeats(group: str, members: Sequence[Member], rules: Rules) -> None:
         reasons = dict.fromkeys(member.marks(rules), "are the same agent, or have the same weights")
         if member.folder:
             reasons[member.folder] = "are checkpoints of one run"
+        if member.sb3_training and member.sb3_training.start_time:
+            reasons[member.sb3_training] = "are checkpoints of one run"
         for mark, reason in reasons.items():
             if (earlier := seen.setdefault(mark, member)) is not member:
                 raise BadValue(
@@ -32,21 +43,24 @@ def refuse_repeats(group: str, members: Sequence[Member], rules: Rules) -> None:
 
 
 def mixtures(group: str, members: Sequence[Member], rules: Rules) -> list[str]:
-    """Say what the runs' folders tell against taking them for finished seeds of one method."""
+    """Say what the runs' files tell against taking them for finished seeds of one method."""
     known = [member for member in members if member.folder]
     return [
         *_unfinished(known, rules),
         *_other_methods(group, known),
-        *_dependent(group, known),
+        *_edited(group, known),
+        *_dependent(group, members),
     ]
 
 
 def _unfinished(members: Sequence[Member], rules: Rules) -> Iterator[str]:
-    """A checkpoint from along the way is no unfinished run: someone has picked it."""
+    """A run that was stopped on purpose is finished, and so is a checkpoint that someone picked."""
     for member in members:
         checkpoint, planned = member.agent.checkpoint_for(rules), member.config.get("steps")
         latest = member.file and member.file.parent.name != CHECKPOINT_FOLDER
-        if latest and checkpoint and isinstance(planned, int) and checkpoint.header.steps < planned:
+        if not latest or (member.folder and has_ended(member.folder)):
+            continue
+        if checkpoint and isinstance(planned, int) and checkpoint.header.steps < planned:
             done = f"{checkpoint.header.steps:,} of {planned:,} steps"
             yield f"{member.agent.name} is unfinished: it has {done}."
 
@@ -55,9 +69,11 @@ def _dependent(group: str, members: Sequence[Member]) -> Iterator[str]:
     too_narrow = f"so the intervals of {group} may be too narrow."
     by_seed: dict[str, Member] = {}
     for member in members:
-        twin = by_seed.setdefault(str(member.config.get("seed")), member)
-        if twin is not member:
-            names = f"{twin.agent.name} and {member.agent.name}"
+        if member.seed is None:
+            continue
+        earlier = by_seed.setdefault(member.seed, member)
+        if earlier is not member:
+            names = f"{earlier.agent.name} and {member.agent.name}"
             yield f"{names} were trained from the same seed, {too_narrow}"
     for member in members:
         start = str(member.config.get("init", ""))
@@ -79,11 +95,22 @@ def _other_methods(group: str, members: Sequence[Member]) -> Iterator[str]:
     own_starts = len(set(starts)) == len(starts) and all(s and not is_built_in(s) for s in starts)
     if len(set(starts)) > 1 and not own_starts:
         keys.add("init")
-    folders = [member.folder for member in members if member.folder]
-    if len(folders) > 1 and is_edited(set().union(*map(algorithms_seen, folders))):
-        keys.add("their algorithm's code")
     if keys:
         yield f"The runs of {group} differ in more than their seed: in {', '.join(sorted(keys))}."
+
+
+def _edited(group: str, members: Sequence[Member]) -> Iterator[str]:
+    folders = [member.folder for member in members if member.folder]
+    if len(folders) < 2:
+        return
+    differ = f"The runs of {group} differ in more than their seed: in their code"
+    copies = [path for folder in folders for path in source_copies(folder).values()]
+    for old, new in itertools.pairwise(copies):
+        if difference := source_difference(read_sources(old), read_sources(new)):
+            yield f"{differ}. From {old} to {new}, {difference}."
+            return
+    if fingerprints_differ(fingerprints(x for folder in folders for x in versions_seen(folder))):
+        yield f"{differ}."
 
 
 def _leads_into(start: str, run: Path) -> bool:

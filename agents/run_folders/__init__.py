@@ -1,6 +1,13 @@
 """Reading what a training run stored, whichever release wrote it. Nothing here needs torch."""
 
-from golf_agents.run_folders.migration import STATE_FORMAT, checksum, migrate_config, refuse_removed
+from golf_agents.run_folders.migration import (
+    STATE_FORMAT,
+    checksum,
+    fingerprints,
+    fingerprints_differ,
+    migrate_config,
+    refuse_removed,
+)
 from golf_agents.run_folders.overrides import (
     QUOTED,
     Overrides,
@@ -18,20 +25,32 @@ from golf_agents.run_folders.reading import (
     CURVE_FILE,
     DONE_FILE,
     HISTORY_FILE,
+    LOG_FILES,
     POLICY_FILE,
+    SOURCE_FOLDER,
     STATE_FILE,
     TENSORBOARD_FOLDER,
     VERSIONS_FILE,
-    algorithms_seen,
     based_on,
     checkpoint_path,
     folder_of,
     has_ended,
-    is_edited,
+    own_files,
+    owns,
     policy_digest,
     read_settings,
     read_state,
     run_checkpoints,
     stored_settings,
     versions_seen,
+)
+from golf_agents.run_folders.sources import (
+    MAX_SOURCE_BYTES,
+    MAX_SOURCE_FILES,
+    Sources,
+    read_sources,
+    source_copies,
+    source_difference,
+    source_path,
+    syntax_tree,
 )

@@ -159,6 +159,16 @@ def _logits_that_fit(masks: Array, actions: Array, log_probs: Array) -> Array:
     return logits
 
 
+def fingerprints(versions: Iterable[Mapping[str, str]]) -> set[str]:
+    """Return what 0.4.0 noted of a user's algorithm among a run's versions, in place of a copy."""
+    return {seen["algorithm"] for seen in versions if "algorithm" in seen}
+
+
+def fingerprints_differ(found: set[str]) -> bool:
+    """Tell whether fingerprints show an edit. Each begins with the version of Python it is for."""
+    return len(found) > len({fingerprint.partition(":")[0] for fingerprint in found})
+
+
 def checksum(arrays: Mapping[str, Array]) -> int:
     """Return the CRC-32 of the games in a state. Safetensors has no checksum of its own."""
     total = 0

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from golf_agents.models.checkpoints import Checkpoint, CheckpointError
 from golf_agents.run_folders.migration import migrate_config, migrate_state
-from golf_env.support import BadValue, StrPath, concerning, read_bytes
+from golf_env.support import BadValue, StrPath, concerning, first_shared, read_bytes, same_file
 
 CONFIG_FILE = "config.toml"
 VERSIONS_FILE = "versions.json"
@@ -18,9 +19,36 @@ CHECKPOINT_FOLDER = "checkpoints"
 HISTORY_FILE = "progress.csv"
 CURVE_FILE = "learning_curve.png"
 TENSORBOARD_FOLDER = "tensorboard"
+SOURCE_FOLDER = "sources"
 DONE_FILE = ".done"  # It holds the `policy_digest` with which the run came to its end.
 
+LOG_FILES = (HISTORY_FILE, CURVE_FILE, f"{TENSORBOARD_FOLDER}/events.out.tfevents.*")
+# All that a run writes, but for hidden files. Nothing else in its folder is ever touched.
+_OWN_FILES = (
+    STATE_FILE,
+    POLICY_FILE,
+    *LOG_FILES,
+    f"{CHECKPOINT_FOLDER}/step_*.safetensors",
+    f"{SOURCE_FOLDER}/step_*/**/*.py",
+    VERSIONS_FILE,
+    CONFIG_FILE,
+)
+
 MAX_CONFIG_BYTES = 2**20
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Return the files of the run that is in a folder."""
+    return [path for pattern in _OWN_FILES for path in sorted(folder.glob(pattern))]
+
+
+def owns(folder: Path, path: Path) -> bool:
+    """Tell whether a path is one that a run in this folder has written, or may write."""
+    real = Path(os.path.realpath(path))
+    return first_shared([path], own_files(folder)) is not None or any(
+        real.match(pattern) and same_file(real.parents[pattern.count("/")], folder)
+        for pattern in _OWN_FILES
+    )
 
 
 def checkpoint_path(folder: Path, steps: int) -> Path:
@@ -96,16 +124,6 @@ def versions_seen(folder: Path) -> list[dict[str, str]]:
         return [dict(versions) for versions in json.loads(path.read_bytes())]
     except (TypeError, ValueError):
         raise BadValue(f"{path} is damaged; delete it to go on") from None
-
-
-def algorithms_seen(folder: Path) -> set[str]:
-    """Return the fingerprint of each form of a user's algorithm that has trained a run."""
-    return {seen["algorithm"] for seen in versions_seen(folder) if "algorithm" in seen}
-
-
-def is_edited(fingerprints: set[str]) -> bool:
-    """Tell whether an algorithm's fingerprints differ. Each begins with its version of Python."""
-    return len(fingerprints) > len({found.partition(":")[0] for found in fingerprints})
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

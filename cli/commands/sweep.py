@@ -38,7 +38,7 @@ def sweep(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the sweep in --out.")] = False,
     accept_edits: Annotated[
-        bool, Option("--accept-edits", help="Resume although your algorithm has been edited.")
+        bool, Option("--accept-edits", help="Resume although your code has been edited.")
     ] = False,
     against: Annotated[
         list[str] | None,

@@ -1,7 +1,6 @@
 """The runs and sweeps of each release open whole, play the same moves, and train on."""
 
 import hashlib
-import shutil
 import tomllib
 
 import pytest
@@ -10,10 +9,8 @@ from command_line import golf
 from released_data import (
     FIRST,
     FOURTH,
-    OWN_SWEEP,
     RELEASES,
     SECOND,
-    SWEEP,
     THIRD,
     assert_same_settings,
     assert_trained_on,
@@ -23,7 +20,7 @@ from released_objects import moves_of
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from golf_agents import load
-from golf_train import load_config, sweep, train
+from golf_train import load_config, train
 
 RUNS = [(release, name) for release in RELEASES for name in release.names_in("runs")]
 
@@ -115,15 +112,3 @@ def test_a_run_resumes_with_its_pickled_config(release, config, name, tmp_path):
     run = release.copy_of_run(name, tmp_path)
     train(release.unpickled(config), run, resume=True, progress=False)
     assert_trained_on(release.samples / "runs" / name, run)
-
-
-@pytest.mark.parametrize(("release", "plan"), [(SECOND, SWEEP), (THIRD, OWN_SWEEP)], ids=["2", "3"])
-def test_a_sweep_keeps_its_finished_run_and_finishes_the_others(release, plan, tmp_path):
-    stored = release.samples / "sweep"
-    folder = shutil.copytree(stored, tmp_path / "sweep")
-    finished, halfway = sorted(run.relative_to(stored) for run in stored.glob("*/seed_*"))
-    written = (folder / finished / "policy.safetensors").stat().st_mtime_ns
-    result = sweep(release.samples / "sweep.toml", folder, resume=True, progress=False, **plan)
-    assert [len(group.runs) for group in result.groups] == [2, 2] and not result.failures
-    assert (folder / finished / "policy.safetensors").stat().st_mtime_ns == written
-    assert_trained_on(stored / halfway, folder / halfway)

@@ -17,4 +17,4 @@ from golf_train.config.resolving import (
 )
 from golf_train.config.schema import WIN_CHANCE, Config
 from golf_train.config.sections import NARROWEST_HIDDEN, PPOSettings, RLlibSettings
-from golf_train.config.unread import UnreadKey, is_among, never_read, refuse_never_read
+from golf_train.config.unread import is_among, never_read, refuse_never_read

@@ -6,10 +6,6 @@ from golf_env.support import BadValue
 from golf_train.config.schema import Config
 
 
-class UnreadKey(BadValue):
-    """A setting that would have no effect."""
-
-
 def never_read(config: Config) -> dict[str, str]:
     """Return the chosen keys that cannot take effect, each with the reason."""
     return {
@@ -24,7 +20,7 @@ def refuse_never_read(config: Config) -> None:
     """Raise if a chosen key cannot take effect."""
     if found := never_read(config):
         key, reason = min(found.items())
-        raise UnreadKey(f"{key} would have no effect, as {reason}; leave it out")
+        raise BadValue(f"{key} would have no effect, as {reason}; leave it out")
 
 
 def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from golf_agents import Agent, load
 from golf_agents.evaluation import rules_for
-from golf_agents.players import AgentLike, is_transferred
+from golf_agents.players import AgentLike, agent_files, is_transferred
 from golf_env import Rules
 from golf_env.core import RuleFields, observation_size
 from golf_env.support import (
@@ -19,7 +19,6 @@ from golf_env.support import (
     require_extra,
     write_atomically,
 )
-from golf_train.runs.folder import agent_files
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO

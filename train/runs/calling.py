@@ -1,14 +1,12 @@
 """Calls a run's algorithm, and says what went wrong with it."""
 
 import traceback
-from contextlib import ExitStack
 from pathlib import Path
 
 from golf_env import IllegalAction
 from golf_env.support import BadValue, CodeFailed, UserError, describe
 from golf_train.config import Config
 from golf_train.networks import Diverged, torch_threads
-from golf_train.runs.fingerprint import keeping_fingerprint
 from golf_train.runs.interrupts import LostInterrupts
 from golf_train.runs.own_algorithm import Algorithm, keywords_for
 from golf_train.runs.run import Run
@@ -21,10 +19,7 @@ def call_algorithm(
 ) -> None:
     """Let an algorithm train, until the budget is spent or the run is stopped."""
     config = setup.config
-    with ExitStack() as stack:
-        stack.enter_context(torch_threads(config.threads))
-        if config.is_own:
-            stack.enter_context(keeping_fingerprint(learn))
+    with torch_threads(config.threads):
         run = Run(setup, saves, interrupts)
         try:
             learn(run, **keywords_for(learn, run.options))

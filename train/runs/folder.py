@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,18 @@ from typing import Any
 import tomli_w
 
 from golf_agents.evaluation import versions
-from golf_agents.players import AgentLike, agent_paths
+from golf_agents.players import AgentLike, agent_files
 from golf_agents.run_folders import (
     CHECKPOINT_FOLDER,
     CONFIG_FILE,
-    CURVE_FILE,
     DONE_FILE,
-    HISTORY_FILE,
+    LOG_FILES,
     POLICY_FILE,
     STATE_FILE,
-    TENSORBOARD_FOLDER,
     VERSIONS_FILE,
     based_on,
     has_ended,
+    own_files,
     policy_digest,
     run_checkpoints,
     versions_seen,
@@ -37,22 +36,11 @@ from golf_env.support import (
     concerning,
     first_shared,
     partial_in,
-    same_file,
     take_lock,
     write_atomically,
 )
 from golf_train.config import Config, saved_config
 
-_LOGS = (HISTORY_FILE, CURVE_FILE, f"{TENSORBOARD_FOLDER}/events.out.tfevents.*")
-# All that a run writes, but for hidden files. Nothing else in its folder is ever touched.
-_OWN_FILES = (
-    STATE_FILE,
-    POLICY_FILE,
-    *_LOGS,
-    f"{CHECKPOINT_FOLDER}/step_*.safetensors",
-    VERSIONS_FILE,
-    CONFIG_FILE,
-)
 # The keys that say how a run is carried out. They leave the runs of a sweep's group alike.
 MEANS = ("device", "threads", "callbacks", "rllib.")
 _MAY_CHANGE = (*MEANS, "steps", "save_every", "eval.")
@@ -169,12 +157,12 @@ def _clear(folder: Path) -> None:
         try:
             path.unlink()
         except OSError as error:
-            if not any(map(path.match, _LOGS)):
+            if not any(map(path.match, LOG_FILES)):
                 raise
             warnings.warn(f"cannot remove the old log {path}: {error.strerror}", stacklevel=2)
 
 
-def prepare(folder: Path, config: Config, own_versions: Mapping[str, str]) -> None:
+def prepare(folder: Path, config: Config) -> None:
     """Write down a run's config and the versions that train it, unless they stand there."""
     (folder / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
     seen = versions_seen(folder)
@@ -190,7 +178,7 @@ def prepare(folder: Path, config: Config, own_versions: Mapping[str, str]) -> No
 
     # A run that is resumed after an upgrade keeps every set of versions that it has seen.
     libraries = [*_LIBRARIES, "ray"] if config.algorithm == "rllib" else _LIBRARIES
-    now = versions(libraries) | dict(own_versions)
+    now = versions(libraries)
     if now not in seen:
         write_atomically(folder / VERSIONS_FILE, json.dumps([*seen, now], indent=2).encode())
 
@@ -199,26 +187,3 @@ def mark_ended(folder: Path) -> None:
     """Note that a run has come to its end, which its steps do not show if it was stopped."""
     if not has_ended(folder):
         write_atomically(folder / DONE_FILE, policy_digest(folder))
-
-
-def own_files(folder: Path) -> list[Path]:
-    """Return the files of the run that is in a folder."""
-    return [path for pattern in _OWN_FILES for path in sorted(folder.glob(pattern))]
-
-
-def owns(folder: Path, path: Path) -> bool:
-    """Tell whether a path is one that a run in this folder has written, or may write."""
-    real = Path(os.path.realpath(path))
-    return first_shared([path], own_files(folder)) is not None or any(
-        real.match(pattern) and same_file(real.parents[pattern.count("/")], folder)
-        for pattern in _OWN_FILES
-    )
-
-
-def agent_files(agent: AgentLike) -> list[Path]:
-    """Return the files behind an agent. A run's folder stands for all of that run's files."""
-    return [
-        file
-        for path in agent_paths(agent)
-        for file in (own_files(path) if path.is_dir() else [path])
-    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,12 +17,13 @@ from golf_agents.players import (
     network_from,
     probe_inputs,
 )
+from golf_agents.run_folders import Sources
 from golf_env.support import BadType, BadValue, CodeFailed, brief, check_type, describe, flatten
 from golf_train.config import WIN_CHANCE, Config
 from golf_train.rollouts.shaping import Potential, checked, win_chance
-from golf_train.runs.fingerprint import fingerprint
 from golf_train.runs.logs import Row
 from golf_train.runs.own_algorithm import Algorithm, is_resumable
+from golf_train.runs.sources import has_source_file, own_sources
 
 Callback: TypeAlias = Callable[[Row], Any]
 
@@ -39,6 +40,8 @@ class OwnCode:
         callbacks: Each with its name.
         potentials: What a user's potential gives in the probe positions.
         algorithm: The function, unless the algorithm is a built-in one.
+        sources: The source files of the algorithm, the network and the potential.
+        without_file: The names of those among the three that have no source file.
     """
 
     network: Any = None
@@ -46,6 +49,8 @@ class OwnCode:
     callbacks: Sequence[tuple[str, Callback]] = ()
     potentials: list[float] | None = None
     algorithm: Any = None
+    sources: Sources = field(default_factory=dict)
+    without_file: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -62,18 +67,18 @@ class OwnCode:
         named += [(name_of(fn), _function("callback", name_of(fn), fn)) for fn in callbacks]
         network = own_class(config, network)
         algorithm = own_algorithm(config, algorithm)
+        code = {config.algorithm: algorithm, config.network.kind: network}
+        probed = None
         if config.shaping in ("", WIN_CHANCE):
-            built_in = win_chance(config.episode, config.observation) if config.shaping else None
-            return cls(network, built_in, named, None, algorithm)
-        potential = checked(_function("potential", config.shaping, potential), config.shaping)
-        with fixed_randomness(0):
-            probed = potential(probe_inputs(config.header())).tolist()
-        return cls(network, potential, named, probed, algorithm)
-
-    @property
-    def versions(self) -> dict[str, str]:
-        """What a run's `versions.json` notes of this code."""
-        return {} if self.algorithm is None else {"algorithm": fingerprint(self.algorithm)}
+            potential = win_chance(config.episode, config.observation) if config.shaping else None
+        else:
+            code[config.shaping] = _function("potential", config.shaping, potential)
+            potential = checked(code[config.shaping], config.shaping)
+            with fixed_randomness(0):
+                probed = potential(probe_inputs(config.header())).tolist()
+        code = {name: thing for name, thing in code.items() if thing is not None}
+        without_file = [name for name, thing in code.items() if not has_source_file(thing)]
+        return cls(network, potential, named, probed, algorithm, own_sources(code), without_file)
 
     @property
     def resumable(self) -> bool:

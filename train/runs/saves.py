@@ -19,6 +19,7 @@ from golf_agents.run_folders import (
     POLICY_FILE,
     STATE_FILE,
     checkpoint_path,
+    own_files,
     read_state,
     run_checkpoints,
 )
@@ -28,6 +29,7 @@ from golf_train.runs.evaluation import evaluate_policy
 from golf_train.runs.logs import Logs, Row
 from golf_train.runs.own_network import unsaved_state
 from golf_train.runs.setup import Setup
+from golf_train.runs.sources import keep_sources
 from golf_train.runs.state import State
 
 
@@ -43,7 +45,7 @@ class Saves:
         self._setup, self._config, self._path = setup, setup.config, setup.path
         self.state = State(weights=setup.initial_weights)
         self._header = setup.config.header()  # of the weights in `state`
-        self._own_versions = setup.own_code.versions
+        self._sources_kept = False
         self._warned_of_cap = False
 
     def __enter__(self) -> Self:
@@ -54,13 +56,13 @@ class Saves:
             resuming = setup.resume and (path / STATE_FILE).exists()
             if resuming:
                 self._restore()
+            self._first_step = self.state.steps
             # An old run stays whole until the new one has something to put in its place.
-            self._replacing = setup.overwrite and bool(folder.own_files(path))
+            self._replacing = setup.overwrite and bool(own_files(path))
             if not self._replacing:
-                finished = self.state.steps >= self._config.steps
-                if not finished:
+                if self.state.steps < self._config.steps:
                     (path / DONE_FILE).unlink(missing_ok=True)
-                folder.prepare(path, self._config, {} if finished else self._own_versions)
+                folder.prepare(path, self._config)
                 self._remove_orphans()
             against = setup.agents[self._config.eval.against].name
             self.logs = Logs(path, self.state.steps, self._config, against, setup.progress)
@@ -109,7 +111,7 @@ class Saves:
         self.state, self._header = replace(state, history=[*self.state.history, row]), policy.header
         if self._replacing:
             with folder.replacing(self._path) as staging:
-                folder.prepare(staging, self._config, self._own_versions)
+                folder.prepare(staging, self._config)
                 self._write_save(staging, policy, due)
                 self._replacing = False
         else:
@@ -156,6 +158,9 @@ class Saves:
         return clock | {name: value for name, value in finite.items() if name not in clock}
 
     def _write_save(self, path: Path, policy: Checkpoint, as_checkpoint: bool) -> None:
+        if not self._sources_kept:
+            keep_sources(path, self._first_step, self._setup.own_code.sources)
+            self._sources_kept = True
         if as_checkpoint:
             policy.save(checkpoint_path(path, self.state.steps))
         self._write_state(path)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from golf_agents.evaluation import WORKERS_NEED, open_workers
-from golf_agents.run_folders import POLICY_FILE, STATE_FILE
 from golf_env.support import CodeFailed, describe, is_users
 from golf_train.api import train
-from golf_train.config import Config, UnreadKey
-from golf_train.sweeps.plan import PlannedRun
+from golf_train.config import Config
+from golf_train.runs.own_code import blaming_callbacks, can_resume
+from golf_train.sweeps.plan import PlannedRun, has_save
 
 
 class Ending(NamedTuple):
@@ -21,27 +21,30 @@ class Ending(NamedTuple):
         error: Why it failed, if it did.
         warnings: What it warned of.
         details: The traceback in the user's code.
-        ends_sweep: Whether the error is one of the sweep's settings, and not of this run alone.
     """
 
     error: str | None
     warnings: Sequence[str] = ()
     details: str = ""
-    ends_sweep: bool = False
 
 
 def attempt(config: Config, path: Path, keywords: Mapping[str, Any]) -> Ending:
-    """Train one run to its end, from its last save if it has one."""
-    saved = (path / STATE_FILE).exists() or (path / POLICY_FILE).exists()
-    error, details, ends_sweep = None, "", False
+    """Train one run to its end, from its last save if it has one and its algorithm allows."""
+    error, details = None, ""
     with warnings.catch_warnings(record=True) as caught:
         try:
-            train(config, path, resume=saved, overwrite=not saved, progress=False, **keywords)
+            resume = has_save(path) and can_resume(config, keywords["algorithm"])
+            if has_save(path) and not resume:
+                warnings.warn(
+                    f"it was trained again from its start, as {config.algorithm} is not @resumable",
+                    stacklevel=1,
+                )
+            with blaming_callbacks():
+                train(config, path, resume=resume, overwrite=not resume, progress=False, **keywords)
         except (Exception, SystemExit) as failure:
             error = str(failure) if is_users(failure) else describe(failure)
             details = failure.details if isinstance(failure, CodeFailed) else ""
-            ends_sweep = isinstance(failure, UnreadKey)
-    return Ending(error, [str(warning.message) for warning in caught], details, ends_sweep)
+    return Ending(error, [str(warning.message) for warning in caught], details)
 
 
 def train_locally(

@@ -17,12 +17,13 @@ from ray.exceptions import NodeDiedError, ObjectLostError, RayError, WorkerCrash
 
 from golf_agents import Agent, load
 from golf_agents.players import NeedsNetwork, is_built_in
-from golf_agents.run_folders import POLICY_FILE, STATE_FILE
+from golf_agents.run_folders import POLICY_FILE, SOURCE_FOLDER, STATE_FILE, own_files, read_state
 from golf_env.support import BadValue, describe, write_atomically
 from golf_train.config import Config
 from golf_train.rllib.cluster import ray_session
-from golf_train.runs.folder import own_files
 from golf_train.runs.own_code import own_class
+from golf_train.runs.sources import keep_sources
+from golf_train.sweeps.edits import own_code_of
 from golf_train.sweeps.local import Ending, attempt
 from golf_train.sweeps.plan import PlannedRun
 
@@ -88,6 +89,10 @@ def _most(resource: str) -> float:
 def _submit(run: PlannedRun, keywords: Mapping[str, Any]) -> Any:
     config = run.config
     agents = _from_files(config, keywords["network"])
+    # The copy is made here, as a node gets a script's functions without the script's file.
+    code = own_code_of(config, keywords)
+    goes_on = code.resumable and (run.path / STATE_FILE).exists()
+    keep_sources(run.path, read_state(run.path).header.steps if goes_on else 0, code.sources)
     task = ray.remote(
         num_cpus=min(config.threads, _most("CPU")),
         num_gpus=int(config.device != "cpu" and _most("GPU") > 0),
@@ -145,7 +150,7 @@ def _read(folder: Path, seen: Stamps) -> Files:
     take(folder / POLICY_FILE)
     take(folder / STATE_FILE)
     for path in own_files(folder):
-        if path.name not in (POLICY_FILE, STATE_FILE):
+        if path.relative_to(folder).parts[0] not in (POLICY_FILE, STATE_FILE, SOURCE_FOLDER):
             take(path)
     return dict(reversed(files.items()))
 

@@ -12,8 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents.methods import MAX_RUNS
-from golf_agents.run_folders import CONFIG_FILE, POLICY_FILE, STATE_FILE, Overrides, parse_overrides
-from golf_env.support import BadValue, whole_number, write_atomically
+from golf_agents.run_folders import (
+    CONFIG_FILE,
+    POLICY_FILE,
+    STATE_FILE,
+    Overrides,
+    has_ended,
+    own_files,
+    parse_overrides,
+)
+from golf_env.support import BadValue, flatten, whole_number
 from golf_train.config import (
     Config,
     Source,
@@ -22,14 +30,17 @@ from golf_train.config import (
     load_config,
     never_read,
     refuse_never_read,
+    resumed_config,
     saved_config,
+    shipped_name,
 )
-from golf_train.runs.folder import MEANS, conflicts, own_files
+from golf_train.runs.folder import MEANS, conflicts
+from golf_train.runs.own_algorithm import Algorithm, with_options
+from golf_train.runs.own_code import own_algorithm
 from golf_train.runs.setup import resolve
 from golf_train.sweeps.variations import Variations, read_variations, value_text
 
 BASE = "base"  # the name of the one group of a sweep that varies nothing
-_DONE_FILE = ".done"
 _LONGEST_FOLDER = 100
 
 
@@ -46,18 +57,18 @@ class PlannedRun:
 
     @property
     def done(self) -> bool:
-        """Whether the trainer came to its end, with the policy that is there now."""
-        try:
-            return (self.path / _DONE_FILE).read_bytes() == self._digest()
-        except FileNotFoundError:
-            return False
+        """Whether the run came to its end, by its budget or because it was stopped on purpose."""
+        return has_ended(self.path)
 
-    def mark_done(self) -> None:
-        """Note the end, which the steps alone do not show if a callback ended the run early."""
-        write_atomically(self.path / _DONE_FILE, self._digest())
+    @property
+    def has_save(self) -> bool:
+        """Whether the run has trained, and saved that."""
+        return has_save(self.path)
 
-    def _digest(self) -> bytes:
-        return hashlib.sha256((self.path / POLICY_FILE).read_bytes()).hexdigest().encode()
+
+def has_save(folder: Path) -> bool:
+    """Tell whether the run in a folder has trained, and saved that."""
+    return (folder / STATE_FILE).exists() or (folder / POLICY_FILE).exists()
 
 
 def plan(
@@ -67,6 +78,7 @@ def plan(
     seeds: int,
     vary: Variations,
     arms: Mapping[str, Mapping[str, Any]],
+    algorithm: Algorithm | str | None = None,
 ) -> list[PlannedRun]:
     """Return the runs, seed by seed, so that a sweep cut short has a few of every setting."""
     fixed, varied = parse_overrides(overrides), read_variations(vary)
@@ -80,33 +92,82 @@ def plan(
         )
     names, settings, words = zip(*_settings(arms, varied), strict=True)
 
-    configs = [load_config(config, _after(fixed, setting)) for setting in settings]
     groups = [" ".join(parts) for parts in words]
-    _refuse_incomparable(groups, configs)
-    folders = _folders([",".join(parts) for parts in words])
+    folders = [out / name for name in _folders([",".join(parts) for parts in words])]
+    changes = [_after(fixed, setting) for setting in settings]
+    begun = zip(changes, map(_saved_run, folders), strict=True)
+    earlier = _earlier_values(config, [(own, run) for own, run in begun if run])
+    configs = [_load(config, own, earlier) for own in changes]
+    complete = [_with_options(config, algorithm) for config in configs]
+    _refuse_incomparable(groups, complete)
     # A setting keeps the folder that has its runs, under whichever spelling they were made.
-    others = sorted({path.parts[-3] for path in out.glob(f"*/seed_*/{CONFIG_FILE}")} - set(folders))
-    for number, (wanted, setting) in enumerate(zip(configs, settings, strict=True)):
-        for other in () if (out / folders[number]).exists() else others:
-            if _holds_runs_of(out / other, wanted, setting):
+    others = sorted(
+        {path.parents[1] for path in out.glob(f"*/seed_*/{CONFIG_FILE}")} - set(folders)
+    )
+    for number, (wanted, setting) in enumerate(zip(complete, settings, strict=True)):
+        for other in () if folders[number].exists() else others:
+            if _holds_runs_of(other, wanted, setting):
                 folders[number] = others.pop(others.index(other))
                 break
 
-    configs = [
-        _resolved(config, out / folder) for config, folder in zip(configs, folders, strict=True)
-    ]
-    configs = _with_keys_to_check(configs, [out / folder for folder in folders], settings)
-    runs = []
+    configs = [_resolved(*pair, algorithm) for pair in zip(configs, folders, strict=True)]
+    configs = _with_keys_to_check(configs, folders, settings)
+    runs, origin = [], shipped_name(config)
     for seed in range(configs[0].seed, configs[0].seed + seeds):
         for number, group in enumerate(groups):
-            name, seeded = (
-                f"{folders[number]}/seed_{seed}",
-                changed(configs[number], {"seed": seed}),
-            )
-            runs.append(
-                PlannedRun(group, names[number], settings[number], name, out / name, seeded)
-            )
+            path = folders[number] / f"seed_{seed}"
+            seeded = changed(configs[number], {"seed": seed})
+            if seeded.is_own and has_save(path):  # It may have options that earlier seeds lacked.
+                seeded = _with_options(seeded, algorithm, saved_config(path))
+            name, seeded = f"{path.parent.name}/{path.name}", seeded.with_based_on(origin)
+            runs.append(PlannedRun(group, names[number], settings[number], name, path, seeded))
     return runs
+
+
+def _earlier_values(
+    source: Source, begun: Iterable[tuple[Mapping[str, Any], Path]]
+) -> dict[str, Any]:
+    """Return the values that a shipped config had when the sweep began, where it has others now.
+
+    Settings that have no run yet get them too, or they would differ in more than is varied.
+
+    Args:
+        begun: For each setting that has begun, its changes and the folder of one of its runs.
+    """
+    stored, revised = [], set[str]()
+    for changes, folder in begun:
+        today, resumed = load_config(source, changes), resumed_config(source, changes, folder)
+        stored.append((flatten(resumed.model_dump()), parse_overrides(changes)))
+        revised |= conflicts(today, resumed, ("seed", *_settled_later(today))).keys()
+    earlier = {}
+    for key in sorted(revised):
+        values = [settings.get(key) for settings, own in stored if not is_among(key, own)]
+        # Where runs disagree, an arm has changed and not the config, and `check_folders` says so.
+        if values and values[0] is not None and all(value == values[0] for value in values):
+            earlier[key] = values[0]
+    return earlier
+
+
+def _load(source: Source, changes: Mapping[str, Any], earlier: Mapping[str, Any]) -> Config:
+    """Load a config with its `_earlier_values`, and with changes that count before those."""
+    config, named = load_config(source, changes), parse_overrides(changes)
+    kept = {key: value for key, value in earlier.items() if not is_among(key, named)}
+    return changed(config, kept) if kept else config
+
+
+def _settled_later(config: Config) -> tuple[str, ...]:
+    """Return the keys that `resolve` fills in: from the algorithm's defaults, and from `init`."""
+    return ("options.", "network.") if config.init else ("options.",)
+
+
+def _with_options(
+    config: Config, algorithm: Algorithm | str | None, saved: Config | None = None
+) -> Config:
+    """Check the options of a user's algorithm, and fill in their defaults."""
+    learn = own_algorithm(config, algorithm)
+    if learn is None or (saved and saved.algorithm != config.algorithm):
+        return config
+    return with_options(config, learn, saved)
 
 
 def _settings(
@@ -133,9 +194,9 @@ def _saved_run(setting_folder: Path) -> Path | None:
     return min((path.parent for path in setting_folder.glob(f"seed_*/{STATE_FILE}")), default=None)
 
 
-def _resolved(config: Config, setting_folder: Path) -> Config:
+def _resolved(config: Config, setting_folder: Path, algorithm: Algorithm | str | None) -> Config:
     with suppress(BadValue):  # An `init` that cannot be loaded fails its own runs, and no others.
-        return resolve(config, _saved_run(setting_folder), {})[0]
+        return resolve(config, _saved_run(setting_folder), {}, algorithm)[0]
     return config
 
 
@@ -172,7 +233,10 @@ def check_folders(runs: Sequence[PlannedRun], resume: bool) -> None:
                 "or another folder"
             )
         saved = saved_config(run.path)
-        if saved and (found := conflicts(saved, run.config, _free_keys(run.config))):
+        free = _free_keys(run.config)
+        if not run.has_save:  # Mending what kept it from training may have changed its options.
+            free += ("options.",)
+        if saved and (found := conflicts(saved, run.config, free)):
             key, (old, new) = next(iter(found.items()))
             raise BadValue(
                 f"cannot resume: {run.path} has {key} = {old!r}, not {new!r}; "
@@ -182,17 +246,19 @@ def check_folders(runs: Sequence[PlannedRun], resume: bool) -> None:
 
 def side_effects(runs: Sequence[PlannedRun], source: Source, overrides: Overrides) -> list[str]:
     """Say what the varied keys change beside themselves, in the runs that have begun or will."""
+    fixed, begun = parse_overrides(overrides), {run.group: run for run in runs if run.has_save}
+    changes = [(_after(fixed, run.setting), run.path) for run in begun.values()]
     try:
-        base, than = load_config(source, overrides), "the config"
+        base, than = _load(source, fixed, _earlier_values(source, changes)), "the config"
     except ValueError:  # It may need one of the varied keys.
         base, than = runs[0].config, runs[0].group
     notes = []
     for run in {run.group: run for run in runs}.values():
-        # The network that a shared `init` brings is no varied key's doing.
+        # The algorithm's defaults, and the network of a shared `init`, are no varied key's doing.
         brought = ("network.",) if base.init and "init" not in run.setting else ()
         words = [
             f"{key} = {value_text(new)} in place of {value_text(old)}"
-            for key, (old, new) in conflicts(base, run.config, brought).items()
+            for key, (old, new) in conflicts(base, run.config, ("options.", *brought)).items()
             if key != "seed" and not is_among(key, run.setting)
         ]
         if words:

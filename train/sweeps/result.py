@@ -11,9 +11,11 @@ from golf_agents import GroupComparison
 from golf_agents.evaluation import RESULTS, Target, deliver
 from golf_agents.models import Checkpoint
 from golf_agents.play import choose_judge
+from golf_agents.reports.document import Answer
 from golf_agents.reports.spreadsheet import rows_to_csv
 from golf_agents.run_folders import POLICY_FILE
 from golf_env.support import Array
+from golf_train.sweeps.no_effect import no_effect_sentence
 from golf_train.sweeps.plan import PlannedRun
 from golf_train.sweeps.progress import learning_curve
 
@@ -30,12 +32,23 @@ class Sweep(GroupComparison):
             under solvable rules the exact regret.
         curves_against: The opponent in those curves, which is the config's `eval.against`.
         settings: For each group, its `arm` with that arm's changes, and the varied keys' values.
+        no_effect: A sentence for each set of groups that have the same weights for every seed.
+            Those have no entry in `differences`. The `notes` begin with these sentences.
     """
 
     failures: dict[str, str]
     curves: dict[str, list[Array]] = field(repr=False, compare=False)
     curves_against: str = field(compare=False)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    no_effect: tuple[str, ...] = field(default=(), compare=False)
+
+    def _answer(self) -> Answer:
+        answer = super()._answer()
+        if not self.no_effect:
+            return answer
+        sentences = [*self.no_effect, answer.sentence] if self.differences else self.no_effect
+        remarks = [remark for remark in answer.remarks if remark not in self.no_effect]
+        return answer._replace(sentence=" ".join(sentences), remarks=remarks)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures, the failures and the settings as plain values."""
@@ -84,10 +97,12 @@ def sweep_result(
     runs: Sequence[PlannedRun],
     errors: dict[str, str],
     notes: Sequence[str],
+    identical: Sequence[Sequence[str]],
 ) -> Sweep:
     """Add to a comparison what the runs' folders hold, and the errors of those that failed."""
     curves: dict[str, list[Array]] = {group.name: [] for group in comparison.groups}
-    notes = [*notes, *(f"{name} failed: {error}" for name, error in errors.items())]
+    no_effect = tuple(no_effect_sentence(groups, runs) for groups in identical)
+    notes = [*no_effect, *notes, *(f"{name} failed: {error}" for name, error in errors.items())]
     exact = choose_judge(runs[0].config.game_rules).exact
     for run in runs:
         if run.name in errors:
@@ -104,6 +119,7 @@ def sweep_result(
     return Sweep(
         **parts,
         failures=errors,
+        no_effect=no_effect,
         curves=curves,
         curves_against=runs[0].config.eval.against,
         settings={run.group: ({"arm": run.arm} if run.arm else {}) | run.setting for run in runs},

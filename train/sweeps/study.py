@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +26,14 @@ from golf_env.support import (
 )
 from golf_train.config import Config, RLlibSettings, is_among
 from golf_train.rollouts.shaping import Potential
-from golf_train.runs.folder import lock
+from golf_train.runs.folder import lock, mark_ended
 from golf_train.runs.own_code import code_settings, own_class
 from golf_train.runs.setup import name_to_load
 from golf_train.sweeps.arms import Arms, read_arms
 from golf_train.sweeps.curves import CURVES_FIGURE, CURVES_TABLE, write_curves
-from golf_train.sweeps.edits import check_edits
+from golf_train.sweeps.edits import check_after_training, check_before_training
 from golf_train.sweeps.local import train_locally
+from golf_train.sweeps.no_effect import identical_settings
 from golf_train.sweeps.plan import PlannedRun, Variations, check_folders, plan, side_effects
 from golf_train.sweeps.progress import following
 from golf_train.sweeps.result import Sweep, sweep_result
@@ -65,8 +67,11 @@ def sweep(
     """Train several seeds of each setting, up to 1,000 runs, and compare the settings.
 
     A run that fails is in the result's `failures`, and its setting gets no interval. The other
-    runs go on. The result is also written to `report.html` and `results.json` in `out`, and the
-    learning curves to `curves.csv` and `curves.pdf`.
+    runs go on. Settings that end with the same weights for every seed are not set against each
+    other: the answer says which key had no effect.
+
+    The result is also written to `report.html` and `results.json` in `out`, and the learning
+    curves to `curves.csv` and `curves.pdf`.
 
     Args:
         config: A TOML file, the name of a shipped config, a dict, or a `Config`.
@@ -81,7 +86,8 @@ def sweep(
             fit. With more, a script needs `if __name__ == "__main__":`.
         ray: Train on the Ray cluster at this address, `"host:port"` or `"auto"`.
         resume: Go on with the sweep in `out`, if there is one. It may gain seeds and values.
-        accept_edits: Go on although your algorithm has been edited since a run trained with it.
+            An unfinished run of an algorithm that is not `@resumable` is trained from its start.
+        accept_edits: Go on although your source files have been edited since a run trained.
         against: The opponents in the comparison. By default, the config's `eval.against`.
         games: How many each run plays in the comparison; 2,000 by default.
         deal_seed: It decides the deals of the comparison.
@@ -96,7 +102,7 @@ def sweep(
     fixed = parse_overrides(overrides) | code_settings(**keywords)
     named = read_arms(arms)
     _check_arms(named, keywords)
-    runs = plan(config, folder, fixed, seeds, vary, named)
+    runs = plan(config, folder, fixed, seeds, vary, named, algorithm)
     rules = runs[0].config.game_rules
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
     _check_means(runs, keywords, workers, ray)
@@ -114,7 +120,7 @@ def sweep(
     for name in _OUTPUTS:
         if not resume and (folder / name).exists():
             raise BadValue(f"{folder} already has {name}; use --resume, or another folder")
-    check_edits(runs, keywords, flag("accept_edits", accept_edits))
+    check_before_training(runs, keywords, flag("accept_edits", accept_edits))
     for note in side_effects(runs, config, fixed):
         warnings.warn(printable(note), stacklevel=2)
 
@@ -127,19 +133,24 @@ def sweep(
         if not finished:
             raise BadValue(f"every run failed; {runs[0].name}: {failures[runs[0].name]}")
         # Workers import the user's code as they start, so it may have been edited on the way.
-        notes = side_effects(finished, config, fixed) + check_edits(finished, None, accept_edits)
+        notes = side_effects(finished, config, fixed) + check_after_training(finished, accept_edits)
 
         groups: dict[str, list[Agent]] = {run.group: [] for run in runs}
         for run in finished:
             groups[run.group].append(_agent(run, network))
         members = members_of({name: agents for name, agents in groups.items() if agents})
         incomplete = {run.group for run in runs if run.name in failures}
+        identical = identical_settings([run for run in runs if run.group not in incomplete])
+        conclude = partial(
+            sweep_result, runs=runs, errors=failures, notes=notes, identical=identical
+        )
         try:
-            comparison = compare_members(members, against, rules, options, incomplete=incomplete)
+            result = conclude(
+                compare_members(members, against, rules, options, (), incomplete, identical)
+            )
         except Interrupted as stop:
-            stop.result = stop.result and sweep_result(stop.result, runs, failures, notes)
+            stop.result = stop.result and conclude(stop.result)
             raise
-        result = sweep_result(comparison, runs, failures, notes)
         result.to_json(folder / RESULT_FILE)
         result.to_html(folder / REPORT_FILE)
         write_curves(folder, finished, result)
@@ -200,10 +211,8 @@ def _train_all(
         ends = train_locally(left, keywords, workers or 1)
     with following(runs, left, shown) as ended, closing(ends):
         for run, ending in ends:
-            if ending.ends_sweep:
-                raise BadValue(f"{run.name}: {ending.error}")
             if ending.error is None:
-                run.mark_done()
+                mark_ended(run.path)  # A run on Ray has noted that only on its node.
             else:
                 errors[run.name] = ending.error
             if ending.details:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from golf_agents.players.base import Agent, without_pools
 from golf_agents.players.loading.kinds import built_in_version, is_built_in, parse_name
 from golf_agents.players.loading.names import BUILT_IN_PREFIX
+from golf_agents.run_folders import own_files
 
 # A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
 AgentLike: TypeAlias = Any
@@ -28,6 +29,15 @@ def tell_apart(agents: list[Agent], given: list[AgentLike]) -> list[Agent]:
             with suppress(AttributeError):  # A user's class may make its name a property.
                 other.name = f"{agent.name} #{alike.index(key) + 1}"
     return [renamed.get(id(agent), agent) for agent in agents]
+
+
+def agent_files(agent: AgentLike) -> list[Path]:
+    """Return the files behind an agent. A run's folder stands for all of that run's files."""
+    return [
+        file
+        for path in agent_paths(agent)
+        for file in (own_files(path) if path.is_dir() else [path])
+    ]
 
 
 def agent_paths(agent: AgentLike) -> list[Path]:

@@ -101,3 +101,4 @@ def test_a_copy_with_a_kl_term_is_swept_against_the_default_trainer(my_ppo):
     study = sweep(TINY, "study", changes, seeds=1, vary=vary, **QUICK)
     base, with_kl = (Path("study", g.runs[0].name, "policy.safetensors") for g in study.groups)
     assert same_weights(base, trained("default", {})) and not same_weights(base, with_kl)
+    assert not [note for note in study.notes if "Beside what is varied" in note]

@@ -49,7 +49,7 @@ def test_a_network_that_only_init_brings_is_compared_and_guarded_against_edits(m
     result = sweep(config, "study", **QUICK)
     assert [len(group.runs) for group in result.groups] == [2]
 
-    renamed = type("Renamed", (nets.Linear,), {})
+    renamed = type("Renamed", (nets.Linear,), {"__module__": "sweep_nets"})
     assert sweep(config, "study", resume=True, network=renamed, **QUICK).groups == result.groups
 
     forward = nets.Linear.forward
@@ -85,3 +85,5 @@ def test_a_run_that_a_callback_ended_is_pointed_out_and_stays_ended():
     result = sweep(config, "study", **QUICK)
     assert "base/seed_0 was ended by a callback, after 256 steps." in result.notes
     assert sweep(config, "study", resume=True, **QUICK) == result
+    groups = compare_groups({"base": "study/base/seed_*"}, games=20, luck=False, **TINY["rules"])
+    assert groups.notes == () and groups.groups[0].margin == result.groups[0].margin
