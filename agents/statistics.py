@@ -3,10 +3,8 @@
 Those over deals come from running sums, so that long matches need no more memory.
 """
 
-import itertools
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,11 +169,9 @@ class Runs(NamedTuple):
             return cls(count, float(kept.mean()), math.inf, 0, by_deal, 0)
         # Tukey and McLaughlin's variance of a trimmed mean; with nothing cut, it is Student's.
         variance = means.clip(kept[0], kept[-1]).var() * count / (len(kept) * (len(kept) - 1))
-        # With their degrees of freedom, a trimmed mean of 4 to 12 runs is covered only 94%.
-        freedom = (len(kept) - 1) * (0.85 if cut else 1)
         residuals = values - means - by_deal[:, None] + means.mean()
         noise = np.square(residuals).sum() / ((deals - 1) * (count - 1) * count)
-        return cls(count, float(kept.mean()), float(variance), freedom, by_deal, float(noise))
+        return cls(count, float(kept.mean()), float(variance), len(kept) - 1, by_deal, float(noise))
 
 
 def unbounded(value: float) -> Estimate:
@@ -252,51 +248,15 @@ def _sources(first: Runs, second: Runs | None) -> tuple[Array, Array]:
 
 
 def _quantile(variances: Array, freedoms: Array) -> float:
-    """Return how many standard errors an interval must reach each way."""
-    shares = variances / variances.sum()
-    correction = _terms(shares) @ _correction(freedoms[0], freedoms[1])
-    return float(_welch(shares, freedoms) * np.exp(correction))
+    """Return how many standard errors an interval must reach each way, by Banerjee's method.
 
-
-def _welch(shares: Array, freedoms: Array) -> Array:
+    Each source of variance has its own Student's quantile, and their squares are averaged by the
+    sources' shares (Banerjee 1960, Sankhya 22). For independent normal sources that covers at least
+    95%, whatever the true shares are. With three runs, Welch's interval can fall to 92%.
+    """
     from scipy.special import stdtrit
 
-    return np.asarray(stdtrit(1 / (shares**2 / freedoms).sum(axis=-1), 1 - _TAIL))
-
-
-def _terms(shares: Array) -> Array:
-    """Return products of the three shares. All are 0 with one source, where Welch is exact."""
-    pairs = [(shares[..., i], shares[..., k]) for i, k in itertools.combinations(range(3), 2)]
-    products = [a * b * x for a, b in pairs for x in (a, b, a * b)]
-    return np.stack([*products, shares.prod(axis=-1)], axis=-1)
-
-
-@cache
-def _correction(*freedoms: float) -> Array:
-    """Fit the weights of `_terms` that make intervals cover 95%, whatever the true shares are.
-
-    With three runs, Welch's interval alone covers from 92 to 96.5%, depending on those shares.
-    """
-    from scipy.optimize import least_squares
-    from scipy.special import ndtr
-
-    nodes, weights = np.polynomial.hermite_e.hermegauss(14)
-    chances = np.outer(weights, weights).ravel() / weights.sum() ** 2
-    by_source = [_scaled_chi_squares(freedom, ndtr(nodes)) for freedom in freedoms]
-    errors = np.array(list(itertools.product(*by_source, [1.0])))  # estimated over true variance
-    sizes = itertools.product((0, 0.01, 0.04, 0.12, 0.35, 1), repeat=3)
-    truths = np.array([size for size in sizes if max(size) == 1])
-    estimated = (truths / truths.sum(axis=1, keepdims=True))[:, None] * errors
-    totals = estimated.sum(axis=-1)
-    shares = estimated / totals[..., None]
-    halves = _welch(shares, np.array([*freedoms, _MOST_FREEDOM])) * totals**0.5
-    terms = _terms(shares)
-
-    def misses(fitted: Array) -> Array:
-        covered = (2 * ndtr(halves * np.exp(terms @ fitted)) - 1) @ chances
-        return np.concatenate([covered - CONFIDENCE, 0.001 * fitted])  # Small weights come first.
-
-    return np.asarray(least_squares(misses, np.zeros(terms.shape[-1])).x)
+    return math.sqrt(np.average(stdtrit(freedoms, 1 - _TAIL) ** 2, weights=variances))
 
 
 def _scaled_chi_squares(freedom: float, levels: Array) -> Array:

@@ -53,9 +53,10 @@ MORE_RUNS = [pytest.param(counts, marks=pytest.mark.slow) for counts in [(5, 5),
 
 @pytest.mark.parametrize("counts", [(3, 3), *MORE_RUNS], ids=str)
 @pytest.mark.parametrize("regime", REGIMES)
-def test_intervals_cover_93_to_97_percent(regime, counts):
+def test_intervals_cover_95_percent_or_more(regime, counts):
     covered = coverage(REGIMES[regime], counts)
-    assert {name: share for name, share in covered.items() if not 0.93 <= share <= 0.97} == {}
+    least = 0.93  # three standard errors of a share of 1,000 studies below 95%
+    assert {name: share for name, share in covered.items() if share < least} == {}
 
 
 def without_luck(means):
@@ -66,6 +67,13 @@ def test_without_luck_the_intervals_are_students():
     means = [4.1, 4.7, 4.4, 5.0]
     interval = stats.ttest_1samp(means, 0).confidence_interval()
     assert runs_estimate(Runs.of(without_luck(means))) == pytest.approx((4.55, *interval))
+
+
+def test_without_luck_a_difference_has_banerjees_interval():
+    ours, theirs = [4.1, 4.7, 4.4], [3.0, 3.1, 3.5, 2.8, 3.3]
+    halves = [stats.t.ppf(0.975, len(means) - 1) * stats.sem(means) for means in (ours, theirs)]
+    found = runs_estimate(Runs.of(without_luck(ours)), Runs.of(without_luck(theirs)))
+    assert found.half_width == pytest.approx(math.hypot(*halves))
 
 
 def test_luck_that_all_runs_share_widens_a_mean_but_not_a_difference():
