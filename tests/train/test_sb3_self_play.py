@@ -36,7 +36,10 @@ class Met(BaseCallback):
         self.steps = []
 
     def _on_step(self):
-        self.steps.append({name for info in self.locals["infos"] for name in info["opponents"]})
+        tables = zip(
+            self.training_env.get_attr("opponent_names"), self.locals["infos"], strict=True
+        )
+        self.steps.append({names[index] for names, info in tables for index in info["opponents"]})
         return True
 
 
@@ -101,6 +104,15 @@ def test_a_callback_that_served_another_model_seats_only_copies_of_this_one():
 
     weights(0, used := SelfPlay(every=1))
     np.testing.assert_array_equal(weights(1, used), weights(1, SelfPlay(every=1)))
+
+
+@pytest.mark.parametrize("make", FORMS)
+def test_an_environment_that_served_another_model_keeps_none_of_its_copies(make):
+    env, met = make(), Met()
+    MaskablePPO("MlpPolicy", env, **TINY).learn(192, SelfPlay(keep=1, every=1))
+    MaskablePPO("MlpPolicy", env, **TINY).learn(1, [SelfPlay(), met])
+    assert set().union(*met.steps) == {"self at step 0"}
+    env.close()
 
 
 def test_the_same_model_keeps_its_copies_when_it_learns_again():

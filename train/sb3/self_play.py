@@ -1,7 +1,9 @@
 """`SelfPlay`: a callback that makes a model its own opponent."""
 
 from collections import deque
+from typing import Any
 
+import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
@@ -11,14 +13,15 @@ from golf_env.envs import marked_like
 from golf_env.support import BadValue, flag, whole_number
 
 _MOST_COPIES = 1000
+_NAME_OF_A_COPY = "self at step "
 
 
 class SelfPlay(BaseCallback):
     """Seats frozen copies of the model in the other seats of `Golf-v0` or a `GolfVecEnv`.
 
     A new copy is made before a rollout. Each game draws its opponents from the latest copies, and
-    a game that is under way keeps those that it began with. Given to another model, the callback
-    starts afresh.
+    a game that is under way keeps those that it began with. A model never meets another's copies,
+    even if the callback or the environment has served that one before.
 
     Args:
         keep: How many copies to draw from.
@@ -41,21 +44,40 @@ class SelfPlay(BaseCallback):
                 "SelfPlay needs Golf-v0 or a GolfVecEnv, which have opponents. In parallel_env the "
                 "model plays every seat already, so leave the callback out"
             )
+        self._next_copy = self.model.num_timesteps
+        self._record_rules()
         if self.model is not self._copied_model:
             self.copies.clear()
             self._copied_model = self.model
-        self._next_copy = self.model.num_timesteps
-        self._record_rules()
+            if self._games_began_against_older_copies():
+                self._seat_new_copy()
+                self._restart_games()
 
     def _on_rollout_start(self) -> None:
-        steps = self.model.num_timesteps
-        if steps >= self._next_copy:
-            self._next_copy = steps + self.every
-            self.copies.append(self._frozen_copy(f"self at step {steps}"))
-            self.training_env.env_method("set_opponents", Pool(list(self.copies)))
+        if self.model.num_timesteps >= self._next_copy:
+            self._seat_new_copy()
 
     def _on_step(self) -> bool:
         return True
+
+    def _seat_new_copy(self) -> None:
+        steps = self.model.num_timesteps
+        self._next_copy = steps + self.every
+        self.copies.append(self._frozen_copy(f"{_NAME_OF_A_COPY}{steps}"))
+        self.training_env.env_method("set_opponents", Pool(list(self.copies)))
+
+    def _games_began_against_older_copies(self) -> bool:
+        """Tell whether `learn` has just reset an environment that `SelfPlay` has served before."""
+        names = self.training_env.get_attr("opponent_names", 0)[0]
+        was_served = any(name.startswith(_NAME_OF_A_COPY) for name in names)
+        return was_served and bool(np.all(self.model._last_episode_starts))
+
+    def _restart_games(self) -> None:
+        """Reset the environment as `learn` does, for which SB3 has no public method."""
+        model: Any = self.model
+        model._last_obs = self.training_env.reset()
+        if vec_normalize := model.get_vec_normalize_env():
+            model._last_original_obs = vec_normalize.get_original_obs()
 
     def _record_rules(self) -> None:
         """Put the environment's rules into the model's spaces, which SB3 keeps from its first."""
