@@ -24,7 +24,7 @@ OPTIONS = {
     "depth": (1, "a champion's name or path"),
     "objective": ("win", "a champion's name or path"),
     "vec_normalize": (None, "sb3:model.zip"),
-    "single_round": (None, "sb3:model.zip"),
+    "single_round": (None, "sb3:model.zip or an ONNX model"),
     "house_rules": (None, "sb3:model.zip"),
     "ignore_wrappers": (False, "sb3:model.zip"),
     "network": (None, "the path of a checkpoint"),
