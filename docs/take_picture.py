@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from browser import start_chromium
+from browser import start_browser
 from web_table import Page, served
 
 FIRST_SLOT, TURNS = 3, 3
@@ -13,9 +13,8 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         served(folder, "ppo", "--seed", "3") as (_, address),
-        start_chromium(Path(folder, "profile")) as driver,
+        start_browser(Path(folder, "profile")) as driver,
     ):
-        driver.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
         page = Page(driver, address, width=1100, height=745)
         page.click(FIRST_SLOT)
         page.click(FIRST_SLOT + 1)

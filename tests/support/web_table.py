@@ -1,10 +1,12 @@
-"""`golf play --web` as a process, and its page in Chromium."""
+"""`golf play --web` as a process, and its page in a browser."""
 
 import re
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+
+from browser import console, run_before_each_page, set_viewport
 
 PATIENCE = 90  # seconds, as a first game may have to compile
 # The page's pauses are there for people.
@@ -36,11 +38,10 @@ class Page:
 
     def __init__(self, driver, address, width=1100, height=900):
         self.driver = driver
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": _HURRY})
         driver.get("about:blank")
-        driver.get_log("browser")  # An earlier page may have missed its server.
+        set_viewport(driver, width, height)
+        run_before_each_page(driver, _HURRY)
+        console(driver)  # An earlier page may have missed its server.
         driver.get(address)
         self.await_turn()
 

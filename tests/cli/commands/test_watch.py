@@ -1,5 +1,5 @@
 import pytest
-from browser import browser, visit  # noqa: F401
+from browser import browser, console, visit  # noqa: F401
 from command_line import golf
 from PIL import Image
 from players import HOSTILE_NAME
@@ -54,7 +54,7 @@ def test_the_page_steps_through_the_game_by_keyboard(capfd, tmp_path, browser): 
     assert press(Keys.PAGE_DOWN, "heading") == "Round 2 of 2 is over"
     assert "<img src=x onerror=alert(1)>" in press(Keys.HOME, "seats")
     assert len(browser.find_elements("css selector", "#chart polyline")) == 2
-    assert browser.get_log("browser") == []
+    assert console(browser) == []
 
 
 def test_a_page_shows_what_the_scoring_gives_a_pair(capfd, tmp_path, browser, monkeypatch):  # noqa: F811

@@ -1,11 +1,11 @@
-"""`golf play --web`, from the command to real Chromium."""
+"""`golf play --web`, from the command to a real browser."""
 
 import io
 import signal
 import sys
 
 import pytest
-from browser import browser  # noqa: F401
+from browser import browser, console  # noqa: F401
 from command_line import golf
 from selenium.webdriver import ActionChains, Keys
 from web_table import Page, served
@@ -57,7 +57,7 @@ def test_a_whole_game_by_clicks_and_keys_with_a_reload(tmp_path, browser):  # no
         with page.moving():
             page.find("#go-on")[0].click()
         assert page.text("#heading") == "Round 1 of 2" and page.score_card() == [[0], [0]]
-        assert browser.get_log("browser") == []
+        assert console(browser) == []
         server.send_signal(signal.SIGINT)
         assert "--web --resume golf-game-2.json" in server.stdout.read()
         assert server.wait() == 130
