@@ -101,7 +101,7 @@ def _read(source: Source) -> tuple[dict[str, Any], frozenset[str]]:
 def _chosen_keys(settings: Mapping[str, Any]) -> frozenset[str]:
     """Return the keys that a user has chosen. An exact copy of a shipped config has none."""
     keys = written_keys(settings)
-    if keys and settings in map(_shipped_settings, shipped_configs()):
+    if keys and any(settings == _shipped_settings(name) for name in shipped_configs()):
         return frozenset()
     return keys
 

@@ -66,7 +66,7 @@ def own_sources(code: Mapping[str, Any]) -> Sources:
     waiting: deque[_File] = deque()
     for name, thing in code.items():
         main, *held = _parts(thing)
-        if file := _file_of(_module_of(main)):
+        if file := _defining_file(main):
             waiting.append(file)
         elif definition := _definition(main):
             sources[f"definition_of_{main.__name__.strip('<>')}.py"] = definition
@@ -103,7 +103,7 @@ def own_sources(code: Mapping[str, Any]) -> Sources:
 
 def has_source_file(thing: Any) -> bool:
     """Tell whether a function or a class comes from a file, and not from a notebook or a prompt."""
-    return _file_of(_module_of(_parts(thing)[0])) is not None
+    return _defining_file(_parts(thing)[0]) is not None
 
 
 def keep_sources(folder: Path, steps: int, sources: Sources) -> None:
@@ -130,6 +130,16 @@ def _parts(thing: Any) -> list[Any]:
 
 def _module_of(thing: Any) -> str:
     return getattr(thing, "__module__", None) or ""
+
+
+def _defining_file(thing: Any) -> _File | None:
+    """Return the file of a thing's module, or of a function that `runpy` has run from a path."""
+    file = _file_of(_module_of(thing))
+    if file is None and inspect.isfunction(thing):
+        path = Path(inspect.getfile(inspect.unwrap(thing)))
+        if path.suffix == ".py" and path.is_file():
+            return _File(path.stem, path)
+    return file
 
 
 def _file_of(module: str) -> _File | None:

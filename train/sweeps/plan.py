@@ -247,9 +247,9 @@ def check_folders(runs: Sequence[PlannedRun], resume: bool) -> None:
 def side_effects(runs: Sequence[PlannedRun], source: Source, overrides: Overrides) -> list[str]:
     """Say what the varied keys change beside themselves, in the runs that have begun or will."""
     fixed, begun = parse_overrides(overrides), {run.group: run for run in runs if run.has_save}
-    changes = [(_after(fixed, run.setting), run.path) for run in begun.values()]
+    saved = [(_after(fixed, run.setting), run.path) for run in begun.values()]
     try:
-        base, than = _load(source, fixed, _earlier_values(source, changes)), "the config"
+        base, than = _load(source, fixed, _earlier_values(source, saved)), "the config"
     except ValueError:  # It may need one of the varied keys.
         base, than = runs[0].config, runs[0].group
     notes = []

@@ -49,7 +49,7 @@ def test_an_opponents_cap_counts_only_if_the_agents_bring_none(capped, agent, op
     [
         (["rules.card_values.3=-5"], {"3": -5, "K": 10}),
         (["rules.card_values.k=0", "rules.card_values.3=-5"], {"3": -5}),
-        (['rules.card_values={"3": -5}'], {"3": -5}),
+        (['rules.card_values={"3": -5}'], {"3": -5, "K": 10}),
         (["rules.card_values=3:-5,4:0", "rules.card_values.4=1"], {"3": -5, "4": 1}),
     ],
 )

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import torch
 from command_line import golf
-from tiny_runs import contents, history, tiny_config, tiny_run
+from tiny_runs import TINY, contents, history, tiny_config, tiny_run
 
 from golf_agents import CheckpointError, evaluate, load, tournament
 from golf_env import Rules, golf_v0
+from golf_train import train
 from golf_train.networks import torch_module
 
 HOOKS = """
@@ -32,6 +33,7 @@ class Net(torch.nn.Module):
         out = self.heads(self.hidden(observations).relu())
         return out[:, 1:], out[:, 0]
 """
+WITHOUT_NETWORK = {key: value for key, value in TINY.items() if key != "network"}
 SHORT = {"steps": 256}
 
 
@@ -108,7 +110,7 @@ def test_a_config_names_own_code_and_only_the_prefix_imports_it(hooks, tmp_path,
     assert "my_hooks" not in sys.modules
     assert load("torch:run:sample=true").name == "torch:run:sample=true"
     assert len(tournament("torch:run", 2, num_rounds=1).names) == 2
-    tiny_run("next", SHORT | {"init": "torch:run", "network": {}})
+    train(WITHOUT_NETWORK, "next", SHORT | {"init": "torch:run"}, progress=False)
     with pytest.raises(ValueError, match=r"do not fit the class .*Mine"):
         load("run", network=Mine)
     with pytest.raises(ValueError, match="network is for"):
@@ -168,7 +170,7 @@ def test_after_a_late_failure_the_last_save_is_whole_and_resumes(tmp_path):
         tiny_run(run, network=Fragile, callbacks=[crash], resume=True)
     before = contents(run)
     with pytest.raises(ValueError, match=r"cannot resume: the run has network\.kind"):
-        tiny_run(run, {"network": {}}, resume=True)
+        train(WITHOUT_NETWORK, run, resume=True, progress=False)
     assert contents(run) == before
     tiny_run(run, network=Fragile, resume=True)
     assert policy_of(run) == tiny_run(tmp_path / "whole", network=Fragile).read_bytes()

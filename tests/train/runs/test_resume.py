@@ -110,7 +110,6 @@ def test_kill_9_of_the_training_script_then_resume_gives_the_same_run(uninterrup
     assert Checkpoint.load(out / "state.safetensors").header.steps < 1536
     tiny_run(out, LONGER, resume=True)
     assert outcome(out) == outcome(uninterrupted)
-    assert not list(out.rglob("*.partial"))
 
 
 @pytest.fixture

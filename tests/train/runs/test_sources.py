@@ -1,6 +1,7 @@
 """Which files a run keeps a copy of."""
 
 import linecache
+import runpy
 import sys
 from functools import partial
 from pathlib import Path
@@ -63,6 +64,12 @@ def test_an_object_brings_the_file_that_made_it_and_those_of_its_parts(write):
     parts = {"loss": import_attribute("lab_loss:loss"), "optimizer": torch.optim.Adam}
     learn = partial(import_attribute("lab_base:learn"), **parts)
     assert own_sources({"functools:partial": learn}).keys() == {"lab_base.py", "lab_loss.py"}
+
+
+def test_a_file_that_was_run_by_its_path_is_kept_whole(write):
+    write({"lab.py": LEARN})
+    learn = runpy.run_path("lab.py", run_name="lab_by_path")["learn"]
+    assert own_sources({"lab_by_path:learn": learn}) == {"lab.py": LEARN.encode()}
 
 
 def test_a_file_beyond_the_limit_is_left_out_with_a_warning(write):
