@@ -9,6 +9,7 @@ from golf_cli.words import paragraph, ranking, summary
 from golf_env import Phase, View, render_ansi
 from golf_env.core import (
     COLUMNS,
+    DECLINE_FLIP,
     DISCARD_HELD,
     DRAW_STOCK,
     FIRST_SLOT,
@@ -23,6 +24,7 @@ _WORDS = {
     "draw": "d",
     "take": "t",
     "discard": "x",
+    "pass": "x",
     "hint": "h",
     "rules": "r",
     "help": "r",
@@ -100,14 +102,24 @@ def _read_line() -> str:
 
 def _prompt(view: View) -> str:
     if view.phase is Phase.DRAW:
-        return f"d: draw from the stock   t: {describe_action(view, TAKE_DISCARD)}"
-    slots = [
-        str(slot + 1) if FIRST_SLOT + slot in view.legal_actions else "-"
-        for slot in range(view.rules.cards)
-    ]
-    rows = " / ".join(" ".join(slots[at : at + COLUMNS]) for at in range(0, len(slots), COLUMNS))
+        piles = f"d: draw from the stock   t: {describe_action(view, TAKE_DISCARD)}"
+        if view.rules.flip_as_turn:
+            return f"{piles}\n{_slot_keys(view)}: turn up that card, as your whole turn"
+        return piles
+    rows = _slot_keys(view)
+    if view.phase is Phase.FLIP and DECLINE_FLIP in view.legal_actions:
+        return f"{rows}: turn up that card   x: {describe_action(view, DECLINE_FLIP)}"
     if view.held is None:
         return f"{rows}: turn up that card"
     if view.phase is Phase.HOLD_STOCK:
         return f"{rows}: put the card there   x: {describe_action(view, DISCARD_HELD)}"
     return f"{rows}: put the card there"
+
+
+def _slot_keys(view: View) -> str:
+    """Write the keys of the slots row by row, with a dash for each that may not be chosen."""
+    slots = [
+        str(slot + 1) if FIRST_SLOT + slot in view.legal_actions else "-"
+        for slot in range(view.rules.cards)
+    ]
+    return " / ".join(" ".join(slots[at : at + COLUMNS]) for at in range(0, len(slots), COLUMNS))

@@ -2,10 +2,11 @@
 
 from golf_env.kernel.deck import drawable, privately_seen, seen_by_drawing
 from golf_env.kernel.jit import compiled, entry
-from golf_env.kernel.moves import count_bits, legal_actions, nth_bit, top_discard
+from golf_env.kernel.moves import count_bits, legal_actions, may_decline_flip, nth_bit, top_discard
 from golf_env.kernel.odds import TIE, best_placement, weigh
 from golf_env.kernel.state import (
     COLUMNS,
+    DECLINE_FLIP,
     DISCARD_HELD,
     DOWN,
     DRAW,
@@ -39,7 +40,13 @@ def choose_greedily(rules: Array, public: Array, hands: Array, odds: Array, out:
 
 @compiled
 def greedy_action(rules: Struct, public: Struct, held: int, odds: Struct) -> int:
-    """Return what gives the mover the lowest expected score after this turn."""
+    """Return what gives the mover the lowest expected score after this turn.
+
+    A flip leaves that expectation as it is, and a draw cannot raise it. So it never spends its
+    turn on a flip.
+    """
+    if may_decline_flip(rules, public) and not _gains_by_flipping(rules, public):
+        return DECLINE_FLIP
     if public.phase == OPENING or public.phase == FLIP:
         return FIRST_SLOT + _darkest_slot(rules, public)
     if public.phase == DRAW:
@@ -47,6 +54,12 @@ def greedy_action(rules: Struct, public: Struct, held: int, odds: Struct) -> int
     weigh(rules, public, privately_seen(rules, public, held), odds)
     slot, gain = best_placement(rules, public, held, odds)
     return FIRST_SLOT + slot if gain > TIE or public.phase != HOLD_STOCK else DISCARD_HELD
+
+
+@compiled
+def _gains_by_flipping(rules: Struct, public: Struct) -> bool:
+    """Tell whether the mover could still replace a bad card that it turns up."""
+    return bool(rules.replace_face_up and count_bits(public.face_down[public.to_move]) > 1)
 
 
 @compiled

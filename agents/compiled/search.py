@@ -12,21 +12,26 @@ from golf_agents.compiled.layers import BATCH
 from golf_agents.compiled.values import SCORE, VALUE_SIZE, WIN, Aims, clear, evaluate_leaves
 from golf_env.kernel.deck import could_show, drawable
 from golf_env.kernel.jit import compiled, entry, inlined
-from golf_env.kernel.moves import legal_actions, open_slots
+from golf_env.kernel.moves import (
+    holds_a_card,
+    legal_actions,
+    may_decline_flip,
+    may_flip,
+    open_slots,
+)
 from golf_env.kernel.odds import weigh, weigh_placings
 from golf_env.kernel.scoring import margin
 from golf_env.kernel.state import (
     COLUMNS,
+    DECLINE_FLIP,
     DISCARD_HELD,
     DOWN,
     DRAW,
     DRAW_STOCK,
     FIRST_SLOT,
-    HOLD_DISCARD,
     HOLD_STOCK,
     MAX_SLOTS,
     NO_CARD,
-    OVER,
     RANKS,
     TAKE_DISCARD,
     Array,
@@ -64,11 +69,6 @@ def _add(total: Array, chance: float, value: Array) -> None:
 def _copy(out: Array, value: Array) -> None:
     for n in range(VALUE_SIZE):
         out[n] = value[n]
-
-
-@inlined
-def _holds_a_card(public: Struct) -> bool:
-    return bool(public.phase == HOLD_STOCK or public.phase == HOLD_DISCARD)
 
 
 @inlined
@@ -208,6 +208,14 @@ def _evaluate_flips(rules: Struct, public: Struct, search: Search, out: Array) -
                 _add(value, copies / cards, search.values[search.leaf_of[rank, 0]])
 
 
+@inlined
+def _evaluate_declining(rules: Struct, public: Struct, search: Search, out: Array) -> None:
+    search.leaves[0] = public
+    simulate(rules, search.leaves[0], DECLINE_FLIP, NO_CARD, NO_CARD)
+    _evaluate(rules, search, 1)
+    _copy(out[DECLINE_FLIP], search.values[0])
+
+
 @entry
 def evaluate_actions(
     rules: Array, positions: Array, hands: Array, search: Search, out: Array
@@ -217,10 +225,12 @@ def evaluate_actions(
         public = positions[row]
         if public.phase == DRAW:
             _evaluate_piles(rules[0], public, search, out[row])
-        elif _holds_a_card(public):
+        elif holds_a_card(public):
             _evaluate_placings(rules[0], public, widen(hands[row]), search, out[row])
-        elif public.phase != OVER:
+        if may_flip(rules[0], public):
             _evaluate_flips(rules[0], public, search, out[row])
+        if may_decline_flip(rules[0], public):
+            _evaluate_declining(rules[0], public, search, out[row])
 
 
 @inlined
@@ -228,7 +238,7 @@ def _evaluate_quickly(rules: Struct, positions: Array, hands: Array, search: Sea
     """Evaluate a branch for each position, and leave its best leaf first in `leaf_of`."""
     count = 0
     for n in range(positions.size):
-        if _holds_a_card(positions[n]):
+        if holds_a_card(positions[n]):
             held = widen(hands[n])
             count = _add_placings(rules, positions[n], held, search.window, search, n, count)
         else:
@@ -236,7 +246,7 @@ def _evaluate_quickly(rules: Struct, positions: Array, hands: Array, search: Sea
             count += 1
     _evaluate(rules, search, count)
     for n in range(positions.size):
-        if _holds_a_card(positions[n]):
+        if holds_a_card(positions[n]):
             search.leaf_of[n, 0] = _best_leaf(rules, search, n, widen(positions[n].to_move))
 
 

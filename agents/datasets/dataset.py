@@ -11,7 +11,7 @@ from golf_agents.datasets.sizes import line_bytes, require_disk
 from golf_agents.datasets.text_form import is_text, write_lines
 from golf_agents.evaluation.result import versions
 from golf_env import Decisions, Rules
-from golf_env.core import plain_rules
+from golf_env.core import stored_rules
 from golf_env.envs import Settings
 from golf_env.golf_v0 import Transitions
 from golf_env.rendering import check_promptable
@@ -64,7 +64,7 @@ class Dataset(Transitions):
             "format": FORMAT,
             "version": VERSION,
             "environment": "golf_v0",
-            "rules": plain_rules(self.rules),
+            "rules": stored_rules(self.rules),
             "reward": self.settings.reward,
             "observation": self.settings.observation,
             "agents": list(self.agents),

@@ -17,7 +17,13 @@ import safetensors.numpy
 from pydantic import Field, JsonValue, field_validator, model_serializer
 
 from golf_env import Rules
-from golf_env.core import OBSERVATION_VERSION, observation_size, plain_rules, resolve_rules
+from golf_env.core import (
+    OBSERVATION_VERSION,
+    observation_size,
+    plain_rules,
+    resolve_rules,
+    stored_rules,
+)
 from golf_env.support import (
     VERSION,
     Array,
@@ -131,7 +137,7 @@ class Checkpoint:
     ) -> "Checkpoint":
         """Describe weights that were trained under these rules."""
         header |= {"format_version": FORMAT_VERSION, "version": VERSION}
-        return cls(Header(rules=plain_rules(rules), network=network, **header), tensors)
+        return cls(Header(rules=stored_rules(rules), network=network, **header), tensors)
 
     @property
     def rules(self) -> Rules:

@@ -25,7 +25,9 @@ def advise(
         list[str] | None, Option(metavar="CARD", help="The card that you have drawn.")
     ] = None,
     taken: Annotated[bool, Option("--taken", help="It came from the discard pile.")] = False,
-    flip: Annotated[bool, Option("--flip", help="You have discarded, and must flip.")] = False,
+    flip: Annotated[
+        bool, Option("--flip", help="You have discarded, and must or may flip.")
+    ] = False,
     seen: Annotated[
         list[str] | None,
         Option(metavar="CARDS", help="The discards below the top one. Repeatable."),

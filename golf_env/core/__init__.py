@@ -27,7 +27,15 @@ from golf_env.core.rules import (
     Rules,
     plain_rules,
     resolve_rules,
+    stored_rules,
 )
 from golf_env.core.scoring import matched_scores, score
 from golf_env.kernel.features import PER_TOTAL, ROUNDS_AT_HALF
-from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
+from golf_env.kernel.state import (
+    COLUMNS,
+    DECLINE_FLIP,
+    DISCARD_HELD,
+    DRAW_STOCK,
+    FIRST_SLOT,
+    TAKE_DISCARD,
+)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from golf_env.core.view import Phase, View
-from golf_env.kernel.state import DISCARD_HELD, FIRST_SLOT
+from golf_env.kernel.state import DECLINE_FLIP, DISCARD_HELD, FIRST_SLOT
 from golf_env.support import Array, BadType, BadValue, brief
 
 
@@ -50,12 +50,16 @@ def _reason(view: View, action: int) -> str:
         return "the game is over"
     if not 0 <= action < view.rules.num_actions:
         return f"actions run from 0 to {view.rules.num_actions - 1}"
-    if view.phase is Phase.DRAW:
+    if view.phase is Phase.DRAW and not view.rules.flip_as_turn:
         return "a turn begins by drawing from the stock or taking the discard"
-    if view.phase in (Phase.OPENING, Phase.FLIP):
-        if action < FIRST_SLOT:
-            return "a face-down card must be flipped now"
-        return f"slot {action - FIRST_SLOT} is already face up"
+    if view.held is None:
+        if action >= FIRST_SLOT:
+            return f"slot {action - FIRST_SLOT} is already face up"
+        if view.phase is Phase.DRAW:
+            return "a turn begins by drawing from the stock, taking the discard or flipping a card"
+        if DECLINE_FLIP in view.legal_actions:
+            return f"flip a face-down card now, or decline with action {DECLINE_FLIP}"
+        return "a face-down card must be flipped now"
     if action < DISCARD_HELD:
         return "a card is already in hand"
     if action == DISCARD_HELD:

@@ -14,7 +14,9 @@ from golf_env.support import Array
 @lru_cache(maxsize=256)
 def pack_rules(rules: Rules) -> Array:
     """Return the rules as the kernel reads them: each field by its name, and what they imply."""
-    values: dict[str, Any] = {k: x for k, x in asdict(rules).items() if isinstance(x, int)}
+    given = asdict(rules) | {"flip_on_discard": bool(rules.flip_on_discard)}
+    values: dict[str, Any] = {k: x for k, x in given.items() if isinstance(x, int)}
+    values["flip_is_optional"] = rules.flip_on_discard == "optional"
     values |= {name: getattr(rules, name) for name in ("points", "copies", "num_ranks")}
     values |= {"players": rules.num_players, "rounds": rules.num_rounds, "slots": rules.cards}
     size, dealt = sum(rules.copies), rules.num_players * rules.cards

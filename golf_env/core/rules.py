@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
@@ -47,6 +47,15 @@ def _rule(default: Any, *limits: int, read: Callable[[Any], Any] | None = None) 
     return field(default=default, metadata={"limits": limits, "read": read})
 
 
+def _read_flip_on_discard(value: Any) -> bool | str:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, str) and value == "optional":
+        return "optional"
+    error = BadValue if isinstance(value, str) else BadType
+    raise error(f'give true, false or "optional", not {brief(value)}')
+
+
 @dataclass(frozen=True)
 class Rules:
     """The rules of a game. The defaults are the base game for two.
@@ -61,11 +70,13 @@ class Rules:
         joker_value: -100 to 100.
         initial_flips: 0 to `cards - 1`. By default 2, or 3 with nine cards.
         final_turn: Once a player has all cards up, each other player gets one more turn.
-        flip_on_discard: A player who discards a stock card must flip a face-down card.
+        flip_on_discard: A player who discards a stock card must flip a face-down card; or may,
+            if this is `"optional"`.
         replace_face_up: If false, only face-down cards may be replaced.
         ranks: Only these are in the deck, such as `"A 2 5 8 10 K"`.
         card_values: Other points for some ranks, from -100 to 100, such as `{"3": -5}`.
         endless: Each card is drawn apart from all others, in the proportions of the deck.
+        flip_as_turn: In place of drawing, a player may flip a face-down card as the whole turn.
     """
 
     num_players: int = _rule(2, 2, MAX_PLAYERS)
@@ -77,11 +88,12 @@ class Rules:
     joker_value: int = _rule(-20, -MAX_POINTS, MAX_POINTS)
     initial_flips: int = _rule(_DERIVED, 0, 8)
     final_turn: bool = _rule(False)
-    flip_on_discard: bool = _rule(False)
+    flip_on_discard: bool | Literal["optional"] = _rule(False, read=_read_flip_on_discard)
     replace_face_up: bool = _rule(True)
     ranks: Cards = _rule(ALL_RANKS, read=read_ranks)
     card_values: Mapping[str, int] = _rule(CardValues(), read=read_card_values)
     endless: bool = _rule(False)
+    flip_as_turn: bool = _rule(False)
 
     def __post_init__(self) -> None:
         for rule in fields(self):
@@ -149,15 +161,17 @@ class RuleFields(TypedDict, total=False):
     joker_value: int
     initial_flips: int
     final_turn: bool
-    flip_on_discard: bool
+    flip_on_discard: bool | Literal["optional"]
     replace_face_up: bool
     ranks: Cards
     card_values: Mapping[str, int]
     endless: bool
+    flip_as_turn: bool
 
 
 RULE_NAMES = tuple(rule.name for rule in fields(Rules))
 BASE_RULES = Rules()
+_NEWER_RULES = RULE_NAMES[RULE_NAMES.index("endless") + 1 :]  # Release 0.4.0 does not know these.
 
 
 def resolve_rules(rules: Rules | None, keywords: Mapping[str, Any]) -> Rules:
@@ -179,3 +193,12 @@ def resolve_rules(rules: Rules | None, keywords: Mapping[str, Any]) -> Rules:
 def plain_rules(rules: Rules) -> dict[str, Any]:
     """Return each rule by its name, as the plain values that files hold."""
     return asdict(rules) | {"card_values": dict(rules.card_values)}
+
+
+def stored_rules(rules: Rules) -> dict[str, Any]:
+    """Do as `plain_rules`, but leave out the newer rules where they have their defaults.
+
+    A file that does not use them is then the same as an earlier release's, which can open it.
+    """
+    unused = [name for name in _NEWER_RULES if getattr(rules, name) == getattr(BASE_RULES, name)]
+    return {name: value for name, value in plain_rules(rules).items() if name not in unused}

@@ -36,7 +36,7 @@ def view_of_table(
         grids: Seat 0's grid, then the others in turn order, with `?` for a face-down card.
         discard: The top discard.
         held: The card in seat 0's hand, if any: from the stock, unless it was `taken`.
-        flipping: Seat 0 has discarded, and must flip a card.
+        flipping: Seat 0 has discarded, and must or may now flip a card.
         seen: The discards below the top one, in any order. If they leave no card for the stock,
             they have been shuffled into it.
         reshuffled: After a reshuffle, all the old discards that are still in the stock.
@@ -164,7 +164,10 @@ def _phase(
             )
         return Phase.OPENING, waiting[-1]
     if flipping and (holding or not rules.flip_on_discard):
-        raise BadValue("a flip follows only a discard, and only with flip_on_discard=true")
+        raise BadValue(
+            'a flip follows only a discard, and only with flip_on_discard=true or "optional"; '
+            "for a flip as the whole turn, give the position at the start of the turn"
+        )
     phase = Phase.HOLD_DISCARD if taken else Phase.HOLD_STOCK if holding else Phase.DRAW
     return Phase.FLIP if flipping else phase, rules.num_players - 1
 

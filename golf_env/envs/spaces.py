@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from golf_env.core.rules import Rules, plain_rules, resolve_rules
+from golf_env.core.rules import Rules, resolve_rules, stored_rules
 from golf_env.envs.settings import Settings
 from golf_env.support import concerning
 
@@ -20,7 +20,7 @@ _Space = TypeVar("_Space", bound=spaces.Space[Any])
 
 def marked(space: _Space, rules: Rules, settings: Settings) -> _Space:
     """Record the rules and the settings in a space, and return it."""
-    vars(space)["golf"] = {"rules": plain_rules(rules), "settings": asdict(settings)}
+    vars(space)["golf"] = {"rules": stored_rules(rules), "settings": asdict(settings)}
     return space
 
 

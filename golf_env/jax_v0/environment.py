@@ -34,7 +34,7 @@ from golf_env.support import BadType, BadValue
 # The rules that this form follows. Any other must be as in the base game.
 IMPLEMENTED = {
     *("num_players", "num_rounds", "max_turns", "cards", "initial_flips"),
-    *("final_turn", "flip_on_discard", "replace_face_up"),
+    *("final_turn", "flip_on_discard", "flip_as_turn", "replace_face_up"),
     *("decks", "jokers", "joker_value", "ranks", "card_values", "endless"),
 }
 

@@ -34,8 +34,10 @@ def legal_actions(rules: Rules, table: Table) -> jax.Array:
     """Return which actions the mover may take."""
     phase, face_down = table.phase, table.grids[table.to_move] == DOWN
     anywhere = (table.held != NO_CARD) & rules.replace_face_up
-    piles = jnp.stack([phase == DRAW, phase == DRAW, phase == HOLD_STOCK])
-    return jnp.concatenate([piles, (phase != DRAW) & (face_down | anywhere)])
+    may_decline = (phase == FLIP) & (rules.flip_on_discard == "optional")
+    piles = jnp.stack([phase == DRAW, phase == DRAW, (phase == HOLD_STOCK) | may_decline])
+    slots = ((phase != DRAW) | rules.flip_as_turn) & (face_down | anywhere)
+    return jnp.concatenate([piles, slots])
 
 
 def move(rules: Rules, table: Table, action: jax.Array, bits: jax.Array) -> tuple[Table, jax.Array]:
@@ -95,14 +97,15 @@ def _pass_on(rules: Rules, table: Table, action: jax.Array) -> tuple[Table, jax.
     face_down = add_up(table.grids == DOWN)
     opening = table.phase == OPENING
     has_opened = opening & (face_down[mover] == rules.cards - rules.initial_flips)
-    must_flip = (action == DISCARD_HELD) & rules.flip_on_discard
-    ends_turn = ~opening & (action >= DISCARD_HELD) & ~must_flip
+    discarded = (action == DISCARD_HELD) & (table.phase == HOLD_STOCK)
+    flip_follows = discarded & bool(rules.flip_on_discard)
+    ends_turn = ~opening & (action >= DISCARD_HELD) & ~flip_follows
 
     phase = jnp.where(opening & ~(has_opened & (mover == table.dealer)), OPENING, DRAW)
     phase = jnp.where(action == DRAW_STOCK, HOLD_STOCK, phase)
     phase = jnp.where(action == TAKE_DISCARD, HOLD_DISCARD, phase)
     table = table._replace(
-        phase=jnp.where(must_flip, FLIP, phase).astype(COUNT),
+        phase=jnp.where(flip_follows, FLIP, phase).astype(COUNT),
         to_move=jnp.where(has_opened | ends_turn, following, mover),
         turns=table.turns + ends_turn,
     )

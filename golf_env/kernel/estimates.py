@@ -13,7 +13,7 @@ from golf_env.kernel.deck import could_show, seen_by_drawing, uses_up
 from golf_env.kernel.jit import compiled, entry, inlined
 from golf_env.kernel.lanes import Lanes, add_up, counting, load, pick, store, where, zeros
 from golf_env.kernel.loops import report
-from golf_env.kernel.moves import count_bits, open_slots, top_discard, turns_up_a_card
+from golf_env.kernel.moves import count_bits, is_flip, open_slots, top_discard, turns_up_a_card
 from golf_env.kernel.odds import (
     ANY,
     ONE_IN,
@@ -30,11 +30,9 @@ from golf_env.kernel.state import (
     DRAW,
     DRAW_STOCK,
     FIRST_SLOT,
-    FLIP,
     HOLD_STOCK,
     MAX_PLAYERS,
     NO_CARD,
-    OPENING,
     OVER,
     RANKS,
     ROUND_ENDED,
@@ -169,8 +167,7 @@ def estimate(
     else:
         return
     gone = turning * uses_up(rules) + (drawing and seen_by_drawing(rules, before, 0) == 0)
-    flipping = before.phase == OPENING or before.phase == FLIP
-    flipped = before.to_move * rules.slots + action - FIRST_SLOT if flipping else -1
+    flipped = before.to_move * rules.slots + action - FIRST_SLOT if is_flip(before, action) else -1
     weigh(rules, after, NO_CARD, odds)
     _weigh_each(rules, odds, gone, each)
     scores = zeros(each.rise, SYMBOLS)
@@ -246,7 +243,7 @@ def play_for_luck(
     luck: Array,
 ) -> int:
     """Do as `play`, and fill `luck`: the value with the card that came, minus the mean of all."""
-    mover, flipping = public.to_move, public.phase == OPENING or public.phase == FLIP
+    mover, flipping = public.to_move, is_flip(public, action)
     shows = action == DRAW_STOCK or turns_up_a_card(public, action)
     events = play(rules, public, hidden, score_card, action)
     if events & ROUND_ENDED:

@@ -17,6 +17,7 @@ from golf_env.kernel.jit import compiled, inlined
 from golf_env.kernel.lanes import where
 from golf_env.kernel.scoring import score_grid
 from golf_env.kernel.state import (
+    DECLINE_FLIP,
     DISCARD_HELD,
     DOWN,
     DRAW,
@@ -72,16 +73,35 @@ def open_slots(rules: Struct, public: Struct, seat: int) -> int:
 
 
 @inlined
+def holds_a_card(public: Struct) -> bool:
+    """Tell whether the mover has a card in hand."""
+    return bool((public.phase == HOLD_STOCK) | (public.phase == HOLD_DISCARD))
+
+
+@inlined
+def may_flip(rules: Struct, public: Struct) -> bool:
+    """Tell whether the mover may flip one of its face-down cards now."""
+    phase = public.phase
+    return bool((phase == OPENING) | (phase == FLIP) | ((phase == DRAW) & rules.flip_as_turn))
+
+
+@inlined
+def may_decline_flip(rules: Struct, public: Struct) -> bool:
+    """Tell whether the mover has discarded, and may end its turn without a flip."""
+    return bool((public.phase == FLIP) & rules.flip_is_optional)
+
+
+@inlined
 def legal_actions(rules: Struct, public: Struct) -> int:
     """Return a bit for each action that the mover may take."""
     # The phases of a batch come in no order, so each branch here would often be mispredicted.
     phase, mover = public.phase, where(public.phase == OVER, 0, public.to_move)
-    flips = where((phase == OPENING) | (phase == FLIP), public.face_down[mover], 0)
-    holding = (phase == HOLD_STOCK) | (phase == HOLD_DISCARD)
-    places = where(holding, open_slots(rules, public, mover), 0)
+    flips = where(may_flip(rules, public), public.face_down[mover], 0)
+    places = where(holds_a_card(public), open_slots(rules, public, mover), 0)
     piles = where(phase == DRAW, 1 << DRAW_STOCK | 1 << TAKE_DISCARD, 0)
     discard = where(phase == HOLD_STOCK, 1 << DISCARD_HELD, 0)
-    return widen((flips | places) << FIRST_SLOT | piles | discard)
+    decline = where(may_decline_flip(rules, public), 1 << DECLINE_FLIP, 0)
+    return widen((flips | places) << FIRST_SLOT | piles | discard | decline)
 
 
 @inlined
@@ -95,6 +115,12 @@ def is_legal(rules: Struct, public: Struct, action: int) -> bool:
 def turns_up_a_card(public: Struct, action: int) -> bool:
     """Tell whether this action flips a face-down card or replaces one blind."""
     return bool(action >= FIRST_SLOT and public.grids[public.to_move, action - FIRST_SLOT] == DOWN)
+
+
+@inlined
+def is_flip(public: Struct, action: int) -> bool:
+    """Tell whether a legal action turns up a card that then stays in its slot."""
+    return bool((action >= FIRST_SLOT) & (not holds_a_card(public)))
 
 
 @compiled
@@ -138,14 +164,15 @@ def move(rules: Struct, public: Struct, action: int, held: int, uncovered: int) 
     if public.phase == HOLD_STOCK:
         show_stock_card(rules, public, held)
 
-    if action == DISCARD_HELD:
-        _discard(rules, public, held)
-        if rules.flip_on_discard:
-            public.phase = FLIP
-            return False
-    elif public.phase != FLIP:
-        _discard(rules, public, public.grids[public.to_move, slot])
-        public.grids[public.to_move, slot] = held
+    if holds_a_card(public):
+        if action == DISCARD_HELD:
+            _discard(rules, public, held)
+            if rules.flip_on_discard:
+                public.phase = FLIP
+                return False
+        else:
+            _discard(rules, public, public.grids[public.to_move, slot])
+            public.grids[public.to_move, slot] = held
     public.fresh[public.to_move] = 1 << action >> FIRST_SLOT
     return _end_turn(rules, public)
 

@@ -31,6 +31,7 @@ STOCK_DEPTH = 8  # how many cards of an endless stock lie ready
 
 OPENING, DRAW, HOLD_STOCK, HOLD_DISCARD, FLIP, OVER = range(6)
 DRAW_STOCK, TAKE_DISCARD, DISCARD_HELD, FIRST_SLOT = range(4)
+DECLINE_FLIP = DISCARD_HELD  # the same action in the phase FLIP, where nothing is held
 MARGIN_REWARD, SCORE_REWARD, WIN_REWARD = range(3)
 NOBODY = -1
 

@@ -16,12 +16,12 @@ from golf_env.core.deck_rules import CardValues
 from golf_env.core.view import View
 from golf_env.envs.settings import REWARDS, Settings
 from golf_env.kernel.scoring import POINTS_PER_REWARD
-from golf_env.kernel.state import COLUMNS, FIRST_SLOT, MAX_PLAYERS
+from golf_env.kernel.state import COLUMNS, DECLINE_FLIP, FIRST_SLOT, FLIP, MAX_PLAYERS
 from golf_env.open_spiel import nodes
 from golf_env.open_spiel.nodes import DEALER, DECISION, TERMINAL, UNCOVER
 from golf_env.open_spiel.observer import GolfObserver
 from golf_env.open_spiel.position import Position
-from golf_env.support import BadValue, whole_number
+from golf_env.support import BadValue, flag, whole_number
 
 NAME = "python_six_card_golf"
 
@@ -38,7 +38,13 @@ def _parameters(rules: Rules) -> dict[str, Any]:
     ranks = str(rules.ranks)
     if ranks.isdigit():  # OpenSpiel would read a single rank back as an integer.
         ranks += " "
-    return asdict(rules) | {"ranks": ranks, "card_values": CardValues(rules.card_values).text}
+    return asdict(rules) | {
+        "ranks": ranks,
+        "card_values": CardValues(rules.card_values).text,
+        # A parameter has one type, so it cannot be a bool or else the text "optional".
+        "flip_on_discard": rules.flip_on_discard is True,
+        "optional_flip_on_discard": rules.flip_on_discard == "optional",
+    }
 
 
 def _rules_of(given: dict[str, Any]) -> Rules:
@@ -50,6 +56,13 @@ def _rules_of(given: dict[str, Any]) -> Rules:
             raise BadValue(
                 f"players is {players}, but num_players is {fields['num_players']}; give only one"
             )
+    if flag("optional_flip_on_discard", fields.pop("optional_flip_on_discard", False)):
+        if fields.get("flip_on_discard") is True:
+            raise BadValue(
+                "flip_on_discard forces the flip that optional_flip_on_discard leaves to the "
+                "player; give only one"
+            )
+        fields["flip_on_discard"] = "optional"
     return resolve_rules(None, fields)
 
 
@@ -76,7 +89,8 @@ def _game_type(zero_sum: bool = True) -> Any:
 class GolfGame(pyspiel.Game):  # type: ignore[misc]
     """Golf under some rules. Its parameters are the fields of `Rules`, `reward` and `observation`.
 
-    `players` is another name for `num_players`.
+    `players` is another name for `num_players`. `optional_flip_on_discard=True` stands for
+    `flip_on_discard="optional"`.
 
     Attributes:
         rules: The rules.
@@ -88,7 +102,7 @@ class GolfGame(pyspiel.Game):  # type: ignore[misc]
         chosen = {name: given.pop(name, default) for name, default in _SETTINGS.items()}
         rules, settings = _rules_of(given), Settings(**chosen)
         zero_sum, (lowest, highest) = settings.reward != "score", _returns(rules, settings.reward)
-        per_seat = rules.initial_flips + rules.max_turns * (2 + rules.flip_on_discard)
+        per_seat = rules.initial_flips + rules.max_turns * (3 if rules.flip_on_discard else 2)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=rules.num_ranks,
@@ -195,6 +209,8 @@ class GolfState(pyspiel.State):  # type: ignore[misc]
     def _action_to_string(self, player: int, action: int) -> str:
         if player != _CHANCE:
             whole_number("action", action, 0, self.position.rules.num_actions - 1)
+            if action == DECLINE_FLIP and self.position.public["phase"][0] == FLIP:
+                return "turn up no card"
             return _ACTIONS[action] if action < FIRST_SLOT else f"slot {action - FIRST_SLOT}"
         whole_number("outcome", action, 0, len(NAMES) - 1)
         return f"seat {action} deals" if self.position.kind == DEALER else f"card {NAMES[action]}"

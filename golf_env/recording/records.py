@@ -12,7 +12,7 @@ import numpy as np
 
 from golf_env.core import check_deal, check_deck
 from golf_env.core.cards import format_cards, parse_cards
-from golf_env.core.rules import RULE_NAMES, Rules, plain_rules, resolve_rules
+from golf_env.core.rules import RULE_NAMES, Rules, resolve_rules, stored_rules
 from golf_env.engine.game import Game
 from golf_env.kernel.state import DRAW_STOCK, RANKS, REFUSED, RESHUFFLED, ROUND_ENDED
 from golf_env.support import (
@@ -66,7 +66,7 @@ class Record:
 
     def __init__(self, contents: _Contents) -> None:
         self.rules: Rules = resolve_rules(None, contents.rules)
-        self._contents = contents.model_copy(update={"rules": plain_rules(self.rules)})  # in order
+        self._contents = contents.model_copy(update={"rules": stored_rules(self.rules)})  # in order
 
     @property
     def players(self) -> tuple[str, ...]:
@@ -145,7 +145,7 @@ def record_game(game: Game, players: Sequence[str] | None = None) -> Record:
         "format": RECORD_FORMAT,
         "version": RECORD_VERSION,
         "environment": "golf_v0",
-        "rules": plain_rules(game.rules),
+        "rules": stored_rules(game.rules),
         "players": names,
         "dealer": game.first_dealer,
         "rounds": [

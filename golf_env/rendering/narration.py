@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from golf_env.core.cards import format_cards
 from golf_env.core.view import Phase, View
-from golf_env.kernel.state import COLUMNS, DISCARD_HELD, DOWN, DRAW_STOCK, FIRST_SLOT, TAKE_DISCARD
+from golf_env.kernel.state import (
+    COLUMNS,
+    DECLINE_FLIP,
+    DISCARD_HELD,
+    DOWN,
+    DRAW_STOCK,
+    FIRST_SLOT,
+    TAKE_DISCARD,
+)
 from golf_env.support import BadValue
 
 _ROWS = {6: ("top", "bottom"), 9: ("top", "middle", "bottom")}
@@ -24,6 +32,8 @@ def describe_action(view: View, action: int) -> str:
         return "draw from the stock"
     if action == TAKE_DISCARD:
         return f"take the {format_cards(view.discards[-1:])} from the discard pile"
+    if action == DECLINE_FLIP and view.phase is Phase.FLIP:
+        return "turn up no card"
     held = "card" if view.held is None or view.held == DOWN else format_cards([view.held])
     if action == DISCARD_HELD:
         return f"discard the {held}"
@@ -41,6 +51,8 @@ def describe_move(before: View, action: int, after: View) -> str:
         return "drew from the stock"
     if action == TAKE_DISCARD:
         return f"took the {format_cards(before.discards[-1:])} from the discard pile"
+    if action == DECLINE_FLIP and before.phase is Phase.FLIP:
+        return "turned up no card"
     ended, slot = after.round_scores != before.round_scores, action - FIRST_SLOT
     if before.held is None:
         grids = after.last_grids if ended and after.last_grids else after.grids
@@ -68,7 +80,7 @@ def describe_status(view: View, names: Sequence[str] | None = None) -> str:
     """Say who has to decide what, or who has won."""
     names = seat_names(view, names)
     if view.to_move is not None:
-        return f"{names[view.to_move]} to {_TASKS[view.phase]}"
+        return f"{names[view.to_move]} to {_task(view)}"
     winners = [names[seat] for seat, total in enumerate(view.totals) if total == min(view.totals)]
     return f"Game over: {' and '.join(winners)} {'shared the win' if winners[1:] else 'won'}"
 
@@ -80,6 +92,14 @@ def describe_position(view: View) -> str:
     held = [] if view.held is None else [f"in hand {format_cards([view.held])}"]
     first = f"round {len(view.round_scores) + 1}"
     return ", ".join([first, *seats, f"discard {top}", *held, describe_status(view)])
+
+
+def _task(view: View) -> str:
+    if view.phase is Phase.DRAW and view.rules.flip_as_turn:
+        return "draw, take the discard or turn up a card"
+    if view.phase is Phase.FLIP and view.rules.flip_on_discard == "optional":
+        return "turn up a card, or pass"
+    return _TASKS[view.phase]
 
 
 def _place(view: View, slot: int) -> str:

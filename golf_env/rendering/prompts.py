@@ -5,7 +5,7 @@ from golf_env.core.actions import as_action, refusal
 from golf_env.core.cards import NAMES, format_cards
 from golf_env.core.view import Phase, View
 from golf_env.core.view_packing import check_view
-from golf_env.kernel.state import FIRST_SLOT
+from golf_env.kernel.state import DECLINE_FLIP, FIRST_SLOT
 from golf_env.rendering.narration import describe_grid, describe_status
 from golf_env.rendering.replies import INSTRUCTION, named_move
 from golf_env.support import BadValue, check_type
@@ -66,12 +66,14 @@ def _counts(view: View) -> list[str]:
 
 
 def format_reply(action: int, view: View) -> str:
-    """Write a legal action: `[draw]`, `[take]`, `[discard]`, `[place 3]` or `[flip 2]`.
+    """Write a legal action: `[draw]`, `[take]`, `[discard]`, `[place 3]`, `[flip 2]` or `[pass]`.
 
-    Slots count from 1, as in `golf play`.
+    `[pass]` declines an optional flip. Slots count from 1, as in `golf play`.
     """
     if (action := as_action(action)) not in _legal_actions(view):
         raise refusal(view, action)
+    if action == DECLINE_FLIP and view.phase == Phase.FLIP:
+        return "[pass]"
     if action < FIRST_SLOT:
         return f"[{_VERBS[action]}]"
     return f"[{'flip' if view.held is None else 'place'} {action - FIRST_SLOT + 1}]"

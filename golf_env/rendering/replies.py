@@ -91,6 +91,8 @@ def _move_in(text: str) -> str | None:
             return "[take]"
         case ["discard"]:
             return "[discard]"
+        case ["pass" | "decline" | "skip"] | ["no" | "decline" | "skip", "flip"]:
+            return "[pass]"
         case ["place", slot] | ["place", "RANK", slot]:
             return f"[place {slot}]"
         case ["flip", slot]:

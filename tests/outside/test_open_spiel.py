@@ -34,6 +34,7 @@ TABLES = [
     {"initial_flips": 0},
     {"final_turn": True},
     {"flip_on_discard": True},
+    {"flip_on_discard": "optional", "flip_as_turn": True},
     {"replace_face_up": False},
     {"ranks": "A 2 5 8 10 K", "card_values": "5:-5 K:20"},
     {"endless": True, "ranks": "A 5 K", "num_players": 3},
@@ -46,6 +47,8 @@ MANUAL = (Path(__file__).parents[2] / "docs/pipelines.md").read_text("utf-8")
 
 
 def load(**params):
+    if params.get("flip_on_discard") == "optional":
+        params |= {"flip_on_discard": False, "optional_flip_on_discard": True}
     return pyspiel.load_game("python_six_card_golf", {"num_rounds": 2} | params)
 
 
@@ -162,6 +165,13 @@ def test_every_rule_is_a_parameter_and_defaults_follow_the_number_of_cards():
     assert pyspiel.load_game(str(game)).rules == game.rules
     raw = load(observation="raw").observation_tensor_size()
     assert raw == golf_v0.observation_layout(observation="raw")["turns_left"].stop
+
+
+def test_an_optional_flip_has_a_parameter_of_its_own():
+    game = pyspiel.load_game("python_six_card_golf(optional_flip_on_discard=True)")
+    assert game.rules == pyspiel.load_game(str(game)).rules == Rules(flip_on_discard="optional")
+    with pytest.raises(ValueError, match="forces the flip that optional_flip_on_discard"):
+        load(flip_on_discard=True, optional_flip_on_discard=True)
 
 
 def test_players_is_another_name_for_num_players():

@@ -69,8 +69,10 @@ def read(prompt):
 
 def reply(prompt):
     table, moves = read(prompt), find(r"one of these moves: (.*)", prompt)
-    if "[flip" in moves:
+    if "[flip" in moves and "[draw]" not in moves:
         down = [slot for slot, card in enumerate(table.grid) if card == DOWN]
+        if "[pass]" in moves and (len(down) == 1 or not table.replace_face_up):
+            return "[pass]"
         return f"[flip {max(down, key=lambda slot: table.grid[slot % 3 :: 3].count(DOWN)) + 1}]"
     if "[draw]" in moves:
         top = parse_cards(find(r"^Discards, top last: (.*)", prompt))[-1]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from golf_env import DOWN, Phase, Rules, View
 
 DRAW, TAKE, DISCARD, SLOT = range(4)
+DECLINE = 2
 NAMES = ["A", *map(str, range(2, 11)), "J", "Q", "K"]
 
 
@@ -36,6 +37,9 @@ def random_rules(seed):
         ranks = rng.sample(NAMES, rng.choice([fewest, fewest + 1, 12]))
     changed = rng.sample(NAMES, rng.choice([0, 0, 1, 13]))
     values = {name: rng.choice([-100, -5, 0, 7, 100]) for name in changed}
+    usual["flip_as_turn"] = rng.random() < 0.4
+    if rng.random() < 0.3:
+        usual["flip_on_discard"] = "optional"
     return Rules(**usual, ranks=ranks, card_values=values, endless=endless)
 
 
@@ -106,12 +110,17 @@ class Referee:
     def legal_actions(self):
         if self.phase is Phase.OVER:
             return ()
-        if self.phase is Phase.DRAW:
-            return (DRAW, TAKE)
         slots = self.face_down(self.mover)
         if self.held and self.rules.replace_face_up:
             slots = range(self.rules.cards)
-        return (DISCARD,) * (self.phase is Phase.HOLD_STOCK) + tuple(SLOT + s for s in slots)
+        on_slots = tuple(SLOT + slot for slot in slots)
+        if self.phase is Phase.DRAW:
+            return (DRAW, TAKE, *on_slots) if self.rules.flip_as_turn else (DRAW, TAKE)
+        if self.phase is Phase.HOLD_STOCK:
+            return (DISCARD, *on_slots)
+        if self.phase is Phase.FLIP and self.rules.flip_on_discard == "optional":
+            return (DECLINE, *on_slots)
+        return on_slots
 
     def play(self, action):
         assert action in self.legal_actions()
@@ -121,6 +130,8 @@ class Referee:
             self.held.seen_by.add(self.mover)
         elif action == TAKE:
             self.held, self.phase = self.pile.pop(), Phase.HOLD_DISCARD
+        elif action == DECLINE and self.phase is Phase.FLIP:
+            self.end_turn()
         elif action == DISCARD:
             self.pile.append(self.show(self.held))
             self.held = None
@@ -135,7 +146,7 @@ class Referee:
                 self.mover = self.left_of(self.mover)
             if not self.flips_due:
                 self.phase = Phase.DRAW
-        elif self.phase is Phase.FLIP:
+        elif self.phase in (Phase.FLIP, Phase.DRAW):  # after a discard, or as the whole turn
             self.show(grid[action - SLOT])
             self.end_turn()
         else:

@@ -7,7 +7,6 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from sb3_contrib import MaskablePPO
 
 from golf_agents.models import HEADER_KEY, probe_positions
 from golf_agents.players import fixed_randomness
-from golf_env.core import OBSERVATION_VERSION
+from golf_env.core import OBSERVATION_VERSION, stored_rules
 from golf_env.support import VERSION, Array, BadValue, describe
 from golf_train.exporting.modules import PolicyModule, sb3_model
 from golf_train.sb3 import GolfVecEnv
@@ -55,7 +54,8 @@ def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
 
 def _metadata(module: PolicyModule) -> dict[str, str]:
     fields = {"observation_version": OBSERVATION_VERSION, "observation": module.observation}
-    return {HEADER_KEY: json.dumps(fields | {"version": VERSION, "rules": asdict(module.rules)})}
+    fields |= {"version": VERSION, "rules": stored_rules(module.rules)}
+    return {HEADER_KEY: json.dumps(fields)}
 
 
 def _program(module: PolicyModule, example: Any) -> torch.export.ExportedProgram:

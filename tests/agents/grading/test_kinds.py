@@ -31,3 +31,29 @@ def test_a_mistake_gets_the_name_that_a_player_would_give(kind, own, other, disc
     best, cost = np.nanargmax(values, axis=1), np.nanmax(values, axis=1) - values[:, played]
     assert cost[0] > 0.1
     assert MISTAKE_KINDS[kinds_of(judge, decisions, np.array([played]), best, cost)[0]] == kind
+
+
+@pytest.mark.parametrize(
+    ("kind", "own", "flipping", "played", "best"),
+    [
+        ("took_the_discard", EARLY, False, TAKE, SLOT + 2),
+        ("passed_up_the_discard", EARLY, False, SLOT + 2, TAKE),
+        ("turned_up_the_wrong_card", EARLY, False, SLOT + 2, SLOT + 3),
+        ("flipped_needlessly", EARLY, False, SLOT + 2, STOCK),
+        ("flipped_needlessly", EARLY, True, SLOT + 2, THROW),
+        ("passed_up_a_flip", EARLY, False, STOCK, SLOT + 2),
+        ("passed_up_a_flip", EARLY, True, THROW, SLOT + 2),
+        ("went_out_too_early", "Q J 10 / 9 8 ?", False, SLOT + 5, STOCK),
+        ("went_out_too_early", "Q J 10 / 9 8 ?", True, SLOT + 5, THROW),
+        ("went_out_too_late", "K A 4 / K A ?", False, STOCK, SLOT + 5),
+        ("went_out_too_late", "K A 4 / K A ?", True, THROW, SLOT + 5),
+    ],
+)
+def test_a_flip_that_is_left_to_the_player_has_mistakes_of_its_own(
+    kind, own, flipping, played, best
+):
+    rules = Rules(flip_as_turn=True, flip_on_discard="optional")
+    decisions = Decisions.of(view_of_table(rules, [own, EARLY], "5", flipping=flipping))
+    # Only the names of placings need a judge.
+    found = kinds_of(None, decisions, np.array([played]), np.array([best]), np.ones(1))
+    assert MISTAKE_KINDS[found[0]] == kind

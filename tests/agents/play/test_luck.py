@@ -7,15 +7,15 @@ from players import STORED_POLICY
 from positions import legal_choices
 from referee import random_rules
 
-from golf_agents import evaluate
+from golf_agents import evaluate, load
 from golf_agents.models import by_card, successors_of
-from golf_agents.players import shipped
 from golf_env import Phase, Rules
 from golf_env.engine import expected_margins, play_with_luck
 from golf_env.engine.tables import StepResult, Tables
 
 HOUSE_RULES = [replace(random_rules(seed), num_rounds=1, max_turns=7) for seed in range(1, 9)]
 RESHUFFLING = Rules(num_players=4, cards=9, decks=1, num_rounds=1, max_turns=12, final_turn=True)
+FREE_FLIPS = replace(RESHUFFLING, flip_as_turn=True, flip_on_discard="optional")
 
 
 def superstition(at, actions):
@@ -30,7 +30,7 @@ def superstition(at, actions):
 
 @pytest.mark.parametrize(
     ("rules", "value"),
-    [(rules, expected_margins) for rules in [*HOUSE_RULES, RESHUFFLING]]
+    [(rules, expected_margins) for rules in [*HOUSE_RULES, RESHUFFLING, FREE_FLIPS]]
     + [(RESHUFFLING, superstition)],
 )
 def test_luck_has_a_mean_of_zero_in_every_phase(rules, value):
@@ -66,6 +66,26 @@ def test_the_loop_that_plays_estimates_as_the_value_function_does(rules):
         index = index[~outcome.terminated]
 
 
+@pytest.mark.parametrize("max_turns", [2, 12])
+def test_the_estimate_has_the_cards_of_the_successors_and_the_same_values_for_any_flip(max_turns):
+    rules = replace(FREE_FLIPS, max_turns=max_turns)
+    tables, rng = Tables.dealt(rules, range(30), 0), np.random.default_rng(0)
+    index = tables.everyone
+    while index.size:
+        actions = legal_choices((at := tables.decisions(index)).action_masks(), rng)
+        chances, values = expected_margins(at, actions)
+        after, listed = successors_of(at, actions, certain_too=False), np.zeros_like(chances)
+        listed[after.rows, after.cards] = after.chances
+        assert np.allclose(chances, listed)
+
+        flips = (at.public["phase"] == Phase.DRAW) & (actions > 2)
+        after_discard = at.take(flips.nonzero()[0])
+        after_discard.public["phase"] = Phase.FLIP
+        assert np.array_equal(values[flips], expected_margins(after_discard, actions[flips])[1])
+        tables.play(index, actions, 0, result := StepResult.empty(index.size, rules.num_players))
+        index = index[~result.terminated]
+
+
 def test_the_adjusted_margin_agrees_with_the_raw_one_and_is_narrower():
     match = evaluate([STORED_POLICY, "greedy"], games=600, num_rounds=1)
     raw, adjusted = match.agents[0].margin, match.agents[0].adjusted_margin
@@ -78,7 +98,8 @@ def test_the_adjusted_margin_agrees_with_the_raw_one_and_is_narrower():
 @pytest.mark.parametrize("players", [2, 4])
 def test_the_champions_one_call_values_cards_as_the_general_path_does(players):
     tables = Tables.dealt(Rules(num_players=players, num_rounds=1, max_turns=7), range(30), 0)
-    index, rng, network = tables.everyone, np.random.default_rng(0), shipped._network(f"{players}p")
+    index, rng = tables.everyone, np.random.default_rng(0)
+    network = load("champion").under(tables.rules).network
     while index.size:
         actions = legal_choices((at := tables.decisions(index)).action_masks(), rng)
         found = network.evaluate_cards(at, actions), by_card(network.margins, at, actions)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from expectations import expected_score, placed, without
 from positions import OPENING, mover, new_game, position, random_moves
-from referee import DISCARD, DRAW, SLOT, TAKE, random_rules
+from referee import DECLINE, DISCARD, DRAW, SLOT, TAKE, random_rules
 from scipy.stats import chisquare
 
 from golf_agents import evaluate, load
-from golf_env import Phase, golf_v0
+from golf_env import Phase, Rules, golf_v0, view_of_table
 
 
 def after_placing(view, card, unseen):
@@ -34,7 +34,9 @@ def brute_force(view, reshuffled):
         if chance:
             unseen = view.unseen if reshuffled else without(view.unseen, card, view.rules)
             drawing += chance * min(after_drawing(view, card, unseen).values())
-    return {DRAW: drawing, TAKE: min(after_placing(view, view.discards[-1], view.unseen).values())}
+    taking = min(after_placing(view, view.discards[-1], view.unseen).values())
+    kept = expected_score(view.grids[view.seat], view.unseen, view.rules)
+    return {DRAW: drawing, TAKE: taking} | dict.fromkeys(view.legal_actions[2:], kept)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -54,6 +56,22 @@ def test_greedy_opens_in_different_columns():
     for _ in range(3):
         env.step(greedy.act(mover(env)))
     assert {action % 3 for action in env.record().actions} == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("grid", "replace_face_up", "action"),
+    [
+        ("K 9 ? / 3 4 ?", True, SLOT + 2),
+        ("K 9 ? / 3 4 ?", False, DECLINE),
+        ("K 9 A / 3 4 ?", True, DECLINE),
+    ],
+)
+def test_greedy_takes_an_optional_flip_if_it_can_still_replace_the_card(
+    grid, replace_face_up, action
+):
+    rules = Rules(flip_on_discard="optional", replace_face_up=replace_face_up)
+    view = view_of_table(rules, [grid, "5 6 ? / ? ? ?"], "Q", flipping=True)
+    assert load("greedy").act(view) == action
 
 
 def test_greedy_takes_a_discard_that_pairs_and_leaves_one_that_it_cannot_use():

@@ -11,6 +11,7 @@ from referee import random_rules
 
 from golf_agents import load
 from golf_agents.models.checkpoints import Checkpoint, Network
+from golf_agents.models.successors import successors_of
 from golf_agents.models.value_network import value_layer_sizes
 from golf_agents.players.built_in.champion import Champion
 from golf_env import DOWN, Decisions, Phase, Rules, golf_v0, view_of_table
@@ -82,11 +83,25 @@ def brute_force(view):
             return best(placings(grids, card, True, *left, seat, turns), seat)
 
         taking = best(placings(grids, top, False, unseen, stock, seat, turns), seat)
-        return {0: over(stock or unseen, draw), 1: taking}
+        options = {0: over(stock or unseen, draw), 1: taking}
+        if rules.flip_as_turn:
+            options |= flips(grids, top, unseen, stock, seat, turns)
+        return options
+
+    def flips(grids, top, unseen, stock, seat, turns):
+        def flip(slot, card):
+            new = placed(grids, seat, placed(grids[seat], slot, card))
+            return after_turn(new, top, without(unseen, card, rules), stock, seat, turns)
+
+        slots = [slot for slot, card in enumerate(grids[seat]) if card == DOWN]
+        return {3 + slot: over(unseen, functools.partial(flip, slot)) for slot in slots}
 
     rest = (view.unseen, recycled, view.seat, view.turns)
     if view.phase is Phase.DRAW:
         options = piles(view.grids, view.discards[-1], *rest)
+    elif view.phase is Phase.FLIP:
+        position = (view.grids, view.discards[-1], *rest)
+        options = {2: after_turn(*position)} | flips(*position)
     else:
         options = placings(view.grids, view.held, view.phase is Phase.HOLD_STOCK, *rest)
     return {action: result[view.seat] for action, result in options.items()}
@@ -109,6 +124,7 @@ def last_turns(seed, turns_left, **rules):
         {"max_turns": 3, "num_players": 3, "jokers": 2},
         pytest.param({"max_turns": 2, "cards": 9}, marks=pytest.mark.slow),
         {"max_turns": 2, "endless": True, "ranks": "A 2 5", "card_values": {"A": -7}},
+        {"max_turns": 2, "flip_as_turn": True},
         {"max_turns": 10, "num_players": 4},  # The stock has been reshuffled by then.
     ],
 )
@@ -120,6 +136,26 @@ def test_the_last_turn_is_rated_as_brute_force_rates_it(rules, any_cap):
         assert rated == pytest.approx(brute_force(view))
     if rules["max_turns"] == 10:
         assert any(view.stock_odds[0] != view.unseen[0] / sum(view.unseen) for view in views)
+
+
+def test_an_optional_flip_in_the_last_turn_is_rated_as_brute_force_rates_it(any_cap):
+    rules = Rules(num_rounds=1, max_turns=2, flip_on_discard="optional")
+    view = view_of_table(rules, ["K 9 ? / ? 4 ?", "5 6 ? / ? ? ?"], "Q", flipping=True)
+    view = replace(view, turns=3)
+    options = untrained_champion(rules, objective="margin").analyse(view)
+    assert {o.action: o.margin for o in options} == pytest.approx(brute_force(view))
+
+
+def test_flips_and_declining_are_worth_the_positions_that_they_lead_to():
+    rules = Rules(flip_as_turn=True, flip_on_discard="optional")
+    champion = untrained_champion(rules, objective="margin")
+    for flipping in (False, True):
+        view = view_of_table(rules, ["K 9 ? / ? 4 ?", "5 6 ? / ? ? ?"], "Q", flipping=flipping)
+        at = Decisions.of(view)
+        for action in set(view.legal_actions) - {0, 1}:
+            after = successors_of(at, np.array([action]))
+            expected = after.chances @ champion.network.margins(after.positions)[:, 0]
+            assert champion.action_values(at)[0, action] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.slow

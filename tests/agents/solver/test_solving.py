@@ -92,6 +92,8 @@ def test_threads_change_no_value():
         ({"num_players": 3}, "num_players=2"),
         ({"cards": 9}, "cards=6"),
         ({"flip_on_discard": True}, "flip_on_discard=false"),
+        ({"flip_on_discard": "optional"}, "flip_on_discard=false"),
+        ({"flip_as_turn": True}, "flip_as_turn=false"),
         ({"ranks": "A 2 3 4 5 6 7 8", "jokers": 1}, "at most 8 ranks, .* have 9"),
     ],
 )

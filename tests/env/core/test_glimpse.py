@@ -37,7 +37,11 @@ def test_a_rank_shows_until_its_owners_next_turn_ends(seed):
 
         if view.phase is Phase.OPENING:
             shown[view.seat] = [*shown.get(view.seat, ()), action - SLOT]
-        elif action >= SLOT or (action == PASS[1] and not rules.flip_on_discard):
+        elif (
+            action >= SLOT
+            or view.phase is Phase.FLIP
+            or (action == PASS[1] and not rules.flip_on_discard)
+        ):
             shown[view.seat] = [action - SLOT]
 
 

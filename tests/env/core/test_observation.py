@@ -75,8 +75,8 @@ def test_games_that_differ_only_in_cards_a_seat_has_not_seen_look_the_same_to_it
         referee.play(action)
     deck = [card.rank for card in referee.deck]
     unseen = [card.rank for card in referee.deck if seat not in card.seen_by]
-    rng.shuffle(unseen)
-    other = [card.rank if seat in card.seen_by else unseen.pop() for card in referee.deck]
+    moved = iter(unseen[1:] + unseen[:1])  # Unlike a shuffle, this cannot leave all in place.
+    other = [card.rank if seat in card.seen_by else next(moved) for card in referee.deck]
     assert other != deck
 
     def impressions(cards, seed):

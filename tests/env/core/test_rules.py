@@ -48,7 +48,17 @@ def test_a_value_of_the_wrong_type_is_refused_by_name(name, value):
         Rules(**{name: value})
 
 
-@pytest.mark.parametrize("fields", [{"cards": 7}, {"jokers": True}, {"final_turn": 1}])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"cards": 7},
+        {"jokers": True},
+        {"final_turn": 1},
+        {"flip_on_discard": 1},
+        {"flip_on_discard": "forced"},
+        {"flip_as_turn": "optional"},
+    ],
+)
 def test_near_misses_are_refused(fields):
     with pytest.raises((TypeError, ValueError), match=next(iter(fields))):
         Rules(**fields)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from positions import finished_game, new_game, referee_for, views
-from referee import random_rules
+from referee import DECLINE, SLOT, random_rules
 
 from golf_env import Phase, Rules
 
@@ -21,6 +21,8 @@ def compare_with_referee(rules, seed):
         mask = env.observe(env.agent_selection)["action_mask"]
         assert tuple(np.flatnonzero(mask)) == referee.legal_actions()
         rounds, nothing = len(referee.round_scores), (0,) * rules.num_players
+        met["flipped as a turn"] += referee.phase is Phase.DRAW and action >= SLOT
+        met["declined a flip"] += referee.phase is Phase.FLIP and action == DECLINE
         env.step(action)
         referee.play(action)
         assert views(env) == [referee.view(seat) for seat in referee.seats]
@@ -52,6 +54,7 @@ def test_random_house_rules(first_seed):
     seeds = range(first_seed, first_seed + 50)
     met = sum((compare_with_referee(random_rules(seed), seed) for seed in seeds), Counter())
     assert {"capped", "went out", "reshuffled", *Phase.__members__} <= met.keys()
+    assert met["flipped as a turn"] and met["declined a flip"]
 
 
 def test_the_largest_deck_and_the_smallest_stock():

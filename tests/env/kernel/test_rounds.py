@@ -117,3 +117,25 @@ def test_players_tied_for_the_lowest_total_share_the_win():
     rules = {"num_players": 3, "num_rounds": 1, "max_turns": 1, "initial_flips": 0}
     env = position(grids, PASS * 3, reward="win", **rules)
     assert env.rewards == {"player_0": -0.5, "player_1": 0.25, "player_2": 0.25}
+
+
+@pytest.mark.parametrize("final_turn", [False, True])
+def test_a_flip_as_the_whole_turn_can_end_the_round(final_turn):
+    env = position("K", OPENING, flip_as_turn=True, final_turn=final_turn)
+    before = mover(env)
+    env.step(5)
+    after = mover(env)
+    assert (after.seat, after.phase, after.turns) == (1, before.phase, 1)
+    assert (after.discards, after.stock_size) == (before.discards, before.stock_size)
+    play(env, [5, 6, 6, 7, 7, 8])
+    assert len(mover(env).round_scores) == (0 if final_turn else 1)
+
+
+def test_declining_a_flip_ends_the_turn_and_shows_nothing():
+    env = position("K", [*OPENING, *PASS], flip_on_discard="optional")
+    before = mover(env)
+    assert before.legal_actions == (2, 5, 6, 7, 8)
+    env.step(2)
+    after = mover(env)
+    assert (after.seat, after.turns, after.legal_actions) == (1, 1, (0, 1))
+    assert (after.grids, after.discards) == (before.grids, before.discards)

@@ -192,3 +192,10 @@ def test_no_change_of_the_text_crashes_the_parser(text, data):
     loads_or_is_refused(
         text[:start] + data.draw(TEXT) + text[start + data.draw(st.integers(0, 9)) :]
     )
+
+
+def test_a_record_names_flip_as_turn_only_if_it_is_used():
+    for used in (False, True):
+        record = finished_game(0, num_rounds=1, flip_as_turn=used).record()
+        assert ("flip_as_turn" in json.loads(record.to_json())["rules"]) == used
+        assert Record.from_json(record.to_json()).rules.flip_as_turn == used

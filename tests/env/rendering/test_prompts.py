@@ -60,6 +60,7 @@ def test_each_rule_and_each_field_of_a_view_shows_in_the_prompt():
         "ranks": "A 2 3 4",
         "card_values": {"3": 0},
         "endless": True,
+        "flip_as_turn": True,
     }
     assert changes.keys() == vars(base).keys()
     tables = [base, *(replace(base, **{name: value}) for name, value in changes.items())]
@@ -104,3 +105,15 @@ def test_the_words_of_a_version_never_change():
         0,
         "5ebc65bafe962a7b",
     )
+
+
+def test_a_flip_as_the_turn_and_an_optional_flip_are_explained_and_offered():
+    rules = {"flip_as_turn": True, "flip_on_discard": "optional"}
+    drawing = mover(position(DEAL, OPENING, **rules))
+    assert "as your whole turn" in prompt(drawing) and "may then turn up" in prompt(drawing)
+    assert prompt(drawing).endswith("[draw] [take] [flip 3] [flip 4] [flip 5] [flip 6]")
+    flipping = mover(position(DEAL, [*OPENING, DRAW, DISCARD], **rules))
+    assert prompt(flipping).endswith(": [pass] [flip 3] [flip 4] [flip 5] [flip 6]")
+    replies = "[Pass]", "[no flip]", "[decline the flip]", "[discard]"
+    assert [parse_reply(reply, flipping) for reply in replies] == [2, 2, 2, None]
+    assert parse_reply("[pass]", mover(position(DEAL, [*OPENING, DRAW], **rules))) is None

@@ -15,6 +15,7 @@ from tiny_runs import contents, history, tiny_config, tiny_run
 
 from golf_agents import tournament
 from golf_agents.models.checkpoints import Checkpoint
+from golf_env import Rules
 from golf_train import load_config, train
 
 LONGER = {"steps": 1536}
@@ -94,7 +95,8 @@ def test_a_run_and_its_checkpoints_state_the_version_and_the_rules(uninterrupted
     assert load_config(config) == load_config(uninterrupted / "config.toml")
     for path in uninterrupted.rglob("*.safetensors"):
         header = Checkpoint.load(path).header
-        assert (header.version, header.rules) == (config["version"], config["rules"])
+        assert header.version == config["version"]
+        assert Rules(**header.rules) == Rules(**config["rules"])
     with pytest.raises(ValueError, match=r"version is 9\.0\.0, newer than this release"):
         load_config(config | {"version": "9.0.0"})
 
