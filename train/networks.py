@@ -154,7 +154,7 @@ def new_network(config: Config, own_class: Any = None) -> nn.Module:
     """Return the untrained network that a config describes."""
     if config.network.is_own:
         return build_network(own_class, config.header())
-    if config.network.kind == "afterstates":
+    if config.network.is_champion:
         return ValueModel(config.network, config.game_rules)
     stock = config.algorithm == "ppo" and config.ppo.implementation == "stock"
     kind = StockNetwork if stock else BuiltInNetwork
@@ -185,7 +185,7 @@ def torch_module(checkpoint: Checkpoint, network: Any = None) -> nn.Module:
     The logits are not masked. `network` is the class, for a checkpoint of a user's own network.
     """
     header = checkpoint.header
-    if header.network.kind == "afterstates":
+    if header.network.is_champion:
         raise BadValue("a champion searches, and has no policy network")
     agent = from_checkpoint(checkpoint, "the checkpoint", network=network)  # This checks shapes.
     if (own := own_module(agent)) is not None:

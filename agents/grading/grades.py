@@ -19,12 +19,12 @@ from golf_agents.evaluation.result import Setup
 from golf_agents.evaluation.runner import Interrupted, Tally, illegal_rate, run
 from golf_agents.grading.mistake_kinds import MISTAKE_KINDS
 from golf_agents.grading.mistakes import Mistake
-from golf_agents.grading.report import Grade, Grading, RegretDifference, champions_error
+from golf_agents.grading.report import Grade, Grading, RegretDifference
 from golf_agents.grading.rounds import PHASES, GradingJob, costliest, judge_of
 from golf_agents.play.judges import choose_judge, match_instead
 from golf_agents.players.base import Agent
 from golf_agents.players.built_in.judge import refuse_sampling
-from golf_agents.players.built_in.shipped import real_agent
+from golf_agents.players.built_in.shipped import champions_error, real_agent
 from golf_agents.players.loading.loader import AgentLike, load, load_each
 from golf_agents.statistics import Estimate, Moments, gap_estimate, mean_estimate
 from golf_env import Rules

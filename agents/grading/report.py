@@ -6,13 +6,10 @@ from typing import Any
 
 from golf_agents.evaluation.result import Result, Setup, bounds, plain_fields
 from golf_agents.grading.mistakes import Mistake
+from golf_agents.players.built_in.shipped import champions_error
 from golf_agents.reports.document import Answer, Cell, Column, Document, Section
 from golf_agents.statistics import Estimate
-from golf_env import Rules
 from golf_env.support import Array, counted
-
-# By the cards in a grid, about how many points a shipped champion's errors can add to a regret.
-_CHAMPIONS_ERRORS = {6: 0.1, 9: 0.15}
 
 _EXACT = "The regret is exact, as the judge plays optimally. Only the deals widen its interval."
 _ROUGH = (
@@ -29,11 +26,6 @@ _PHASE_WORDS = {
     "hold_discard": "placing the discard",
     "flip": "flipping",
 }
-
-
-def champions_error(rules: Rules) -> float:
-    """Return about how far a well-trained champion's regrets are off, in points a round."""
-    return _CHAMPIONS_ERRORS[rules.cards]
 
 
 @dataclass(frozen=True)

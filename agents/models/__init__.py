@@ -4,14 +4,18 @@ from golf_agents.models.backend import NUMPY, Backend
 from golf_agents.models.checkpoints import (
     HEADER_KEY,
     MAX_CHECKPOINT_BYTES,
+    ORDINARY,
+    SHARED,
     Checkpoint,
     Header,
     Network,
     check_fit,
     differences,
 )
+from golf_agents.models.folding import folded, unfolded
 from golf_agents.models.policy_network import apply_layers, forward, inputs_of, layer_sizes
 from golf_agents.models.probes import probe_positions, same_outputs
+from golf_agents.models.shared_inputs import mixing_matrix
 from golf_agents.models.successors import (
     by_card,
     covers_blind,
@@ -19,6 +23,7 @@ from golf_agents.models.successors import (
     holding,
     successors_of,
 )
+from golf_agents.models.usual_rules import beyond_usual, draw_usual_rules
 from golf_agents.models.value_network import (
     ValueNetwork,
     margins_of,

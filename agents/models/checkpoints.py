@@ -43,7 +43,9 @@ from golf_env.support import (
 # Format 2 added the network `relations`, users' own networks and saved tables. Format 3 added
 # the header's `version` and `outputs`.
 FORMAT_VERSION = 3
-BUILT_IN_KINDS = ("relations", "slots", "mlp", "afterstates")
+# A champion's network is for one set of rules, or shared by all the usual rules at its table.
+ORDINARY, SHARED = "afterstates", "shared_afterstates"
+BUILT_IN_KINDS = ("relations", "slots", "mlp", ORDINARY, SHARED)
 MAX_CHECKPOINT_BYTES = 2**30
 # safetensors reads a header of 100 MB, of which the list of tensors takes a part.
 _MAX_HEADER_BYTES = 90_000_000
@@ -83,6 +85,11 @@ class Network(Schema):
     def is_own(self) -> bool:
         """Whether this is a user's own network."""
         return self.kind not in BUILT_IN_KINDS
+
+    @property
+    def is_champion(self) -> bool:
+        """Whether this is a value network, which a search plays by."""
+        return self.kind in (ORDINARY, SHARED)
 
     def model_post_init(self, _: Any) -> None:
         """Check the layers' widths."""

@@ -18,7 +18,8 @@ from golf_agents.compiled.afterstates import (
 from golf_agents.compiled.layers import BATCH, BLOCK, Layers
 from golf_agents.compiled.search import BRANCHES, MOST_LEAVES, Search
 from golf_agents.compiled.values import SCORE, SQUARE, VALUE_SIZE, Aims
-from golf_agents.models.checkpoints import Network
+from golf_agents.models.checkpoints import SHARED, Network
+from golf_agents.models.shared_inputs import shared_inputs
 from golf_env import Decisions, Rules
 from golf_env.core import aligned_empty, matched_scores, new_odds, pack_rules
 from golf_env.engine import Tables, successor_buffers
@@ -59,7 +60,10 @@ def _seat_inputs(rules: Rules) -> int:
 
 def value_layer_sizes(network: Network, rules: Rules) -> dict[str, tuple[int, int]]:
     """Map each layer's name to its outputs and inputs."""
-    inputs = rules.num_players * _seat_inputs(rules) + TABLE_INPUTS
+    if network.kind == SHARED:
+        inputs = len(shared_inputs(rules.num_players, rules.num_rows))
+    else:
+        inputs = rules.num_players * _seat_inputs(rules) + TABLE_INPUTS
     widths = [inputs, *network.hidden, rules.num_players + 1]
     names = [*(f"hidden{number}" for number in range(len(network.hidden))), "outputs"]
     return {name: (widths[n + 1], widths[n]) for n, name in enumerate(names)}

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, overload
 
 from golf_agents.models.checkpoints import Checkpoint, house_rules, set_options
+from golf_agents.play.trial import margins_against
 from golf_agents.players.base import Agent
-from golf_agents.players.built_in.champion import fewest_turns
+from golf_agents.players.built_in.champion import Champion, fewest_turns
 from golf_agents.players.built_in.judge import Judge, cannot_rate
 from golf_agents.players.built_in.optimal import Optimal
 from golf_agents.players.built_in.shipped import (
@@ -15,16 +16,22 @@ from golf_agents.players.built_in.shipped import (
     Shipped,
     champion_knows,
     champion_margins,
+    champions_error,
+    first_weights,
     how_to_get_a_champion,
+    is_shipped_champion,
     training_command,
 )
 from golf_agents.players.loading.loader import AgentLike, load
 from golf_agents.run_folders import stored_settings
 from golf_agents.solver.limits import FEWEST_TURNS, check_turn_cap, is_solvable, solves_quickly
 from golf_agents.solver.solving import exact_margins
+from golf_agents.statistics import Moments, mean_estimate
 from golf_env import Rules
 from golf_env.engine import ValueFunction, expected_margins
 from golf_env.support import BadValue
+
+_TRIAL_ROUNDS = 200
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,8 @@ def choose_judge(
     """Return the given judge, or else the best built-in one for these rules.
 
     Args:
-        given: The user's choice. It is refused if its values would be wrong.
+        given: The user's choice. It is refused if its values would be wrong, or if it clearly
+            loses a short match to the shipped champion.
         required: Raise in place of returning `NoJudge`, and solve the rules even if that is slow.
         any_turn_cap: Accept a built-in judge whose values a low `max_turns` spoils. It is still
             the strongest player, and luck has a mean of 0 by any values.
@@ -85,10 +93,13 @@ def choose_judge(
         return _ready_judge(rules, any_turn_cap)
     if given is None:
         given = Optimal(0) if is_solvable(rules) else Shipped(CHAMPION, 0)
-    judge = _as_judge(load(given), rules)
+    agent = load(given)
+    judge = _as_judge(agent, rules)
     if instead is None:
         instead = match_instead([], rules) if required else "leave out --judge"
     check_turn_cap(judge.name, rules, judge.turns_needed(rules, threads), instead)
+    if not (judge.exact or is_shipped_champion(agent)):
+        _refuse_if_weak(judge, rules)
     return judge
 
 
@@ -153,6 +164,24 @@ def _as_judge(agent: Agent, rules: Rules) -> Judge:
             "trained by self-play"
         )
     return agent
+
+
+def _refuse_if_weak(judge: Judge, rules: Rules) -> None:
+    """Raise if a user's judge loses to the shipped champion by more than a judge's usual error.
+
+    Under rules that the shipped one does not know, it is still a bar that any judge should clear.
+    """
+    shipped, player = Champion(first_weights(rules), CHAMPION).for_margin(), judge.for_margin()
+    assert isinstance(player, Agent)
+    loss = mean_estimate(Moments.of(-margins_against(player, shipped, rules, _TRIAL_ROUNDS)))
+    if loss.low > champions_error(rules):
+        has_other = champion_knows(rules) or is_solvable(rules)
+        advice = "leave out --judge" if has_other else f"run: {training_command(rules)}"
+        raise BadValue(
+            f"{judge.name} is too weak to judge: in {_TRIAL_ROUNDS} rounds it lost "
+            f"{loss.value:.2f} ± {loss.half_width:.2f} points a round to {CHAMPION}; "
+            f"train it for longer, or {advice}"
+        )
 
 
 def _who_can_judge(rules: Rules) -> str:

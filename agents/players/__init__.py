@@ -18,7 +18,11 @@ from golf_agents.models.own_network import (
     saved_arrays,
 )
 from golf_agents.players.base import CheckedAgent, check_agents, is_transferred
-from golf_agents.players.built_in.shipped import starting_champion
+from golf_agents.players.built_in.shipped import (
+    first_weights,
+    is_shipped_champion,
+    starting_champion,
+)
 from golf_agents.players.loading.identity import AgentLike, agent_files
 from golf_agents.players.loading.kinds import from_checkpoint, is_built_in, parse_name
 from golf_agents.players.loading.loader import load_all

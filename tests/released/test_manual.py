@@ -19,6 +19,7 @@ MANUAL = FOURTH.samples / "manual"
 UPGRADES = {
     "from_policy(any_legal)": "from_policy(any_legal, single_round=False)",
     "state=np.zeros(8))": "state=np.zeros(8), single_round=False)",
+    "champion_two_players --out house": "champion_specialist --out house",
 }
 
 
@@ -49,8 +50,10 @@ def test_a_released_pages_examples_run(page, tmp_path, tmp_path_factory, monkeyp
 
 
 @pytest.mark.parametrize("page", changed_pages(commands), ids=lambda page: page.name)
-def test_a_released_pages_commands_run(page, readers_runs, tmp_path, monkeypatch, capfd):
-    run_commands(page, readers_runs, tmp_path, monkeypatch, capfd)
+def test_a_released_pages_commands_run(
+    page, readers_runs, tmp_path, tmp_path_factory, monkeypatch, capfd
+):
+    run_commands(upgraded(page, tmp_path_factory), readers_runs, tmp_path, monkeypatch, capfd)
 
 
 @pytest.mark.parametrize("script", changed_examples(), ids=lambda script: script.name)

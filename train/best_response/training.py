@@ -186,7 +186,7 @@ def _resuming(saved: Config, out: StrPath) -> str:
 def _start_settings(start: Agent, rules: Rules, method: str) -> dict[str, Any]:
     check_agents([start], rules)
     weights = start.checkpoint_for(rules)
-    if weights is None or (method == "ppo" and weights.header.network.kind == "afterstates"):
+    if weights is None or (method == "ppo" and weights.header.network.is_champion):
         hint = "; a champion is the start of --method search" if weights else ""
         raise BadValue(f"init must be a trained policy, and {start.name} is not one{hint}")
     shape = {

@@ -1,5 +1,6 @@
 """The loss of a champion's value network."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,17 @@ class Batch(NamedTuple):
     amounts: torch.Tensor
     corrections: torch.Tensor  # to the scores that are expected as the grids lie
     variances: torch.Tensor
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        """Return the positions of several batches. Shorter lists of inputs get amounts of 0."""
+        width = max(batch.inputs.shape[1] for batch in batches)
+
+        def padded(part: torch.Tensor) -> torch.Tensor:
+            return torch.nn.functional.pad(part, (0, width - part.shape[1]))
+
+        alike = [(padded(inputs), padded(amounts), *rest) for inputs, amounts, *rest in batches]
+        return cls(*[torch.cat(parts) for parts in zip(*alike, strict=True)])
 
 
 def value_loss(network: torch.nn.Module, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:

@@ -1,13 +1,14 @@
-"""What the champion's two kinds of practice share: tables, search, and exploration."""
+"""What self-play and a best response share: tables, search, and exploration."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 
 import numpy as np
 import torch
 
 from golf_agents.compiled import VALUE_SIZE
-from golf_agents.models import ValueNetwork, face_down_actions, movers_margins
-from golf_env import DOWN, Decisions
+from golf_agents.models import ORDINARY, ValueNetwork, face_down_actions, movers_margins
+from golf_env import DOWN, Decisions, Rules
 from golf_env.engine import Tables
 from golf_env.support import Array, run_all
 from golf_train.champion.loss import Batch
@@ -19,14 +20,33 @@ _MEAN_STALL = 12  # turns for each player
 
 
 class Practice(ABC):
-    """Tables at which a network plays, with enough noise to see odd positions."""
+    """Tables at which a network plays, with enough noise to see odd positions.
 
-    def __init__(self, config: Config, rng: np.random.Generator) -> None:
+    Their rules and their count are the config's, unless they are given.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        rng: np.random.Generator,
+        rules: Rules | None = None,
+        count: int | None = None,
+    ) -> None:
         self._config, self._rng = config, rng
-        count = config.champion.tables
-        self._tables = Tables(config.episode, np.arange(count), int(rng.integers(2**63)))
-        self._stall = np.zeros(count)
+        self._rules = rules or config.game_rules
+        everyone = np.arange(count or config.champion.tables)
+        self._tables = Tables(rules or config.episode, everyone, int(rng.integers(2**63)))
+        self._stall = np.zeros(everyone.size)
         self.episodes = EpisodeLog(self._tables)
+
+    def practise(self, weights: dict[str, Array], device: str) -> Batch:
+        """Play a rollout with an ordinary champion's weights, and return what the search found."""
+        shape = self._config.network.model_copy(update={"kind": ORDINARY})
+        return self.collect(ValueNetwork(shape, self._rules, weights), device)
+
+    def take_sums(self) -> Counter[str]:
+        """Return the sums over the episodes that have ended since the last call."""
+        return self.episodes.take_sums()
 
     @abstractmethod
     def collect(self, network: ValueNetwork, device: str) -> Batch:

@@ -5,12 +5,14 @@ from collections import deque
 import numpy as np
 import torch
 
-from golf_agents.models import ValueNetwork
+from golf_agents.models import SHARED
 from golf_agents.players import saved_arrays, starting_champion
 from golf_train.champion.loss import Batch, value_loss
 from golf_train.champion.practice import Practice
+from golf_train.champion.random_rules import RandomRulesPractice
 from golf_train.champion.response import ResponsePlay
 from golf_train.champion.self_play import SelfPractice
+from golf_train.config import Config
 from golf_train.runs.run import Run
 
 
@@ -23,13 +25,11 @@ def learn(run: Run) -> None:
         games = _practice(run, segment.rng)
         replay: deque[Batch] = deque(maxlen=settings.memory)
         while run.steps < segment.end:
-            searcher = ValueNetwork(config.network, config.game_rules, saved_arrays(run.network))
-            replay.append(games.collect(searcher, run.device))
+            replay.append(games.practise(saved_arrays(run.network), run.device))
 
-            rates = settings.learning_rate, settings.final_learning_rate
-            rate = float(np.interp(run.steps, (0, config.steps), rates))
+            rate = _learning_rate(config, run.steps)
             optimizer.param_groups[0]["lr"] = rate
-            batch = [torch.cat(parts) for parts in zip(*replay, strict=True)]
+            batch = Batch.joined(replay)
             for _ in range(settings.updates):
                 rows = torch.as_tensor(segment.rng.integers(len(batch[0]), size=settings.minibatch))
                 loss, error = value_loss(run.network, Batch(*[part[rows] for part in batch]))
@@ -40,12 +40,23 @@ def learn(run: Run) -> None:
 
             run.check_finite()  # The compiled search must never get a NaN.
             run.add_steps(settings.tables * settings.rollout_steps)
-        segment.episodes.update(games.episodes.take_sums())
+        segment.episodes.update(games.take_sums())
 
 
-def _practice(run: Run, rng: np.random.Generator) -> Practice:
+def _learning_rate(config: Config, steps: int) -> float:
+    settings = config.champion
+    rates = settings.learning_rate, settings.final_learning_rate
+    rate = float(np.interp(steps, (0, config.steps), rates))
+    # Adam's first steps are at the full rate for every weight, which would undo much of `init`.
+    played = (steps + settings.tables * settings.rollout_steps) / config.steps
+    return rate * played / settings.warm_up if played < settings.warm_up else rate
+
+
+def _practice(run: Run, rng: np.random.Generator) -> Practice | RandomRulesPractice:
     """Return new tables: for self-play, or for a best response to the config's bots."""
     config = run.config
+    if config.network.kind == SHARED:
+        return RandomRulesPractice(config, rng)
     if not config.responds_to:
         return SelfPractice(config, rng)
     guide = starting_champion(run.agents[config.init], config.game_rules)

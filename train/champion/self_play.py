@@ -5,6 +5,7 @@ import numpy as np
 from golf_agents.compiled import SCORE, VALUE_SIZE
 from golf_agents.models import ValueNetwork, by_card, covers_blind, holding, variance_of
 from golf_agents.play import play_actions
+from golf_env import Rules
 from golf_env.kernel import DRAW, PUBLIC
 from golf_env.support import Array
 from golf_train.champion.loss import Batch
@@ -15,9 +16,15 @@ from golf_train.config import Config
 class SelfPractice(Practice):
     """Tables at which the network plays every seat."""
 
-    def __init__(self, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(config, rng)
-        self._blind = np.zeros(config.champion.tables, np.bool_)  # The top discard was just
+    def __init__(
+        self,
+        config: Config,
+        rng: np.random.Generator,
+        rules: Rules | None = None,
+        count: int | None = None,
+    ) -> None:
+        super().__init__(config, rng, rules, count)
+        self._blind = np.zeros(self._tables.everyone.size, np.bool_)  # The top discard was just
         self._luck = np.zeros((0, VALUE_SIZE))  # replaced blind, and beat expectation by this.
         self._begin(self._tables.everyone)
 

@@ -25,7 +25,7 @@ def with_network_of_init(config: Config, start: Header) -> Config:
     theirs = start.network
     if theirs.is_own and config.network.is_own:  # The weights say whether the classes agree.
         theirs = theirs.model_copy(update={"kind": config.network.kind})
-    if theirs.kind != "afterstates" or config.algorithm == "champion":
+    if not theirs.is_champion or config.algorithm == "champion":
         config = changed(config, {"network": _network_like(theirs, config)})
     if config.network != theirs:
         raise BadValue(f"init: the config's network must be that of {config.init}: {theirs}")

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 import tomli_w
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from golf_agents.models import Checkpoint, Header, Network
+from golf_agents.models import ORDINARY, SHARED, Checkpoint, Header, Network, beyond_usual
 from golf_env import Rules
 from golf_env.core import MAX_ROUNDS, plain_rules, resolve_rules
 from golf_env.support import BadValue, Schema, brief, flatten, suggestion
@@ -116,8 +116,16 @@ class Config(Schema):
             raise BadValue('network.kind = "relations" needs observation = "full"; use "slots"')
         if self.ppo.implementation == "stock" and self.network.kind != "mlp":
             raise BadValue('ppo.implementation = "stock" needs network.kind = "mlp"')
-        if (self.network.kind == "afterstates") != (self.algorithm == "champion"):
-            raise BadValue('network.kind = "afterstates" and algorithm = "champion" go together')
+        if self.network.is_champion != (self.algorithm == "champion"):
+            kind = self.network.kind if self.network.is_champion else ORDINARY
+            raise BadValue(f'network.kind = "{kind}" and algorithm = "champion" go together')
+        if self.network.kind == SHARED and self.responds_to:
+            raise BadValue(f'a best response is for one set of rules: network.kind = "{ORDINARY}"')
+        if self.network.kind == SHARED and (limit := beyond_usual(self.game_rules)):
+            raise BadValue(
+                f'network.kind = "{SHARED}" learns only the usual rules, which have {limit}; '
+                f'for these rules, use "{ORDINARY}"'
+            )
         if self.algorithm == "champion" and self.network.activation != "relu":
             raise BadValue('algorithm = "champion" needs network.activation = "relu"')
         return self

@@ -56,7 +56,7 @@ class PPOSettings(Schema):
 
 
 class ChampionSettings(Schema):
-    """The `[champion]` section. The learning rate falls linearly over the run."""
+    """The `[champion]` section. After any warm-up, the learning rate falls linearly."""
 
     tables: int = Field(default=256, ge=1, le=2**14)
     rollout_steps: int = Field(default=64, ge=1, le=2**8)
@@ -65,6 +65,7 @@ class ChampionSettings(Schema):
     minibatch: int = Field(default=1024, ge=1, le=2**16)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     final_learning_rate: Share = 0.0
+    warm_up: float = Field(default=0.0, ge=0, lt=1)
     temperature: Weight = 0.2
     stalls: Share = 0.08
 

@@ -28,7 +28,7 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
     if config.network.is_own:
         shape = ("network.hidden", "network.slot_width", "network.activation")
         yield shape, f"the network {kind} takes its settings from network.options"
-    elif kind in ("mlp", "afterstates"):
+    elif kind == "mlp" or config.network.is_champion:
         yield ("network.slot_width",), f'network.kind = "{kind}" has no slot layer'
     for other in ("champion", "rllib"):
         if algorithm != other:

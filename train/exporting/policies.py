@@ -105,7 +105,7 @@ def _check_is_network(agent: Agent, rules: Rules) -> None:
     checkpoint = agent.checkpoint_for(rules)
     if checkpoint and agent.remembers:
         raise BadValue(f"{agent.name} has memory, and no exported form carries a state")
-    if checkpoint is None or checkpoint.header.network.kind == "afterstates":
+    if checkpoint is None or checkpoint.header.network.is_champion:
         raise BadValue(
             f"only networks can be exported, and only those from golf train, such as ppo; "
             f"{agent.name} {'is not one' if checkpoint is None else 'plays by search'}. "

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from golf_agents import Agent, load
-from golf_agents.models import Checkpoint, check_fit
+from golf_agents.models import ORDINARY, SHARED, Checkpoint, check_fit, folded, unfolded
 from golf_agents.players import (
     NeedsNetwork,
     check_agents,
+    first_weights,
     from_checkpoint,
     is_built_in,
+    is_shipped_champion,
     network_class,
     parse_name,
 )
@@ -180,11 +182,23 @@ def _start(config: Config, agents: Mapping[str, Agent]) -> Start:
         checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
         check_fit(config.init, checkpoint.rules, config.game_rules)
         return Start(checkpoint)
+    if is_shipped_champion(agent) and config.algorithm == "champion" and not config.responds_to:
+        return Start(_in_the_runs_form(first_weights(config.game_rules), config))
     check_agents([agent], config.game_rules)
     weights = agent.checkpoint_for(config.game_rules)
     if weights is None:
         raise BadValue(f"init must be a trained agent, but {config.init} has no weights")
-    return Start(weights, network_class(agent))
+    return Start(_in_the_runs_form(weights, config), network_class(agent))
+
+
+def _in_the_runs_form(weights: Checkpoint, config: Config) -> Checkpoint:
+    """Fold or unfold a champion's weights, if the run trains the other kind."""
+    kinds = weights.header.network.kind, config.network.kind
+    if kinds == (ORDINARY, SHARED):
+        return unfolded(weights, config.game_rules)
+    if kinds == (SHARED, ORDINARY):
+        return folded(weights, config.game_rules)
+    return weights
 
 
 def _device(config: Config) -> str:

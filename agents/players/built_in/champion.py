@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from golf_agents.compiled.values import SCORE, VALUE_SIZE, WIN
-from golf_agents.models.checkpoints import Checkpoint, check_shapes
+from golf_agents.models.checkpoints import SHARED, Checkpoint, check_shapes
+from golf_agents.models.folding import folded
 from golf_agents.models.successors import successors_of
 from golf_agents.models.value_network import (
     ValueNetwork,
@@ -60,8 +61,11 @@ class Champion(CheckpointAgent):
         super().__init__(checkpoint, name, sample, seed)
         self.depth = whole_number("depth", depth, 1, 2)
         self._points_per_win = POINTS_PER_WIN[one_of("objective", objective, POINTS_PER_WIN)]
+        sizes = value_layer_sizes(checkpoint.header.network, self.rules)
+        check_shapes(name, checkpoint.tensors, sizes)
+        if checkpoint.header.network.kind == SHARED:
+            checkpoint = folded(checkpoint, self.rules)
         network = checkpoint.header.network
-        check_shapes(name, checkpoint.tensors, value_layer_sizes(network, self.rules))
         # The compiled ReLU takes a NaN for 0, so none may be able to arise in a hidden layer.
         refuse_unless_finite(name, largest_outputs(network, self.rules, checkpoint.tensors))
         self.network = ValueNetwork(network, self.rules, checkpoint.tensors)

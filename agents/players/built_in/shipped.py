@@ -12,6 +12,7 @@ from golf_agents.models.checkpoints import (
     house_rules,
     set_options,
 )
+from golf_agents.models.folding import folded, unfolded
 from golf_agents.players.base import Agent, CheckedAgent, _admit
 from golf_agents.players.built_in.champion import Champion
 from golf_agents.players.built_in.judge import ActionValue, cannot_rate, refuse_sampling
@@ -31,6 +32,7 @@ SHIPPED = {
     _LATEST_PPO: _BASE_GAMES | _VARIANTS,
     CHAMPION: _BASE_GAMES | _VARIANTS,
 }
+_ERRORS = {6: 0.1, 9: 0.15}  # of a champion that trained for its table, by the number of cards
 _SHAPE = ("num_players", "cards", "num_ranks")
 
 
@@ -158,6 +160,19 @@ def _champion(trained: Rules, search: tuple[tuple[str, Any], ...]) -> Champion:
     return Champion(_checkpoint(CHAMPION, trained), CHAMPION, **dict(search))
 
 
+def first_weights(rules: Rules) -> Checkpoint:
+    """Return the weights that `init = "champion"` starts self-play from, under any rules."""
+    if champion_knows(rules):
+        return Shipped(CHAMPION).checkpoint_for(rules)
+    nearest = Rules(cards=9) if rules.cards == 9 else Rules(num_players=rules.num_players)
+    return folded(unfolded(_checkpoint(CHAMPION, nearest), rules), rules)
+
+
+def is_shipped_champion(agent: Agent) -> bool:
+    """Tell whether an agent is `champion`, with any options."""
+    return isinstance(agent, Shipped) and agent.is_champion
+
+
 def real_agent(agent: Agent, rules: Rules) -> Agent:
     """Return the agent that plays for a shipped one under these rules. Any other is itself."""
     return agent.under(rules) if isinstance(agent, Shipped) else agent
@@ -166,6 +181,11 @@ def real_agent(agent: Agent, rules: Rules) -> Agent:
 def champion_knows(rules: Rules) -> bool:
     """Tell whether the shipped champion has weights for these rules."""
     return _fitting_rules(CHAMPION, rules) is not None
+
+
+def champions_error(rules: Rules) -> float:
+    """Return about how far a well-trained champion's regrets are off, in points a round."""
+    return _ERRORS[rules.cards]
 
 
 def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:

@@ -169,7 +169,7 @@ def from_checkpoint(
 ) -> Agent:
     """Return the kind of agent that a checkpoint's weights are for. Nothing is imported."""
     kind, is_own = checkpoint.header.network.kind, checkpoint.header.network.is_own
-    refuse_options(() if kind == "afterstates" else search, name)
+    refuse_options(() if checkpoint.header.network.is_champion else search, name)
     if is_own and network is None:
         refusal = NeedsNetwork(
             f"{name} needs the class {kind}, and importing that runs its code. If you trust it, "
@@ -181,6 +181,6 @@ def from_checkpoint(
         return PolicyAgent(TorchModel(checkpoint, name, network), name, sample, seed)
     if network is not None:
         raise BadValue(f"network is for a network of your own, but {name} is a {kind!r}")
-    if kind == "afterstates":
+    if checkpoint.header.network.is_champion:
         return Champion(checkpoint, name, sample, seed, **search)
     return policy_of(checkpoint, name, sample, seed)

@@ -15,8 +15,9 @@ from tiny_runs import history, tiny_run
 
 from golf_agents import collect, evaluate, grade, load, solve
 from golf_agents.models import Checkpoint
-from golf_agents.play import choose_judge
+from golf_agents.play import choose_judge, judges
 from golf_env import Decisions, Rules
+from golf_env.core import BASE_RULES
 from golf_train import load_config
 
 SMALL = {"endless": True, "ranks": "2 5 K"}
@@ -35,12 +36,12 @@ def options(**rules):
     return [f"--set=rules.{name}={json.dumps(value)}" for name, value in rules.items()]
 
 
-def save_champion(path, scale=1, **header):
+def save_champion(path, scale=1, rules=BASE_RULES, **header):
     """Save the shipped champion's weights, with its outputs scaled, under another header."""
     shipped = load("champion").checkpoint_for(Rules())
     tensors = {k: x * scale if "outputs" in k else x for k, x in shipped.tensors.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
-    Checkpoint.of(tensors, Rules(), shipped.header.network, **header).save(path)
+    Checkpoint.of(tensors, rules, shipped.header.network, **header).save(path)
     return path
 
 
@@ -133,7 +134,31 @@ def test_a_cap_that_ends_only_rounds_with_nothing_at_stake_is_no_obstacle():
     assert solve(endless=True, ranks="5").first_margin == 0
 
 
-def test_a_judge_that_an_agents_margin_proves_wrong_gives_no_grade(tmp_path):
+def test_a_judge_that_loses_a_short_match_is_refused_before_the_work(capfd, tmp_path):
+    weak = str(save_champion(tmp_path / "weak.safetensors", scale=0))
+    for command in (
+        ["grade", "ppo"],
+        ["dataset", "ppo", "--games=1", "--out", "data.npz"],
+        ["advise", *GRIDS, "--discard", "K"],
+        ["play"],
+    ):
+        error = golf(capfd, *command, "--judge", weak).error
+        assert re.search(
+            "too weak to judge: .* lost .* to champion-v0; .* leave out --judge", error
+        )
+    assert not (tmp_path / "data.npz").exists()
+    assert choose_judge(Rules(), save_champion(tmp_path / "close.safetensors", scale=0.98))
+
+
+def test_beyond_the_usual_rules_a_weak_judge_is_told_how_to_train_one(tmp_path):
+    rules = Rules(initial_flips=4)
+    weak = save_champion(tmp_path / "weak.safetensors", scale=-1, rules=rules)
+    with pytest.raises(ValueError, match=r"too weak to judge.*golf train .*initial_flips=4"):
+        choose_judge(rules, weak)
+
+
+def test_a_judge_that_an_agents_margin_proves_wrong_gives_no_grade(tmp_path, monkeypatch):
+    monkeypatch.setattr(judges, "_refuse_if_weak", lambda *_: None)  # as if it had passed its trial
     wrong = save_champion(tmp_path / "wrong.safetensors", scale=-1)
     with pytest.raises(ValueError, match=r"wrong about ppo-v1.* was \+.*golf eval ppo-v1"):
         grade(["ppo"], 100, judge=wrong)
