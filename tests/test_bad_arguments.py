@@ -67,8 +67,8 @@ class NoFirstState(torch.nn.Module):
     ("call", "message", "cause"),
     [
         (
-            lambda: golf_agents.load(Uncopyable),
-            "copy.deepcopy failed: TypeError: cannot pickle .*; give it a __deepcopy__ method",
+            lambda: golf_agents.load(Uncopyable()),
+            "copy.deepcopy failed: TypeError: cannot pickle .*; give its class",
             TypeError,
         ),
         (

@@ -76,8 +76,12 @@ def test_a_ctrl_c_that_lands_in_a_weakref_callback_stops_the_run_at_the_next_rol
             weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
 
     seen, hook = [], sys.unraisablehook
-    with pytest.raises(KeyboardInterrupt):
-        tiny_run(tmp_path, algorithm=learn)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # It may be ignored.
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            tiny_run(tmp_path, algorithm=learn)
+    finally:
+        signal.signal(signal.SIGINT, handler)
     assert seen == [256] and sys.unraisablehook is hook
 
 
