@@ -83,7 +83,7 @@ def report(
             show_answer(result.answer(), console := Console(highlight=False))
             if verbose:
                 console.print()
-                show(result.document(), console)
+                show(result.document()._replace(answer=""), console)
             elif diagrams:
                 show_diagrams(result.document().diagrams, console)
     finally:  # The files are wanted even if the reader has left, as with `| head`.

@@ -8,15 +8,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
-from golf_agents.evaluation.match import (
+from golf_agents.evaluation.command import Word, agent_words, match_words, rule_words
+from golf_agents.evaluation.layout import (
+    DIFFERENCES_NOTE,
     MAIN_COLUMNS,
     RESULT_COLUMNS,
-    UNITS,
-    Figures,
-    Standing,
-    standing,
-    standing_sections,
+    best_first,
+    margins_by_precision,
+    named_apart,
+    pairs_named_apart,
 )
+from golf_agents.evaluation.match import Figures, Standing, standing, standing_sections
 from golf_agents.evaluation.options import (
     MatchOptions,
     Progress,
@@ -72,17 +74,20 @@ class Comparison(Result):
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         sections = standing_sections(self.agents)
-        if rows := [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]:
-            charts = ("margin", "adjusted_margin")
+        differences = pairs_named_apart(self.agents, self.differences)
+        if rows := [(f"{d.first} minus {d.second}", d.estimates()) for d in differences]:
+            charts = margins_by_precision(best_first(self.agents)[0])
             paired = Section("differences", "Paired differences", RESULT_COLUMNS, rows, charts)
-            sections.insert(1, paired)
+            sections.insert(1, paired._replace(note=DIFFERENCES_NOTE, row_heading="agents"))
         games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
         played = f"{games} each, on the same {deals}."
-        return f"Against {', '.join(self.against)}", [played, *UNITS, *self._caveats()], sections
+        return f"Against {', '.join(self.against)}", [played, *self._caveats()], sections
 
     def _answer(self) -> Answer:
         remarks = [f"{counted(self.games, 'game')} each; 95% intervals.", *self._caveats()]
-        return answer_against(self.against, self.agents, self.differences, MAIN_COLUMNS, remarks)
+        agents = named_apart(self.agents)
+        differences = pairs_named_apart(self.agents, self.differences)
+        return answer_against(self.against, agents, differences, MAIN_COLUMNS, remarks)
 
     def _caveats(self) -> list[str]:
         trained = sum(agent.name in self.setup.checkpoints for agent in self.agents)
@@ -97,18 +102,20 @@ def answer_against(
     remarks: Sequence[str],
 ) -> Answer:
     """Name the agent or method with the highest margin, and list its differences from the rest."""
-    best = max(entrants, key=lambda entrant: entrant.best_margin.value)
+    entrants = best_first(entrants)
+    best = entrants[0]
     which = "the highest margin:" if len(entrants) > 1 else "a margin of"
     rivals, margin = " and ".join(against), best.margin_in_words(columns[0])
     sentence = f"Against {rivals}, {best.name} has {which} {margin}."
-    sentence, rows = with_differences(sentence, best, "best_margin", entrants, differences)
+    sentence, rows = with_differences(sentence, "best_margin", entrants, differences)
     return Answer(sentence, columns, rows, remarks)
 
 
 def with_differences(
-    sentence: str, best: Any, figure: str, entrants: Sequence[Any], differences: Sequence[Any]
+    sentence: str, figure: str, entrants: Sequence[Any], differences: Sequence[Any]
 ) -> tuple[str, list[tuple[str, Any]]]:
-    """Return the verdict on a sentence about the leader in a figure, and the rows that show it."""
+    """Return the verdict on a sentence about the first entrant, and the rows that show its lead."""
+    best = entrants[0]
     rows = [(entrant.name, entrant.estimates()) for entrant in entrants]
     gaps = [gap for gap in differences if best.name in (gap.first, gap.second)]
     rows += [(f"{gap.first} minus {gap.second}", gap.estimates()) for gap in gaps]
@@ -143,8 +150,11 @@ def compare(
     options = MatchOptions(
         games, seed, precision, precision_of, luck, workers, threads, record, progress
     )
-    candidates = load_each(agent_list("agents", agents, 1, MAX_AGENTS))
+    given = agent_list("agents", agents, 1, MAX_AGENTS)
+    candidates = load_each(given)
     others, game_rules = opponents_and_rules(candidates, against, rules, rule_fields)
+    command = ["eval", *agent_words(given, candidates), *against_words(against, others)]
+    command += [*match_words(options), *rule_words(game_rules, [*candidates, *others])]
 
     def conclude(tallies: list[Tally], setup: Setup) -> Comparison:
         per_deal = candidates_per_deal(tallies)
@@ -160,7 +170,7 @@ def compare(
                 )
                 for a, b in itertools.combinations(range(len(candidates)), 2)
             ),
-            setup=setup,
+            setup=setup.made_by(command),
             per_deal=per_deal,
         )
 
@@ -178,6 +188,12 @@ def opponents_and_rules(
     players = len(others) + 1 if listed else None
     game_rules = rules_for(candidates, players, rules, overrides, others)
     return others if listed else others * (game_rules.num_players - 1), game_rules
+
+
+def against_words(against: AgentLike, others: Sequence[Agent]) -> list[Word]:
+    """Return the options of a command that give the opponents of `opponents_and_rules`."""
+    given = against if isinstance(against, list | tuple) else [against]
+    return agent_words(given, others[: len(given)], "--against=")
 
 
 def candidates_per_deal(tallies: Sequence[Tally]) -> dict[str, Array]:

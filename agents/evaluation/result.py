@@ -4,18 +4,20 @@ import json
 import math
 import os
 import platform
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import partial
 from importlib import metadata
 from typing import Any, ClassVar, TextIO, TypeAlias
 
+from golf_agents.evaluation.command import PythonObject, Word
 from golf_agents.evaluation.options import MatchOptions
 from golf_agents.models.checkpoints import differences
 from golf_agents.play.judges import luck_values
 from golf_agents.players.base import Agent, is_transferred, without_pools
-from golf_agents.reports.document import Answer, Document, Section
+from golf_agents.reports.document import HOW_TO_READ, Answer, Document, Section
 from golf_agents.reports.spreadsheet import to_csv
 from golf_agents.statistics import Estimate
 from golf_env import Rules
@@ -130,6 +132,9 @@ class Setup:
     transfers: tuple[str, ...] = ()  # who plays under other rules than its own, in words
     illegal_rates: tuple[tuple[str, float], ...] = ()  # of all agents from text, with their names
     rules_from: str | None = None  # the agent that brought the rules
+    # How it was asked for: two setups with other commands can still give the same figures.
+    command: str = field(default="", compare=False)
+    python_objects: tuple[str, ...] = field(default=(), compare=False)  # that no command can name
 
     @classmethod
     def of(
@@ -150,6 +155,30 @@ class Setup:
             tuple(note for agent in agents for note in _transfer(agent, rules)),
             rules_from=_source_of(rules, agents),
         )
+
+    def made_by(self, words: Sequence[Word], before: str = "") -> "Setup":
+        """Return this setup with the words of its `golf` command, and any command before that."""
+        objects = dict.fromkeys(word.name for word in words if isinstance(word, PythonObject))
+        if objects:
+            return replace(self, command="", python_objects=tuple(objects))
+        command = shlex.join(["golf", *map(str, words)])
+        return replace(
+            self, command=f"{before} && {command}" if before else command, python_objects=()
+        )
+
+    def command_note(self) -> str:
+        """Say what the command needs, or why there is none. An older release kept no command."""
+        if self.python_objects:
+            return (
+                "There is no command for this, as Python objects were given where a command takes "
+                f"names: {', '.join(self.python_objects)}. Repeat the call with these settings."
+            )
+        if not self.command:
+            return ""
+        note = "Run the command in the same folder, with the same files and versions."
+        if self.stopped == "interrupted":
+            note += " It plays all the deals that were planned, of which this covers the first."
+        return note
 
     def remarks(self) -> list[str]:
         """Return what a reader of the figures must know about how they came about."""
@@ -218,6 +247,8 @@ class Result(ABC):
         """Return the figures and the setup as plain values."""
         figures = {key: value for key, value in plain_fields(self).items() if key != "setup"}
         setup = {k: as_plain(x) for k, x in asdict(self.setup).items() if x != ()}
+        for key in ("command", "python_objects"):  # Equal results have equal JSON.
+            setup.pop(key, None)
         return figures | setup | {"intervals": self._intervals}
 
     def to_json(self, path: Target = None) -> Any:
@@ -228,7 +259,15 @@ class Result(ABC):
         """Return the result laid out for people."""
         title, remarks, sections = self._contents()
         facts = self.setup.facts() | {"intervals": self._intervals}
-        return Document(title, [*remarks, *self.setup.remarks()], sections, facts)
+        return Document(
+            title,
+            [*remarks, *self.setup.remarks()],
+            sections,
+            facts,
+            answer=self._answer().sentence,
+            command=self.setup.command,
+            command_note=self.setup.command_note(),
+        )
 
     def to_csv(self, path: Target = None) -> Any:
         """Give a row for each figure, and for each fact of the setup."""
@@ -249,7 +288,7 @@ class Result(ABC):
         """Return tables for a notebook. They bring no styles, which would change its whole page."""
         from golf_agents.reports.templating import fill
 
-        return fill("notebook.html", document=self.document())
+        return fill("notebook.html", document=self.document(), how_to_read=HOW_TO_READ)
 
 
 def deliver(text: str, target: Target) -> str | None:

@@ -1,12 +1,14 @@
 """`grade`: plays the rounds in pieces, and sums up each agent's regret."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Unpack
 
 import numpy as np
 
 from golf_agents.evaluation.arena import Lineup
+from golf_agents.evaluation.command import agent_words, rule_words
 from golf_agents.evaluation.comparison import MAX_AGENTS
 from golf_agents.evaluation.options import (
     MatchOptions,
@@ -79,6 +81,11 @@ def grade(
     given = [] if judge is None else [load(judge)]
     game_rules = rules_for(graded, None, rules, rule_fields, others=given)
     rater = _rater(graded, given[0] if given else None, game_rules, options)
+    command = ["grade", *agent_words(agents, graded)]
+    if given:
+        command += agent_words([judge], given, "--judge=")
+    command += ["--rounds", str(rounds), "--seed", str(options.seed), "--worst", str(worst)]
+    command += rule_words(game_rules, [*graded, *given])
 
     def conclude(tallies: list[Tally], setup: Setup) -> Grading:
         notes = _capped_rounds(tallies)
@@ -86,6 +93,8 @@ def grade(
         if not exact:
             for tally in tallies:
                 _check_against_margin(tally)
+        if setup.rules_from not in [agent.name for agent in (*graded, *given)]:
+            setup = replace(setup, rules_from=None)  # A judge that is chosen for them brings none.
         regrets = _per_deal(tallies)
         pairs = combinations(zip(graded, regrets.T, strict=True), 2)
         differences = tuple(
@@ -99,7 +108,7 @@ def grade(
             agents=tuple(_grade(tally, worst) for tally in tallies),
             judge=rater.name,
             differences=differences,
-            setup=setup,
+            setup=setup.made_by(command),
             per_deal={"regret": regrets},
             notes=tuple(notes),
             exact=exact,

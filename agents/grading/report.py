@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from golf_agents.evaluation.layout import DIFFERENCES_NOTE, named_apart, pairs_named_apart
 from golf_agents.evaluation.result import Result, Setup, bounds, plain_fields
 from golf_agents.grading.mistakes import Mistake
 from golf_agents.players.built_in.shipped import champions_error
@@ -16,8 +17,20 @@ _ROUGH = (
     "The judge's own error is about {} points a round, or more if it trained briefly. Only a match "
     "can rank agents that are closer."
 )
-_REGRET = Column("regret", "regret", digits=3)
+_REGRET = Column(
+    "regret",
+    "regret",
+    digits=3,
+    meaning="the points a round that its moves give up, against the judge's moves",
+)
 _SHARE = Column("share", "of its regret", percent=True)
+_BEST_MOVES = Column(
+    "best_move_rate",
+    "best moves",
+    percent=True,
+    meaning="the share of its choices that were as good as the judge's",
+)
+_TIMES = Column("mistakes_per_round", "times a round", meaning="how often it makes that mistake")
 _MAIN_KINDS = 3
 _PHASE_WORDS = {
     "opening": "opening",
@@ -26,6 +39,27 @@ _PHASE_WORDS = {
     "hold_discard": "placing the discard",
     "flip": "flipping",
 }
+# What a phase or a kind of mistake is.
+_MEANINGS = {
+    "opening": "turning up the first cards of a round",
+    "draw": "deciding between the face-down stock and the top card of the discard pile",
+    "hold_stock": "placing a card that was drawn from the stock, or throwing it away",
+    "hold_discard": "deciding which of its cards the one from the discard pile replaces",
+    "flip": "turning a card up after throwing one away",
+    "took_the_discard": "it took the discard, where another move was better",
+    "passed_up_the_discard": "it left the discard, where taking that was better",
+    "turned_up_the_wrong_card": "another of its face-down cards was the one to turn up",
+    "went_out_too_early": "it showed its last card and so ended the round; waiting was better",
+    "went_out_too_late": "it played on, where ending the round was better",
+    "fed_the_next_player": "it discarded a card that the next player wants",
+    "threw_a_good_card": "it threw away a stock card that it should have placed",
+    "kept_a_bad_card": "it placed a stock card that it should have thrown away",
+    "covered_the_wrong_slot": "it should have put the card in the place of another one",
+}
+
+
+def _words(part: str) -> str:
+    return _PHASE_WORDS.get(part, part.replace("_", " "))
 
 
 @dataclass(frozen=True)
@@ -66,7 +100,7 @@ class Grade:
         """Return a table's row for each of these parts that cost anything, the costliest first."""
         return [
             (
-                label + _PHASE_WORDS.get(key, key.replace("_", " ")),
+                label + _words(key),
                 {
                     "regret": self.parts[key],
                     "share": parts[key] / self.regret.value,
@@ -122,49 +156,64 @@ class Grading(Result):
 
     def document(self) -> Document:
         """Return the result laid out for people, with the worst positions."""
-        diagrams = [mistake.diagram(agent.name) for agent in self.agents for mistake in agent.worst]
+        diagrams = [x.diagram(agent.name) for agent in self._best_first() for x in agent.worst]
         return super().document()._replace(diagrams=diagrams)
+
+    def _best_first(self) -> list[Grade]:
+        return sorted(named_apart(self.agents), key=lambda agent: agent.regret.value)
 
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         remarks = [
             f"{counted(self.rounds, 'round')} each, on the same deals, at a table of the judge.",
-            "Regret is the margin that an agent's decisions give up, in points a round, above its "
-            "95% interval.",
+            f"The judge, {self.judge}, rates each move by the points that it is expected to cost.",
             _EXACT if self.exact else _ROUGH.format(self.judges_error),
             *self.notes,
         ]
+        agents, chart = self._best_first(), ("regret",)
         overall: list[tuple[str, dict[str, Cell]]] = [
             (agent.name, {"regret": agent.regret, "best_move_rate": agent.best_move_rate})
-            for agent in self.agents
+            for agent in agents
         ]
-        pairs = [(f"{d.first} minus {d.second}", {"regret": d.regret}) for d in self.differences]
-        phases = [row for a in self.agents for row in a.rows(a.by_phase, f"{a.name}, ")]
-        kinds = [row for a in self.agents for row in a.rows(a.by_kind, f"{a.name}, ")]
-        best_moves = Column("best_move_rate", "best moves", percent=True)
-        times, chart = Column("mistakes_per_round", "times a round"), ("regret",)
+        pairs = [
+            (f"{gap.first} minus {gap.second}", {"regret": gap.regret})
+            for gap in pairs_named_apart(self.agents, self.differences)
+        ]
+
+        def split(key: str, title: str) -> Section:
+            """Lay out the parts of each agent's regret, which its attribute `key` has."""
+            rows = [row for a in agents for row in a.rows(getattr(a, key), f"{a.name}, ")]
+            costly = {part for a in agents for part, cost in getattr(a, key).items() if cost}
+            terms = {_words(part): text for part, text in _MEANINGS.items() if part in costly}
+            note = "An agent's rows add up to its regret."
+            columns = [_REGRET, _SHARE, _TIMES]
+            return Section(key, title, columns, rows, chart, note=note, terms=terms)
+
+        paired = Section("differences", "Paired differences", [_REGRET], pairs, chart)
         sections = [
-            Section("results", "Results", [_REGRET, best_moves], overall, chart),
-            Section("differences", "Paired differences", [_REGRET], pairs, chart),
-            Section("by_phase", "By phase", [_REGRET, _SHARE], phases, chart),
-            Section("by_kind", "By kind of mistake", [_REGRET, _SHARE, times], kinds, chart),
+            Section("results", "Results", [_REGRET, _BEST_MOVES], overall, chart),
+            paired._replace(note=DIFFERENCES_NOTE, row_heading="agents"),
+            split("by_phase", "By phase"),
+            split("by_kind", "By kind of mistake"),
         ]
         return f"Graded by {self.judge}", remarks, [s for s in sections if s.rows]
 
     def _answer(self) -> Answer:
-        best = min(self.agents, key=lambda agent: agent.regret.value)
+        agents = self._best_first()
+        best, differences = agents[0], pairs_named_apart(self.agents, self.differences)
         rows: list[tuple[str, dict[str, Cell]]] = []
-        for agent in self.agents:
+        for agent in agents:
             rows += [
                 (agent.name, {"regret": agent.regret}),
                 *agent.rows(agent.by_kind, "  ")[:_MAIN_KINDS],
             ]
-        gaps = [gap for gap in self.differences if best.name in (gap.first, gap.second)]
+        gaps = [gap for gap in differences if best.name in (gap.first, gap.second)]
         rows += [(f"{gap.first} minus {gap.second}", {"regret": gap.regret}) for gap in gaps]
         judged = "judged exactly" if self.exact else "judged"
         remarks = [f"{counted(self.rounds, 'round')}, {judged} by {self.judge}; 95% intervals."]
         if not self.exact:
             remarks.append(_ROUGH.format(self.judges_error))
-        return Answer(self._sentence(best, gaps), [_REGRET, _SHARE], rows, [*remarks, *self.notes])
+        columns = [_REGRET._replace(meaning=""), _SHARE]  # The sentence says what a regret is.
+        return Answer(self._sentence(best, gaps), columns, rows, [*remarks, *self.notes])
 
     def _sentence(self, best: Grade, gaps: Sequence[RegretDifference]) -> str:
         """Name the best agent, unless a gap to another may be chance or the judge's own error."""
@@ -178,5 +227,6 @@ class Grading(Result):
         apart = _REGRET.number(abs(closest.regret.value))
         return (
             f"No clear winner. The regrets of {closest.first} and {closest.second} differ by "
-            f"{apart} points a round, which {cause} can explain."
+            f"{apart} points a round, which {cause} can explain. Regret is the points a round that "
+            "an agent gives up."
         )

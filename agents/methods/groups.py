@@ -2,14 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from golf_agents.evaluation.arena import RESULTS, Lineup
+from golf_agents.evaluation.command import Word, agent_words, match_words, rule_words
 from golf_agents.evaluation.comparison import (
+    against_words,
     candidates_per_deal,
     opponents_and_rules,
 )
@@ -23,6 +25,7 @@ from golf_agents.methods.seeds import mixtures, refuse_repeats
 from golf_agents.play.judges import choose_judge
 from golf_agents.players.base import check_agents
 from golf_agents.players.loading.loader import AgentLike
+from golf_agents.reports.document import numbered
 from golf_agents.statistics import (
     Estimate,
     Moments,
@@ -74,7 +77,7 @@ def compare_groups(
     )
     members, allow_mixed = members_of(groups), flag("allow_mixed", allow_mixed)
     agents = [member.agent for group in members.values() for member in group]
-    game_rules = opponents_and_rules(agents, against, rules, rule_fields)[1]
+    others, game_rules = opponents_and_rules(agents, against, rules, rule_fields)
     notes = []
     for name, group in members.items():
         refuse_repeats(name, group, game_rules)
@@ -84,7 +87,22 @@ def compare_groups(
             f"{notes[0]} Give finished, independent seeds of one method, or add --allow-mixed "
             "(allow_mixed=True)"
         )
-    return compare_members(members, against, game_rules, options, notes)
+    command = ["eval", *_group_words(members), *against_words(against, others)]
+    command += [*match_words(options), *rule_words(game_rules, [*agents, *others])]
+    if allow_mixed:
+        command.append("--allow-mixed")
+    return compare_members(
+        members, against, game_rules, options, lambda setup: setup.made_by(command), notes
+    )
+
+
+def _group_words(members: Mapping[str, Sequence[Member]]) -> Iterator[Word]:
+    """Name each run, as a pattern may match more of them later."""
+    # On a command line, a group's name is not empty, and ends at the first "=".
+    names = numbered([name.replace("=", " ") or "group" for name in members])
+    for name, group in zip(names, members.values(), strict=True):
+        given, agents = [run.given for run in group], [run.agent for run in group]
+        yield from agent_words(given, agents, f"--group={name}=")
 
 
 def compare_members(
@@ -92,6 +110,7 @@ def compare_members(
     against: AgentLike | Sequence[AgentLike],
     game_rules: Rules,
     options: MatchOptions,
+    with_command: Callable[[Setup], Setup],
     notes: Sequence[str] = (),
     incomplete: Collection[str] = (),
     identical: Sequence[Collection[str]] = (),
@@ -99,6 +118,7 @@ def compare_members(
     """Compare groups that have been checked.
 
     Args:
+        with_command: It adds the command that gives the result again.
         incomplete: The groups that have lost runs, and so get no intervals.
         identical: Sets of groups that have the same weights, and so are not set against each other.
     """
@@ -151,7 +171,7 @@ def compare_members(
                 for (a, b), independent in pairs.items()
             ),
             notes=(*_limits(members, copies), *notes),
-            setup=setup,
+            setup=with_command(setup),
             per_deal=per_deal,
         )
 

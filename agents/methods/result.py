@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from golf_agents.evaluation.comparison import answer_against, with_differences
-from golf_agents.evaluation.match import MAIN_COLUMNS, RESULT_COLUMNS, UNITS, Figures
+from golf_agents.evaluation.layout import (
+    DIFFERENCES_NOTE,
+    MAIN_COLUMNS,
+    RESULT_COLUMNS,
+    best_first,
+    margins_by_precision,
+)
+from golf_agents.evaluation.match import Figures
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.reports.document import Answer, Cell, Column, Section
 from golf_agents.statistics import Estimate
 from golf_env.support import Array, counted
-
-_CHANCE = (
-    "A run's chance is that of a new run of the first method to get a higher margin than a new run "
-    "of the second, on as many deals as here."
-)
 
 
 class _OverSeeds(Column):
@@ -24,12 +26,23 @@ class _OverSeeds(Column):
         return super().texts(cell)
 
 
-_FIGURES = [_OverSeeds(*column) for column in RESULT_COLUMNS]
-_FIGURES.append(_OverSeeds("margin_iqm", "interquartile mean margin"))
-_REGRET = _OverSeeds("regret", "regret", digits=3)
-_FIGURES.append(_REGRET)
-_GROUP_COLUMNS = [Column("runs", "runs", digits=0), *_FIGURES]
-_DIFFERENCE_COLUMNS = [*_FIGURES, Column("chance", "a run's chance", percent=True)]
+_REGRET = _OverSeeds(
+    "regret", "regret", digits=3, meaning="the points a round that a run gives up to optimal play"
+)
+_IQM = _OverSeeds(
+    "margin_iqm",
+    "interquartile mean margin",
+    meaning="the mean margin without the best and the worst quarter of the runs",
+)
+_RUNS = Column("runs", "runs", digits=0, meaning="how often it was trained, each from another seed")
+_CHANCE = Column(
+    "chance",
+    "a run's chance",
+    percent=True,
+    meaning="that a new run of the first method gets a higher margin than a new run of the second, "
+    "on as many deals as here",
+)
+_FIGURES = [*(_OverSeeds(*column) for column in RESULT_COLUMNS), _IQM, _REGRET]
 
 
 @dataclass(frozen=True)
@@ -105,44 +118,65 @@ class GroupComparison(Result):
 
     _intervals: ClassVar[str] = "95%, over training seeds and deals, each taken by itself."
 
+    def _best_first(self) -> list[Group]:
+        """Order the methods by their exact regret if that is known, and otherwise by margin."""
+        regrets = {group: group.regret.value for group in self.groups if group.regret}
+        return sorted(regrets, key=regrets.__getitem__) if regrets else best_first(self.groups)
+
     def _contents(self) -> tuple[str, list[str], list[Section]]:
-        charts = ("margin", "adjusted_margin", "regret")
-        groups = [(g.name, {"runs": len(g.runs), **g.estimates()}) for g in self.groups]
-        sections = [Section("groups", "Methods", _GROUP_COLUMNS, groups, ("win_rate", *charts))]
+        groups = self._best_first()
+        charts = ("regret", *margins_by_precision(groups[0]))
         games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
         played = f"{games} for each run, on the same {deals}."
-        remarks = [played, *UNITS, "The intervals cover training seeds as well as deals."]
+        remarks = [played, "The intervals cover training seeds as well as deals."]
         if (regrets := self.per_deal[self.groups[0].name].get("regret")) is not None:
-            remarks += [
-                f"Regret is what a run gives up to optimal play, in {len(regrets):,} rounds."
-            ]
-        if gaps := [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]:
-            sections += [Section("differences", "Differences", _DIFFERENCE_COLUMNS, gaps, charts)]
-        if any(difference.chance for difference in self.differences):
-            remarks.append(_CHANCE)
-        runs = [(_label(g.name, r.name), plain_fields(r)) for g in self.groups for r in g.runs]
-        names = [group.name for group in self.groups for _ in group.runs]
-        sections.append(Section("runs", "Runs", [*RESULT_COLUMNS, _REGRET], runs, groups=names))
-        return f"Methods against {', '.join(self.against)}", [*remarks, *self.notes], sections
+            remarks.append(f"Each run's regret is measured in {len(regrets):,} rounds.")
+
+        means = [(group.name, {"runs": len(group.runs), **group.estimates()}) for group in groups]
+        gaps = [(f"{d.first} minus {d.second}", d.estimates()) for d in self.differences]
+        runs = [(_label(g.name, r.name), plain_fields(r)) for g in groups for r in g.runs]
+        sections = [
+            Section("groups", "Methods", [_RUNS, *_FIGURES], means, charts, row_heading="method"),
+            Section(
+                "differences",
+                "Differences",
+                [*_FIGURES, _CHANCE],
+                gaps,
+                charts,
+                note=DIFFERENCES_NOTE,
+                row_heading="methods",
+            ),
+            Section(
+                "runs",
+                "Runs",
+                [*RESULT_COLUMNS, _REGRET],
+                runs,
+                charts,
+                groups=[group.name for group in groups for _ in group.runs],
+                row_heading="run",
+            ),
+        ]
+        title = f"Methods against {', '.join(self.against)}"
+        return title, [*remarks, *self.notes], [section for section in sections if section.rows]
 
     def _answer(self) -> Answer:
         columns = [_OverSeeds(*column) for column in MAIN_COLUMNS]
         runs = sum(len(group.runs) for group in self.groups)
         played = f"{counted(self.games, 'game')} each for {counted(runs, 'run')}"
         remarks = [f"{played}; 95% intervals, over training seeds and deals.", *self.notes]
-        regrets = {group: group.regret for group in self.groups if group.regret}
-        if not regrets:
+        groups = self._best_first()
+        best = groups[0]
+        if best.regret is None:
             return answer_against(self.against, self.groups, self.differences, columns, remarks)
 
-        best = min(regrets, key=lambda group: regrets[group].value)
         which = "the lowest regret," if len(self.groups) > 1 else "a regret of"
         sentence = (
             f"{best.name} has {which} {_REGRET.in_line(best.regret)}: the points a round that it "
             "gives up to optimal play."
         )
-        sentence, rows = with_differences(sentence, best, "regret", self.groups, self.differences)
+        sentence, rows = with_differences(sentence, "regret", groups, self.differences)
         remarks.insert(1, f"Margins are against {' and '.join(self.against)}.")
-        return Answer(sentence, [_REGRET, *columns[:2]], rows, remarks)
+        return Answer(sentence, [_REGRET._replace(meaning=""), *columns[:2]], rows, remarks)
 
 
 def _label(group: str, run: str) -> str:

@@ -1,36 +1,75 @@
-"""Learning curves: of one run with its intervals, or of methods with bands over their runs."""
+"""Learning curves: of one run with its intervals, or of methods with intervals over their runs."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.lines import Line2D
+from matplotlib.markers import CARETDOWN
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from golf_agents.reports.document import Picture
-from golf_agents.reports.page import data_url, drawing
+from golf_agents.reports.figures import (
+    LABEL_POINTS,
+    MISSING_LETTERS,
+    data_url,
+    drawing,
+    label,
+    missing_letters,
+)
 from golf_agents.statistics import Moments, mean_estimate
-from golf_env.support import Array, printable
+from golf_env.support import Array
 
-_COLOURS = 10  # as many as matplotlib's cycle has
-_MARKERS = "os^Dv<>"
-_LONGEST_LABEL, _LONGEST_IN_A_COLUMN, _LONGEST_RIVAL = 120, 38, 16  # characters
-_COLUMN_WIDTH, _PANEL_HEIGHT, _LEGEND_ROW = 3.25, 2.3, 0.2  # inches
+_MARGIN, _WINS, _REGRET = range(3)
 _MEASURES = ("margin, points a round", "games won", "regret, points a round")
 _RANGES = ((-np.inf, np.inf), (0, 1), (0, np.inf))
+_PARTS = ("the whole run", "its second half")  # The first steps' gain would hide how runs end.
+
+_COLOURS = [str(colour) for colour in TABLEAU_COLORS.values()]
+# Markers tell the lines apart in grey too. Each has the sign that a page writes for it.
+_MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"), ("<", "◄"), (">", "►"))
+_FEW_SEEDS = 5  # So many are each drawn. Their interval can be so wide that a band would hide all.
+_MOST_MARKS = 8  # markers and bars on one line
+_LOG_RATIO = 10  # from the least regret to the greatest, for a log axis
+_COLUMN_WIDTH, _PANEL_HEIGHT, _RUN_WIDTH = 3.25, 2.3, 9.0  # inches
+_LEGEND_ROW, _LEGEND_INDENT = 0.16, 0.6  # inches
 
 
-def curve_pictures(curves: Mapping[str, Sequence[Array]], against: str) -> list[Picture]:
-    """Draw each method's runs. A run's curve has rows of steps, and of two or all `_MEASURES`."""
-    caption = (
-        f"Against {against}, during training. A line is the mean of a method's runs, and its band "
-        "the 95% interval over their seeds, on the few fixed deals of those evaluations. "
-        "A method with one run has no band."
-    )
-    bands = [(name, band(runs)) for name, runs in curves.items() if runs]
-    parts = [dict(bands[first : first + _COLOURS]) for first in range(0, len(bands), _COLOURS)]
-    return [Picture("Learning curves", caption, data_url(draw_curves(part))) for part in parts]
+class Curve(NamedTuple):
+    """A line with its interval.
+
+    Attributes:
+        steps: Those of its evaluations.
+        figures: A (measures, steps, 3) array of mean, low and high, for two or all `_MEASURES`.
+        runs: The runs to draw beside their mean, as rows of the steps and the measures.
+    """
+
+    steps: Array
+    figures: Array
+    runs: Sequence[Array] = ()
+
+    @classmethod
+    def of(cls, runs: Sequence[Array], has_interval: bool = True) -> "Curve":
+        """Return the mean of a method's runs."""
+        steps, figures = band(runs)
+        if not has_interval:
+            figures[:, :, 1:] = -np.inf, np.inf
+        return cls(steps, figures, runs if 1 < len(runs) <= _FEW_SEEDS else ())
+
+    def has_interval(self, measure: int = _MARGIN) -> bool:
+        """Tell whether there is an interval to draw."""
+        return bool(np.isfinite(self.figures[measure, -1]).all())
+
+    def second_half(self) -> "Curve":
+        """Return the evaluations from half of its steps on."""
+        start = self.steps[-1] / 2
+        late, runs = self.steps >= start, [run[run[:, 0] >= start] for run in self.runs]
+        return Curve(self.steps[late], self.figures[:, late], runs)
 
 
 def band(runs: Sequence[Array]) -> tuple[Array, Array]:
@@ -44,79 +83,191 @@ def band(runs: Sequence[Array]) -> tuple[Array, Array]:
     return steps, np.array([[mean_estimate(moments[m, p]) for p in points] for m in measures])
 
 
-def draw_curves(bands: Mapping[str, tuple[Array, Array]], form: str = "svg") -> bytes:
-    """Return the file of a drawing of curves, each as `band` gives it."""
-    measures = max((len(figures) for _, figures in bands.values()), default=2)
-    return drawing(2.8 * measures + 0.2 * len(bands), partial(_draw, bands, measures), form)
-
-
-def _draw(bands: Mapping[str, tuple[Array, Array]], measures: int, figure: Figure) -> None:
-    panels, lines = figure.subplots(measures, 2, sharex="col"), {}
-    for number, (name, (steps, figures)) in enumerate(bands.items()):
-        # The first steps gain so much that they would hide how the methods end.
-        for column, shown in enumerate((steps >= 0, steps >= steps[-1] / 2)):
-            for measure, axes in enumerate(panels[:, column]):
-                x, (mean, low, high), colour = steps[shown], figures[measure, shown].T, f"C{number}"
-                (lines[name],) = axes.plot(x, mean, "o-", color=colour, markersize=2.5)
-                if np.isfinite(low).all():
-                    low, high = (end.clip(*_RANGES[measure]) for end in (low, high))
-                    axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
-                    axes.vlines(x[-1], low[-1], high[-1], color=colour, linewidth=1)
-    for column, title in enumerate(("the whole run", "its second half")):
-        panels[0, column].set_title(title)
-        panels[-1, column].set_xlabel("steps")
-        panels[-1, column].xaxis.set_major_formatter(EngFormatter(sep=""))
-        panels[1, column].yaxis.set_major_formatter(PercentFormatter(1))
-    panels[0, 0].axhline(0, color="#888888", linewidth=0.8)
-    for axes, heading in zip(panels[:, 0], _MEASURES, strict=False):
-        axes.set_ylabel(heading)
-    _add_legend(figure, lines, _LONGEST_LABEL)
-
-
-def paper_figure(curves: Mapping[str, Sequence[Array]], against: str) -> bytes:
-    """Return a PDF as wide as a paper's column: the exact regret if it is known, or the margin."""
-    bands = {name: band(runs) for name, runs in curves.items() if runs}
-    draw = partial(_draw_for_paper, bands, against)
-    return drawing(_PANEL_HEIGHT + _LEGEND_ROW * len(bands), draw, "pdf", _COLUMN_WIDTH)
-
-
-def _draw_for_paper(bands: Mapping[str, tuple[Array, Array]], against: str, figure: Figure) -> None:
-    axes, lines = figure.subplots(), {}
-    axes.set_axisbelow(True)
-    exact = any(len(figures) == len(_MEASURES) for _, figures in bands.values())
-    measure = len(_MEASURES) - 1 if exact else 0
-    for number, (name, (steps, figures)) in enumerate(bands.items()):
-        mean, low, high = figures[measure].T
-        # The markers tell the lines apart in grey too.
-        style: dict[str, Any] = {"color": f"C{number}", "marker": _MARKERS[number % len(_MARKERS)]}
-        (lines[name],) = axes.plot(steps, mean, linewidth=1.2, markersize=3, **style)
-        if np.isfinite(low).all():
-            axes.fill_between(steps, low, high, color=f"C{number}", alpha=0.18, linewidth=0)
-    means = np.concatenate([[], *(figures[measure, :, 0] for _, figures in bands.values())])
-    if exact and means.min() > 0:  # Regrets fall by orders of magnitude.
-        axes.set_yscale("log")
-        axes.set_ylim(means.min() / 1.5, means.max() * 1.5)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(NullFormatter())
-    rival = _shortened(against, _LONGEST_RIVAL)
-    axes.set_ylabel(_MEASURES[measure] if exact else f"margin over {rival},\npoints a round")
-    axes.set_xlabel("steps")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    _add_legend(figure, lines, _LONGEST_IN_A_COLUMN)
-
-
-def _add_legend(figure: Figure, lines: Mapping[str, Any], longest: int) -> None:
-    legend = figure.legend(
-        list(lines.values()), ["-"] * len(lines), loc="outside lower left", frameon=False
+def curve_pictures(curves: Mapping[str, Curve], against: str) -> list[Picture]:
+    """Draw methods for a page. Each panel is a drawing of its own, as wide as a phone."""
+    caption = (
+        f"Against {against}, during training. A thick line is the mean of a method's runs. Its "
+        "bars or its band are the 95% interval over their seeds, on the few fixed deals of those "
+        f"evaluations. With up to {_FEW_SEEDS} seeds, each has a thin line with crosses. "
+        "A bar that ends in an arrow goes on below the axis."
     )
-    for text, name in zip(legend.get_texts(), lines, strict=True):  # It would drop one with a "_".
-        text.set_text(_shortened(name, longest))
+    pictures, names = [], list(curves)
+    for first in range(0, len(names), len(_COLOURS)):
+        shown = {name: curves[name] for name in names[first : first + len(_COLOURS)]}
+        legend = [
+            (name, _MARKERS[number % len(_MARKERS)][1], _COLOURS[number])
+            for number, name in enumerate(_legend_names(shown))
+        ]
+        pictures.append(Picture("Learning curves", caption, legend, _panels(list(shown.values()))))
+    return pictures
 
 
-def _shortened(name: str, longest: int) -> str:
-    """Cut the middle out of a long name: it may begin with an arm, and end in a varied value."""
-    label = printable(name)
-    if len(label) <= longest:
-        return label
-    return f"{label[: longest // 3]}...{label[-2 * longest // 3 :]}"
+def _panels(curves: Sequence[Curve]) -> dict[str, str]:
+    def draw(part: str, shown: Sequence[Curve], measure: int, figure: Figure) -> None:
+        _plot(axes := figure.subplots(), shown, measure)
+        axes.set_title(part)
+
+    parts = {_PARTS[0]: curves}
+    if any(len(curve.steps) > 2 for curve in curves):
+        parts[_PARTS[1]] = [curve.second_half() for curve in curves]
+    return {
+        f"{_MEASURES[measure]}: {part}": data_url(
+            drawing(_COLUMN_WIDTH, _PANEL_HEIGHT, partial(draw, part, shown, measure), "svg")
+        )
+        for part, shown in parts.items()
+        for measure in range(len(curves[0].figures))
+    }
+
+
+def run_picture(curve: Curve, against: str) -> bytes:
+    """Return a PNG of one run's curve, with all its measures."""
+    legend = _Legend.of([f"against {against}, with the 95% interval over deals"], [], _RUN_WIDTH)
+    measures = len(curve.figures)
+
+    def draw(figure: Figure) -> None:
+        panels = figure.subplots(measures, len(_PARTS))
+        for axes, part in zip(panels[0], _PARTS, strict=True):
+            axes.set_title(part)
+        if curve.steps.size:
+            for measure, (whole, half) in enumerate(panels):
+                _plot(whole, [curve], measure)
+                _plot(half, [curve.second_half()], measure)
+        legend.add_to(figure)
+
+    return drawing(_RUN_WIDTH, 2.8 * measures + legend.height, draw, "png")
+
+
+def paper_figure(curves: Mapping[str, Curve], against: str) -> bytes:
+    """Return a PDF as wide as a paper's column: the exact regret if it is known, or the margin."""
+    is_exact = any(len(curve.figures) > _REGRET for curve in curves.values())
+    notes = [] if is_exact else [f"Margins are against {against}."]
+    legend = _Legend.of(_legend_names(curves), notes, _COLUMN_WIDTH)
+
+    def draw(figure: Figure) -> None:
+        _plot(figure.subplots(), list(curves.values()), _REGRET if is_exact else _MARGIN)
+        legend.add_to(figure)
+
+    return drawing(_COLUMN_WIDTH, _PANEL_HEIGHT + legend.height, draw, "pdf")
+
+
+def _legend_names(curves: Mapping[str, Curve]) -> list[str]:
+    return [name if x.has_interval() else f"{name} (no interval)" for name, x in curves.items()]
+
+
+class _Legend(NamedTuple):
+    """The label of each curve and then any notes, in lines that fit a figure."""
+
+    labels: Sequence[str]
+    notes: Sequence[str]
+
+    @classmethod
+    def of(cls, names: Sequence[str], notes: Sequence[str], width: float) -> "_Legend":
+        if any(missing_letters(text) for text in (*names, *notes)):
+            notes = [*notes, MISSING_LETTERS]
+        room = width - _LEGEND_INDENT
+        return cls([label(name, room) for name in names], [label(note, room) for note in notes])
+
+    @property
+    def height(self) -> float:
+        return _LEGEND_ROW * sum(text.count("\n") + 1 for text in (*self.labels, *self.notes))
+
+    def add_to(self, figure: Figure) -> None:
+        handles = [Line2D([], [], **_style(number)) for number in range(len(self.labels))]
+        handles += [Line2D([], [], linestyle="none") for _ in self.notes]
+        texts = [*self.labels, *self.notes]
+        # The texts are set afterwards, as a legend would drop one that begins with "_".
+        legend = figure.legend(
+            handles,
+            ["-"] * len(texts),
+            loc="outside lower left",
+            frameon=False,
+            fontsize=LABEL_POINTS,
+            labelspacing=0.4,
+        )
+        for entry, text in zip(legend.get_texts(), texts, strict=True):
+            entry.set_text(text)
+
+
+def _style(number: int) -> dict[str, Any]:
+    marker, _ = _MARKERS[number % len(_MARKERS)]
+    colour = _COLOURS[number % len(_COLOURS)]
+    return {"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1.5}
+
+
+def _plot(axes: Axes, curves: Sequence[Curve], measure: int) -> None:
+    """Draw one measure of several curves, with their intervals and the runs that they hold."""
+    axes.set_xlabel("steps")
+    axes.set_ylabel(_MEASURES[measure])
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if not curves:
+        return
+    if measure == _WINS:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    floor = _use_log_axis(axes, curves) if measure == _REGRET else None
+
+    # Curves stand a little apart, so that no bar hides another.
+    steps = np.unique(np.concatenate([curve.steps for curve in curves]))
+    apart = np.ptp(steps) * min(0.012, 0.04 / len(curves))
+    if len(steps) == 1:
+        apart = steps[0] / (len(curves) + 1)
+        axes.set_xlim(steps[0] / 2, steps[0] * 1.5)
+        axes.set_xticks(steps)
+    for number, curve in enumerate(curves):
+        shift = apart * (number - (len(curves) - 1) / 2)
+        _plot_curve(axes, curve, measure, shift, floor, _style(number))
+
+
+def _plot_curve(
+    axes: Axes, curve: Curve, measure: int, shift: float, floor: float | None, style: dict[str, Any]
+) -> None:
+    """Draw one curve. `floor` is the lower end of the axis, if that is a log axis."""
+    x, colour = curve.steps + shift, style["color"]
+    mean, low, high = curve.figures[measure].T
+    marked = _marked(len(x))
+    thin: dict[str, Any] = {"linewidth": 0.5, "marker": "x", "markersize": 3.5, "mew": 0.6}
+    for run in curve.runs:
+        points = run[:, 0] + shift, run[:, measure + 1]
+        axes.plot(*points, color=colour, alpha=0.7, markevery=_marked(len(run)), **thin)
+    axes.plot(x, mean, markevery=marked, zorder=3, **style)
+    if not curve.has_interval(measure):
+        return
+
+    low, high = (end.clip(*_RANGES[measure]) for end in (low, high))
+    lowest = -np.inf if floor is None else floor
+    leaves_axis, low = low < lowest, np.maximum(low, lowest)
+    if not curve.runs and not leaves_axis.any():
+        axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+        marked = marked[-1:]  # A band over one evaluation has no width, so a bar ends it.
+    end: dict[str, Any] = {"color": colour, "markersize": 4, "linestyle": "none"}
+    axes.vlines(x[marked], low[marked], high[marked], color=colour, linewidth=0.9)
+    for point in marked:
+        axes.plot(x[point], high[point], marker="_", **end)
+        axes.plot(x[point], low[point], marker=CARETDOWN if leaves_axis[point] else "_", **end)
+
+
+def _marked(count: int) -> list[int]:
+    """Choose a few evaluations, evenly spaced, of which one is the last."""
+    gap = max(math.ceil(count / _MOST_MARKS), 1)
+    return sorted(range(count - 1, -1, -gap))
+
+
+def _use_log_axis(axes: Axes, curves: Sequence[Curve]) -> float | None:
+    """Give regrets that fall by an order of magnitude a log axis, and return its lower end.
+
+    An interval that reaches 0 has no end on such an axis, so the lines decide where it stops.
+    """
+    lines = [curve.figures[_REGRET, :, 0] for curve in curves]
+    lines += [run[:, _REGRET + 1] for curve in curves for run in curve.runs]
+    values = np.concatenate(lines)
+    if not (values.min() > 0 and values.max() >= _LOG_RATIO * values.min()):
+        return None
+    bounds = np.concatenate([curve.figures[_REGRET].ravel() for curve in curves])
+    floor = float(values.min() / 2)
+    top = 1.2 * max(values.max(), bounds[np.isfinite(bounds)].max())
+    axes.set_yscale("log")
+    axes.set_ylim(floor, top)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if top < 1000 * floor else (1,)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(NullFormatter())
+    return floor

@@ -1,21 +1,28 @@
 """A result laid out as titled tables, which each written form then draws in its own way."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from golf_agents.statistics import Estimate
 
 Cell: TypeAlias = Estimate | float | None
 
+HOW_TO_READ = (
+    "The range with a figure is its 95% interval, which very likely holds the true value. "
+    "A deal is one order of the cards, and all agents get the same deals."
+)
+
 
 class Column(NamedTuple):
-    """A figure's key in a row, its heading, and how it is written."""
+    """A figure's key in a row, its heading, how it is written, and what the heading means."""
 
     key: str
     heading: str
     percent: bool = False
     digits: int = 2
+    meaning: str = ""
 
     def number(self, value: float) -> str:
         """Write one number."""
@@ -40,9 +47,16 @@ class Column(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A table. A page charts the columns in `charts`; a terminal drops intervals if `compact`.
+    """A table, with the best row first.
 
-    `groups` has the group of each row, if the rows are runs.
+    Attributes:
+        charts: The keys of the columns that a page charts. These come first, and the first of
+            them is the main figure, which stays beside the name on a phone.
+        compact: Whether it is a cross table, of which a terminal leaves out the intervals.
+        groups: The group of each row, if the rows are runs.
+        note: What the table shows, if its title and its columns do not say that.
+        terms: The meanings of words in the rows' labels.
+        row_heading: What the rows are.
     """
 
     key: str
@@ -52,10 +66,36 @@ class Section(NamedTuple):
     charts: Sequence[str] = ()
     compact: bool = False
     groups: Sequence[str] = ()
+    note: str = ""
+    terms: Mapping[str, str] = {}
+    row_heading: str = "agent"
 
     def filled_columns(self) -> list[Column]:
-        """Return the columns that have anything in them."""
-        return [c for c in self.columns if any(row.get(c.key) is not None for _, row in self.rows)]
+        """Return the columns that have anything in them, the charted ones first."""
+        by_key = dict.fromkeys(self.charts) | {column.key: column for column in self.columns}
+        return [
+            column
+            for key, column in by_key.items()
+            if column and any(row.get(key) is not None for _, row in self.rows)
+        ]
+
+    def meanings(self) -> dict[str, str]:
+        """Return what its headings and the terms in its labels mean."""
+        headings = {c.heading: c.meaning for c in self.filled_columns() if c.meaning}
+        return headings | dict(self.terms)
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Tell equal names apart by their order: `greedy-v0 #1`, `greedy-v0 #2`."""
+    taken, counts, labels = set(names), Counter(names), []
+    for name in names:
+        label, number = name, 0
+        while counts[name] > 1 and label in taken:
+            number += 1
+            label = f"{name} #{number}"
+        taken.add(label)
+        labels.append(label)
+    return labels
 
 
 def verdict(sentence: str, gaps: Iterable[Estimate]) -> str:
@@ -71,6 +111,10 @@ class Answer(NamedTuple):
     columns: Sequence[Column]
     rows: Sequence[tuple[str, Mapping[str, Cell]]]
     remarks: Sequence[str]
+
+    def table(self) -> Section:
+        """Return its main figures as a table."""
+        return Section("answer", "", self.columns, self.rows)
 
 
 class Diagram(NamedTuple):
@@ -98,15 +142,28 @@ class Diagram(NamedTuple):
 
 
 class Picture(NamedTuple):
-    """A drawing that only a page shows. `url` is a data URL."""
+    """Drawings that only a page shows. They hold no names: the page writes those in the legend.
+
+    Attributes:
+        legend: Each line's label, with its marker and its colour.
+        panels: The data URL of each drawing, by its description.
+    """
 
     title: str
     caption: str
-    url: str
+    legend: Sequence[tuple[str, str, str]]
+    panels: Mapping[str, str]
 
 
 class Document(NamedTuple):
-    """A whole report. `facts` says how to reproduce it."""
+    """A whole report.
+
+    Attributes:
+        facts: All that decides the result.
+        answer: The sentence that it opens with.
+        command: The command that gives the result again, if there is one.
+        command_note: What that command needs, or why there is none.
+    """
 
     title: str
     remarks: Sequence[str]
@@ -114,3 +171,19 @@ class Document(NamedTuple):
     facts: Mapping[str, str]
     diagrams: Sequence[Diagram] = ()
     pictures: Sequence[Picture] = ()
+    answer: str = ""
+    command: str = ""
+    command_note: str = ""
+
+    def explained_sections(self) -> Iterator[tuple[Section, dict[str, str]]]:
+        """Yield each section with the meanings of its terms that no earlier one has explained."""
+        explained: set[tuple[str, str]] = set()
+        for section in self.sections:
+            new = [pair for pair in section.meanings().items() if pair not in explained]
+            explained.update(new)
+            yield section, dict(new)
+
+    def reproduction(self) -> dict[str, str]:
+        """Return the command, its note and the facts as one list."""
+        command = {"command": self.command, "to reproduce this": self.command_note}
+        return {name: text for name, text in command.items() if text} | dict(self.facts)

@@ -29,7 +29,7 @@ def to_csv(document: Document) -> str:
             ["worst", diagram.agent, "regret", diagram.cost, "", "", diagram.in_words(), ""]
         )
     notes = [("remark", remark) for remark in document.remarks]
-    for name, fact in (*document.facts.items(), *notes):
+    for name, fact in (*document.reproduction().items(), *notes):
         rows.append(["reproduce", "", name, "", "", "", fact, ""])
     grouped = any(section.groups for section in document.sections)
     return rows_to_csv(row if grouped else row[:-1] for row in rows)

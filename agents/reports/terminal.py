@@ -4,7 +4,7 @@ import io
 import itertools
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from rich import box
 from rich.console import Console
@@ -12,7 +12,15 @@ from rich.segment import Segments
 from rich.table import Table
 from rich.text import Text
 
-from golf_agents.reports.document import Answer, Cell, Column, Diagram, Document, Section
+from golf_agents.reports.document import (
+    HOW_TO_READ,
+    Answer,
+    Cell,
+    Column,
+    Diagram,
+    Document,
+    Section,
+)
 from golf_env.support import printable
 
 _COMPACT_COLUMNS = 8  # as many as fit in 80 characters
@@ -27,27 +35,34 @@ _BRACKETS = {"": "[]", "played": "()", "better": "<>"}
 def show_answer(answer: Answer, console: Console) -> None:
     """Print an answer, with each interval on the line of its figure."""
     console.print(_paragraph(answer.sentence, console, "bold"), soft_wrap=True)
-    section = Section("", "", answer.columns, answer.rows)
+    section = answer.table()
     if columns := section.filled_columns():
         _show_table(_table(section, columns, in_line=True), console, _ANSWER_WIDTH)
     for remark in answer.remarks:
         console.print(_paragraph(remark, console), soft_wrap=True)
+    _show_meanings(section.meanings(), console)
 
 
 def show(document: Document, console: Console) -> None:
     """Print a report."""
+    if document.answer:
+        console.print(_paragraph(document.answer, console, "bold"), end="\n\n", soft_wrap=True)
     console.print(_plain(document.title, "bold"))
     for remark in document.remarks:
         console.print(_plain(remark))
-    for section in document.sections:
+    console.print(_paragraph(HOW_TO_READ, console, "dim"), soft_wrap=True)
+    for section, meanings in document.explained_sections():
         console.print(Text(), _plain(section.title, "bold"), sep="\n")
+        if section.note:
+            console.print(_paragraph(section.note, console, "dim"), soft_wrap=True)
         columns = section.filled_columns()
         for first in range(0, len(columns), _COMPACT_COLUMNS):
             table = _table(section, columns[first : first + _COMPACT_COLUMNS])
             _show_table(table, console, max(console.width, _ANSWER_WIDTH))
+        _show_meanings(meanings, console)
     show_diagrams(document.diagrams, console)
     console.print()
-    for name, fact in document.facts.items():
+    for name, fact in document.reproduction().items():
         console.print(_plain(f"{name}: {fact}", "dim"), soft_wrap=True)
 
 
@@ -64,6 +79,11 @@ def to_text(write: Callable[[Console], None]) -> str:
     buffer = io.StringIO()
     write(Console(file=buffer, width=100, color_system=None, force_jupyter=False))
     return buffer.getvalue().rstrip()
+
+
+def _show_meanings(meanings: Mapping[str, str], console: Console) -> None:
+    for term, meaning in meanings.items():
+        console.print(_paragraph(f"{term}: {meaning}", console, "dim"), soft_wrap=True)
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -119,7 +139,7 @@ def _table(section: Section, columns: list[Column], in_line: bool = False) -> Ta
         pad_edge=False,
         padding=(0, 0, 0, 2 if in_line else 1),
     )
-    table.add_column("agent", overflow="fold")
+    table.add_column(section.row_heading, overflow="fold")
     for column in columns:
         heading = textwrap.fill(column.heading, _HEADING)
         table.add_column(heading, justify="right", overflow="fold")

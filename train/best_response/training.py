@@ -10,8 +10,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from golf_agents import Agent, Interrupted, compare, evaluate, load
-from golf_agents.evaluation import MatchOptions, Progress, check_keywords, rules_for
+from golf_agents import Agent, Interrupted, Match, compare, evaluate, load
+from golf_agents.evaluation import (
+    MatchOptions,
+    Progress,
+    agent_words,
+    check_keywords,
+    match_words,
+    rule_words,
+    rules_for,
+    settings_word,
+)
 from golf_agents.players import (
     AgentLike,
     check_agents,
@@ -86,6 +95,12 @@ def exploit(
         check_inputs(Path(out), None, [agent, init], resume)
     target, start = load(agent), None if init is None else load(init)
     game_rules = rules_for([target], None, rules, rule_fields | house, [start] if start else [])
+    command = ["exploit", *agent_words([agent], [target]), "--method", method]
+    if start:
+        command += agent_words([init], [start], "--init=")
+    for key, value in changes.items():
+        command += ["--set", settings_word({key: [value]})]
+    command += [*rule_words(game_rules, [target, start or target]), *match_words(options)]
     if method == "search":
         start = starting_champion(start, game_rules)
     config, agents = _training(method, target, start, game_rules, options.seed)
@@ -121,13 +136,17 @@ def exploit(
     about["folder"] = None if out is None else os.fspath(out)
     about["load_as"] = _name_to_load(out, init, trial)
     lineup = [response, *[target] * (game_rules.num_players - 1)]
+
+    def concluded(match: Match) -> Exploitation:
+        return Exploitation(**vars(replace(match, setup=match.setup.made_by(command))), **about)
+
     try:
         match = evaluate(lineup, rules=game_rules, **vars(options))
     except Interrupted as stop:
         if stop.result is not None:
-            stop.result = Exploitation(**vars(stop.result), **about)
+            stop.result = concluded(stop.result)
         raise
-    return Exploitation(**vars(match), **about)
+    return concluded(match)
 
 
 def _training(

@@ -120,11 +120,8 @@ def _figure(row: Row, name: str, digits: int) -> str:
 
 
 def _curve(rows: list[Row], against: str) -> bytes:
-    from golf_agents.reports.curves import draw_curves
+    from golf_agents.reports.curves import Curve, run_picture
 
     names = CURVES if rows and "eval/regret" in rows[-1] else CURVES[:-1]
     figures = [[[row.get(name + end, np.nan) for end in _ENDS] for row in rows] for name in names]
-    curve = np.array([row["steps"] for row in rows]), np.array(figures)
-    return draw_curves(
-        {f"against {against}, with the 95% interval over deals": curve} if rows else {}, "png"
-    )
+    return run_picture(Curve(np.array([row["steps"] for row in rows]), np.array(figures)), against)

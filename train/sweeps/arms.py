@@ -47,7 +47,13 @@ def _by_name(value: Any) -> Any:
     """Return `module:name` for a function or a class, as a config has it."""
     if not callable(value):
         return value
-    with suppress(BadValue):
-        if import_attribute(name_of(value)) is value:
-            return name_of(value)
+    if can_import(value):
+        return name_of(value)
     raise BadType(f"{name_of(value)} cannot be imported; define it at the top level of a module")
+
+
+def can_import(code: Any) -> bool:
+    """Tell whether the name of a function or a class leads to that very object."""
+    with suppress(BadValue):
+        return import_attribute(name_of(code)) is code
+    return False

@@ -244,12 +244,20 @@ def check_folders(runs: Sequence[PlannedRun], resume: bool) -> None:
             )
 
 
+def values_kept(
+    runs: Sequence[PlannedRun], source: Source, fixed: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return the `_earlier_values` that the runs which have begun keep."""
+    begun = {run.group: run for run in runs if run.has_save}
+    saved = [(_after(fixed, run.setting), run.path) for run in begun.values()]
+    return _earlier_values(source, saved)
+
+
 def side_effects(runs: Sequence[PlannedRun], source: Source, overrides: Overrides) -> list[str]:
     """Say what the varied keys change beside themselves, in the runs that have begun or will."""
-    fixed, begun = parse_overrides(overrides), {run.group: run for run in runs if run.has_save}
-    saved = [(_after(fixed, run.setting), run.path) for run in begun.values()]
+    fixed = parse_overrides(overrides)
     try:
-        base, than = _load(source, fixed, _earlier_values(source, saved)), "the config"
+        base, than = _load(source, fixed, values_kept(runs, source, fixed)), "the config"
     except ValueError:  # It may need one of the varied keys.
         base, than = runs[0].config, runs[0].group
     notes = []

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from golf_env.support import Array
 from golf_train.sweeps.no_effect import no_effect_sentence
 from golf_train.sweeps.plan import PlannedRun
 from golf_train.sweeps.progress import learning_curve
+
+if TYPE_CHECKING:
+    from golf_agents.reports.curves import Curve
 
 
 @dataclass(frozen=True)
@@ -76,16 +79,15 @@ class Sweep(GroupComparison):
         pictures = curve_pictures(self.curves_to_draw(), self.curves_against)
         return deliver(to_html(self.document()._replace(pictures=pictures)), path)
 
-    def curves_to_draw(self) -> dict[str, list[Array]]:
-        """Return `curves`, with only the mean for a group that has no interval, and so no band."""
-        from golf_agents.reports.curves import band
+    def curves_to_draw(self) -> "dict[str, Curve]":
+        """Return each group's mean curve, the best first. It has an interval if the group has."""
+        from golf_agents.reports.curves import Curve
 
-        curves = dict(self.curves)
-        for group in self.groups:
-            if curves[group.name] and not np.isfinite(group.margin.low):
-                steps, figures = band(curves[group.name])
-                curves[group.name] = [np.column_stack([steps, *figures[:, :, 0]])]
-        return curves
+        return {
+            group.name: Curve.of(self.curves[group.name], bool(np.isfinite(group.margin.low)))
+            for group in self._best_first()
+            if self.curves[group.name]
+        }
 
 
 def _cell(value: Any) -> Any:

@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from golf_agents import Agent, Interrupted, load
-from golf_agents.evaluation import MatchOptions, Progress, opponents_and_rules, sendable
+from golf_agents.evaluation import (
+    MatchOptions,
+    Progress,
+    Setup,
+    against_words,
+    opponents_and_rules,
+    sendable,
+)
 from golf_agents.methods import compare_members, members_of
 from golf_agents.players import AgentLike, check_agents
 from golf_agents.run_folders import Overrides, parse_overrides
@@ -30,13 +37,15 @@ from golf_train.runs.folder import lock, mark_ended
 from golf_train.runs.own_code import code_settings, own_class
 from golf_train.runs.setup import name_to_load
 from golf_train.sweeps.arms import Arms, read_arms
+from golf_train.sweeps.command import config_command, sweep_words
 from golf_train.sweeps.curves import CURVES_FIGURE, CURVES_TABLE, write_curves
 from golf_train.sweeps.edits import check_after_training, check_before_training
 from golf_train.sweeps.local import train_locally
 from golf_train.sweeps.no_effect import identical_settings
-from golf_train.sweeps.plan import PlannedRun, Variations, check_folders, plan, side_effects
+from golf_train.sweeps.plan import PlannedRun, check_folders, plan, side_effects, values_kept
 from golf_train.sweeps.progress import following
 from golf_train.sweeps.result import Sweep, sweep_result
+from golf_train.sweeps.variations import Variations, read_variations
 
 REPORT_FILE = "report.html"
 RESULT_FILE = "results.json"
@@ -100,9 +109,9 @@ def sweep(
     """
     folder, keywords = Path(out), {"network": network, "shaping": shaping, "algorithm": algorithm}
     fixed = parse_overrides(overrides) | code_settings(**keywords)
-    named = read_arms(arms)
+    named, varied = read_arms(arms), read_variations(vary)
     _check_arms(named, keywords)
-    runs = plan(config, folder, fixed, seeds, vary, named, algorithm)
+    runs = plan(config, folder, fixed, seeds, varied, named, algorithm)
     rules = runs[0].config.game_rules
     workers = None if workers is None else whole_number("workers", workers, 1, MAX_THREADS)
     _check_means(runs, keywords, workers, ray)
@@ -115,7 +124,8 @@ def sweep(
     )
     if against is None:
         against = name_to_load("eval.against", runs[0].config.eval.against, runs[0].config)
-    check_agents(opponents_and_rules([], against, rules, {})[0], rules)
+    others = opponents_and_rules([], against, rules, {})[0]
+    check_agents(others, rules)
     check_folders(runs, flag("resume", resume))
     for name in _OUTPUTS:
         if not resume and (folder / name).exists():
@@ -123,6 +133,14 @@ def sweep(
     check_before_training(runs, keywords, flag("accept_edits", accept_edits))
     for note in side_effects(runs, config, fixed):
         warnings.warn(printable(note), stacklevel=2)
+
+    changes = values_kept(runs, config, fixed) | fixed
+    words = sweep_words(config, changes, seeds, varied, named, keywords, options)
+    command = partial(
+        Setup.made_by,
+        words=[*words, *against_words(against, others)],
+        before=config_command(config),
+    )
 
     with ExitStack() as stack:
         stack.callback(lock(folder).release)
@@ -146,7 +164,9 @@ def sweep(
         )
         try:
             result = conclude(
-                compare_members(members, against, rules, options, (), incomplete, identical)
+                compare_members(
+                    members, against, rules, options, command, (), incomplete, identical
+                )
             )
         except Interrupted as stop:
             stop.result = stop.result and conclude(stop.result)

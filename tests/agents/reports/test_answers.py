@@ -25,7 +25,7 @@ from golf_agents.reports.terminal import show_answer
 QUICK = {"games": 60, "num_rounds": 1}
 RESULTS = {
     "greedy-v0 outscores random-v0 by": lambda: evaluate(["random", "greedy"], **QUICK),
-    "No clear winner. greedy-v0 outscores": lambda: evaluate(["greedy", "greedy"], **QUICK),
+    "No clear winner. greedy-v0": lambda: evaluate(["greedy", "greedy"], **QUICK),
     "greedy-v0 leads with a margin": lambda: evaluate(["random", "greedy", "random"], **QUICK),
     "Against random-v0, greedy-v0 has the highest margin:": lambda: compare(
         ["random", "greedy"], "random", **QUICK
@@ -64,7 +64,9 @@ def test_the_figures_are_those_of_the_result():
     match = evaluate(["greedy", "random"], **QUICK)
     first, _, row, *_ = match.summary().splitlines()
     margin, adjusted = match.agents[0].margin, match.agents[0].adjusted_margin
-    assert f"by {adjusted.value:.2f} ± {adjusted.half_width:.2f} points a round, luck-adj" in first
+    narrower = min(adjusted, margin, key=lambda estimate: estimate.half_width)
+    assert f"by {narrower.value:.2f} ± {narrower.half_width:.2f} points a round" in first
+    assert ("luck-adjusted" in first) == (narrower is adjusted)
     assert row.split()[:4] == ["greedy-v0", f"{margin.value:.2f}", "±", f"{margin.half_width:.2f}"]
 
 

@@ -1,7 +1,5 @@
-import base64
 import csv
 import io
-from xml.etree import ElementTree
 
 import pytest
 from browser import browser, visit  # noqa: F401
@@ -43,7 +41,9 @@ def test_a_name_stays_text_in_a_spreadsheet(result):
 @pytest.mark.parametrize("name", ["+1", "-1", "@SUM(1)", " =1", "\t=1", "\uff1d1"])
 def test_no_kind_of_formula_reaches_a_spreadsheet(name):
     match = evaluate([named(name), "greedy"], 2, num_rounds=1, luck=False)
-    assert next(csv.DictReader(io.StringIO(match.to_csv())))["agent"][0] in "'\\"
+    labels = {row["agent"] for row in csv.DictReader(io.StringIO(match.to_csv()))}
+    labels = {label for label in labels if label and not label.startswith("greedy")}
+    assert len(labels) == 3 and all(label[0] in "'\\" for label in labels)
 
 
 def test_the_table_and_the_csv_carry_the_figures():
@@ -97,14 +97,14 @@ def test_the_page_loads_in_a_browser_with_no_errors_and_no_network(result, brows
     assert visit(browser, tmp_path / "report.html") == ([], [])
     assert printable(HOSTILE_NAME) in browser.find_element("tag name", "tbody").text
     assert not browser.find_elements("css selector", "script, [onerror]")
-    charts = browser.find_elements("tag name", "img")
-    assert charts and all(chart.get_property("naturalWidth") > 0 for chart in charts)
-    drawing = ElementTree.fromstring(base64.b64decode(charts[0].get_property("src").split(",")[1]))
-    assert any("=1+1 <img" in text for text in drawing.itertext())
+    assert not browser.find_elements("tag name", "img")
+    assert browser.find_elements("css selector", ".chart .dot")
 
 
 def test_the_browser_would_notice_a_page_that_loads_another_file(browser, tmp_path):  # noqa: F811
-    (tmp_path / "leaky.html").write_text('<!doctype html><img src="missing.png">')
+    (tmp_path / "leaky.html").write_text(
+        '<!doctype html><img src="missing.png"><script>oops()</script>'
+    )
     errors, requests = visit(browser, tmp_path / "leaky.html")
     assert errors and requests == [(tmp_path / "missing.png").as_uri()]
 

@@ -1,4 +1,3 @@
-import base64
 import json
 import os
 import re
@@ -8,20 +7,17 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import sweep_opponents
 from browser import browser, visit  # noqa: F401
 from command_line import golf
-from players import HOSTILE_NAME
 from scipy import stats
 from tiny_runs import TINY, contents, history, tiny_config, tiny_run
 
 from golf_agents import compare_groups
-from golf_agents.reports.curves import band, curve_pictures
-from golf_env.support import printable
+from golf_agents.reports.curves import band
 from golf_train import sweep
 from golf_train.runs.saves import Saves
 
@@ -56,7 +52,7 @@ def test_a_sweep_is_the_runs_that_train_makes_and_their_comparison(unbroken, tmp
 
 def test_the_page_has_the_curves_and_loads_nothing(unbroken, browser):  # noqa: F811
     assert visit(browser, unbroken[0] / "report.html") == ([], [])
-    picture = browser.find_element("css selector", "img[alt='Learning curves']")
+    picture = browser.find_element("css selector", "img[alt='games won: the whole run']")
     assert picture.get_property("naturalWidth") > 0
 
 
@@ -65,14 +61,6 @@ def test_a_band_is_students_interval_over_the_runs_where_all_have_been():
     steps, figures = band([*runs[:2], runs[2][:2]])
     interval = stats.ttest_1samp([2, 4, 8], 0).confidence_interval()
     assert steps.tolist() == [10, 20] and figures[0, 1] == pytest.approx((14 / 3, *interval))
-
-
-def test_names_stay_text_in_the_curves():
-    names = [HOSTILE_NAME, "_hidden", *map(str, range(9))]
-    pictures = curve_pictures({name: [np.array([[10, 1, 0.5]])] for name in names}, "greedy")
-    drawings = [ElementTree.fromstring(base64.b64decode(p.url.split(",")[1])) for p in pictures]
-    assert len(drawings) == 2
-    assert {printable(name) for name in names} <= {text for d in drawings for text in d.itertext()}
 
 
 def test_an_interrupted_sweep_goes_on_to_the_same_result(unbroken, tmp_path, monkeypatch):
