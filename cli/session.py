@@ -7,10 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from golf_agents import load
-from golf_agents.play import PERSON, Exhibition, Judge, Move, NoJudge, review_game
+from golf_agents.play import Exhibition, Judge, Move, NoJudge, review_game
 from golf_cli.game_file import USUAL_NAME, GameFile
 from golf_env import View
-from golf_env.rendering import describe_action, describe_move
+from golf_env.rendering import (
+    PERSON,
+    describe_action,
+    describe_move,
+    explain_last_turn,
+    explain_round_end,
+    sentence,
+)
 from golf_env.support import counted, printable
 
 
@@ -50,13 +57,18 @@ class Session:
         return f"cannot save {lacking} to {self._file.path}: {self._failure}; {self._instead()}"
 
     def play(self, action: int) -> str:
-        """Play the mover's action and save the game. Return what everyone saw, in words."""
+        """Play the mover's action and save the game. Say what everyone saw, and what follows."""
         before = self.table.view(self.table.to_move)
         self.table.play(action)
         self.record = self.table.record
         self.keep()
-        name = printable(self.table.names[before.seat])
-        return f"{name} {describe_move(before, action, self.table.view(before.seat))}."
+        after, names = self.table.view(before.seat), self.table.names
+        told = [sentence(names[before.seat], describe_move(before, action, after))]
+        if after.round_scores != before.round_scores:
+            told.append(explain_round_end(before, action, names))
+        elif after.to_move != before.seat:
+            told.append(explain_last_turn(after, names))
+        return printable(" ".join(told).rstrip())
 
     def keep(self) -> None:
         """Save the game, and warn if its own file fails. Play goes on in any case."""

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from golf_agents import ActionValue
-from golf_agents.play import Judge, Move, NoJudge
+from golf_agents.play import Judge, Move, NoJudge, measure_of
 from golf_env.engine import margins
 from golf_env.rendering import WIDTH, describe_action, describe_grid
 
 _WORST_MOVES = 3
-_TRIFLE = 0.2  # points
 
 
 def paragraph(text: str, indent: str = "") -> str:
@@ -31,46 +30,67 @@ def ranking(options: Sequence[ActionValue]) -> str:
 
 
 def summary(moves: Sequence[Move], seat: int, judge: Judge | NoJudge) -> str:
-    """List a seat's costliest mistakes in a finished game, and split its result by luck."""
+    """Split a seat's result in a finished game by luck, and list its costliest mistakes."""
     heading, *advice = review_heading(moves, seat, judge)
-    lines = [paragraph(heading), *(f"  {line}" for line in advice)]
-    for move in costliest_mistakes(moves, seat):
-        number, grid = len(move.view.round_scores) + 1, describe_grid(move.view.grids[seat])
-        lines.append(paragraph(f"Round {number}, with {grid}: {cost_in_words(move)}", "- "))
-    return "\n".join([*lines, "", paragraph(verdict(moves, seat))])
+    lines = [paragraph(verdict(moves, seat)), "", paragraph(heading)]
+    lines += [f"  {line}" for line in advice]
+    if judge and (mistakes := costliest_mistakes(moves, seat, judge)):
+        for move in mistakes:
+            number, grid = len(move.view.round_scores) + 1, describe_grid(move.view.grids[seat])
+            told = f"In round {number}, with {grid}, {mistake_in_words(move, judge)}"
+            lines.append(paragraph(told, "- "))
+        lines.append(paragraph(measure_of(judge).explanation))
+    return "\n".join(lines)
 
 
-def costliest_mistakes(moves: Sequence[Move], seat: int) -> list[Move]:
+def costliest_mistakes(moves: Sequence[Move], seat: int, judge: Judge) -> list[Move]:
     """Return the few moves by which a seat gave up most."""
-    mistakes = [move for move in moves if move.view.seat == seat and move.cost[0] > _TRIFLE]
-    return sorted(mistakes, key=lambda move: -move.cost[0])[:_WORST_MOVES]
+    trifle = measure_of(judge).trifle
+    mistakes = [move for move in moves if move.view.seat == seat and move.cost > trifle]
+    return sorted(mistakes, key=lambda move: -move.cost)[:_WORST_MOVES]
 
 
 def review_heading(moves: Sequence[Move], seat: int, judge: Judge | NoJudge) -> list[str]:
     """Say what the judge found. If there was none, a second line says how to get one."""
     if isinstance(judge, NoJudge):
         return [f"Your moves were not rated, as {judge.reason}. For that,", judge.advice]
-    if costliest_mistakes(moves, seat):
+    if costliest_mistakes(moves, seat, judge):
         return ["Your costliest mistakes:"]
-    return ["The judge found no mistakes."]
+    measure = measure_of(judge)
+    return [f"The judge found no mistakes: no move cost over {measure.in_words(measure.trifle)}."]
 
 
-def cost_in_words(move: Move) -> str:
-    """Say what was played, what was better, and what that cost."""
-    points, chance = move.cost
-    wins = "" if chance is None else f", and {max(chance, 0):.1%} of the game"
+def mistake_in_words(move: Move, judge: Judge) -> str:
+    """Say what was played, what was better, and what that cost. It begins within a sentence."""
     return (
         f"you chose to {describe_action(move.view, move.action)}. "
-        f"Better: {move.options[0].description}. "
-        f"Cost: {points:.1f} points{wins}."
+        f"It was better to {move.options[0].description}. "
+        f"Cost: {measure_of(judge).in_words(move.cost)}."
     )
 
 
 def verdict(moves: Sequence[Move], seat: int) -> str:
     """Split a seat's final margin into luck and play."""
-    margin = margins(np.array(moves[-1].after.totals))[seat]
+    totals = moves[-1].after.totals
+    margin = float(margins(np.array(totals))[seat])
     luck = sum(move.luck[seat] for move in moves)
+    others = "your opponent" if len(totals) == 2 else "the average of your opponents"
+    if margin == 0:
+        standing = "level with"
+    else:
+        standing = f"{_points(margin)} {'ahead of' if margin > 0 else 'behind'}"
     return (
-        f"You finished {abs(margin):.1f} points {'ahead of' if margin >= 0 else 'behind'} the "
-        f"others' mean. Luck made {luck:+.1f} of that margin, and play about {margin - luck:+.1f}."
+        f"You finished {standing} {others}. The luck of the cards {_effect(luck)}, "
+        f"and the difference in play {_effect(margin - luck)}."
     )
+
+
+def _effect(points: float) -> str:
+    if round(points, 1) == 0:
+        return "changed nothing"
+    return f"{'gained' if points > 0 else 'cost'} you about {_points(points)}"
+
+
+def _points(points: float) -> str:
+    figure = f"{abs(points):.1f}".removesuffix(".0")
+    return "1 point" if figure == "1" else f"{figure} points"

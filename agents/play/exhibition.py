@@ -13,8 +13,7 @@ from golf_env import Record, Rules, View
 from golf_env.engine import Game
 from golf_env.kernel import REFUSED
 from golf_env.recording import record_game, walk
-
-PERSON = "you"
+from golf_env.rendering import PERSON
 
 
 class Exhibition:

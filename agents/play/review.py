@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from golf_agents.play.costs import RatedMove, rate_moves
 from golf_agents.play.judges import luck_values
 from golf_agents.play.turns import play_actions
-from golf_agents.players.built_in.judge import ActionValue, Judge
+from golf_agents.players.built_in.judge import Judge
 from golf_env import Record, View
 from golf_env.recording import walk
 from golf_env.rendering import Secrets
@@ -30,19 +31,23 @@ class Move:
     action: int
     after: View
     secrets: Secrets
-    options: tuple[ActionValue, ...]
+    options: tuple[RatedMove, ...]
     luck: tuple[float, ...]
 
     @property
-    def cost(self) -> tuple[float, float | None]:
-        """The margin and the chance to win that the action gave up against the judge's."""
-        chosen = next((option for option in self.options if option.action == self.action), None)
-        if chosen is None:
-            return 0.0, 0.0
-        best = self.options[0]
-        if best.win_chance is None or chosen.win_chance is None:
-            return best.margin - chosen.margin, None
-        return best.margin - chosen.margin, best.win_chance - chosen.win_chance
+    def chosen(self) -> RatedMove | None:
+        """The judge's rating of the action that was played."""
+        return next((option for option in self.options if option.action == self.action), None)
+
+    @property
+    def cost(self) -> float:
+        """What the action gave up against the best one, by the judge's measure."""
+        return self.chosen.cost if self.chosen else 0.0
+
+    @property
+    def ended_round(self) -> bool:
+        """Whether the round was scored after this action."""
+        return self.after.round_scores != self.view.round_scores
 
 
 def review_game(record: Record, judge: Judge | None) -> Iterator[Move]:
@@ -55,6 +60,6 @@ def review_game(record: Record, judge: Judge | None) -> Iterator[Move]:
         _, luck = play_actions(tables, tables.everyone, np.array([action]), value=value)
         assert luck is not None
         game = next(games)
-        options = tuple(judge.analyse(view)) if judge else ()
+        options = tuple(rate_moves(judge, view)) if judge else ()
         secrets = Secrets.at(game.tables, 0)
         yield Move(view, action, game.view(view.seat), secrets, options, tuple(luck[0].tolist()))

@@ -125,9 +125,10 @@ def _deal(specs: list[str], changes: list[str] | None, seed: int) -> "Exhibition
 
 def _resume(path: Path, specs: list[str], seed: int) -> "Exhibition":
     from golf_agents import load
-    from golf_agents.play import PERSON, Exhibition
+    from golf_agents.play import Exhibition
     from golf_agents.players import is_built_in
     from golf_env import Record
+    from golf_env.rendering import PERSON
     from golf_env.support import counted
 
     record = Record.load(path)

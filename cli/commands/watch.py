@@ -3,6 +3,7 @@
 import sys
 import time
 import warnings
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +16,7 @@ from golf_cli.files import check_files
 from golf_cli.output import announce_compiling
 
 if TYPE_CHECKING:
-    from golf_agents.play import Judge
+    from golf_agents.play import Judge, NoJudge
     from golf_env import Rules
 
 
@@ -50,10 +51,8 @@ def watch(
         raise BadOption(f"there is no record {agents[0]!r}; to watch agents, name two to four")
     else:
         record = Record.load(agents[0])
-    rules = record.rules
-    rater = _judge(rules, judge) if html else None
-    name = rater.name if rater else None
-    frames = replay.frames_of(record, review_game(record, rater), reveal)
+    rater = _judge(record.rules, judge) if html else None
+    frames = replay.frames_of(record, review_game(record, rater or None), reveal)
 
     @cache
     def kept() -> list[Any]:
@@ -64,10 +63,14 @@ def watch(
             )
         return list(frames)
 
+    def write_page(path: Path) -> None:
+        assert rater is not None
+        write_atomically(path, replay.to_page(kept(), record, rater).encode())
+
     write_all(
         {
             save: record.save,
-            html: lambda path: write_atomically(path, replay.to_page(kept(), rules, name).encode()),
+            html: write_page,
             gif: lambda path: write_atomically(path, replay.to_gif(kept(), delay)),
         }
     )
@@ -75,21 +78,21 @@ def watch(
         print(*filter(None, (html, gif)), sep="\n")
         return
     for frame in frames:
-        print("-" * 79, draw_text(frame.scene), sep="\n", flush=True)
+        scene = replace(frame.scene, caption=f"{frame.scene.caption} {frame.news}")
+        print("-" * 79, draw_text(scene), sep="\n", flush=True)
         if sys.stdout.isatty():
             time.sleep(delay * (4 if frame.round_over else 1))
 
 
-def _judge(rules: "Rules", given: str | None) -> "Judge | None":
-    """Return the judge of a page, or warn that there is none."""
+def _judge(rules: "Rules", given: str | None) -> "Judge | NoJudge":
+    """Return the judge of a page, and warn if there is none."""
     from golf_agents.play import NoJudge, choose_judge
 
     judge = choose_judge(rules, given)
-    if not isinstance(judge, NoJudge):
-        return judge
-    warning = f"the page rates no moves, as {judge.reason}; for that, {judge.advice}"
-    warnings.warn(warning, stacklevel=1)
-    return None
+    if isinstance(judge, NoJudge):
+        warning = f"the page rates no moves, as {judge.reason}; for that, {judge.advice}"
+        warnings.warn(warning, stacklevel=1)
+    return judge
 
 
 def _play(specs: list[str], seed: int | None, rule_fields: dict[str, Any]) -> Any:

@@ -6,7 +6,7 @@ const FAILED = "An agent has failed. The terminal says what went wrong.";
 
 let game = null;  // as the server last told it
 let seenRoundEnd = null;  // the position at which the player went on to the next round
-let hinting = false, sending = false, timer = null;
+let hinting = false, sending = false, timer = null, clock = null;
 let requests = Promise.resolve();  // They go one by one, so that no answer overtakes another.
 
 const catchUp = () => requests = requests.then(() => fetchGame());
@@ -36,6 +36,7 @@ async function fetchGame(request) {
 
 function stop(reason) {
   clearTimeout(timer);
+  showThinking(false);
   if (!byId("problem").textContent.startsWith(FAILED)) showProblem(`${reason} ${stateOfSaving()}`);
 }
 
@@ -58,33 +59,45 @@ function awaitOpponent() {
   timer = setTimeout(() => send({ wish: "opponent" }), OPPONENTS_PAUSE);
 }
 
+// The count of seconds shows that the page is alive while a slow opponent thinks.
+function showThinking(thinking) {
+  clearInterval(clock);
+  byId("status").classList.toggle("thinking", thinking);
+  byId("waited").textContent = "";
+  let seconds = 0;
+  const count = () => byId("waited").textContent = ++seconds > 1 ? `${seconds} seconds` : "";
+  if (thinking) clock = setInterval(count, 1000);
+}
+
 function choices() {
-  const best = game.advice ? game.advice.action : game.options[0]?.action;
-  return Object.fromEntries(game.options.map(({ action, description, margin }) => {
+  return Object.fromEntries(game.options.map(({ action, description, cost, rating }) => {
     const mark = { action, description };
-    if (hinting && action === best) Object.assign(mark, { style: "best", badge: "try" });
-    if (hinting && !game.advice) mark.badge = signed(margin, 1);
+    if (hinting && cost === 0) mark.style = "best";
+    if (hinting) mark.badge = rating;
+    if (hinting && action === game.advice?.action) Object.assign(mark, { style: "best", badge: "try" });
     return [action, mark];
   }));
 }
 
 function show() {
-  const ended = atRoundEnd(), scene = ended ? game.round_end : game.scene;
-  const latest = (ended || !game.round_end) && game.latest || {};
-  const focused = document.activeElement;
+  const ended = atRoundEnd(), focused = document.activeElement;
+  const { scene, turns, news, prompt } = ended ? game.round_end : game;
   byId("heading").textContent = scene.heading;
-  byId("latest").textContent = latest.text ?? "";
-  byId("prompt").textContent = ended ? scene.caption : game.prompt;
-  byId("seats").replaceChildren(drawTable(scene, game.seat, ended ? {} : choices(), latest));
+  byId("turns").replaceChildren(...turns.map(({ text }) => element("li", "", text)));
+  byId("news").textContent = news;
+  byId("prompt").textContent = prompt;
+  byId("seats").replaceChildren(drawTable(scene, game.seat, ended ? {} : choices(), turns));
   byId("scores").replaceChildren(drawScores(scene));
-  byId("go-on").textContent = game.review ? "New game" : "Next round";
-  byId("go-on").hidden = !ended;
+  byId("go-on").hidden = !ended || game.review !== null;
+  byId("again").hidden = game.review === null;
   byId("hint").hidden = ended;
+  byId("status").classList.toggle("over", game.review !== null);
+  showThinking(!ended && !game.options.length);
   showAnalysis(ended);
   showReview(game.review);
-  // Drawing anew took the keyboard's focus away, unless it was elsewhere on the page.
-  if (focused === document.body || !focused.isConnected || focused.hidden) {
-    (ended ? byId("go-on") : document.querySelector("[data-action]"))?.focus({ preventScroll: true });
+  // No move can be taken back, so a focus that was lost goes to the prompt, one Tab before them.
+  if (focused === document.body || !focused.isConnected || focused.closest("[hidden]")) {
+    byId("prompt").focus({ preventScroll: true });
   }
 }
 
@@ -92,8 +105,8 @@ function showAnalysis(ended) {
   byId("hint").setAttribute("aria-pressed", hinting);
   byId("hints").hidden = !hinting || ended || !game.options.length;
   if (game.options.length) byId("options").replaceChildren(game.advice?.text ?? drawOptions(game.options));
-  byId("thinking").hidden = !game.thoughts.length;
-  byId("thoughts").replaceChildren(...game.thoughts.toReversed().flatMap(({ text, options, played }) =>
+  byId("analysis").hidden = !game.thoughts.length;
+  byId("thoughts").replaceChildren(...game.thoughts.flatMap(({ text, options, played }) =>
     [element("h3", "", text), drawOptions(options, played)]));
 }
 
@@ -111,10 +124,14 @@ function showReview(review) {
 }
 
 function goOn() {
-  if (game.review) return send({ wish: "new game" });
   seenRoundEnd = game.position;
   show();
   awaitOpponent();
+}
+
+function newGame() {
+  window.scrollTo(0, 0);
+  send({ wish: "new game" });
 }
 
 function toggleHint() {
@@ -129,6 +146,7 @@ document.addEventListener("click", event => {
   if (!game || !button || event.detail > 1) return;  // The second half of a double click is none.
   if (button.id === "hint") toggleHint();
   else if (button.id === "go-on") goOn();
+  else if (button.id === "new-game") newGame();
   else send({ wish: "move", action: Number(button.dataset.action) });
 });
 

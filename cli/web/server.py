@@ -20,7 +20,8 @@ from pydantic import ValidationError
 from waitress.server import create_server
 from werkzeug import Response
 
-from golf_agents.reports.templating import card_points, fill
+from golf_agents.play import measure_of
+from golf_agents.reports.templating import card_points, cut_names, fill
 from golf_cli import BadOption
 from golf_cli.session import Session
 from golf_cli.web.game import WebGame
@@ -202,21 +203,30 @@ def _carry_out(game: WebGame, asked: _Request) -> bool:
 
 
 def _page(session: Session) -> str:
-    rules = session.record.rules
-    usual = plain_rules(Rules(rules.num_players, rules.num_rounds))
-    house_rules = [
-        name.replace("_", " ") + ("" if value is True else f": {'no' if value is False else value}")
-        for name in RULE_NAMES
-        if (value := plain_rules(rules)[name]) != usual[name]
-    ]
+    rules, judge = session.record.rules, session.judge
+    given, usual = plain_rules(rules), plain_rules(Rules(rules.num_players, rules.num_rounds))
+    changed = [name for name in RULE_NAMES if given[name] != usual[name]]
     return fill(
         "play.html",
         Path(__file__).parent,
         points=card_points(rules),
-        rules=rules_in_words(rules),
-        house_rules=house_rules,
+        rules=[rule.replace("*", "★") for rule in rules_in_words(rules)],
+        house_rules=[_house_rule(name, given[name]) for name in changed],
         rows=rules.num_rows,
         columns_cancel=not any(matched_scores(rules)),
         cards=rules.cards,
-        judge=session.judge.name if session.judge else None,
+        cut_names=cut_names(session.table.names),
+        judge=judge,
+        measure=measure_of(judge) if judge else None,
     )
+
+
+def _house_rule(name: str, value: Any) -> str:
+    name = name.replace("_", " ")
+    if value is True:
+        return name
+    if value is False:
+        return f"{name}: no"
+    if isinstance(value, dict):
+        return ", ".join(f"{card} scores {points}" for card, points in value.items())
+    return f"{name}: {value}"

@@ -26,22 +26,27 @@ _TASKS = {
 }
 
 
+def describe_card(rank: int) -> str:
+    """Name a card as a sentence does."""
+    return format_cards([rank]).replace("*", "joker")
+
+
 def describe_action(view: View, action: int) -> str:
     """Say what a legal action does, such as `put the 4 over the Q at top left`."""
     if action == DRAW_STOCK:
         return "draw from the stock"
     if action == TAKE_DISCARD:
-        return f"take the {format_cards(view.discards[-1:])} from the discard pile"
+        return f"take the {describe_card(view.discards[-1])} from the discard pile"
     if action == DECLINE_FLIP and view.phase is Phase.FLIP:
         return "turn up no card"
-    held = "card" if view.held is None or view.held == DOWN else format_cards([view.held])
+    held = "card" if view.held is None or view.held == DOWN else describe_card(view.held)
     if action == DISCARD_HELD:
         return f"discard the {held}"
     place = _place(view, action - FIRST_SLOT)
     if view.held is None:
         return f"turn up the card at {place}"
     covered = view.grids[view.to_move or 0][action - FIRST_SLOT]
-    old = "face-down card" if covered == DOWN else format_cards([covered])
+    old = "face-down card" if covered == DOWN else describe_card(covered)
     return f"put the {held} over the {old} at {place}"
 
 
@@ -50,16 +55,16 @@ def describe_move(before: View, action: int, after: View) -> str:
     if action == DRAW_STOCK:
         return "drew from the stock"
     if action == TAKE_DISCARD:
-        return f"took the {format_cards(before.discards[-1:])} from the discard pile"
+        return f"took the {describe_card(before.discards[-1])} from the discard pile"
     if action == DECLINE_FLIP and before.phase is Phase.FLIP:
         return "turned up no card"
     ended, slot = after.round_scores != before.round_scores, action - FIRST_SLOT
     if before.held is None:
         grids = after.last_grids if ended and after.last_grids else after.grids
-        return f"turned up the {format_cards([grids[before.seat][slot]])} at {_place(before, slot)}"
+        return f"turned up the {describe_card(grids[before.seat][slot])} at {_place(before, slot)}"
     told = describe_action(before, action).replace("discard", "discarded")
     if action >= FIRST_SLOT and before.grids[before.seat][slot] == DOWN and not ended:
-        told += f", and uncovered the {format_cards(after.discards[-1:])}"
+        told += f", and uncovered the {describe_card(after.discards[-1])}"
     return told
 
 

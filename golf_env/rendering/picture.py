@@ -4,10 +4,11 @@ from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
-from golf_env.rendering.scene import SCORE_CARD_ROUNDS, Card, Scene, shorten
+from golf_env.rendering.scene import SCORE_CARD_ROUNDS, Card, Scene, short_names, shorten
 
 _WIDTH, _MARGIN, _LINE = 800, 16, 22
 _CARD_WIDTH, _CARD_HEIGHT, _GAP = 48, 64, 6
+_NAME_WIDTH = 20  # characters
 _SMOOTHING = 2  # Shapes are drawn this many times larger, then reduced.
 
 _FELT, _PANEL, _TEXT, _FAINT = "#17593f", "#114733", "#f4f7f2", "#a9c9b8"
@@ -81,10 +82,11 @@ def _draw_piles(canvas: _Canvas, scene: Scene) -> None:
 
 def _draw_seats(canvas: _Canvas, scene: Scene, top: int, height: int) -> None:
     width, step = 3 * _CARD_WIDTH + 2 * _GAP + 24, (_WIDTH - _MARGIN) // len(scene.names)
-    for seat, (name, grid) in enumerate(zip(scene.names, scene.grids, strict=True)):
+    names = short_names(scene.names, _NAME_WIDTH)
+    for seat, (name, grid) in enumerate(zip(names, scene.grids, strict=True)):
         left, moving = _MARGIN // 2 + seat * step + (step - width) // 2, seat == scene.to_move
         canvas.box(left, top, width, height, _PANEL, _TURN if moving else None)
-        canvas.text(left + width // 2, top + 18, shorten(name, 20), 15, _TURN if moving else _TEXT)
+        canvas.text(left + width // 2, top + 18, name, 15, _TURN if moving else _TEXT)
         for row, cards in enumerate(grid):
             for column, card in enumerate(cards):
                 x, y = column * (_CARD_WIDTH + _GAP), row * (_CARD_HEIGHT + _GAP)
@@ -96,11 +98,11 @@ def _draw_seats(canvas: _Canvas, scene: Scene, top: int, height: int) -> None:
 def _draw_score_card(canvas: _Canvas, scene: Scene, top: int) -> None:
     canvas.box(_MARGIN, top, _WIDTH - 2 * _MARGIN, (len(scene.names) + 1) * _LINE + 12, _PANEL)
     lines: list[tuple[str, list[int], object]] = [("round", list(scene.rounds), "total")]
-    for seat, name in enumerate(scene.names):
+    for seat, name in enumerate(short_names(scene.names, _NAME_WIDTH)):
         lines.append((name, [scores[seat] for scores in scene.scores], scene.totals[seat]))
     for number, (label, cells, total) in enumerate(lines):
         y, colour = top + 17 + number * _LINE, _TEXT if number else _FAINT
-        canvas.text(2 * _MARGIN, y, shorten(label, 22), 14, colour, "lm")
+        canvas.text(2 * _MARGIN, y, label, 14, colour, "lm")
         for column, cell in enumerate(cells):
             canvas.text(250 + column * 480 // SCORE_CARD_ROUNDS, y, cell, 14, colour, "rm")
         canvas.text(_WIDTH - 2 * _MARGIN, y, total, 14, colour, "rm")

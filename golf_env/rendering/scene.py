@@ -1,5 +1,7 @@
 """What a picture of a table shows, decided once for every way of drawing it."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -119,3 +121,29 @@ def shorten(text: str, width: int) -> str:
     return (
         text if len(text) <= width else f"{text[: width // 2 - 1]}..{text[-((width - 1) // 2) :]}"
     )
+
+
+def short_names(names: Sequence[str], width: int) -> list[str]:
+    """Return a label of at most `width` characters for each seat, and no two that read alike."""
+    names = [printable(name) for name in names]
+    labels = []
+    for name in names:
+        label = shorten(name, width)
+        alike = [other for other in names if other != name and shorten(other, width) == label]
+        labels.append(_difference(name, alike, width) if alike else label)
+    readings = {" ".join(unicodedata.normalize("NFKC", label).split()) for label in labels}
+    if len(readings) < len(labels):
+        return [f"{shorten(label, width - 3)} #{seat}" for seat, label in enumerate(labels, 1)]
+    return labels
+
+
+def _difference(name: str, others: Sequence[str], width: int) -> str:
+    """Return the parts of a path or spec that the others lack, or else where they first differ."""
+    parts, *theirs = (re.split(r"[/\\:]", text) for text in (name, *others))
+    own = "/".join(part for part in parts if not all(part in other for other in theirs))
+    if 0 < len(own) <= width:
+        return own
+    columns = enumerate(zip(name, *others, strict=False))
+    first = next((at for at, letters in columns if len(set(letters)) > 1), len(name))
+    start = max(first - width // 3, 0)
+    return f"..{name[start : start + width - 4]}.."

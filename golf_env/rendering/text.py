@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from golf_env.core.view import View
 from golf_env.core.view_packing import check_view
-from golf_env.rendering.scene import Card, Scene, scene_of, shorten
+from golf_env.rendering.scene import Card, Scene, scene_of, short_names
 from golf_env.support import counted
 
 WIDTH = 79
@@ -28,16 +28,17 @@ def draw_text(scene: Scene) -> str:
         piles += [f"stock: {stock}", f"discard: {_card(scene.discard)}"]
     if scene.held:
         piles.append(f"in hand: {_card(scene.held)}")
+    names = short_names(scene.names, _NAME_WIDTH)
     seats = [
         [
-            ("> " if seat == scene.to_move else "  ") + shorten(name, _NAME_WIDTH),
+            ("> " if seat == scene.to_move else "  ") + name,
             *("  " + " ".join(map(_card, row)) for row in grid),
             "  dealer" if seat == scene.dealer else "",
         ]
-        for seat, (name, grid) in enumerate(zip(scene.names, scene.grids, strict=True))
+        for seat, (name, grid) in enumerate(zip(names, scene.grids, strict=True))
     ]
     table = ["".join(cell.ljust(_SEAT_WIDTH) for cell in row) for row in zip(*seats, strict=True)]
-    lines = ["   ".join(piles), "", *table, "", *_score_card(scene), ""]
+    lines = ["   ".join(piles), "", *table, "", *_score_card(scene, names), ""]
     return "\n".join(line.rstrip() for line in (*lines, *textwrap.wrap(scene.caption, WIDTH)))
 
 
@@ -47,15 +48,15 @@ def _card(card: Card | None) -> str:
     return f"[{card.name:>2}]" if card.face_up or card.name == "?" else f"({card.name:>2})"
 
 
-def _score_card(scene: Scene) -> list[str]:
+def _score_card(scene: Scene, names: Sequence[str]) -> list[str]:
     def line(label: str, cells: Sequence[int], total: object) -> str:
         numbers = "".join(f"{cell:>5}" for cell in cells)
-        return f"  {shorten(label, _NAME_WIDTH):<{_NAME_WIDTH}}{numbers}{total:>8}"
+        return f"  {label:<{_NAME_WIDTH}}{numbers}{total:>8}"
 
     return [
         line("score card", scene.rounds, "total"),
         *(
             line(name, [scores[seat] for scores in scene.scores], scene.totals[seat])
-            for seat, name in enumerate(scene.names)
+            for seat, name in enumerate(names)
         ),
     ]

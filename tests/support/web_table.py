@@ -62,7 +62,7 @@ class Page:
 
     def await_turn(self):
         """Wait until there is something to choose: a move, or to go on."""
-        self.wait_for(lambda: self.find("[data-action], #go-on:not([hidden])"))
+        self.wait_for(lambda: self.find("[data-action], :is(#go-on, #again):not([hidden])"))
 
     def position(self):
         return self.driver.execute_script("return game.position")
@@ -88,6 +88,11 @@ class Page:
     def finish_round(self):
         while self.actions():
             self.click(self.hasty_action())
+
+    def cut_off(self, selector):
+        """Return the text of each of these elements that does not fit its width."""
+        found = self.find(selector)
+        return [x.text for x in found if x.get_property("scrollWidth") > x.rect["width"] + 1]
 
     def score_card(self):
         rows = self.find("#scores tr")[1:]

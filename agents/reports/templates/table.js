@@ -7,7 +7,6 @@ const POINTS = {{ points | tojson }};
 
 const byId = id => document.getElementById(id);
 const percent = share => `${(100 * share).toFixed(1)}%`;
-const signed = (number, digits) => (number > 0 ? "+" : "") + number.toFixed(digits);
 
 // Every text goes in as a text node, so a name is never read as markup.
 function element(tag, className, ...children) {
@@ -54,41 +53,53 @@ function drawSeat(scene, seat, marks) {
     return element("div", matched ? "column cancelled" : "column", ...cards);
   });
   const roundOver = scene.stock_size === null;
-  const note = roundOver ? `scored ${scene.scores.at(-1)[seat]}` : seat === scene.dealer ? "dealer" : "";
+  const notes = [`total ${scene.totals[seat]}`];
+  if (roundOver) notes.unshift(`scored ${scene.scores.at(-1)[seat]}`);
+  else if (seat === scene.dealer) notes.unshift("dealer");
   const name = element("div", "name", scene.names[seat]);
-  name.title = scene.names[seat];
+  const note = element("small", "", ...notes.flatMap(text => [" ", element("span", "", text)]));
   const moving = seat === scene.to_move;
   const node = element("div", moving ? "seat moving" : "seat");
-  node.append(name, element("div", "grid", ...columns), element("small", "", note));
+  node.append(name, element("div", "grid", ...columns), note);
   node.setAttribute("role", "group");
   node.setAttribute("aria-label", scene.names[seat] + (moving ? ", to move" : ""));
   return node;
 }
 
+// `latest` is the action that led here.
 function drawPiles(scene, marks, latest) {
   const pile = (label, card, mark) =>
     element("div", "pile", drawCard(card, label, mark), element("small", "", label));
-  const inHand = latest.action === DRAW || latest.action === TAKE ? { style: "latest" } : {};
-  const discarded = latest.action === DISCARD ? { style: "latest" } : {};
-  return element("div", "piles",
-    pile(`stock (${scene.stock_size})`, scene.stock_size ? ["?", false] : null, marks[DRAW]),
+  const inHand = latest === DRAW || latest === TAKE ? { style: "latest" } : {};
+  const discarded = latest === DISCARD ? { style: "latest" } : {};
+  const stock = pile(`stock (${scene.stock_size})`, scene.stock_size ? ["?", false] : null, marks[DRAW]);
+  if (marks[DISCARD] && !scene.held) {  // With no card in hand, this action declines a flip.
+    const pass = pile("turn up none", null, marks[DISCARD]);
+    pass.firstChild.prepend("pass");
+    return element("div", "piles", stock, pile("discards", scene.discard, discarded), pass);
+  }
+  return element("div", "piles", stock,
     pile("discards", scene.discard, marks[TAKE] ?? marks[DISCARD] ?? discarded),
     pile("in hand", scene.held, inHand));
 }
 
 // `near` is the seat at the bottom, and `marks` has a mark for some of its actions.
-// `latest` names the seat and the action of the move that led here.
-function drawTable(scene, near, marks = {}, latest = {}) {
-  const marksOf = seat => ({
-    ...(seat === latest.seat && { [latest.action]: { style: "latest" } }),
-    ...(seat === near && marks),
-  });
+// `turns` has the `seat` and the `actions` of the turns that led here.
+function drawTable(scene, near, marks = {}, turns = []) {
+  const marksOf = seat => {
+    const changed = {};
+    for (const turn of turns.filter(turn => turn.seat === seat)) {
+      for (const action of turn.actions) changed[action] = { style: "changed" };
+      if (turn === turns.at(-1)) changed[turn.actions.at(-1)] = { style: "latest" };
+    }
+    return seat === near ? { ...changed, ...marks } : changed;
+  };
   const count = scene.names.length;
   const others = scene.names.slice(1).map((_, place) => (near + 1 + place) % count);
   const table = element("div", scene.grids[0].length > 2 ? "table tall" : "table");
   table.append(element("div", count > 2 ? "others several" : "others",
     ...others.map(seat => drawSeat(scene, seat, marksOf(seat)))));
-  if (scene.stock_size !== null) table.append(drawPiles(scene, marks, latest));
+  if (scene.stock_size !== null) table.append(drawPiles(scene, marks, turns.at(-1)?.actions.at(-1)));
   table.append(drawSeat(scene, near, marksOf(near)));
   return table;
 }
@@ -103,18 +114,17 @@ function drawRows(className, headings, rows) {
 
 function drawScores(scene) {
   const rows = scene.names.map((name, seat) => ({
-    cells: [name, ...scene.scores.map(scores => scores[seat]), scene.totals[seat]],
+    cells: [name, ...scene.score_card.map(([, scores]) => scores[seat])],
   }));
-  return drawRows("scores", ["round", ...scene.rounds, "total"], rows);
+  return drawRows("scores", ["round", ...scene.score_card.map(([heading]) => heading)], rows);
 }
 
 // A column is left out if the first move has no figure for it.
 function drawOptions(options, played) {
   const columns = [
-    ["policy", "probability", percent],
-    ["margin", "margin", margin => signed(margin, 2)],
-    ["wins", "win_chance", percent],
-  ].filter(([, key]) => typeof options[0][key] === "number");
+    ["cost", "rating", rating => rating],
+    ["probability", "probability", percent],
+  ].filter(([, key]) => key in options[0]);
   const rows = options.map(option => ({
     cells: [
       option.description + (option.action === played ? " (played)" : ""),

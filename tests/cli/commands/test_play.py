@@ -79,8 +79,14 @@ def test_a_whole_game_on_a_terminal(tmp_path):
     assert "greedy-v0 turned up the" in screen
     assert "[ ?]" not in screen.partition("Round 1 of 1 is over")[2].partition("====")[0]
     assert "Your costliest mistakes" in screen
-    luck, play = re.search(r"Luck made (\S+) .* about (\S+)\.", " ".join(screen.split())).groups()
-    assert float(luck) + float(play) == pytest.approx(record.totals[1] - record.totals[0], abs=0.11)
+    said = " ".join(screen.split())
+    assert "You went out with all cards face up, which ends the round." in said
+    assert "% of the chance to win." in said and "A move's cost is the chance to win" in said
+    luck, play = (
+        float(points) * (1 if verb == "gained" else -1)
+        for verb, points in re.findall(r"(gained|cost) you about (\S+) point", said)
+    )
+    assert luck + play == pytest.approx(record.totals[1] - record.totals[0], abs=0.11)
     assert "\x1b" not in screen
     assert max(map(len, screen.splitlines())) < 80
 
@@ -217,5 +223,5 @@ def test_house_rules_work_without_a_champion(piped):
     keys = ["h", "r", "1", "2", "3", "d", "x", "9"]
     rules = ["cards=9", "flip_on_discard=true", "max_turns=1", "num_rounds=1"]
     said = piped(keys, *(f"--set=rules.{rule}" for rule in rules)).out
-    for words in ("The greedy bot would", "must then turn up", "were not rated", "Luck made"):
+    for words in ("The greedy bot would", "must then turn up", "were not rated", "The luck of"):
         assert words in " ".join(said.split())

@@ -10,6 +10,7 @@ from command_line import golf
 from selenium.webdriver import ActionChains, Keys
 from web_table import Page, served
 
+from golf_agents.play import review_game
 from golf_env import Record, golf_v0
 
 TWO_ROUNDS = ["--seed", "1", "--set", "rules.num_rounds=2"]
@@ -22,21 +23,29 @@ def test_a_whole_game_by_clicks_and_keys_with_a_reload(tmp_path, browser):  # no
         assert "face-down cards to turn up" in page.text("#prompt")
         with page.moving():
             page.press("1")
-        with page.moving():  # The focus is on the first of five cards.
+        with page.moving():  # The focus is one Tab before the first of five cards.
             page.press(Keys.TAB)
             page.press(Keys.ENTER)
         assert page.actions() == [DRAW, TAKE]
         with page.moving():
-            page.press("d")
+            for key in Keys.TAB, Keys.ENTER:
+                page.press(key)
+        page.press(Keys.ENTER)  # One too many does not throw the card away.
+        assert browser.switch_to.active_element.get_attribute("id") == "prompt"
         with page.moving():
             page.press("x")
+        assert page.text("#turns").startswith("ppo-v1 ") and len(page.find("#turns li")) == 1
 
+        page.press(Keys.TAB)
         page.press(Keys.TAB)
         page.press("h")
         assert browser.switch_to.active_element.get_attribute("data-action") == str(TAKE)
         assert len(page.find("button .badge")) == 2 and len(page.find(".best")) == 1
         assert "draw from the stock" in page.text("#options")
-        assert page.text("#thoughts").splitlines()[1] == "move policy margin wins"
+        assert "the chance to win the game that it gives up" in page.text("#hints")
+        assert not page.text("#thoughts")
+        page.find("#analysis summary")[0].click()
+        assert page.text("#thoughts").splitlines()[1] == "move cost probability"
 
         page.click(DRAW)
         table = page.text("#seats").split()
@@ -47,15 +56,19 @@ def test_a_whole_game_by_clicks_and_keys_with_a_reload(tmp_path, browser):  # no
 
         page.finish_round()
         assert page.text("#heading") == "Round 1 of 2 is over" and not page.find("#seats .down")
+        assert "went out" in page.text("#news")
         page.press("n")
         page.await_turn()
         page.finish_round()
-        assert "Game over" in page.text("#prompt") and "Luck made" in page.text("#verdict")
+        assert "Game over" in page.text("#prompt") and "luck of the cards" in page.text("#verdict")
+        assert browser.switch_to.active_element.get_attribute("id") == "prompt"
+        for key in Keys.SPACE, Keys.ENTER, "n":  # None of them wipes the review.
+            page.press(key)
         assert len(page.find("figure .played")) == len(page.find("figure .better")) == 3
         shown, record = page.score_card(), Record.load(tmp_path / "golf-game.json")
 
         with page.moving():
-            page.find("#go-on")[0].click()
+            page.find("#new-game")[0].click()
         assert page.text("#heading") == "Round 1 of 2" and page.score_card() == [[0], [0]]
         assert console(browser) == []
         server.send_signal(signal.SIGINT)
@@ -119,7 +132,7 @@ class Named:
 def test_four_players_with_house_rules_fit_a_narrow_window(tmp_path, browser):  # noqa: F811
     (tmp_path / FOLDER).mkdir()
     (tmp_path / FOLDER / "named.py").write_text(NAMED)
-    rules = ["cards=9", "jokers=2", "flip_on_discard=true", "final_turn=true", "max_turns=2"]
+    rules = ["cards=9", "jokers=8", "flip_on_discard=true", "final_turn=true", "max_turns=2"]
     options = ["--seed=1", *(f"--set=rules.{rule}" for rule in (*rules, "num_rounds=1"))]
     with served(tmp_path, "greedy", f"{FOLDER}/named.py:Named", "random", *options) as (_, address):
         page = Page(browser, address, width=360)
@@ -142,8 +155,58 @@ def test_four_players_with_house_rules_fit_a_narrow_window(tmp_path, browser):  
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
         page.finish_round()
         assert "were not rated" in page.text("#review")
+        result, scores, review = (page.find(x)[0] for x in ("#prompt", "#scores", "#review"))
+        assert result.rect["y"] < scores.rect["y"] < review.rect["y"]
+        assert not page.cut_off(".name, #scores")
         assert "<img src=x" in page.text("#scores") and not page.find("img")
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+
+
+def test_a_flip_as_a_turn_and_a_declined_flip_by_mouse_and_by_key(tmp_path, browser):  # noqa: F811
+    rules = ["flip_as_turn=true", "flip_on_discard=optional", "initial_flips=0", "max_turns=4"]
+    options = ["--seed=1", *(f"--set=rules.{rule}" for rule in (*rules, "num_rounds=1"))]
+    with served(tmp_path, "greedy", *options) as (_, address):
+        page = Page(browser, address)
+        assert "or turn up one of your cards" in page.text("#prompt")
+        page.click(FIRST_SLOT)
+        for key in "2dx":
+            with page.moving():
+                page.press(key)
+        assert "or pass" in page.text("#prompt") and page.text("[data-action='2']") == "pass"
+        for action in DISCARD, DRAW, DISCARD:
+            page.click(action)
+        with page.moving():
+            page.press("x")
+    record = Record.load(tmp_path / "golf-game.json")
+    mine = [move.action for move in review_game(record, None) if move.view.seat == 0]
+    assert mine == [FIRST_SLOT, FIRST_SLOT + 1, *[DRAW, DISCARD, DISCARD] * 2]
+
+
+PONDERING = """
+import os, time
+
+
+class Pondering:
+    def act(self, view):
+        while os.path.exists("wait"):
+            time.sleep(0.02)
+        return view.legal_actions[0]
+"""
+
+
+def test_the_page_shows_that_a_slow_bot_is_thinking(tmp_path, browser):  # noqa: F811
+    (tmp_path / "bot.py").write_text(PONDERING)
+    with served(tmp_path, "bot.py:Pondering", "--seed=1", "--set=rules.max_turns=3") as (_, url):
+        page = Page(browser, url)
+        for action in FIRST_SLOT, FIRST_SLOT + 1, DRAW:
+            page.click(action)
+        (tmp_path / "wait").touch()
+        page.press("x")
+        page.wait_for(lambda: "seconds" in page.text("#waited"))
+        assert page.text("#prompt") == "bot.py:Pondering is thinking…"
+        (tmp_path / "wait").unlink()
+        page.await_turn()
+        assert not page.text("#waited") and not page.find(".thinking")
 
 
 FAILING = """
