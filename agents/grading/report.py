@@ -40,9 +40,9 @@ _PHASE_WORDS = {
     "flip": "flipping",
 }
 # What a phase or a kind of mistake is.
-_MEANINGS = {
+PART_MEANINGS = {
     "opening": "turning up the first cards of a round",
-    "draw": "deciding between the face-down stock and the top card of the discard pile",
+    "draw": "how a turn begins: with a card from the face-down stock, or from the discard pile",
     "hold_stock": "placing a card that was drawn from the stock, or throwing it away",
     "hold_discard": "deciding which of its cards the one from the discard pile replaces",
     "flip": "turning a card up after throwing one away",
@@ -51,6 +51,8 @@ _MEANINGS = {
     "turned_up_the_wrong_card": "another of its face-down cards was the one to turn up",
     "went_out_too_early": "it showed its last card and so ended the round; waiting was better",
     "went_out_too_late": "it played on, where ending the round was better",
+    "flipped_needlessly": "it chose to turn a card up, where another move was better",
+    "passed_up_a_flip": "it should have chosen to turn a card up",
     "fed_the_next_player": "it discarded a card that the next player wants",
     "threw_a_good_card": "it threw away a stock card that it should have placed",
     "kept_a_bad_card": "it placed a stock card that it should have thrown away",
@@ -183,7 +185,7 @@ class Grading(Result):
             """Lay out the parts of each agent's regret, which its attribute `key` has."""
             rows = [row for a in agents for row in a.rows(getattr(a, key), f"{a.name}, ")]
             costly = {part for a in agents for part, cost in getattr(a, key).items() if cost}
-            terms = {_words(part): text for part, text in _MEANINGS.items() if part in costly}
+            terms = {_words(part): text for part, text in PART_MEANINGS.items() if part in costly}
             note = "An agent's rows add up to its regret."
             columns = [_REGRET, _SHARE, _TIMES]
             return Section(key, title, columns, rows, chart, note=note, terms=terms)

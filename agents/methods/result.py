@@ -180,4 +180,5 @@ class GroupComparison(Result):
 
 
 def _label(group: str, run: str) -> str:
-    return run if run.startswith(f"{group}/") else f"{group}: {run}"
+    """Put a run's group before its name, unless it lies in a sweep's folder for that group."""
+    return run if run.startswith(f"{group.replace(' ', ',')}/") else f"{group}: {run}"

@@ -34,7 +34,7 @@ _COLOURS = [str(colour) for colour in TABLEAU_COLORS.values()]
 # Markers tell the lines apart in grey too. Each has the sign that a page writes for it.
 _MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"), ("<", "◄"), (">", "►"))
 _FEW_SEEDS = 5  # So many are each drawn. Their interval can be so wide that a band would hide all.
-_MOST_MARKS = 8  # markers and bars on one line
+_MOST_MARKS = 6  # markers and bars on one line
 _LOG_RATIO = 10  # from the least regret to the greatest, for a log axis
 _COLUMN_WIDTH, _PANEL_HEIGHT, _RUN_WIDTH = 3.25, 2.3, 9.0  # inches
 _LEGEND_ROW, _LEGEND_INDENT = 0.16, 0.6  # inches
@@ -114,8 +114,8 @@ def _panels(curves: Sequence[Curve]) -> dict[str, str]:
         f"{_MEASURES[measure]}: {part}": data_url(
             drawing(_COLUMN_WIDTH, _PANEL_HEIGHT, partial(draw, part, shown, measure), "svg")
         )
-        for part, shown in parts.items()
         for measure in range(len(curves[0].figures))
+        for part, shown in parts.items()
     }
 
 
@@ -141,6 +141,10 @@ def paper_figure(curves: Mapping[str, Curve], against: str) -> bytes:
     """Return a PDF as wide as a paper's column: the exact regret if it is known, or the margin."""
     is_exact = any(len(curve.figures) > _REGRET for curve in curves.values())
     notes = [] if is_exact else [f"Margins are against {against}."]
+    if any(curve.has_interval() for curve in curves.values()):
+        notes.append("Intervals are 95%, over seeds.")
+    if any(curve.runs for curve in curves.values()):
+        notes.append("Crosses are single seeds.")
     legend = _Legend.of(_legend_names(curves), notes, _COLUMN_WIDTH)
 
     def draw(figure: Figure) -> None:
@@ -202,8 +206,6 @@ def _plot(axes: Axes, curves: Sequence[Curve], measure: int) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if not curves:
         return
-    if measure == _WINS:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
     floor = _use_log_axis(axes, curves) if measure == _REGRET else None
 
     # Curves stand a little apart, so that no bar hides another.
@@ -216,6 +218,10 @@ def _plot(axes: Axes, curves: Sequence[Curve], measure: int) -> None:
     for number, curve in enumerate(curves):
         shift = apart * (number - (len(curves) - 1) / 2)
         _plot_curve(axes, curve, measure, shift, floor, _style(number))
+    if measure == _WINS:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        low, high = axes.get_ylim()
+        axes.set_yticks([x for x in axes.get_yticks() if max(low, 0) <= x <= min(high, 1)])
 
 
 def _plot_curve(
@@ -240,7 +246,7 @@ def _plot_curve(
         axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
         marked = marked[-1:]  # A band over one evaluation has no width, so a bar ends it.
     end: dict[str, Any] = {"color": colour, "markersize": 4, "linestyle": "none"}
-    axes.vlines(x[marked], low[marked], high[marked], color=colour, linewidth=0.9)
+    axes.vlines(x[marked], low[marked], high[marked], color=colour, linewidth=0.8, alpha=0.7)
     for point in marked:
         axes.plot(x[point], high[point], marker="_", **end)
         axes.plot(x[point], low[point], marker=CARETDOWN if leaves_axis[point] else "_", **end)

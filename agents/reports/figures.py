@@ -2,8 +2,7 @@
 
 import base64
 import io
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import TextToPath
 
+from golf_agents.reports.wrapping import wrapped
 from golf_env.support import printable
 
 LABEL_POINTS = 8
@@ -24,8 +24,6 @@ _STYLE: Any = {
     "text.usetex": False,
     "font.size": 9,
 }
-# Where a line may end, from best to worst: after a space, after a part of a path, anywhere.
-_BREAKS = (r"(?<= )", r"(?<=[/\\,=:_])", r"")
 
 
 def drawing(width: float, height: float, draw: Callable[[Figure], None], form: str) -> bytes:
@@ -61,20 +59,6 @@ def label(text: str, inches: float) -> str:
     font, measure = FontProperties(size=LABEL_POINTS), TextToPath().get_text_width_height_descent
 
     def fits(line: str) -> bool:
-        return bool(measure(line.rstrip(), font, ismath=False)[0] <= inches * _POINTS_PER_INCH)
+        return bool(measure(line, font, ismath=False)[0] <= inches * _POINTS_PER_INCH)
 
-    lines = [""]
-    for piece in _pieces(spelt, fits):
-        if not fits(lines[-1] + piece):
-            lines.append("")
-        lines[-1] += piece
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def _pieces(text: str, fits: Callable[[str], bool], level: int = 0) -> Iterator[str]:
-    """Cut a text into pieces that each fit on a line, at the best breaks that will do."""
-    for piece in re.split(_BREAKS[level], text):
-        if fits(piece) or level == len(_BREAKS) - 1:
-            yield piece
-        else:
-            yield from _pieces(piece, fits, level + 1)
+    return wrapped(spelt, fits)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from golf_agents.reports.document import HOW_TO_READ, Cell, Column, Document, Section
 from golf_agents.reports.templating import fill
+from golf_agents.reports.wrapping import name_parts
 from golf_agents.statistics import Estimate
 
 
@@ -19,7 +20,9 @@ class _Mark(NamedTuple):
 
 def to_html(document: Document) -> str:
     """Return a page that loads nothing and runs no script."""
-    return fill("page.html", document=document, charts=_charts, how_to_read=HOW_TO_READ)
+    return fill(
+        "page.html", document=document, charts=_charts, parts=name_parts, how_to_read=HOW_TO_READ
+    )
 
 
 def _charts(section: Section) -> dict[str, list[_Mark | None]]:

@@ -7,7 +7,9 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping
 
 from rich import box
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.measure import Measurement
 from rich.segment import Segments
 from rich.table import Table
 from rich.text import Text
@@ -21,6 +23,7 @@ from golf_agents.reports.document import (
     Document,
     Section,
 )
+from golf_agents.reports.wrapping import wrapped
 from golf_env.support import printable
 
 _COMPACT_COLUMNS = 8  # as many as fit in 80 characters
@@ -114,6 +117,19 @@ def _lines(diagram: Diagram) -> list[str]:
     return [diagram.title, *(f"  {line}".rstrip() for line in lines)]
 
 
+class _Name:
+    """A row's label, which Rich folds between its parts."""
+
+    def __init__(self, label: str) -> None:
+        self.label = printable(label)
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement.get(console, options, Text(self.label))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(wrapped(self.label, lambda line: cell_len(line) <= options.max_width))
+
+
 def _show_table(table: Table, console: Console, width: int) -> None:
     """Fit a table to a width. A narrower terminal wraps its lines, where Rich would cut them."""
     options = console.options.update_width(width)
@@ -144,5 +160,5 @@ def _table(section: Section, columns: list[Column], in_line: bool = False) -> Ta
         heading = textwrap.fill(column.heading, _HEADING)
         table.add_column(heading, justify="right", overflow="fold")
     for label, row in section.rows:
-        table.add_row(_plain(label), *(cell(column, row.get(column.key)) for column in columns))
+        table.add_row(_Name(label), *(cell(column, row.get(column.key)) for column in columns))
     return table

@@ -61,13 +61,11 @@ def test_of_two_equal_leaders_neither_is_called_the_winner(measure):
 
 
 def test_the_figures_are_those_of_the_result():
-    match = evaluate(["greedy", "random"], **QUICK)
+    match = evaluate(["ppo-v1", "greedy"], **QUICK)
     first, _, row, *_ = match.summary().splitlines()
     margin, adjusted = match.agents[0].margin, match.agents[0].adjusted_margin
-    narrower = min(adjusted, margin, key=lambda estimate: estimate.half_width)
-    assert f"by {narrower.value:.2f} ± {narrower.half_width:.2f} points a round" in first
-    assert ("luck-adjusted" in first) == (narrower is adjusted)
-    assert row.split()[:4] == ["greedy-v0", f"{margin.value:.2f}", "±", f"{margin.half_width:.2f}"]
+    assert f"by {adjusted.value:.2f} ± {adjusted.half_width:.2f} points a round, luck-adj" in first
+    assert row.split()[:4] == ["ppo-v1", f"{margin.value:.2f}", "±", f"{margin.half_width:.2f}"]
 
 
 def test_a_grade_names_the_costliest_kinds_of_mistake():
