@@ -123,9 +123,10 @@ def fill(
         observation = spool.plan.settings.observation
         require(Size.of(rules, observation, games, rows, certainty), rows - spool.rows)
 
-    # Whoever goes out has turned up one card in each of its turns, of two decisions each.
+    # Whoever goes out has turned up one card in each of its turns.
     turns = (min(rules.cards - rules.initial_flips, rules.max_turns) - 1) * rules.num_players + 1
-    fewest = rules.num_rounds * (rules.num_players * rules.initial_flips + 2 * turns)
+    decisions = turns if rules.flip_as_turn else 2 * turns
+    fewest = rules.num_rounds * (rules.num_players * rules.initial_flips + decisions)
     estimate(games * fewest, "at least")
     per_turn = 3 if rules.flip_on_discard else 2
     most = rules.num_rounds * rules.num_players * (rules.initial_flips + per_turn * rules.max_turns)

@@ -96,6 +96,7 @@ def test_under_random_rules_every_step_is_the_kernels():
     # A rule that the JAX form does not have yet stays at its default.
     for rules in map(random_rules, range(11)):
         drawn.append(Rules(**{x: getattr(rules, x) for x in jax_v0.environment.IMPLEMENTED}))
+    drawn.append(Rules(3, 2, 12, final_turn=True, flip_on_discard="optional", flip_as_turn=True))
     for seed, rules in enumerate(drawn):
         observation = "raw" if seed % 6 == 5 else "full"
         env = jax_v0.env(rules=rules, reward=REWARDS[seed % 3], observation=observation)

@@ -21,6 +21,7 @@ TABLES = [
     (["random", Hasty, "greedy", "greedy"], {"reward": "score", "observation": "raw"}),
     (["random"], {"cards": 9, "jokers": 2, "flip_on_discard": True, "max_turns": 4}),
     (["greedy"], {"initial_flips": 0, "replace_face_up": False}),
+    (["random", "greedy"], {"flip_as_turn": True, "flip_on_discard": "optional"}),
 ]
 
 
