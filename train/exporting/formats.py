@@ -53,8 +53,12 @@ def serialise(module: PolicyModule, name: str, ending: str) -> bytes:
 
 
 def _metadata(module: PolicyModule) -> dict[str, str]:
-    fields = {"observation_version": OBSERVATION_VERSION, "observation": module.observation}
-    fields |= {"version": VERSION, "rules": stored_rules(module.rules)}
+    fields = {
+        "observation_version": OBSERVATION_VERSION,
+        "observation": module.observation,
+        "version": VERSION,
+        "rules": stored_rules(module.rules),
+    }
     return {HEADER_KEY: json.dumps(fields)}
 
 
