@@ -18,6 +18,7 @@ from golf_agents.evaluation.result import (
     bounds,
     deliver,
     plain_fields,
+    source_of_rules,
     versions,
 )
 from golf_agents.evaluation.workers import WORKERS_NEED, open_workers, sendable

@@ -85,7 +85,7 @@ def _settings(rules: Rules, names: Iterable[str]) -> str:
     return ", ".join(f"{name}={getattr(rules, name)!r}" for name in names)
 
 
-def _source_of(rules: Rules, agents: Sequence[Agent]) -> str | None:
+def source_of_rules(rules: Rules, agents: Sequence[Agent]) -> str | None:
     """Name the first agent that was trained under the rules that were played."""
     for agent in agents:
         own = agent.rules
@@ -153,7 +153,7 @@ class Setup:
             _hashes(agents, rules),
             versions(),
             tuple(note for agent in agents for note in _transfer(agent, rules)),
-            rules_from=_source_of(rules, agents),
+            rules_from=source_of_rules(rules, agents),
         )
 
     def made_by(self, words: Sequence[Word], before: str = "") -> "Setup":

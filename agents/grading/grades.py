@@ -17,14 +17,14 @@ from golf_agents.evaluation.options import (
     check_keywords,
     rules_for,
 )
-from golf_agents.evaluation.result import Setup
+from golf_agents.evaluation.result import Setup, source_of_rules
 from golf_agents.evaluation.runner import Interrupted, Tally, illegal_rate, run
 from golf_agents.grading.mistake_kinds import MISTAKE_KINDS
 from golf_agents.grading.mistakes import Mistake
 from golf_agents.grading.report import Grade, Grading, RegretDifference
 from golf_agents.grading.rounds import PHASES, GradingJob, costliest, judge_of
 from golf_agents.play.judges import choose_judge, match_instead
-from golf_agents.players.base import Agent
+from golf_agents.players.base import Agent, without_pools
 from golf_agents.players.built_in.judge import refuse_sampling
 from golf_agents.players.built_in.shipped import champions_error, real_agent
 from golf_agents.players.loading.loader import AgentLike, load, load_each
@@ -93,8 +93,10 @@ def grade(
         if not exact:
             for tally in tallies:
                 _check_against_margin(tally)
-        if setup.rules_from not in [agent.name for agent in (*graded, *given)]:
-            setup = replace(setup, rules_from=None)  # A judge that is chosen for them brings none.
+        # A judge that was chosen for the rules has not brought them.
+        setup = replace(
+            setup, rules_from=source_of_rules(game_rules, without_pools([*graded, *given]))
+        )
         regrets = _per_deal(tallies)
         pairs = combinations(zip(graded, regrets.T, strict=True), 2)
         differences = tuple(

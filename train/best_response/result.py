@@ -7,6 +7,8 @@ from golf_agents import Estimate, Match
 from golf_agents.evaluation import bounds, plain_fields
 from golf_agents.reports import Answer, Section
 
+_BEST_RESPONSE = "A best response is an agent that is trained only to beat this one opponent."
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -82,7 +84,7 @@ class Exploitation(Match):
             f"{self.agents[1].name} can be beaten by at least {max(self.gain.low, 0):.2f}: a lower "
             "bound, which more training may raise."
         )
-        return title, [verdict, *self._which_agent(), *remarks], sections
+        return title, [verdict, _BEST_RESPONSE, *self._which_agent(), *remarks], sections
 
     def _answer(self) -> Answer:
         (response, target), bound = self.agents[:2], self.gain.low

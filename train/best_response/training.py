@@ -20,6 +20,7 @@ from golf_agents.evaluation import (
     rule_words,
     rules_for,
     settings_word,
+    source_of_rules,
 )
 from golf_agents.players import (
     AgentLike,
@@ -138,7 +139,9 @@ def exploit(
     lineup = [response, *[target] * (game_rules.num_players - 1)]
 
     def concluded(match: Match) -> Exploitation:
-        return Exploitation(**vars(replace(match, setup=match.setup.made_by(command))), **about)
+        # The response was trained for the rules, and has not brought them.
+        setup = replace(match.setup, rules_from=source_of_rules(game_rules, [target]))
+        return Exploitation(**vars(replace(match, setup=setup.made_by(command))), **about)
 
     try:
         match = evaluate(lineup, rules=game_rules, **vars(options))
