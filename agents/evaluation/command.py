@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from golf_agents.evaluation.options import MatchOptions
@@ -76,7 +76,7 @@ def rule_words(rules: Rules, agents: Sequence[Agent]) -> list[Word]:
     return words
 
 
-def settings_word(settings: dict[str, Sequence[Any]], start: str = "") -> Word:
+def settings_word(settings: Mapping[str, Sequence[Any]], start: str = "") -> Word:
     """Write keys with their values as one word: `key=a`, `key=a,b` or `key=a,other=b`."""
     for values in settings.values():
         for value in values:
