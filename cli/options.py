@@ -8,8 +8,8 @@ from typer import Argument, Option
 from golf_cli import BadOption
 
 AGENTS = (
-    "random, greedy, ppo, champion, optimal, a run, my_file.py:MyAgent, module:attribute, "
-    "torch:run or sb3:model.zip."
+    "random, greedy, ppo, champion, optimal, a run, bot.py, my_file.py:MyAgent, module:attribute, "
+    "exec:COMMAND, torch:run or sb3:model.zip."
 )
 
 Games = Annotated[
@@ -35,6 +35,16 @@ Adjusted = Annotated[
 Luck = Annotated[bool, Option(help="Also measure the luck-adjusted margin.")]
 Workers = Annotated[int, Option(help="Processes to play on. The result is the same.")]
 Threads = Annotated[int, Option(help="Threads to play on, for built-in agents and checkpoints.")]
+MoveTime = Annotated[
+    float | None, Option(metavar="SECONDS", help="The most time that a bot may take for a move.")
+]
+OnFault = Annotated[
+    str,
+    Option(
+        metavar="stop|random",
+        help="If a bot fails to move: stop, or count the fault and play a random move.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, with everything, instead.")]
 Verbose = Annotated[
     bool, Option("--verbose", "-v", help="After the answer, print all tables and the setup.")

@@ -54,6 +54,14 @@ def blank_learning_curves():
         yield render
 
 
+@pytest.fixture(autouse=True)
+def no_agents_folder_imported():
+    """Each test has a folder of its own, and must not get hosts because an earlier one had too."""
+    from golf_agents.players.loading.folders import imported_folders
+
+    imported_folders.clear()
+
+
 @pytest.fixture
 def rendered_learning_curves(blank_learning_curves, monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", blank_learning_curves)

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from golf_agents import Agent
+from golf_agents import Agent, load
+from golf_agents.players import PROGRAM
 from golf_agents.run_folders import POLICY_FILE, Overrides, parse_overrides
 from golf_env.support import StrPath, require_extra
 from golf_train.config import (
@@ -64,6 +65,7 @@ def train(
     path, agents = Path(out), agents or {}
     saved = saved_config(path) if resume else None
     changes = parse_overrides(overrides) | code_settings(network, shaping, algorithm, saved)
+    agents = {**_programs_in(changes), **agents}
     settings = resumed_config(config, changes, path) if resume else load_config(config, changes)
     require_extra("rllib" if settings.algorithm == "rllib" else "train", "training")
     names = [settings.init, settings.eval.against, *settings.opponents.bots]
@@ -96,6 +98,13 @@ def train(
             call_algorithm(learn, setup, saves, interrupts)
         saves.mark_ended()
     return path / POLICY_FILE
+
+
+def _programs_in(changes: Mapping[str, Any]) -> dict[str, Agent]:
+    """Load the programs that the caller has named. One that only a file names is never started."""
+    bots = [key.removeprefix("opponents.bots.") for key in changes]
+    names = [str(changes.get("eval.against")), *bots]
+    return {name: load(name) for name in names if name.startswith(PROGRAM)}
 
 
 def _built_in(config: Config) -> Any:

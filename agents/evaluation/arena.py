@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from golf_agents.evaluation.referee import FaultReport, Referee, Refereed
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent, without_pools
 from golf_env import Rules
@@ -47,12 +48,15 @@ class Outcome(NamedTuple):
     summed: dict[str, Array]
     kept: dict[str, Array]
     counts: Mapping[int, Counter[str]] = {}  # what each agent counted, by its key
+    first_faults: Mapping[int, FaultReport] = {}  # of each agent that had any, by its key
 
 
 def counts_by_key(agents: Mapping[int, Agent]) -> dict[int, Counter[str]]:
     """Return what the agents that have played a job counted. A pool sums up its members."""
     counts: dict[int, Counter[str]] = {key: Counter() for key in agents}
     for key, agent in agents.items():
+        if isinstance(agent, Refereed):
+            counts[key].update(agent.log.counts)
         for member in without_pools([agent]):
             counts[key].update(member.event_counts)
     return counts
@@ -60,7 +64,10 @@ def counts_by_key(agents: Mapping[int, Agent]) -> dict[int, Counter[str]]:
 
 @dataclass(frozen=True)
 class Job:
-    """Some deals to play. Their outcome depends on these fields alone."""
+    """Some deals to play. Their outcome depends on these fields alone.
+
+    `match` is the lineup's number, if an evaluation has several.
+    """
 
     lineup: Lineup
     rules: Rules
@@ -68,7 +75,8 @@ class Job:
     deals: range = range(0)
     value: ValueFunction | None = None
     record_dir: Path | None = None
-    record_prefix: str = ""
+    match: int | None = None
+    referee: Referee | None = None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -77,18 +85,27 @@ class Job:
 
     def play(self) -> Outcome:
         """Play the deals. Figures are by deal and agent, and as `NAME by seat` by seat too."""
-        agents = {key: self.seated(key) for key in set(self.lineup.keys)}
+        agents = {key: self._refereed(key) for key in set(self.lineup.keys)}
         figures = play_deals(self, agents)
         means = {name: values.mean(axis=2) for name, values in figures.items()}
         results = [name for name in RESULTS if name in figures]
         by_seat = {f"{name} by seat": figures[name] for name in results}
         kept = {name: means[name].astype(np.float32) for name in results}
-        return Outcome(means | by_seat, kept, counts_by_key(agents))
+        logs = {key: agent.log for key, agent in agents.items() if isinstance(agent, Refereed)}
+        reports = {key: log.first for key, log in logs.items() if log.first}
+        return Outcome(means | by_seat, kept, counts_by_key(agents), reports)
 
     def seated(self, position: int) -> Agent:
         """Return a copy of one of the lineup's agents, with randomness of its own for this job."""
         sequence = np.random.SeedSequence(self.seed, spawn_key=(self.deals.start, position))
-        return self.lineup.agents[position].seeded(int(sequence.generate_state(1, np.uint64)[0]))
+        move_time = self.referee.move_time if self.referee else None
+        agent = self.lineup.agents[position].for_match(self.match, move_time)
+        return agent.seeded(int(sequence.generate_state(1, np.uint64)[0]))
+
+    def _refereed(self, position: int) -> Agent:
+        agent, entry = self.seated(position), self.lineup.agents[position]
+        stand_ins = np.random.SeedSequence(self.seed, spawn_key=(self.deals.start, position, 1))
+        return self.referee.watch(agent, entry, stand_ins) if self.referee else agent
 
 
 def play_deals(job: Job, agents: Mapping[int, Agent] | None = None) -> dict[str, Array]:
@@ -132,10 +149,15 @@ def _figures(
             for name, counts in _habits(rules, tables.public[ended], scores, by_turn[ended, 0]):
                 habits[name][ended] += counts
 
+    for agent in agents.values():
+        if isinstance(agent, Refereed) and agent.log.first:
+            players = [agents[key].name for key in seated[agent.log.table]]
+            agent.log.add_record(recorder, players)
     if job.record_dir is not None:
+        prefix = "" if job.match is None else f"match{job.match}_"
         for table in range(len(seated)):
             order, deal = divmod(table, len(job.deals))
-            name = f"{job.record_prefix}deal{job.deals[deal]:06}_order{order}.json"
+            name = f"{prefix}deal{job.deals[deal]:06}_order{order}.json"
             players = [agents[key].name for key in seated[table]]
             recorder.current(table).record(players).save(job.record_dir / name)
 

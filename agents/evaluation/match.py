@@ -1,10 +1,28 @@
 """A match of 2 to 4 agents."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack, cast
 
 from golf_agents.evaluation.arena import HABITS, RESULTS, Lineup
+from golf_agents.evaluation.command import agent_words, match_words, rule_words
+from golf_agents.evaluation.conduct import (
+    FAULTS,
+    Conduct,
+    conduct_of,
+    fault_cells,
+    fault_remarks,
+    fault_sections,
+)
+from golf_agents.evaluation.layout import (
+    HABIT_COLUMNS,
+    MAIN_COLUMNS,
+    RESULT_COLUMNS,
+    best_first,
+    margins_by_precision,
+    named_apart,
+)
 from golf_agents.evaluation.options import (
     MatchOptions,
     Progress,
@@ -12,9 +30,10 @@ from golf_agents.evaluation.options import (
     check_keywords,
     rules_for,
 )
+from golf_agents.evaluation.referee import FaultReport, Referee
 from golf_agents.evaluation.result import Result, Setup, plain_fields
 from golf_agents.evaluation.runner import Tally, event_counts, illegal_rate, match_jobs, run
-from golf_agents.players.loading.loader import AgentLike, load_all, tell_apart
+from golf_agents.players.loading.loader import AgentLike, load_all, name_by_paths, tell_apart
 from golf_agents.reports.document import Answer, Column, Section, verdict
 from golf_agents.statistics import Estimate, Moments, gap_estimate, share_estimate
 from golf_env import Rules
@@ -22,24 +41,7 @@ from golf_env.core import RuleFields
 from golf_env.kernel import MAX_PLAYERS
 from golf_env.support import Array, StrPath, counted
 
-RESULT_COLUMNS = [
-    Column("win_rate", "games won", percent=True),
-    Column("score", "score"),
-    Column("margin", "margin"),
-    Column("adjusted_margin", "luck-adjusted margin"),
-]
-MAIN_COLUMNS = [RESULT_COLUMNS[2], Column("adjusted_margin", "luck-adjusted"), RESULT_COLUMNS[0]]
-_HABIT_COLUMNS = [
-    Column("turns_per_round", "turns"),
-    Column("pairs_per_round", "pairs"),
-    Column("goes_out_rate", "goes out", percent=True),
-    Column("goes_out_win_rate", "and then wins", percent=True),
-    Column("capped_rate", "capped", percent=True),
-]
-UNITS = (
-    "Scores and margins are points a round, each above its 95% interval.",
-    "A margin is the others' mean score minus one's own.",
-)
+_NO_FAULTS = Conduct()
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Standing(Figures):
         illegal_rate: The share of its replies that had no legal move. It is `None` for a user's
             own agent, which may hide an agent from text.
         event_counts: The sums of what the agent counted, or `None` if that is nothing.
+        conduct: What `faults`, `withdrawn` and `first_fault` give. If any agent of a match is
+            withdrawn, no game counts, and all the figures are `None`.
     """
 
     name: str
@@ -90,6 +94,22 @@ class Standing(Figures):
     habits: dict[str, float | None]
     illegal_rate: float | None = 0.0
     event_counts: dict[str, int] | None = None
+    conduct: Conduct = _NO_FAULTS
+
+    @property
+    def faults(self) -> Counter[str]:
+        """How many faults of each kind it had."""
+        return self.conduct.faults
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether it could not start, or had to be started again too often."""
+        return self.conduct.withdrawn
+
+    @property
+    def first_fault(self) -> FaultReport | None:
+        """The report of its first fault, if it had any."""
+        return self.conduct.first_fault
 
     @property
     def turns_per_round(self) -> float:
@@ -120,13 +140,24 @@ class Standing(Figures):
         """Return the standing as plain values."""
         plain = plain_fields(self)
         seats = [{"seat": number} | seat for number, seat in enumerate(plain.pop("seats"))]
-        del plain["habits"]
-        return plain | self.habits | {"seats": seats}
+        del plain["habits"], plain["conduct"]
+        return plain | self.habits | self.conduct.to_dict() | {"seats": seats}
 
 
 def standing(tally: Tally, position: int) -> Standing:
     """Sum up the agent at one position of a lineup."""
     agents, sums = tally.job.lineup.agents, tally.sums
+    conduct = conduct_of(agents[position], [tally])
+    if tally.void:
+        nothing: dict[str, Any] = dict.fromkeys(RESULTS)
+        return Standing(
+            **nothing,
+            name=agents[position].name,
+            seats=(),
+            habits={},
+            illegal_rate=None,
+            conduct=conduct,
+        )
     alone = tally.games == tally.deals  # Its copies split every win, and their margins cancel.
 
     def estimates(kind: str, key: Any, exact: bool) -> dict[str, Any]:
@@ -148,6 +179,7 @@ def standing(tally: Tally, position: int) -> Standing:
         name=agents[position].name,
         illegal_rate=illegal_rate(agents[position], [tally]),
         event_counts=dict(event_counts(agents[position], [tally])) or None,
+        conduct=conduct,
         seats=tuple(
             Figures(**estimates(" by seat", (position, n), False)) for n in range(len(agents))
         ),
@@ -162,7 +194,8 @@ def standing(tally: Tally, position: int) -> Standing:
 
 
 def standing_sections(standings: Sequence[Standing]) -> list[Section]:
-    """Lay out several agents' results, habits and seats."""
+    """Lay out several agents' results, habits and seats, the best agent first."""
+    standings = best_first(named_apart(standings))
     seats = [
         (f"{agent.name}, seat {number}", seat.estimates())
         for agent in standings
@@ -170,10 +203,10 @@ def standing_sections(standings: Sequence[Standing]) -> list[Section]:
     ]
     results = [(agent.name, agent.estimates()) for agent in standings]
     habits = [(agent.name, agent.habits) for agent in standings]
-    charts = ("win_rate", "margin", "adjusted_margin")
+    charts = (*margins_by_precision(standings[0]), "win_rate")
     return [
         Section("results", "Results", RESULT_COLUMNS, results, charts),
-        Section("play", "How they play, per round", _HABIT_COLUMNS, habits),
+        Section("play", "How they play, per round", HABIT_COLUMNS, habits),
         Section("seats", "By seat (seat 0 goes first)", RESULT_COLUMNS[:3], seats, ("margin",)),
     ]
 
@@ -194,15 +227,31 @@ class Match(Result):
     setup: Setup
     per_deal: dict[str, Array] = field(repr=False, compare=False)
 
+    def _entries(self) -> list[tuple[str, Conduct]]:
+        """Return each agent's name and conduct, once even if it has several seats."""
+        return list({agent.name: agent.conduct for agent in self.agents}.items())
+
     def _contents(self) -> tuple[str, list[str], list[Section]]:
-        title = " vs ".join(agent.name for agent in self.agents)
+        title = " vs ".join(agent.name for agent in named_apart(self.agents))
         games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
         played = f"{games}: {deals}, in every seating order."
-        return title, [played, *UNITS], standing_sections(self.agents)
+        remarks = fault_remarks(entries := self._entries(), in_full=True)
+        if not self.games:
+            return title, remarks, fault_sections(entries)
+        return (
+            title,
+            [played, *remarks],
+            standing_sections(self.agents) + fault_sections(entries),
+        )
 
     def _answer(self) -> Answer:
+        entries = self._entries()
+        if not self.games:
+            sentence = "No result: the games of a withdrawn agent count for nobody."
+            return Answer(sentence, [], [], fault_remarks(entries))
         top = max(range(len(self.agents)), key=lambda n: self.agents[n].best_margin.value)
-        first = self.agents[top]
+        labelled = named_apart(self.agents)
+        first, name = self.agents[top], labelled[top].name
         is_adjusted = first.best_margin is first.adjusted_margin
         margins = self.per_deal["adjusted_margin" if is_adjusted else "margin"]
         others = [n for n, agent in enumerate(self.agents) if agent.name != first.name] or [top]
@@ -210,11 +259,14 @@ class Match(Result):
         gaps = [gap_estimate(lead, self.setup.rules) for lead in leads]
         claim = "leads with a margin of"
         if len(self.agents) == 2:
-            claim = f"outscores {self.agents[1 - top].name} by"
-        sentence = verdict(f"{first.name} {claim} {first.margin_in_words()}.", gaps)
-        rows = [(agent.name, agent.estimates()) for agent in self.agents]
+            claim = f"outscores {labelled[1 - top].name} by"
+        sentence = verdict(f"{name} {claim} {first.margin_in_words()}.", gaps)
+        rows = [
+            (agent.name, {**agent.estimates(), **fault_cells(agent.conduct, entries)})
+            for agent in best_first(labelled)
+        ]
         played = f"{counted(self.games, 'game')}; 95% intervals."
-        return Answer(sentence, MAIN_COLUMNS, rows, [played])
+        return Answer(sentence, [*MAIN_COLUMNS, FAULTS], rows, [played, *fault_remarks(entries)])
 
 
 def evaluate(
@@ -230,6 +282,8 @@ def evaluate(
     threads: int = 1,
     record: StrPath | None = None,
     progress: Progress | None = None,
+    move_time: float | None = None,
+    on_fault: str = "stop",
     **rule_fields: Unpack[RuleFields],
 ) -> Match:
     """Play 2 to 4 agents against each other, each deal in every distinct seating order.
@@ -247,10 +301,14 @@ def evaluate(
         threads: Threads to play on, if all agents are thread-safe, as built-in ones are.
         record: A folder in which to save the record of every game.
         progress: Called with the deals finished and the deals planned.
+        move_time: The seconds that a bot may take for a move. Agents from Python files then play
+            in processes of their own. A plain object is timed too, but cannot be stopped.
+        on_fault: If an agent raises, exits, is late, or gives no legal action: `"stop"`, or
+            `"random"` to count the fault and play a random move.
         rule_fields: Fields of `Rules` to change in that default.
 
     Raises:
-        AgentError: An agent raised or played illegally. The game's record is saved.
+        AgentError: An agent had a fault, and `on_fault` is `"stop"`. The game's record is saved.
         Interrupted: On Ctrl-C, with the result so far.
     """
     check_keywords(evaluate, rule_fields)
@@ -258,12 +316,18 @@ def evaluate(
         games, seed, precision, precision_of, luck, workers, threads, record, progress
     )
     given = agent_list("agents", agents, 2, MAX_PLAYERS)
-    players = tell_apart(load_all(given), given)
+    referee = Referee(move_time, on_fault, record)
+    players = tell_apart(name_by_paths(load_all(given, referee.hosting), given), given)
     game_rules = rules_for(players, len(players), rules, rule_fields)
+    command = ["eval", *agent_words(given, players), *match_words(options), *referee.words()]
+    command += rule_words(game_rules, players)
 
     def conclude(tallies: list[Tally], setup: Setup) -> Match:
+        setup = setup.made_by(command)
         standings = tuple(standing(tallies[0], position) for position in range(len(players)))
+        if tallies[0].void:
+            return Match(0, standings, setup, {})
         return Match(tallies[0].games, standings, setup, tallies[0].kept())
 
-    jobs = match_jobs([Lineup(tuple(players))], game_rules, options)
+    jobs = match_jobs([Lineup(tuple(players))], game_rules, options, referee)
     return run(jobs, options, conclude, lambda match: match.agents)

@@ -58,11 +58,7 @@ class MatchOptions:
             raise BadValue("precision_of cannot be adjusted_margin when luck is off")
         if self.workers > 1 and self.threads > 1:
             raise BadValue("give either workers or threads, not both")
-        if (x := self.precision) is not None:
-            number = isinstance(x, int | float | np.number) and not isinstance(x, bool)
-            if not number or not 0 < x < 1e300:
-                raise BadValue(f"precision must be a positive number of points, not {brief(x)}")
-            object.__setattr__(self, "precision", float(x))
+        object.__setattr__(self, "precision", positive("precision", self.precision, "points"))
         check_type("record", self.record, str | os.PathLike | None, "the path of a folder")
         check_type("progress", self.progress, Callable | None, "a function")
 
@@ -72,6 +68,16 @@ class MatchOptions:
         if self.games is not None:
             return self.games
         return DEFAULT_GAMES if self.precision is None else PRECISION_LIMIT
+
+
+def positive(name: str, amount: float | None, unit: str) -> float | None:
+    """Return an amount that may be left out, or raise unless it is a positive number."""
+    if amount is None:
+        return None
+    is_number = isinstance(amount, int | float | np.number) and not isinstance(amount, bool)
+    if not is_number or not 0 < amount < 1e300:
+        raise BadValue(f"{name} must be a positive number of {unit}, not {brief(amount)}")
+    return float(amount)
 
 
 def check_keywords(function: Callable[..., Any], keywords: Iterable[str], *more: str) -> None:

@@ -78,7 +78,10 @@ def _send_to_thread(workers: Workers, number: int, job: Job) -> None:
 def _may_leave_the_process(agents: Sequence[Agent]) -> bool:
     """Tell whether workers may play these agents, and warn if not."""
     unsafe = [agent for agent in agents if not (agent.thread_safe or agent.worker_safe)]
-    if unsafe:
+    if unsafe and unsafe[0].has_process:
+        name = printable(unsafe[0].name)
+        warnings.warn(f"workers are not used, as {name} has a process of its own", stacklevel=1)
+    elif unsafe:
         warnings.warn(
             "one process plays, as each worker could repeat the draws of "
             f"{printable(unsafe[0].name)}. Set worker_safe = True on it if it draws only from "

@@ -87,6 +87,8 @@ def expand(group: str, runs: AgentLike) -> list[AgentLike]:
         return [runs]
     if not (found := sorted(glob.glob(path, recursive=True), key=_in_natural_order)):
         raise BadValue(f"the group {brief(group)} has no runs: no file matches {brief(path)}")
+    if code := [match for match in found if match.endswith(".py") and os.path.isfile(match)]:
+        raise BadValue(f"{brief(path)} matches {code[0]}, which is no run; narrow the pattern")
     # A match is a path, even if a built-in agent has the same name.
     return [name.at(parse_name(Path(match)).text) for match in found]
 

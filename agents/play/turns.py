@@ -7,12 +7,13 @@ import numpy as np
 
 from golf_agents.play.single_table import SingleTable
 from golf_agents.players.base import Agent, AgentError
+from golf_agents.players.faults import as_fault
 from golf_env import Decisions, View
 from golf_env.core import as_actions, refusal
 from golf_env.engine import StepResult, Tables, ValueFunction, play_with_luck
 from golf_env.kernel import GAME_ENDED, MARGIN_REWARD, ROUND_ENDED
 from golf_env.recording import Recorder
-from golf_env.support import Array, describe
+from golf_env.support import Array
 
 # (decisions, the agents' actions) -> legal actions to play in their place
 Explore: TypeAlias = Callable[[Decisions, Array], Array]
@@ -103,9 +104,9 @@ def _play_alone(
         try:
             chosen = as_actions(player.choose(at), 1)
         except (Exception, SystemExit) as error:
-            raise failure(player.agent, f"raised {describe(error)}") from error
+            raise failure(player.agent, as_fault(error).problem) from error
         if game.first_illegal(index, chosen) is not None:
-            raise failure(player.agent, _illegal(at.view(0), chosen.item()))
+            raise failure(player.agent, illegal(at.view(0), chosen.item()))
         played = (explore(at.take(index), chosen) if explore else chosen).item()
         events, mover = game.play_one(played)
         moves.append((chosen.item(), played))
@@ -155,19 +156,20 @@ def choices_of(agent: Agent, tables: Tables, index: Array, recorder: Recorder | 
         origin, table = vars(error).pop("golf_table", (None, None))
         if origin is not tables.origin:  # It decided the whole batch, and failed at all its tables.
             table = index[0]
-        raise _failure(agent, f"raised {describe(error)}", tables, table, recorder) from error
+        raise _failure(agent, as_fault(error).problem, tables, table, recorder) from error
 
 
 def _ask(agent: Agent, tables: Tables, index: Array, recorder: Recorder | None) -> Array:
     actions = choices_of(agent, tables, index, recorder)
     row = tables.first_illegal(index, actions)
     if row is not None:
-        problem = _illegal(tables.decisions(index).view(row), int(actions[row]))
+        problem = illegal(tables.decisions(index).view(row), int(actions[row]))
         raise _failure(agent, problem, tables, index[row], recorder)
     return actions
 
 
-def _illegal(view: View, action: int) -> str:
+def illegal(view: View, action: int) -> str:
+    """Say what is wrong with an action, in words that follow the agent's name."""
     return f"played illegally: {refusal(view, action)}"
 
 
@@ -176,6 +178,7 @@ def _failure(
 ) -> AgentError:
     error = AgentError(f"the agent {agent.name} {problem}")
     error.agent, error.view = agent.name, tables.decisions(np.array([table])).view(0)
+    error.standard_error = agent.standard_error()
     if recorder is not None:
         error.record = recorder.current(table).record()
     return error

@@ -26,5 +26,5 @@ from golf_agents.players.built_in.shipped import (
 from golf_agents.players.loading.identity import AgentLike, agent_files
 from golf_agents.players.loading.kinds import from_checkpoint, is_built_in, parse_name
 from golf_agents.players.loading.loader import load_all
-from golf_agents.players.loading.names import import_attribute
+from golf_agents.players.loading.names import PROGRAM, import_attribute
 from golf_agents.players.policy_agent import TIE, network_class, own_module

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -35,12 +35,14 @@ class AgentError(UserError, RuntimeError):
         view: What it was looking at, if that is known.
         record: The game up to that move, if it was being recorded.
         record_path: Where that record was saved, if it was.
+        standard_error: The end of what it wrote there, if it has a process of its own.
     """
 
     agent: str = ""
     view: View | None = None
     record: Record | None = None
     record_path: Path | None = None
+    standard_error: str = ""
 
 
 class Agent(ABC):
@@ -62,6 +64,7 @@ class Agent(ABC):
         one_turn_at_a_time: Whether, in an environment, it must finish its turn at one table before
             it is asked about another.
         pool_members: The agents that it draws from, if it is a pool.
+        has_process: Whether it plays in a process of its own, which `end_matches` ends.
     """
 
     name: str = "agent"
@@ -75,6 +78,7 @@ class Agent(ABC):
     one_game_at_a_time: bool = False
     one_turn_at_a_time: bool = False
     pool_members: tuple[Agent, ...] = ()
+    has_process: bool = False
 
     def __init__(self, seed: int | None = None) -> None:
         self.rng = np.random.default_rng(seed_or_random(seed))
@@ -115,6 +119,20 @@ class Agent(ABC):
     def for_environment(self, tables: int) -> Self:
         """Return the agent to seat in an environment of so many tables, or raise if none can."""
         return self
+
+    def for_match(self, match: Hashable, move_time: float | None) -> Self:
+        """Return the agent to seat in a match, whose key is `None` unless there are several.
+
+        What it learns in one of several matches must not reach another.
+        """
+        return self
+
+    def end_matches(self) -> None:  # noqa: B027
+        """Let go of all that `for_match` has made."""
+
+    def standard_error(self) -> str:
+        """Return the end of what it has written there, if it has a process."""
+        return ""
 
     def act(self, view: View) -> int:
         """Return the action for a view whose seat is to move."""

@@ -10,6 +10,7 @@ from golf_cli import BadOption
 from golf_cli import options as shared
 from golf_cli.files import check_files
 from golf_cli.output import report
+from golf_cli.signals import stop_on_termination
 
 
 def evaluate(
@@ -45,6 +46,8 @@ def evaluate(
     workers: shared.Workers = 1,
     threads: shared.Threads = 1,
     record: Annotated[Path | None, Option(metavar="DIR", help="Save every game here.")] = None,
+    move_time: shared.MoveTime = None,
+    on_fault: shared.OnFault = "stop",
     verbose: shared.Verbose = False,
     as_json: shared.Json = False,
     csv: shared.Csv = None,
@@ -64,6 +67,12 @@ def evaluate(
         )
     if allow_mixed and not group:
         raise BadOption("--allow-mixed is for --group; leave it out")
+    if (against or group) and (move_time is not None or on_fault != "stop"):
+        raise BadOption(
+            "--move-time and --on-fault are for a match or a tournament, and do not go with "
+            "--against or --group; for many bots, use golf tournament"
+        )
+    stop_on_termination()
     settings = shared.rule_fields(changes)
     settings |= {"luck": luck, "games": games, "seed": seed}
     settings |= {"workers": workers, "threads": threads, "record": record}
@@ -78,7 +87,7 @@ def evaluate(
     elif against:
         work = partial(golf_agents.compare, agents, opponents)
     else:
-        work = partial(golf_agents.evaluate, agents)
+        work = partial(golf_agents.evaluate, agents, move_time=move_time, on_fault=on_fault)
     report(partial(work, **settings), as_json, csv, html, verbose)
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from golf_cli import options as shared
 from golf_cli.files import check_files
 from golf_cli.output import report
+from golf_cli.signals import stop_on_termination
 
 
 def tournament(
@@ -24,6 +25,8 @@ def tournament(
     luck: shared.Luck = False,
     workers: shared.Workers = 1,
     threads: shared.Threads = 1,
+    move_time: shared.MoveTime = None,
+    on_fault: shared.OnFault = "stop",
     verbose: shared.Verbose = False,
     as_json: shared.Json = False,
     csv: shared.Csv = None,
@@ -35,6 +38,8 @@ def tournament(
     settings = shared.rule_fields(changes) | shared.margin_options(adjusted, luck)
     settings |= {"games": games, "seed": seed, "precision": precision}
     settings |= {"workers": workers, "threads": threads, "checkpoints": checkpoints}
+    settings |= {"move_time": move_time, "on_fault": on_fault}
+    stop_on_termination()
     field = agents if len(agents) > 1 else agents[0]
     # A single name is a run's folder, even if a built-in agent has that name too.
     check_files(agents=agents if len(agents) > 1 else [Path(agents[0])], writes=[csv, html])

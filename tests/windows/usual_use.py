@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -23,6 +24,22 @@ from golf_env import Record
 GOLF = shutil.which("golf", path=sysconfig.get_path("scripts"))
 TINY = ["ppo.tables=64", "save_every=4096", "eval.games=2", "rules.num_rounds=1", "rules.jokers=1"]
 SOLVABLE = ["--set=rules.endless=true", "--set=rules.ranks=2 K"]
+SOUND = "def act(view):\n    print('thinking')\n    return view.legal_actions[-1]"
+PROGRAM = """
+import json, sys
+for line in sys.stdin:
+    print(json.loads(line)["view"]["legal_actions"][-1], flush=True)
+"""
+# Once, it starts a child that holds a file open, and hangs. Windows deletes no open file.
+HANGING = """
+import os, subprocess, sys, time
+def act(view):
+    if not os.path.exists("held"):
+        child = "import time; file = open('held', 'w'); time.sleep(600)"
+        subprocess.Popen([sys.executable, "-c", child])
+        time.sleep(600)
+    return view.legal_actions[-1]
+"""
 
 
 def golf(*arguments, keys=""):
@@ -98,6 +115,40 @@ def play_in_the_terminal_and_the_browser():
     assert "Saved" in golf("play", "--resume=golf-game.json", keys="q\r\n")
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def can_delete(path):
+    try:
+        os.remove(path)
+    except PermissionError:
+        return False
+    return True
+
+
+def run_a_contest():
+    for name, source in {"ann": SOUND, "bob": HANGING}.items():
+        Path("mes bots", name).mkdir(parents=True)
+        Path("mes bots", name, "bot.py").write_text(source)
+    Path("mes bots", "main.py").write_text(PROGRAM)
+    ann, bob = (rf"mes bots\{name}\bot.py" for name in ("ann", "bob"))
+    program = rf'exec:"{sys.executable}" "mes bots\main.py"'
+    options = ["--games=2", "--set=rules.num_rounds=1", "--move-time=10", "--on-fault=random"]
+    standings = json.loads(golf("tournament", ann, bob, program, "--json", *options))["agents"]
+    faults = {agent["name"]: agent["faults"] for agent in standings if agent["rank"]}
+    assert faults == {"ann": {}, "bob": {"timeout": 1}, program: {}}, standings
+    wait_until(lambda: can_delete("held"))
+
+    with subprocess.Popen([GOLF, "eval", ann, bob, "--no-luck"]) as process:
+        wait_until(Path("held").exists)
+        kill(process)
+    wait_until(lambda: can_delete("held"))
+
+
 def main():
     assert os.name == "nt" and GOLF
     os.chdir(tempfile.mkdtemp(prefix="mes parties de golf é "))
@@ -106,6 +157,7 @@ def main():
     evaluate_with_two_workers()
     solve_twice_through_the_cache()
     write_a_dataset()
+    run_a_contest()
     play_in_the_terminal_and_the_browser()
     print("All of it works on Windows' Python.")
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from golf_agents import Agent, load
 from golf_agents.models import ORDINARY, SHARED, Checkpoint, check_fit, folded, unfolded
 from golf_agents.players import (
+    PROGRAM,
     NeedsNetwork,
     check_agents,
     first_weights,
@@ -19,7 +20,7 @@ from golf_agents.players import (
 )
 from golf_agents.run_folders import POLICY_FILE, STATE_FILE
 from golf_agents.solver import solution_of, solves_quickly
-from golf_env.support import Array, BadValue
+from golf_env.support import Array, BadValue, brief
 from golf_train.config import (
     Config,
     as_resumed,
@@ -144,6 +145,11 @@ def set_up(
 
 def name_to_load(key: str, name: str, config: Config) -> str:
     """Spell the agent that a key names. A default or a stored name never means a folder."""
+    if name.startswith(PROGRAM):
+        raise BadValue(
+            f"{key} names the program {brief(name)}, and a config never starts one. If you trust "
+            "it, name it again with golf train --set, or from Python give it in agents="
+        )
     if is_built_in(name) and key not in config.chosen_keys:
         return "builtin:" + name.removeprefix("builtin:")
     return name

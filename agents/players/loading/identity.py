@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from golf_agents.players.base import Agent, without_pools
 from golf_agents.players.loading.kinds import built_in_version, is_built_in, parse_name
-from golf_agents.players.loading.names import BUILT_IN_PREFIX
+from golf_agents.players.loading.names import ATTRIBUTE, BUILT_IN_PREFIX
 from golf_agents.run_folders import own_files
 
 # A name, a path, "module:attribute", an `Agent`, or a user's agent or a maker of one.
@@ -29,6 +29,28 @@ def tell_apart(agents: list[Agent], given: list[AgentLike]) -> list[Agent]:
             with suppress(AttributeError):  # A user's class may make its name a property.
                 other.name = f"{agent.name} #{alike.index(key) + 1}"
     return [renamed.get(id(agent), agent) for agent in agents]
+
+
+def name_by_paths(agents: list[Agent], given: list[AgentLike]) -> list[Agent]:
+    """Name agents just loaded from Python files by the part of their paths that differs.
+
+    `entries/ann/bot.py` and `entries/bob/bot.py` become `ann` and `bob`.
+    """
+    files: dict[int, tuple[Agent, str]] = {}
+    for agent, spec in zip(agents, given, strict=True):
+        name = parse_name(spec) if isinstance(spec, str | os.PathLike) else None
+        if name and name.kind == ATTRIBUTE and name.module.endswith(".py"):
+            files[id(agent)] = agent, name.text
+    paths = {
+        text: Path(os.path.abspath(os.path.expanduser(text))).parts for _, text in files.values()
+    }
+    if len(set(paths.values())) > 1:
+        for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+            while min(map(len, paths.values())) > 1 and len({p[end] for p in paths.values()}) == 1:
+                paths = {text: parts[rest] for text, parts in paths.items()}
+        for agent, text in files.values():
+            agent.name = "/".join(paths[text]) + agent.name.removeprefix(text)
+    return agents
 
 
 def agent_files(agent: AgentLike) -> list[Path]:

@@ -16,12 +16,15 @@ from golf_agents.players.built_in.champion import Champion
 from golf_agents.players.built_in.optimal import OPTIMAL, Optimal
 from golf_agents.players.built_in.shipped import CHAMPION, SHIPPED, Shipped
 from golf_agents.players.checkpoint_policy import policy_of
+from golf_agents.players.loading.folders import imported_folders
 from golf_agents.players.loading.names import (
     ATTRIBUTE,
     BUILT_IN,
     BUILT_IN_PREFIX,
     CHECKPOINT,
+    PROGRAM,
     AgentName,
+    import_agent,
     import_attribute,
 )
 from golf_agents.players.loading.options import refuse_options
@@ -30,6 +33,7 @@ from golf_agents.players.own.onnx_policy import load_onnx
 from golf_agents.players.own.sb3_policy import load_sb3
 from golf_agents.players.own.torch_policy import TorchModel
 from golf_agents.players.policy_agent import PolicyAgent
+from golf_agents.players.processes.agents import Program
 from golf_agents.run_folders import POLICY_FILE
 from golf_env.support import (
     BadValue,
@@ -86,11 +90,8 @@ def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) 
         hint = suggestion(name.text, _LATEST | _BUILT_IN)
         raise BadValue(
             f"there is no agent {brief(name.text)}; {hint} "
-            "(or give a checkpoint's path, module:attribute, torch:run or sb3:model.zip)"
-        )
-    if path.suffix == ".py":
-        raise BadValue(
-            f"{name.text} is a Python file; name the agent in it, as in {name.text}:MyAgent"
+            "(or give a checkpoint's path, bot.py, module:attribute, exec:COMMAND, torch:run or "
+            "sb3:model.zip)"
         )
     if not os.path.isfile(path):
         raise BadValue(f"there is no checkpoint at {str(path)!r}")
@@ -117,7 +118,14 @@ def _checkpoint(name: AgentName, seed: int, network: Any = None, **search: Any) 
 
 
 def _attribute(name: AgentName, seed: int) -> Agent:
-    return from_object(import_attribute(name.text), name.text, seed)
+    folder = name.own_folder()
+    if folder and not imported_folders and all(file.exists() for file in name.files()):
+        imported_folders.add(folder)
+    return from_object(import_agent(name.text), name.text, seed)
+
+
+def _program(name: AgentName, seed: int) -> Agent:
+    return Program(name.source, name.text, seed)
 
 
 def _sb3(name: AgentName, seed: int, **options: Any) -> Agent:
@@ -134,6 +142,7 @@ KINDS: dict[str, tuple[Callable[..., Agent], tuple[str, ...]]] = {
     BUILT_IN: (_built_in, ("depth", "objective")),
     CHECKPOINT: (_checkpoint, ("depth", "objective", "network")),
     ATTRIBUTE: (_attribute, ()),
+    PROGRAM: (_program, ()),
     "torch:": (_checkpoint, ("network",)),
     "sb3:": (_sb3, ("vec_normalize", "single_round", "house_rules", "ignore_wrappers")),
     ".onnx": (_onnx, ("single_round",)),

@@ -1,6 +1,7 @@
 """What a user may write for an agent, read once into a value."""
 
 import importlib
+import inspect
 import os
 import pkgutil
 import re
@@ -9,12 +10,14 @@ from collections.abc import Collection, Iterator
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
-from golf_env.support import BadValue, StrPath, brief, concerning, failing_as, suggestion
+from golf_agents.players.processes.process import words_of
+from golf_env.support import BadValue, StrPath, brief, concerning, failing_as, same_file, suggestion
 
 # The kinds that have no prefix, such as `sb3:`, and no ending, such as `.onnx`.
 BUILT_IN, ATTRIBUTE, CHECKPOINT = "a built-in name", "module:attribute", "a checkpoint's path"
+PROGRAM = "exec:"
 
 _OPTION = r"(?:vec_normalize=[^,]*|\w+=\w*)"
 _ATTRIBUTE = re.compile(r"(\w+(\.\w+)*|.+\.py):\w+(\.\w+)*")
@@ -44,6 +47,8 @@ class AgentName(NamedTuple):
     ) -> "AgentName":
         """Read a text, given the kinds and the built-in names. A `Path` is only ever a path."""
         text, is_text = os.fspath(given), isinstance(given, str)
+        if is_text and text.startswith(PROGRAM):  # All the rest is its command.
+            return cls(PROGRAM, text, text.removeprefix(PROGRAM))
         found = _WITH_OPTIONS.fullmatch(text) if is_text and not os.path.exists(text) else None
         text, options = (found[1], tuple(found[2].split(","))) if found else (text, ())
         prefix, ending = "".join(text.partition(":")[:2]), Path(text).suffix.lower()
@@ -54,13 +59,33 @@ class AgentName(NamedTuple):
                 return cls(prefix, text, text.removeprefix(prefix), options)
             return cls(BUILT_IN, text, text.removeprefix(BUILT_IN_PREFIX), options)
         dotted = is_text and _ATTRIBUTE.fullmatch(text)
-        kind = ATTRIBUTE if dotted and not os.path.exists(text) else CHECKPOINT
+        is_python_file = text.endswith(".py") and not os.path.isdir(text)
+        kind = ATTRIBUTE if is_python_file or (dotted and not os.path.exists(text)) else CHECKPOINT
         return cls(ending if ending in kinds else kind, text, text, options)
 
     @property
     def path(self) -> Path:
         """The file or folder that it names, if it is of a kind that names one."""
         return Path(os.path.expanduser(self.source))
+
+    @property
+    def module(self) -> str:
+        """The Python file or the module of an agent that is imported."""
+        return self.source if self.source.endswith(".py") else self.source.rpartition(":")[0]
+
+    def own_folder(self) -> str | None:
+        """Return the user's folder that it is imported from. An installed module has none."""
+        if self.kind != ATTRIBUTE or self.module == "__main__":
+            return None
+        if self.module.endswith(".py"):
+            return os.path.realpath(Path(os.path.expanduser(self.module)).parent)
+        is_here = PathFinder.find_spec(self.module.partition(".")[0], [os.getcwd()])
+        return os.path.realpath(os.getcwd()) if is_here else None
+
+    def is_imported(self) -> bool:
+        """Tell whether it is in a module of the current folder that has been imported already."""
+        file = getattr(sys.modules.get(self.module), "__file__", None)
+        return file is not None and any(same_file(file, own) for own in self.files())
 
     def at(self, path: StrPath) -> str:
         """Write an agent of the same kind and options at another path."""
@@ -72,16 +97,49 @@ class AgentName(NamedTuple):
         if self.kind == BUILT_IN:
             return list((Path(__file__).parents[2] / "weights").iterdir())
         if self.kind == ATTRIBUTE:
-            module = self.source.rpartition(":")[0]
-            if module.endswith(".py"):
-                return [Path(os.path.expanduser(module))]
-            return list(_module_files(module))
+            if self.module.endswith(".py"):
+                return [Path(os.path.expanduser(self.module))]
+            return list(_module_files(self.module))
+        if self.kind == PROGRAM:
+            with concerning(brief(self.text)):
+                return [Path(word) for word in words_of(self.source) if os.path.isfile(word)]
         # SB3 lets a model's name go without its ending, and an option may name a file too.
         others = [f"{self.source}.zip"] if self.kind == "sb3:" else []
         others += [option.partition("=")[2] for option in self.options]
         with concerning(brief(self.text)):
             paths = [os.path.expanduser(path) for path in (self.source, *others)]
         return [Path(path) for path in paths if os.path.exists(path)]
+
+
+def import_agent(spec: str) -> Any:
+    """Import what a name stands for. A bare file stands for its only class with `act`, or `act`."""
+    if not spec.endswith(".py"):
+        return import_attribute(spec)
+    name = _module_of_file(spec, Path(os.path.expanduser(spec)))
+    with failing_as(f"{spec}: cannot import {name}:"):
+        module = importlib.import_module(name)
+    classes = {kind: key for key, kind in vars(module).items() if _is_agent_class(kind)}
+    own = [kind for kind in classes if kind.__module__ == name]
+    if not own and callable(getattr(module, "act", None)):
+        return module.act
+    if len(found := own or list(classes)) == 1:
+        return found[0]
+    if not found:
+        raise BadValue(
+            f"{spec} has no class with act(view) and no function act; "
+            f"name the agent in it, as in {spec}:MyAgent"
+        )
+    names = [classes[kind] for kind in found]
+    raise BadValue(
+        f"{spec} has several classes with act, {', '.join(names)}; "
+        f"name the agent in it, as in {spec}:{names[-1]}"
+    )
+
+
+def _is_agent_class(thing: object) -> TypeGuard[type]:
+    if not inspect.isclass(thing) or thing.__module__.partition(".")[0] == "golf_agents":
+        return False
+    return callable(getattr(thing, "act", None)) and not inspect.isabstract(thing)
 
 
 def import_attribute(spec: str) -> Any:
@@ -113,10 +171,15 @@ def _look_in(folder: str) -> None:
     importlib.invalidate_caches()
 
 
-def _module_of_file(spec: str, file: Path) -> str:
-    """Return the name under which this very file is imported, here and in worker processes."""
+def check_file(spec: str, file: Path) -> None:
+    """Raise unless the Python file that a name begins with is there."""
     if not file.is_file():
         raise BadValue(f"{spec}: there is no file {str(file)!r}")
+
+
+def _module_of_file(spec: str, file: Path) -> str:
+    """Return the name under which this very file is imported, here and in worker processes."""
+    check_file(spec, file)
     if not file.stem.isidentifier():
         raise BadValue(f"{spec}: {file.stem!r} cannot be the name of a module; rename the file")
     _look_in(os.path.abspath(file.parent))

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -64,6 +64,11 @@ class Pool(CheckedAgent):
         return any(agent.one_game_at_a_time for agent in self.agents)
 
     @property
+    def has_process(self) -> bool:  # type: ignore[override]
+        """Whether any member plays in a process of its own."""
+        return any(agent.has_process for agent in self.agents)
+
+    @property
     def pool_members(self) -> tuple[Agent, ...]:  # type: ignore[override]
         """The agents that it draws from."""
         return self.agents
@@ -85,6 +90,16 @@ class Pool(CheckedAgent):
         other = copy.copy(self)
         other.agents = tuple(agent.in_person() for agent in self.agents)
         return other
+
+    def for_match(self, match: Hashable, move_time: float | None) -> Self:
+        """Return a pool of the members as they are seated in that match."""
+        other = copy.copy(self)
+        other.agents = tuple(agent.for_match(match, move_time) for agent in self.agents)
+        return other
+
+    def standard_error(self) -> str:
+        """Return the end of each member's standard error."""
+        return "".join(agent.standard_error() for agent in self.agents)
 
     def _choose(self, decisions: Decisions) -> Array:
         """Ask each member about the tables at which it has the mover's seat."""

@@ -13,11 +13,13 @@ from typing import Any, Self
 import numpy as np
 
 from golf_agents.players.base import Agent, CheckedAgent
+from golf_agents.players.faults import NoAction
 from golf_agents.players.memory import ByEnvironment, Memory
 from golf_agents.players.own.generators import is_generator, is_torch_parameter, parts_of
 from golf_env import Decisions, Rules, View
 from golf_env.core import as_action
-from golf_env.support import Array, BadValue, failing_as, flag
+from golf_env.engine import Origin
+from golf_env.support import Array, BadType, BadValue, failing_as, flag
 
 
 class ViewFunction:
@@ -81,6 +83,7 @@ class ViewAgent(CheckedAgent):
             self.rules, self.sha256 = player.rules, player.sha256
             self.event_counts = player.event_counts
         self.memory, self.seatings, self.own_seating = Memory(), ByEnvironment(), Seating([player])
+        self._match_seatings: dict[Hashable, Seating] = {}
         self._in_person = self._keeps_its_objects = False
         if self.remembers:
             self._fresh_player()  # to refuse at once an object that cannot be copied
@@ -119,39 +122,54 @@ class ViewAgent(CheckedAgent):
         other._keeps_its_objects = tables == 1
         return other
 
+    def for_match(self, match: Hashable, move_time: float | None) -> Self:
+        """Return an agent with new objects for one of several matches, if a maker can give them."""
+        if match is None or self._maker is None or not self.one_game_at_a_time:
+            return self
+        if match not in self._match_seatings:
+            with failing_as(f"{self.name} must make an agent for each match, but raised"):
+                self._match_seatings[match] = Seating([self._maker()])
+        other = copy.copy(self)
+        other.own_seating = self._match_seatings[match]
+        return other
+
+    def end_matches(self) -> None:
+        """Drop the objects of those matches."""
+        self._match_seatings.clear()
+
     def act(self, view: View) -> int:
         """Ask the user's object."""
         return super().act(view) if self.remembers else as_action(self.player.act(view))
 
     def _choose(self, decisions: Decisions) -> Array:
         """Ask the user's object, or its copies, about each table in turn."""
-        players = [self.player] * len(decisions)
         if self.remembers:
             players = self.memory.recall(decisions, self._fresh_player)
             self.memory.keep(decisions, players)
-        actions = np.empty(len(players), np.int64)
-        for row, player in enumerate(players):
+        actions = np.empty(len(decisions), np.int64)
+        for row in range(len(decisions)):
+            table = decisions.tables.item(row)
+            game = None if decisions.games is None else decisions.games.item(row)
             try:
                 view = decisions.view(row)
-                if self.one_game_at_a_time:
-                    player = self._player_at(decisions, row, view.seat)
-                actions[row] = as_action(player.act(view))
+                if self.remembers:
+                    actions[row] = _action_of(players[row], view)
+                else:
+                    actions[row] = self.act_at(view, decisions.origin, table, game)
             except (Exception, SystemExit) as error:
                 # The failure's report shows this table's game.
-                vars(error)["golf_table"] = decisions.origin, decisions.tables.item(row)
+                vars(error)["golf_table"] = decisions.origin, table
                 raise
         return actions
 
-    def _player_at(self, decisions: Decisions, row: int, seat: int) -> Any:
-        if self._in_person and self._maker is None:
-            return self.player
-        game = decisions.origin, None if decisions.games is None else decisions.games.item(row)
-        if self._in_person:
-            return self.own_seating.player(game, seat, self._another_player)
-        seatings, table = self.seatings.at(decisions.origin), decisions.tables.item(row)
-        if table not in seatings:
-            seatings[table] = Seating()
-        return seatings[table].player(game, seat, self._another_player)
+    def act_at(self, view: View, origin: Origin | None, table: int, game: int | None) -> int:
+        """Ask the object that has the view's seat in a game, unless it `remembers`."""
+        if not self.one_game_at_a_time or (self._in_person and self._maker is None):
+            return _action_of(self.player, view)
+        seating = self.own_seating
+        if not self._in_person:
+            seating = self.seatings.at(origin).setdefault(table, Seating())
+        return _action_of(seating.player((origin, game), view.seat, self._another_player), view)
 
     def _another_player(self) -> Any:
         """Return a new object from the maker, or else a copy."""
@@ -188,3 +206,11 @@ class ViewAgent(CheckedAgent):
             advice += ", or set remembers = False if it keeps nothing between moves"
         with failing_as(f"{problem}, but copy.deepcopy failed:", advice):
             return copy.deepcopy(self.player, {id(part): part for part in self._shared_parts})
+
+
+def _action_of(player: Any, view: View) -> int:
+    answer = player.act(view)
+    try:
+        return as_action(answer)
+    except BadType as error:
+        raise NoAction(str(error)) from None

@@ -162,7 +162,8 @@ def test_json_has_the_figures_and_how_to_reproduce_them():
 @pytest.mark.parametrize("measure", [evaluate, tournament])
 def test_json_says_when_an_illegal_rate_is_unknown(measure):
     agents = json.loads(measure([Hasty(), "greedy"], 2, **QUICK).to_json())["agents"]
-    assert [agent["illegal_rate"] for agent in agents] == [None, 0]
+    rates = {agent["name"]: agent["illegal_rate"] for agent in agents}
+    assert rates == {"Hasty": None, "greedy-v0": 0}
 
 
 @pytest.mark.parametrize(

@@ -63,10 +63,9 @@ def test_the_command_takes_a_python_file_in_another_folder(my_module, tmp_path, 
 
 def test_a_file_is_never_taken_for_another_of_the_same_name(my_module, tmp_path):
     (tmp_path / "new").mkdir()
-    (tmp_path / "new" / "my_module.py").write_text(MODULE)
-    load("my_module.py:Drawer")
-    with pytest.raises(ValueError, match=r"already stands for .*my_module\.py; rename the file"):
-        load("new/my_module.py:Drawer")
+    (tmp_path / "new" / "my_module.py").write_text("def Drawer(view): return 8")
+    agents = [load("my_module.py:Drawer"), load("new/my_module.py:Drawer")]
+    assert [agent.act(mover(position("K"))) for agent in agents] == [3, 8]
 
 
 @pytest.mark.parametrize("thing", [Hasty, Hasty(), lambda: Hasty()])
@@ -93,7 +92,7 @@ def test_a_run_folder_stands_for_its_policy():
         ("my_module:Drawr", "did you mean 'Drawer'"),
         ("my_module:NeedsAnArgument", "without arguments"),
         ("my_module:policy", "from_policy"),
-        ("my_module.py", "name the agent in it, as in my_module.py:MyAgent"),
+        ("my_module.py", "several classes with act, Drawer, .*; name the agent in it"),
         ("my_modul.py:Drawer", "there is no file 'my_modul.py'"),
         ("my_module.py:Drawr", "did you mean 'Drawer'"),
         ("my_module:number", r"no method act\(view\)"),

@@ -106,7 +106,7 @@ def test_namesakes_are_numbered_and_keep_their_hashes(tmp_path):
     hashes = {"mine #1": first.sha256, "mine #2": second.sha256}
     for play in (evaluate, compare, tournament):
         result = play([first, second], **QUICK).to_dict()
-        assert [agent["name"] for agent in result["agents"]] == list(hashes)
+        assert sorted(agent["name"] for agent in result["agents"]) == list(hashes)
         assert result["checkpoints"] == hashes
     against = compare([first], third, **QUICK).setup.checkpoints
     assert against == {"mine": first.sha256, "mine (opponent)": third.sha256}

@@ -63,7 +63,8 @@ def test_every_result_counts_the_replies_that_are_no_move():
     ):
         given.clear()
         result = measure()
-        first, second, *_ = rates(json.loads(result.to_json()))
+        listed = rates(json.loads(result.to_json()))
+        first, second, *_ = sorted(listed, key=lambda found: found.get("name") != agent.name)
         assert 0.2 < first["illegal_rate"] == np.mean(given) and second["illegal_rate"] == 0
         assert f"no legal move in {np.mean(given):.1%}" in " ".join(str(result).split())
         assert "illegal_rate" in result.to_csv() and "script" not in str(result)

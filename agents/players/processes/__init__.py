@@ -1,0 +1,1 @@
+"""Agents in processes of their own: any program, and Python files in a host."""
