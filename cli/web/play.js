@@ -27,8 +27,9 @@ async function fetchGame(request) {
     return stop(GONE);
   }
   if (answer.failed) return stop(FAILED);
-  const changed = answer.position !== game?.position;
+  const changed = answer.position !== document.body.dataset.position;
   game = answer;
+  document.body.dataset.position = game.position;
   showProblem(game.unsaved ? stateOfSaving() : "");
   if (changed) show();
   awaitOpponent();

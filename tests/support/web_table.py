@@ -65,7 +65,7 @@ class Page:
         self.wait_for(lambda: self.find("[data-action], :is(#go-on, #again):not([hidden])"))
 
     def position(self):
-        return self.driver.execute_script("return game.position")
+        return self.driver.execute_script("return document.body.dataset.position")
 
     @contextmanager
     def moving(self):

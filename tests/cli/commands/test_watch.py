@@ -141,7 +141,8 @@ def test_a_page_shows_what_the_scoring_gives_a_pair(capfd, tmp_path, browser, mo
     position("2 9 A / 2 9 Q   5 J 3 / 5 Q 3   4   7", [3, 6, 3, 6]).record().save("game.json")
     golf(capfd, "watch", "game.json", "--html", "game.html")
     assert visit(browser, tmp_path / "game.html") == ([], [])
-    browser.execute_script("show(frames.length - 1)")
+    browser.get(f"{browser.current_url}#step=5")
+    browser.refresh()
     shown = [label.text for label in browser.find_elements("css selector", ".cancelled .points")]
     assert sorted(shown) == ["-2 pt", "-2 pt", "0 pt", "0 pt"]
 
