@@ -18,8 +18,9 @@ def main() -> None:
         page = Page(driver, address, width=1100, height=745)
         page.click(FIRST_SLOT)
         page.click(FIRST_SLOT + 1)
+        page.find("#rules summary")[0].click()
         page.find("#hint")[0].click()
-        for _ in range(2 * TURNS):
+        for _ in range(2 * TURNS + 1):  # The last turn stops with a card in hand.
             page.click(int(page.find(".best")[0].get_attribute("data-action")))
         driver.execute_script("document.getAnimations().forEach(motion => motion.finish())")
         driver.save_screenshot(Path(__file__).with_name("table.png"))
