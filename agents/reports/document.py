@@ -57,6 +57,7 @@ class Section(NamedTuple):
         note: What the table shows, if its title and its columns do not say that.
         terms: The meanings of words in the rows' labels.
         row_heading: What the rows are.
+        details: Texts of several lines by their titles. They follow the table, folded on a page.
     """
 
     key: str
@@ -69,6 +70,7 @@ class Section(NamedTuple):
     note: str = ""
     terms: Mapping[str, str] = {}
     row_heading: str = "agent"
+    details: Mapping[str, str] = {}
 
     def filled_columns(self) -> list[Column]:
         """Return the columns that have anything in them, the charted ones first."""

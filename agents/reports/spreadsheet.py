@@ -24,6 +24,8 @@ def to_csv(document: Document) -> str:
                 if (cell := row.get(column.key)) is not None:
                     numbers = cell if isinstance(cell, Estimate) else (cell, None, None)
                     rows.append([section.key, label, column.key, *numbers, "", group])
+        for title, text in section.details.items():
+            rows.append([section.key, "", title, "", "", "", text, ""])
     for diagram in document.diagrams:
         rows.append(
             ["worst", diagram.agent, "regret", diagram.cost, "", "", diagram.in_words(), ""]

@@ -63,6 +63,9 @@ def show(document: Document, console: Console) -> None:
             table = _table(section, columns[first : first + _COMPACT_COLUMNS])
             _show_table(table, console, max(console.width, _ANSWER_WIDTH))
         _show_meanings(meanings, console)
+        for title, text in section.details.items():
+            lines = [f"{title}:", *(f"  {line}" for line in text.splitlines())]
+            console.print(*map(_plain, lines), sep="\n", soft_wrap=True)
     show_diagrams(document.diagrams, console)
     console.print()
     for name, fact in document.reproduction().items():

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from functools import partial
 
 import pytest
 from browser import browser, set_dark, set_viewport, visit  # noqa: F401
@@ -12,7 +13,10 @@ from golf_agents import compare, compare_groups, evaluate, grade, load, tourname
 from golf_agents.grading.mistake_kinds import MISTAKE_KINDS
 from golf_agents.grading.report import PART_MEANINGS
 from golf_agents.grading.rounds import PHASES
-from golf_agents.reports.document import numbered
+from golf_agents.reports.document import Column, Document, Section, numbered
+from golf_agents.reports.page import to_html
+from golf_agents.reports.spreadsheet import to_csv
+from golf_agents.reports.terminal import show, to_text
 from golf_agents.reports.wrapping import wrapped
 
 QUICK = {"games": 20, "num_rounds": 1}
@@ -137,3 +141,12 @@ def test_a_terminal_splits_no_value_of_a_name(result):
 
 def test_a_judge_that_was_chosen_for_the_rules_is_not_said_to_have_brought_them():
     assert grade(["greedy"], 2, jokers=2).answer().remarks[-1] == "House rules: jokers=2."
+
+
+def test_the_details_of_a_table_follow_it_and_keep_their_lines():
+    details = {"Its <errors>": "first <b>\n\x1bsecond"}
+    section = Section("x", "X", [Column("x", "x")], [("row", {"x": 1.0})], details=details)
+    document = Document("Title", [], [section], {})
+    assert "Its <errors>:\n  first <b>\n  \\x1bsecond" in to_text(partial(show, document))
+    assert "<pre>first &lt;b&gt;\n\\x1bsecond</pre>" in to_html(document).partition("</table>")[2]
+    assert "first <b>" in to_csv(document)
