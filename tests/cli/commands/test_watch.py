@@ -174,3 +174,11 @@ def test_any_record_makes_a_page(capfd, tmp_path, browser, game):  # noqa: F811
 )
 def test_a_mistake_is_named(capfd, arguments, message):
     assert message in golf(capfd, "watch", *arguments).error
+
+
+def test_a_replay_of_a_solved_game_rates_in_points_and_has_no_chances(capfd):
+    frames, chances = page_of(capfd, finished_game(0, endless=True, ranks="2 5 K", num_rounds=1))
+    options = [option for frame in frames for option in frame["options"]]
+    assert chances == [] and any(option["cost"] for option in options)
+    assert not any("%" in option["rating"] for option in options)
+    assert "cost is the points that it gives up" in Path("game.html").read_text("utf-8")
