@@ -208,8 +208,11 @@ def _side_by_side(tallies: list[Tally], cuts: Sequence[Iterator[range]], play: P
 
 
 def _in_turn(tallies: list[Tally], cuts: Sequence[Iterator[range]], play: Player) -> _Steps:
-    """Finish each job before the next, so that only one match's processes are alive."""
-    tallies, first = list(tallies), _deals_in(tallies)
+    """Finish each job before the next, so that only one match's processes are alive.
+
+    Several jobs have the same deals again only at the end. Until then, the earlier tallies stand.
+    """
+    earlier, tallies, first = tallies, list(tallies), _deals_in(tallies)
     for number, cut in enumerate(cuts):
         job, pieces = tallies[number].job, list(cut)
         for piece in pieces:
@@ -217,9 +220,11 @@ def _in_turn(tallies: list[Tally], cuts: Sequence[Iterator[range]], play: Player
                 break
             tallies[number] = tallies[number].plus(next(play([replace(job, deals=piece)])))
             played = number * (pieces[-1].stop - first) + piece.stop - first
-            yield list(tallies), first + played // len(tallies)
+            yield list(tallies) if len(tallies) == 1 else earlier, first + played // len(tallies)
         if len(tallies) > 1:
             _end_matches(job.lineup.agents)
+    if len(tallies) > 1:
+        yield tallies, _deals_in(tallies)
 
 
 def _end_matches(agents: Sequence[Agent]) -> None:

@@ -100,7 +100,7 @@ def main() -> None:
     try:
         host = Host(json.loads(requests.readline()))
     except Exception as error:
-        traceback.print_exc()
+        traceback.print_exception(error.__cause__ or error)  # The bot's own, if it raised.
         problem = str(error) if is_users(error) else describe(error)
         send({"problem": problem[:_LONGEST_PROBLEM]})
         return

@@ -31,7 +31,18 @@ from manual import ROOT
 from players import Cheating, Failing, Mute, Quitting
 
 import golf_train
-from golf_agents import AgentError, Pool, collect, compare_groups, evaluate, grade, load, tournament
+from golf_agents import (
+    AgentError,
+    Interrupted,
+    Pool,
+    collect,
+    compare,
+    compare_groups,
+    evaluate,
+    grade,
+    load,
+    tournament,
+)
 from golf_agents.players.processes.process import KEPT_ERRORS, shared_launcher
 from golf_agents.players.processes.protocol import as_line, plain_view, view_from
 from golf_env import Record, View, golf_v0
@@ -376,8 +387,17 @@ def test_only_the_processes_of_one_pair_are_alive():
         alive.append(sum(map(is_running, Path("pids").read_text().split())))
 
     tournament(entries, 2, progress=count, **QUICK)
-    count()
     assert alive == [2] * 6 + [0]
+
+
+def test_ctrl_c_gives_no_result_in_which_one_agent_has_played_more_deals():
+    def press_ctrl_c(done, planned):
+        if done > planned // 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted) as stop:
+        compare([answering("bot.py", ""), "random"], games=48, progress=press_ctrl_c, **QUICK)
+    assert stop.value.result is None
 
 
 @on_linux
