@@ -203,15 +203,16 @@ class Program(ProcessAgent):
         if tables > MAX_PROGRAM_TABLES:
             raise BadValue(
                 f"{self.name} needs a process for each table, so it plays at most "
-                f"{MAX_PROGRAM_TABLES} tables at once, not {tables:,}; use fewer tables"
+                f"{MAX_PROGRAM_TABLES} tables at once, not {tables:,}; use fewer, as with "
+                f"--set ppo.tables={MAX_PROGRAM_TABLES} in training"
             )
 
     def _ask(self, view: View, table: _Table, decisions: Decisions, row: int) -> int:
         seating = self._session.own_seating
         if not self._in_person:
-            self._check_tables(len(decisions))
             seatings = self._session.seatings.at(decisions.origin)
             seating = seatings.setdefault(table.number, Seating())
+            self._check_tables(max(len(decisions), len(seatings)))
         connection = seating.player(table.key, view.seat, self._session.connect)
         line = as_line({"game": table.key, "view": plain_view(view)})
         if connection.process and connection.process.running:
