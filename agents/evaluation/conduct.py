@@ -92,11 +92,18 @@ def fault_sections(entries: Entries) -> list[Section]:
         for name, conduct in entries
         if conduct.counts
     ]
-    return [Section("faults", "Faults, by kind", _COLUMNS, rows)] if rows else []
+    details = {}
+    for name, conduct in entries:
+        if first := conduct.first_fault:
+            text = f"Position: {first.position}."
+            if first.standard_error:
+                text += f"\nThe end of its standard error:\n{first.standard_error}"
+            details[f"The first fault of {name}"] = text
+    return [Section("faults", "Faults, by kind", _COLUMNS, rows, details=details)] if rows else []
 
 
-def fault_remarks(entries: Entries, in_full: bool = False) -> list[str]:
-    """Tell of each entry with a fault, and `in_full` of its position and standard error too."""
+def fault_remarks(entries: Entries) -> list[str]:
+    """Tell of each entry with a fault."""
     remarks = []
     for name, conduct in entries:
         if (first := conduct.first_fault) is None:
@@ -108,9 +115,5 @@ def fault_remarks(entries: Entries, in_full: bool = False) -> list[str]:
         else:
             remark = f"{name} had {faults}, for which random moves were played."
         remark += f" The first: it {first.problem}."
-        if in_full:
-            remark += f" Position: {first.position}."
         remarks.append(f"{remark} Report: {first.report_path}" if first.report_path else remark)
-        if in_full and first.standard_error:
-            remarks.append(f"The end of the standard error of {name}: {first.standard_error}")
     return remarks

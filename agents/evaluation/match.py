@@ -235,7 +235,7 @@ class Match(Result):
         title = " vs ".join(agent.name for agent in named_apart(self.agents))
         games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")
         played = f"{games}: {deals}, in every seating order."
-        remarks = fault_remarks(entries := self._entries(), in_full=True)
+        remarks = fault_remarks(entries := self._entries())
         if not self.games:
             return title, remarks, fault_sections(entries)
         return (

@@ -166,7 +166,7 @@ class Tournament(Result):
                 rows[pairing.first][1][f"vs_{pairing.second + 1}"] = getattr(pairing, key)
             return Section(key, title, columns, rows, compact=True, note=_CROSS_NOTES[key])
 
-        fault_notes = fault_remarks(entries, in_full=True)
+        fault_notes = fault_remarks(entries)
         if not rated:
             return "Round robin", fault_notes, fault_sections(entries)
         games, deals = counted(self.games, "game"), counted(self.setup.deals, "deal")

@@ -376,6 +376,8 @@ def test_broken_entries_and_the_order_of_the_arguments_change_nothing_for_the_so
     for text in (result.summary(), str(result), result.to_csv(), result.to_html()):
         assert text.count("Withdrawn:") == 4 and "\x1b" not in text
     assert "[2J<script>" not in result.to_html()
+    for text in (str(result), result.to_csv(), result.to_html()):
+        assert "raise ImportError" in text and "Position: round 1" in text
 
 
 @on_linux
