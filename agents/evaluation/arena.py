@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from golf_agents.evaluation.referee import FaultReport, Referee, Refereed
+from golf_agents.evaluation.referee import FaultReport, Referee, Refereed, Seat
 from golf_agents.play.turns import play_out
 from golf_agents.players.base import Agent, without_pools
 from golf_env import Rules
@@ -103,9 +103,9 @@ class Job:
         return agent.seeded(int(sequence.generate_state(1, np.uint64)[0]))
 
     def _refereed(self, position: int) -> Agent:
-        agent, entry = self.seated(position), self.lineup.agents[position]
+        agent, seat = self.seated(position), Seat(self.lineup.agents[position], self.lineup.agents)
         stand_ins = np.random.SeedSequence(self.seed, spawn_key=(self.deals.start, position, 1))
-        return self.referee.watch(agent, entry, stand_ins) if self.referee else agent
+        return self.referee.watch(agent, seat, stand_ins) if self.referee else agent
 
 
 def play_deals(job: Job, agents: Mapping[int, Agent] | None = None) -> dict[str, Array]:

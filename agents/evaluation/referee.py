@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -87,6 +87,13 @@ class FaultReport:
         return {key: value and str(value) for key, value in vars(self).items() if key != "record"}
 
 
+class Seat(NamedTuple):
+    """An entry, and all the entries of its match."""
+
+    entry: Agent
+    lineup: Sequence[Agent]
+
+
 class Referee:
     """The rules of a contest, and what each entry has done against them in all its matches."""
 
@@ -95,7 +102,7 @@ class Referee:
         self.plays_on = one_of("on_fault", on_fault, ("stop", "random")) == "random"
         self._folder = folder  # for reports
         # These go by an entry's `id`, as agents that compare equal may differ.
-        self._restarts: Counter[int] = Counter()
+        self._restarts: dict[int, list[set[int]]] = {}  # for each one, who was at the table
         self._withdrawn: dict[int, str] = {}
         self._saved: dict[int, FaultReport] = {}
 
@@ -112,23 +119,29 @@ class Referee:
         words = [] if self.move_time is None else ["--move-time", str(self.move_time)]
         return [*words, "--on-fault", "random"] if self.plays_on else words
 
-    def watch(self, agent: Agent, entry: Agent, stand_ins: np.random.SeedSequence) -> Agent:
+    def watch(self, agent: Agent, seat: Seat, stand_ins: np.random.SeedSequence) -> Agent:
         """Return what to seat for an entry's seeded copy. Built-in agents need no watching."""
         if agent.thread_safe or not (self.plays_on or self.is_timed_here(agent)):
             return agent
-        return Refereed(agent, entry, self, np.random.default_rng(stand_ins))
+        return Refereed(agent, seat, self, np.random.default_rng(stand_ins))
 
     def is_timed_here(self, agent: Agent) -> bool:
         """Tell whether an agent is a plain object in our process, which has a time limit."""
         return self.move_time is not None and not (agent.has_process or agent.takes_batches)
 
-    def note(self, entry: Agent, fault: Fault) -> None:
-        """Withdraw an entry if this fault is its last."""
-        self._restarts[id(entry)] += fault.ended
+    def note(self, seat: Seat, fault: Fault) -> None:
+        """Withdraw an entry if this fault is its last. Those in void matches do not count."""
+        restarts = self._restarts.setdefault(id(seat.entry), [])
+        if fault.ended:
+            restarts.append(set(map(id, seat.lineup)))
         if fault.fatal:
-            self._withdrawn[id(entry)] = "it cannot start"
-        elif self._restarts[id(entry)] >= MAX_RESTARTS:
-            self._withdrawn[id(entry)] = f"it had to be started again {MAX_RESTARTS} times"
+            self._withdrawn[id(seat.entry)] = "it cannot start"
+        elif sum(table.isdisjoint(self._withdrawn) for table in restarts) >= MAX_RESTARTS:
+            self._withdrawn[id(seat.entry)] = f"it had to be started again {MAX_RESTARTS} times"
+
+    def is_void(self, lineup: Sequence[Agent]) -> bool:
+        """Tell whether a match counts for nobody, because one of its agents is withdrawn."""
+        return any(id(entry) in self._withdrawn for entry in lineup)
 
     def why_withdrawn(self, entry: Agent) -> str | None:
         """Return the reason, or `None` for an entry that still plays."""
@@ -172,12 +185,12 @@ class Refereed(CheckedAgent):
     """An agent that is asked about one table at a time, so that each fault has its position."""
 
     def __init__(
-        self, agent: Agent, entry: Agent, referee: Referee, stand_ins: np.random.Generator
+        self, agent: Agent, seat: Seat, referee: Referee, stand_ins: np.random.Generator
     ) -> None:
         self.name, self.one_game_at_a_time = agent.name, agent.one_game_at_a_time
         self.pool_members = (agent,)
         self.rng, self.log = stand_ins, FaultLog()
-        self._entry, self._referee = entry, referee
+        self._seat, self._referee = seat, referee
         self._has_moved = False
 
     def in_person(self) -> Self:
@@ -194,7 +207,7 @@ class Refereed(CheckedAgent):
         masks, actions = decisions.action_masks(), np.empty(len(decisions), np.int64)
         for row, mask in enumerate(masks):
             action = None
-            if not self._referee.why_withdrawn(self._entry):
+            if not self._referee.is_void(self._seat.lineup):  # Such games only need an end.
                 action = self._action(decisions.take(np.array([row])), mask)
             actions[row] = self.rng.choice(mask.nonzero()[0]) if action is None else action
         return actions
@@ -209,7 +222,7 @@ class Refereed(CheckedAgent):
                 raise
             fault = as_fault(error)
         self.log.add(fault, at.view(0), at.tables.item())
-        self._referee.note(self._entry, fault)
+        self._referee.note(self._seat, fault)
         return None
 
     def _checked_action(self, at: Decisions, mask: Array) -> int:

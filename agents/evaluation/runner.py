@@ -84,7 +84,7 @@ class Tally:
     def void(self) -> bool:
         """Whether these games count for nobody, because one of their agents is withdrawn."""
         referee = self.job.referee
-        return referee is not None and any(map(referee.why_withdrawn, self.job.lineup.agents))
+        return referee is not None and referee.is_void(self.job.lineup.agents)
 
 
 def event_counts(agent: Agent, tallies: Sequence[Tally]) -> Counter[str]:

@@ -380,6 +380,19 @@ def test_broken_entries_and_the_order_of_the_arguments_change_nothing_for_the_so
         assert "raise ImportError" in text and "Position: round 1" in text
 
 
+@pytest.mark.usefixtures("few_restarts")
+def test_a_restart_in_a_game_against_a_withdrawn_bot_does_not_count():
+    once_a_match = """
+        if not count:
+            print(end="+", file=open("starts", "a"), flush=True)
+            if os.path.getsize("starts") % 2:
+                sys.exit(1)
+    """
+    agents = [answering("a.py", once_a_match), answering("b.py", "if count == 3: sys.exit(1)")]
+    result = tournament([*agents, "greedy"], 2, on_fault="random", **QUICK)
+    assert (result.withdrawn, result.faults[0]) == ((False, True, False), {"exit": 1})
+
+
 @on_linux
 def test_only_the_processes_of_one_pair_are_alive():
     note = "import os\nprint(os.getpid(), file=open('pids', 'a'))\n"
