@@ -56,7 +56,7 @@ CORNER_PLAY = [
 ]
 RANDOM_RULES = 30
 # The rounds of each row, for each part.
-ROUNDS = {"optimal": 4000, "today": 6000, "random": 600, "corners": 600, "specialists": 6000}
+ROUNDS = {"optimal": 4000, "today": 12_000, "random": 600, "corners": 600, "specialists": 12_000}
 
 
 def pack(run: Path, file: Path) -> None:
@@ -74,7 +74,7 @@ def rules_of(part: str, table: Rules) -> Iterator[Rules]:
     elif part == "today":
         yield from (x for x in SHIPPED[CHAMPION] if (x.num_players, x.cards) == size)
     elif part == "random":
-        rng = np.random.default_rng(2024)
+        rng = np.random.default_rng(2025)
         yield from (draw_usual_rules(table, rng) for _ in range(RANDOM_RULES))
     elif part == "corners":
         yield from (replace(table, **deck, **play) for deck in CORNER_DECKS for play in CORNER_PLAY)
@@ -110,7 +110,9 @@ def measure(part: str, weights: Checkpoint, rounds: int, folder: Path) -> dict[s
         else:
             theirs = specialist(weights, folder)
         rival = from_checkpoint(theirs, "rival", objective="margin")
-        return {"loses by": interval(-margins_against(champion, rival, rules, rounds))}
+        table = [champion, *[rival] * (rules.num_players - 1)]
+        match = golf_agents.evaluate(table, rounds, rules=replace(rules, num_rounds=1))
+        return {"loses by": interval(-match.per_deal["adjusted_margin"][:, 0])}
 
     # The grade and the match have the same rounds, so their difference has little noise.
     greedy = golf_agents.load("greedy")

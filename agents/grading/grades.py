@@ -26,7 +26,12 @@ from golf_agents.grading.rounds import PHASES, GradingJob, costliest, judge_of
 from golf_agents.play.judges import choose_judge, match_instead
 from golf_agents.players.base import Agent, without_pools
 from golf_agents.players.built_in.judge import refuse_sampling
-from golf_agents.players.built_in.shipped import champions_error, real_agent
+from golf_agents.players.built_in.shipped import (
+    champions_error,
+    champions_relative_error,
+    is_shipped_champion,
+    real_agent,
+)
 from golf_agents.players.loading.loader import AgentLike, load, load_each
 from golf_agents.statistics import Estimate, Moments, gap_estimate, mean_estimate
 from golf_env import Rules
@@ -97,6 +102,8 @@ def grade(
         setup = replace(
             setup, rules_from=source_of_rules(game_rules, without_pools([*graded, *given]))
         )
+        if not judge_of(tallies[0].job).exact and all(map(is_shipped_champion, given)):
+            notes += _large_regrets(game_rules)
         regrets = _per_deal(tallies)
         pairs = combinations(zip(graded, regrets.T, strict=True), 2)
         differences = tuple(
@@ -183,6 +190,13 @@ def _capped_rounds(tallies: Sequence[Tally]) -> list[str]:
         f"max_turns={job.rules.max_turns} ended up to {share:.1%} of an agent's graded rounds. "
         "The regret is that of its moves until then, in rounds with no cap."
     ]
+
+
+def _large_regrets(rules: Rules) -> list[str]:
+    """Note it if the shipped champion's error under these rules grows with the regret."""
+    if not (share := champions_relative_error(rules)):
+        return []
+    return [f"Under these house rules, a regret can also be off by up to {share:.0%} of its size."]
 
 
 def _per_deal(tallies: Sequence[Tally]) -> Array:

@@ -19,9 +19,10 @@ CARD_VALUES = (-5, 13)
 
 _ALL_RANKS = Rules().ranks
 _RANKS = str(_ALL_RANKS).split()
+_LOW_RANKS, _HIGH_RANKS = ("A", "2", "K"), ("10", "J", "Q")
 # Other points for one of the few low cards change the game most, so those are drawn more often.
-_RANK_WEIGHTS = np.array([3 if name in ("A", "2", "K") else 1 for name in _RANKS])
-_CORNERS = 0.15  # the share of draws in which every number is at an end of its range
+_RANK_WEIGHTS = np.array([3 if name in _LOW_RANKS else 1 for name in _RANKS])
+_CORNERS = 0.25  # the share of draws in which every number is at an end of its range
 
 
 def beyond_usual(rules: Rules) -> str | None:
@@ -61,8 +62,10 @@ def draw_usual_rules(table: Rules, rng: np.random.Generator) -> Rules:
     shares = _RANK_WEIGHTS / _RANK_WEIGHTS.sum()
     changed = rng.choice(_RANKS, number(CHANGED_RANKS), replace=False, p=shares)
     values = {str(name): number(CARD_VALUES, *CARD_VALUES, -2, 0, 2, 10) for name in changed}
-    if corner and flag(0.5):  # The most lopsided decks have all of them at one end.
-        values = dict.fromkeys(values, number(CARD_VALUES))
+    if corner and flag(0.6):  # The most lopsided decks have all of them at one end.
+        points = number(CARD_VALUES)
+        farthest = _LOW_RANKS if points == CARD_VALUES[1] else _HIGH_RANKS
+        values = dict.fromkeys(farthest if flag(0.5) else values, points)
     return replace(
         table,
         ranks=_ALL_RANKS,

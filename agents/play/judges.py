@@ -31,7 +31,7 @@ from golf_env import Rules
 from golf_env.engine import ValueFunction, expected_margins
 from golf_env.support import BadValue
 
-_TRIAL_ROUNDS = 200
+_TRIAL_ROUNDS = 240  # a multiple of any number of seats
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from scipy import stats
 from golf_agents.statistics import Moments, deals_needed, mean_estimate, share_estimate
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+# No champion knows these rules, so luck is measured by expected scores, which is quick.
+QUICK = {"num_rounds": 1, "final_turn": True, "card_values": {"Q": 14}}
 
 
 def test_running_sums_give_students_interval():
@@ -45,8 +47,7 @@ def test_the_stopping_rule_distrusts_a_narrow_interval_from_few_deals():
 
 def test_intervals_of_small_matches_cover_the_value_of_a_long_run():
     coverage = runpy.run_path(str(BENCHMARKS / "calibration.py"))["coverage"]
-    rules = {"num_rounds": 1, "final_turn": True}
-    covered = coverage([Careless(0.3), "greedy"], matches=1000, deals=20, **rules)
+    covered = coverage([Careless(0.3), "greedy"], matches=1000, deals=20, **QUICK)
     assert len(covered) == 6
     for label, share in covered.items():
         assert 0.93 <= share <= (1 if label == "win_rate" or "precision" in label else 0.97), label
@@ -54,6 +55,6 @@ def test_intervals_of_small_matches_cover_the_value_of_a_long_run():
 
 def test_the_variance_benchmark_finds_that_removing_luck_saves_games():
     variances = runpy.run_path(str(BENCHMARKS / "variance.py"))["variances"]
-    found = variances(Careless(0.05), deals=300, num_rounds=1, final_turn=True)
+    found = variances(Careless(0.05), deals=300, **QUICK)
     independent, duplicate, adjusted = (variance for variance, _ in found.values())
     assert independent > duplicate > adjusted > 0

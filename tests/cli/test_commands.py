@@ -64,7 +64,7 @@ def test_against_gives_differences_and_writes_the_files_that_were_asked_for(golf
 
 
 def test_precision_can_apply_to_the_adjusted_margin(golf):
-    rules = "--set rules.num_rounds=1 --set rules.jokers=1"
+    rules = "--set rules.num_rounds=1 --set rules.jokers=5"
     data = json.loads(golf(f"eval greedy random {rules} --precision 2 --adjusted --json")[1])
     assert (data["stopped"], data["precision_of"]) == ("precision", "adjusted_margin")
 
@@ -80,7 +80,7 @@ def test_train_then_eval_then_tournament(golf, tmp_path):
 
 def test_exploit_prints_one_json_object(golf):
     sizes = "--set steps=64 --set ppo.tables=8 --set ppo.rollout_steps=8 --set eval.games=2"
-    rules = "--set rules.num_rounds=1 --set rules.jokers=1"
+    rules = "--set rules.num_rounds=1 --set rules.jokers=5"
     code, out, _ = golf(f"exploit greedy {sizes} {rules} --games 4 --json")
     assert (code, json.loads(out)["training"]["steps"]) == (0, 64)
 

@@ -22,7 +22,7 @@ import numpy as np
 from golf_env import Record
 
 GOLF = shutil.which("golf", path=sysconfig.get_path("scripts"))
-TINY = ["ppo.tables=64", "save_every=4096", "eval.games=2", "rules.num_rounds=1", "rules.jokers=1"]
+TINY = ["ppo.tables=64", "save_every=4096", "eval.games=2", "rules.num_rounds=1", "rules.jokers=5"]
 SOLVABLE = ["--set=rules.endless=true", "--set=rules.ranks=2 K"]
 SOUND = "def act(view):\n    print('thinking')\n    return view.legal_actions[-1]"
 PROGRAM = """
@@ -97,7 +97,7 @@ def write_a_dataset():
 
 
 def play_in_the_terminal_and_the_browser():
-    assert "Saved" in golf("play", "greedy", "--set=rules.jokers=1", keys="1\r\n2\r\nd\r\nq\r\n")
+    assert "Saved" in golf("play", "greedy", "--set=rules.jokers=5", keys="1\r\n2\r\nd\r\nq\r\n")
     assert Record.load("golf-game.json").actions[-1] == 0
     command = [GOLF, "play", "--web", "--no-open", "--resume=golf-game.json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

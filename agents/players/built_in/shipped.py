@@ -1,9 +1,10 @@
 """The trained agents that come with the project, which pick their weights for each table."""
 
 import copy
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from golf_agents.models.checkpoints import (
     Checkpoint,
@@ -13,6 +14,7 @@ from golf_agents.models.checkpoints import (
     set_options,
 )
 from golf_agents.models.folding import folded, unfolded
+from golf_agents.models.usual_rules import beyond_usual
 from golf_agents.players.base import Agent, CheckedAgent, _admit
 from golf_agents.players.built_in.champion import Champion
 from golf_agents.players.built_in.judge import ActionValue, cannot_rate, refuse_sampling
@@ -32,8 +34,20 @@ SHIPPED = {
     _LATEST_PPO: _BASE_GAMES | _VARIANTS,
     CHAMPION: _BASE_GAMES | _VARIANTS,
 }
-_ERRORS = {6: 0.1, 9: 0.15}  # of a champion that trained for its table, by the number of cards
 _SHAPE = ("num_players", "cards", "num_ranks")
+_ERRORS = {6: 0.1, 9: 0.15}  # of a champion that trained for its rules, by the number of cards
+
+
+class _SharedWeights(NamedTuple):
+    """A file of shared weights, and the error of its regrets by benchmarks/usual_rules.py."""
+
+    ending: str  # of the file's name
+    error: float  # in points a round
+    relative_error: float  # on top of that, as a share of the regret
+
+
+# The champion's weights for all other usual rules, by the players and the cards.
+_SHARED = {(2, 6): _SharedWeights("2p-usual", error=0.2, relative_error=0.2)}
 
 
 class Shipped(CheckedAgent):
@@ -125,11 +139,16 @@ class Shipped(CheckedAgent):
             return trained
         if self.transfer:
             check_fit(self.name, Rules(num_players=rules.num_players), rules, "full")
-        newer = "use ppo, or " if _fitting_rules(_LATEST_PPO, rules) else ""
-        prefix = "champion_" if self.is_champion else ""
+        if self.is_champion:
+            raise BadValue(_no_champion(self.name, rules))
+        other = ""
+        if _fitting_rules(_LATEST_PPO, rules):
+            other = "use ppo, or "
+        elif champion_knows(rules):
+            other = "use champion, or "
         raise BadValue(
-            f"{self.name} has no weights for these house rules; {newer}make some with: "
-            + training_command(rules, prefix)
+            f"{self.name} has no weights for these house rules; {other}make some with: "
+            + _command("demo", rules, Rules())
         )
 
 
@@ -140,13 +159,27 @@ def _fitting_rules(version: str, rules: Rules, transfer: bool = False) -> Rules 
         alike = all(getattr(trained, name) == getattr(rules, name) for name in _SHAPE)
         if alike and (transfer or not differences(trained, rules)):
             return trained
+    if version == CHAMPION and _shared_weights(rules) and not beyond_usual(rules):
+        return replace(rules, num_rounds=Rules().num_rounds, max_turns=Rules().max_turns)
     return None
 
 
+def _shared_weights(rules: Rules) -> _SharedWeights | None:
+    return _SHARED.get((rules.num_players, rules.cards))
+
+
 @cache
-def _checkpoint(version: str, trained: Rules) -> Checkpoint:
-    file = f"{version}-{SHIPPED[version][trained]}.safetensors"
-    return Checkpoint.load(Path(__file__).parents[2] / "weights" / file)
+def _file(version: str, ending: str) -> Checkpoint:
+    name = f"{version}-{ending}.safetensors"
+    return Checkpoint.load(Path(__file__).parents[2] / "weights" / name)
+
+
+@lru_cache(maxsize=32)
+def _checkpoint(version: str, rules: Rules) -> Checkpoint:
+    """Return the weights that were trained for these very rules, or else fold the shared ones."""
+    if rules in SHIPPED[version]:
+        return _file(version, SHIPPED[version][rules])
+    return folded(_file(version, _SHARED[rules.num_players, rules.cards].ending), rules)
 
 
 # The whole process shares the next two functions' agents, so only copies of them may change.
@@ -155,7 +188,7 @@ def _policy(version: str, trained: Rules) -> CheckedAgent:
     return policy_of(_checkpoint(version, trained), version)
 
 
-@cache
+@lru_cache(maxsize=32)
 def _champion(trained: Rules, search: tuple[tuple[str, Any], ...]) -> Champion:
     return Champion(_checkpoint(CHAMPION, trained), CHAMPION, **dict(search))
 
@@ -163,7 +196,9 @@ def _champion(trained: Rules, search: tuple[tuple[str, Any], ...]) -> Champion:
 def first_weights(rules: Rules) -> Checkpoint:
     """Return the weights that `init = "champion"` starts self-play from, under any rules."""
     if champion_knows(rules):
-        return Shipped(CHAMPION).checkpoint_for(rules)
+        return Shipped(CHAMPION, 0).checkpoint_for(rules)
+    if _shared_weights(rules):
+        return _checkpoint(CHAMPION, rules)
     nearest = Rules(cards=9) if rules.cards == 9 else Rules(num_players=rules.num_players)
     return folded(unfolded(_checkpoint(CHAMPION, nearest), rules), rules)
 
@@ -185,7 +220,20 @@ def champion_knows(rules: Rules) -> bool:
 
 def champions_error(rules: Rules) -> float:
     """Return about how far a well-trained champion's regrets are off, in points a round."""
-    return _ERRORS[rules.cards]
+    shared = _weights_to_fold(rules)
+    return shared.error if shared else _ERRORS[rules.cards]
+
+
+def champions_relative_error(rules: Rules) -> float:
+    """Return the share of a regret by which shared weights can be off too, or 0 for any others."""
+    shared = _weights_to_fold(rules)
+    return shared.relative_error if shared else 0.0
+
+
+def _weights_to_fold(rules: Rules) -> _SharedWeights | None:
+    """Return the shared weights, if the champion plays by them under these rules."""
+    trained = _fitting_rules(CHAMPION, rules)
+    return None if trained is None or trained in SHIPPED[CHAMPION] else _shared_weights(rules)
 
 
 def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
@@ -193,21 +241,32 @@ def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
     return _champion(_fitting_rules(CHAMPION, at.rules), ()).network.evaluate_cards(at, actions)
 
 
-def training_command(rules: Rules, prefix: str = "champion_") -> str:
-    """Return the command that trains a champion for these rules, or without `prefix` a policy."""
-    config = prefix + _PLAYERS[rules.num_players]
-    changed = house_rules(rules, Rules(num_players=rules.num_players))
-    return f"golf train {config} --out DIR {set_options(rules, changed)}"
+def training_command(rules: Rules) -> str:
+    """Return the command that trains a champion for these rules: from shared weights, if any."""
+    if _shared_weights(rules):
+        return _command("champion_specialist", rules, Rules())
+    players = rules.num_players
+    return _command(f"champion_{_PLAYERS[players]}", rules, Rules(num_players=players))
+
+
+def _command(config: str, rules: Rules, configs_rules: Rules) -> str:
+    return f"golf train {config} --out DIR {set_options(rules, house_rules(rules, configs_rules))}"
+
+
+def _no_champion(name: str, rules: Rules) -> str:
+    """Say why the shipped champion refuses these rules, and how to train one for them."""
+    if _shared_weights(rules):
+        reason = f", as it needs {beyond_usual(rules)}; make some in minutes with"
+    else:
+        reason = "; make some with"
+    return f"{name} has no weights for these house rules{reason}: {training_command(rules)}"
 
 
 def how_to_get_a_champion(rules: Rules, option: str) -> str:
     """Say how a command gets a champion for these rules, where `option` would name one's own."""
     if champion_knows(rules):
         return f"Leave out {option}: the shipped champion knows these rules"
-    return (
-        f"{CHAMPION} has no weights for these house rules; make some with: "
-        f"{training_command(rules)} (and then give {option} DIR)"
-    )
+    return f"{_no_champion(CHAMPION, rules)} (and then give {option} DIR)"
 
 
 def starting_champion(init: Agent | None, rules: Rules) -> Champion:

@@ -226,7 +226,7 @@ def test_data_too_large_for_any_memory_is_refused_before_a_game(monkeypatch):
         ({"reward": "points"}, "reward cannot be"),
         ({"progress": 1}, "progress must be a function"),
         ({"judge": "ppo"}, "only a champion can"),
-        ({"values": True, "jokers": 1}, "no weights for these house rules"),
+        ({"values": True, "jokers": 5}, "no weights for these house rules"),
     ],
 )
 def test_bad_arguments_are_refused(arguments, words):

@@ -3,7 +3,8 @@ from players import Careless
 
 from golf_agents import compare, evaluate
 
-QUICK = {"num_rounds": 1, "final_turn": True}
+# No champion knows these rules, so luck is measured by expected scores, which is quick.
+QUICK = {"num_rounds": 1, "final_turn": True, "card_values": {"Q": 14}}
 
 
 def test_each_agent_meets_the_same_opponent_on_the_same_deals_as_in_a_match_of_its_own():

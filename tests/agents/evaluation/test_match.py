@@ -9,7 +9,8 @@ from positions import referee_for
 from golf_agents import evaluate, load, tournament
 from golf_env import Record, Rules
 
-QUICK = {"num_rounds": 1, "final_turn": True}
+# No champion knows these rules, so luck is measured by expected scores, which is quick.
+QUICK = {"num_rounds": 1, "final_turn": True, "card_values": {"Q": 14}}
 
 
 def recorded(folder, agents, **keywords):

@@ -46,11 +46,11 @@ def test_action_values_are_the_margins_of_analyse_and_nan_where_illegal(name):
 
 
 def test_action_values_are_refused_where_a_move_would_be(tmp_path):
-    env = golf_v0.env(jokers=1)
+    env = golf_v0.env(jokers=5)
     env.reset(seed=0)
     view = env.view(env.agent_selection)
     for champion in (load("champion"), load(house_champion(tmp_path))):
-        with pytest.raises(ValueError, match="jokers=1"):
+        with pytest.raises(ValueError, match="jokers=5"):
             champion.action_values(Decisions.of(view))
         with pytest.raises(TypeError, match="Decisions"):
             champion.action_values(view)
@@ -206,7 +206,7 @@ def test_a_failing_agent_is_reported_with_its_game():
     "rules", [{"flip_on_discard": True}, {"final_turn": True, "replace_face_up": False}]
 )
 def test_a_judge_of_ones_own_brings_its_house_rules(tmp_path, rules):
-    path = house_champion(tmp_path, **rules)
+    load("champion").checkpoint_for(Rules(**rules)).save(path := tmp_path / "house.safetensors")
     graded = grade([Careless(), f"{path}:objective=margin"], 40, judge=path)
     careless, own = graded.agents
     assert graded.setup.rules == replace(Rules(), **rules) and own.regret.value == 0
@@ -215,11 +215,11 @@ def test_a_judge_of_ones_own_brings_its_house_rules(tmp_path, rules):
 
 
 def test_a_judge_that_does_not_know_the_rules_names_the_command_that_trains_one(tmp_path):
-    command = "golf train champion_two_players --out DIR --set rules.jokers=1"
+    command = "golf train champion_specialist --out DIR --set rules.jokers=5"
     house = house_champion(tmp_path, final_turn=True)
     for judge in (None, house):
         with pytest.raises(ValueError, match=f"{command}.*--judge DIR"):
-            grade(["greedy"], rules=Rules(jokers=1), judge=judge)
+            grade(["greedy"], rules=Rules(jokers=5), judge=judge)
     with pytest.raises(ValueError, match="Leave out --judge"):
         grade(["greedy"], rules=Rules(), judge=house)
 

@@ -173,7 +173,12 @@ def test_no_winner_is_named_within_the_judges_own_error():
 
 @pytest.mark.parametrize(
     ("rules", "error", "has_winner"),
-    [({}, 0.1, True), ({"cards": 9}, 0.15, False), (SMALL, 0, True)],
+    [
+        ({}, 0.1, True),
+        ({"cards": 9}, 0.15, False),
+        ({"final_turn": True}, 0.2, False),
+        (SMALL, 0, True),
+    ],
     ids=str,
 )
 def test_the_judges_error_depends_on_the_rules(rules, error, has_winner):
@@ -232,8 +237,8 @@ def test_a_best_response_without_the_mark_is_known_by_its_runs_config(tmp_path, 
     [
         ({"max_turns": 3}, "no judge sees the turn cap of 3", "--set rules.max_turns=10"),
         (SMALL | {"max_turns": 3}, "no judge sees the turn cap of 3", "--set rules.max_turns=20"),
-        ({"final_turn": True}, "no champion knows", "golf train champion_two_players"),
-        ({"final_turn": True, "max_turns": 3}, "turn cap of 3", "--set rules.max_turns=10"),
+        ({"jokers": 5}, "no champion knows", "golf train champion_specialist"),
+        ({"jokers": 5, "max_turns": 3}, "turn cap of 3", "--set rules.max_turns=10"),
         ({"endless": True, "ranks": "A 2 3 4 5 6 7"}, "too large", "give --judge optimal"),
     ],
     ids=str,
@@ -251,10 +256,10 @@ def test_a_judge_that_only_plays_or_measures_luck_takes_any_turn_cap(judge, rule
 @pytest.mark.parametrize(
     ("given", "rules", "refusal"),
     [
-        ("ppo", {"final_turn": True}, "ppo-v1 cannot rate moves"),
+        ("ppo", {"jokers": 5}, "ppo-v1 cannot rate moves"),
         ("champion", SMALL, "^Leave out --judge: optimal knows"),
         ("optimal", {}, "cannot be solved: .*Leave out --judge: the shipped champion knows"),
-        (None, {"final_turn": True}, r"no weights .*golf train .*\(and then give --judge DIR\)"),
+        (None, {"jokers": 5}, r"no weights .*golf train .*\(and then give --judge DIR\)"),
     ],
     ids=str,
 )

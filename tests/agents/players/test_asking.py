@@ -30,7 +30,7 @@ def dealt(**rules):
 
 @pytest.mark.parametrize("agent", TRAINED, ids=repr)
 @pytest.mark.parametrize(
-    "rules", [{"jokers": 1}, {"cards": 9, "decks": 1}, {"final_turn": True}], ids=str
+    "rules", [{"jokers": 5}, {"cards": 9, "initial_flips": 4}, {"card_values": "K:14"}], ids=str
 )
 def test_every_method_gives_the_refusal_of_act(agent, rules):
     batch = dealt(**rules)
@@ -53,7 +53,7 @@ class Delegating(Agent):
 def test_an_agent_that_delegates_plays_or_passes_the_refusal_on():
     np.testing.assert_array_equal(Delegating().act_batch(dealt()), TRAINED[1].act_batch(dealt()))
     with pytest.raises(AgentError, match="no weights for these house rules"):
-        evaluate([Delegating(), "greedy"], 2, jokers=1, luck=False)
+        evaluate([Delegating(), "greedy"], 2, jokers=5, luck=False)
 
 
 def test_logits_refuses_observations_of_another_table():

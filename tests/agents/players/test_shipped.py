@@ -62,11 +62,11 @@ def test_any_number_of_rounds_and_turns_will_do(model):
 @pytest.mark.parametrize(
     "rules",
     [
-        Rules(jokers=2, num_players=3),
-        Rules(jokers=2, joker_value=-5),
-        Rules(cards=9, decks=1),
-        Rules(cards=9, jokers=2),
-        Rules(final_turn=True),
+        Rules(jokers=5, num_players=3),
+        Rules(jokers=2, joker_value=5),
+        Rules(cards=9, decks=1, initial_flips=4),
+        Rules(cards=9, jokers=6),
+        Rules(flip_on_discard="optional", card_values="K:14"),
     ],
 )
 def test_under_other_rules_it_names_the_command_that_trains_for_them(model, rules):
@@ -103,10 +103,13 @@ def test_the_policy_has_the_network_and_the_steps_of_its_config(players, name):
     assert 0 <= header.steps - config.steps < config.ppo.rollout
 
 
-def test_the_weights_stay_under_twelve_megabytes():
-    files = list(Path(golf_agents.__file__).with_name("weights").iterdir())
-    assert len(files) == 13
-    assert sum(file.stat().st_size for file in files) < 12_000_000
+def test_the_shared_weights_and_the_others_each_stay_under_twelve_megabytes():
+    folder = Path(golf_agents.__file__).with_name("weights")
+    shared = set(folder.glob("*-usual.*"))
+    others = set(folder.iterdir()) - shared
+    assert len(others) == 13
+    for files in (shared, others):
+        assert 0 < sum(file.stat().st_size for file in files) < 12_000_000
 
 
 def test_the_real_agent_for_a_table_shares_the_name_and_the_generator_and_no_setting():

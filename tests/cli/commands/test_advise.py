@@ -52,7 +52,7 @@ def test_after_a_reshuffle_a_stock_of_twos_is_worth_a_draw(capfd):
         ([*TABLE, "--discard", "9", "--held", "2", "--held", "3"], "--held takes one value"),
         ([*TABLE, "--discard", "9", "--totals", "1 2", "--totals", "2 1"], "--totals takes one"),
         ([*TABLE, "--discard", "9", "--totals", "3.5 4"], "--totals"),
-        ([*TABLE, "--discard", "*", "--set", "rules.jokers=1"], "golf train champion_two_players"),
+        ([*TABLE, "--discard", "*", "--set", "rules.jokers=5"], "golf train champion_specialist"),
     ],
 )
 def test_a_mistake_is_named(capfd, arguments, message):

@@ -16,8 +16,8 @@ def test_grade_prints_json_and_writes_both_files(capfd, tmp_path):
 
 
 def test_house_rules_name_the_command_that_trains_a_judge(capfd):
-    error = golf(capfd, "grade", "greedy", "--set", "rules.jokers=1").error
-    assert "golf train champion_two_players --out DIR --set rules.jokers=1" in error
+    error = golf(capfd, "grade", "greedy", "--set", "rules.jokers=5").error
+    assert "golf train champion_specialist --out DIR --set rules.jokers=5" in error
 
 
 def test_grade_writes_over_neither_an_agent_nor_the_judge(capfd, tmp_path):

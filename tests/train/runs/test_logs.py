@@ -9,7 +9,7 @@ from golf_train.runs import logs
 
 
 def test_the_share_of_wins_is_logged_and_printed_with_the_matchs_interval(tmp_path, capfd):
-    rules = {"num_rounds": 1, "jokers": 1}  # No judge knows these, so the line has no regret.
+    rules = {"num_rounds": 1, "jokers": 5}  # No judge knows these, so the line has no regret.
     train(TINY, tmp_path, {"rules": rules, "eval.games": 40, "eval.seed": 5})
     share = evaluate([tmp_path, "greedy"], 40, 5, luck=False, **rules).agents[0].win_rate
     last = history(tmp_path)[-1]

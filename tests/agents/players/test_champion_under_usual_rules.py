@@ -1,0 +1,81 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command_line import golf
+
+import golf_agents
+from golf_agents import collect, evaluate, grade, load
+from golf_agents.models import Checkpoint
+from golf_env import Rules
+from golf_train import load_config
+
+WEIGHTS = Path(golf_agents.__file__).with_name("weights")
+COMMON = Rules(final_turn=True, flip_as_turn=True, jokers=2, joker_value=-2)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        COMMON,
+        Rules(flip_on_discard="optional", initial_flips=0, decks=4, card_values="A:13 2:13 K:13"),
+        Rules(flip_on_discard=True, initial_flips=3, jokers=4, card_values="10:-5 J:-5 Q:-5"),
+    ],
+    ids=["common", "high corner", "low corner"],
+)
+def test_it_beats_greedy_by_the_regret_that_it_finds(rules):
+    rules = replace(rules, num_rounds=1)
+    match = evaluate(["champion:objective=margin", "greedy"], 200, rules=rules)
+    grading = grade(["greedy"], 200, rules=rules)
+    margin, regret = match.agents[0].adjusted_margin, grading.agents[0].regret
+    assert match.setup.value_function == grading.judge == "champion-v0"
+    assert margin.low > 0.5
+    assert "off by up to 20% of its size" in " ".join(grading.summary().split())
+    error = grading.judges_error + 0.2 * regret.value
+    assert abs(regret.value - margin.value) < error + margin.half_width + regret.half_width
+
+
+def test_a_grade_at_a_table_with_weights_of_its_own_has_no_such_note():
+    assert not grade(["greedy"], 4, jokers=2).notes
+
+
+def test_it_is_close_to_optimal_play_where_that_is_known():
+    rules = Rules(endless=True, replace_face_up=False)
+    grading = grade(["champion:objective=margin"], 300, rules=rules)
+    assert grading.exact and grading.agents[0].regret.value < 0.12
+
+
+def test_it_advises_and_gives_a_dataset_its_values(capfd):
+    table = ["--grid", "* 5 ? / ? ? ?", "--grid", "2 5 ? / ? ? ?", "--discard", "5"]
+    ran = golf(capfd, "advise", *table, "--set=rules.jokers=2", "--set=rules.joker_value=-2")
+    assert ran.code == 0 and "1. take the 5 from the discard pile" in ran.out
+    data = collect(["champion", "greedy"], 2, values=True, rules=replace(COMMON, num_rounds=1))
+    assert (np.isfinite(data.action_values) == data.action_mask).all()
+
+
+@pytest.mark.parametrize(
+    ("rules", "ending"),
+    [
+        (Rules(max_turns=30, joker_value=-2), "2p"),
+        (Rules(jokers=2, num_rounds=1), "2p-jokers"),
+        (Rules(jokers=2, joker_value=-19), "2p-usual"),
+    ],
+)
+def test_a_table_with_weights_of_its_own_keeps_them(rules, ending):
+    file = Checkpoint.load(WEIGHTS / f"champion-v0-{ending}.safetensors")
+    assert load("champion").checkpoint_for(rules).sha256 == file.sha256
+
+
+def test_beyond_the_usual_rules_it_names_the_limit_and_a_specialist():
+    with pytest.raises(ValueError, match=r"needs 0 to 4 jokers; .*golf train champion_specialist"):
+        load("champion").check(Rules(jokers=5))
+    assert load_config("champion_specialist").init == "champion"
+
+
+def test_ppo_names_the_champion_only_where_that_plays():
+    demo = "make some with: golf train demo --out DIR --set rules.jokers="
+    with pytest.raises(ValueError, match=f"house rules; use champion, or {demo}1$"):
+        load("ppo").check(Rules(jokers=1))
+    with pytest.raises(ValueError, match=f"house rules; {demo}5$"):
+        load("ppo").check(Rules(jokers=5))
