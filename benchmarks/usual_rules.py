@@ -94,7 +94,8 @@ def specialist(start: Checkpoint, folder: Path) -> Checkpoint:
     folder.mkdir(exist_ok=True)
     start.save(init := folder / "start.safetensors")
     changes = {"rules": start.header.rules, "init": str(init), "eval.games": 2}
-    policy = golf_train.train("champion_specialist", folder / "run", changes, resume=True)
+    run = folder / "run"
+    policy = golf_train.train("champion_specialist", run, changes, resume=run.exists())
     return Checkpoint.load(policy)
 
 
