@@ -80,7 +80,7 @@ def test_an_error_that_a_restart_would_not_mend_is_sent_back():
     assert "rival raised ZeroDivisionError" in str(error)
 
     missing = cloudpickle.dumps(Pool(["greedy"])).replace(
-        b"golf_agents.players.built_in.bots", b"not_on_this_node.players.built_in"
+        b"golf_agents.players.loading.pool", b"not_on_this_node.players.loading"
     )
     error = worker().sample(order=order(opponents=missing))
     assert "cannot load opponents.bots" in str(error)
