@@ -102,8 +102,7 @@ def grade(
         setup = replace(
             setup, rules_from=source_of_rules(game_rules, without_pools([*graded, *given]))
         )
-        if not judge_of(tallies[0].job).exact and all(map(is_shipped_champion, given)):
-            notes += _large_regrets(game_rules)
+        by_shipped = not judge_of(tallies[0].job).exact and all(map(is_shipped_champion, given))
         regrets = _per_deal(tallies)
         pairs = combinations(zip(graded, regrets.T, strict=True), 2)
         differences = tuple(
@@ -121,6 +120,7 @@ def grade(
             per_deal={"regret": regrets},
             notes=tuple(notes),
             exact=exact,
+            relative_error=champions_relative_error(game_rules) if by_shipped else 0.0,
         )
 
     jobs = [GradingJob(Lineup((a, rater)), game_rules, options.seed, worst=worst) for a in graded]
@@ -190,13 +190,6 @@ def _capped_rounds(tallies: Sequence[Tally]) -> list[str]:
         f"max_turns={job.rules.max_turns} ended up to {share:.1%} of an agent's graded rounds. "
         "The regret is that of its moves until then, in rounds with no cap."
     ]
-
-
-def _large_regrets(rules: Rules) -> list[str]:
-    """Note it if the shipped champion's error under these rules grows with the regret."""
-    if not (share := champions_relative_error(rules)):
-        return []
-    return [f"Under these house rules, a regret can also be off by up to {share:.0%} of its size."]
 
 
 def _per_deal(tallies: Sequence[Tally]) -> Array:

@@ -17,6 +17,7 @@ _ROUGH = (
     "The judge's own error is about {} points a round, or more if it trained briefly. Only a match "
     "can rank agents that are closer."
 )
+_RELATIVE = "Under these house rules, a regret can also be off by up to {:.0%} of its size."
 _REGRET = Column(
     "regret",
     "regret",
@@ -136,6 +137,7 @@ class Grading(Result):
         per_deal: `regret`, as a (rounds, agents) array.
         notes: Anything else that the reader must know of the regret, in words.
         exact: Whether the judge is `optimal`, and no turn cap spoils its values.
+        relative_error: The share of a regret by which it can be off, on top of `judges_error`.
     """
 
     rounds: int
@@ -146,6 +148,7 @@ class Grading(Result):
     per_deal: dict[str, Array] = field(repr=False, compare=False)
     notes: tuple[str, ...] = ()
     exact: bool = False
+    relative_error: float = 0.0
 
     @property
     def judges_error(self) -> float:
@@ -164,11 +167,17 @@ class Grading(Result):
     def _best_first(self) -> list[Grade]:
         return sorted(named_apart(self.agents), key=lambda agent: agent.regret.value)
 
+    def _error_remarks(self) -> list[str]:
+        if self.exact:
+            return []
+        relative = [_RELATIVE.format(self.relative_error)] if self.relative_error else []
+        return [_ROUGH.format(self.judges_error), *relative]
+
     def _contents(self) -> tuple[str, list[str], list[Section]]:
         remarks = [
             f"{counted(self.rounds, 'round')} each, on the same deals, at a table of the judge.",
             f"The judge, {self.judge}, rates each move by the points that it is expected to cost.",
-            _EXACT if self.exact else _ROUGH.format(self.judges_error),
+            *(self._error_remarks() or [_EXACT]),
             *self.notes,
         ]
         agents, chart = self._best_first(), ("regret",)
@@ -212,20 +221,22 @@ class Grading(Result):
         rows += [(f"{gap.first} minus {gap.second}", {"regret": gap.regret}) for gap in gaps]
         judged = "judged exactly" if self.exact else "judged"
         remarks = [f"{counted(self.rounds, 'round')}, {judged} by {self.judge}; 95% intervals."]
-        if not self.exact:
-            remarks.append(_ROUGH.format(self.judges_error))
+        remarks += self._error_remarks()
         columns = [_REGRET._replace(meaning=""), _SHARE]  # The sentence says what a regret is.
         return Answer(self._sentence(best, gaps), columns, rows, [*remarks, *self.notes])
 
     def _sentence(self, best: Grade, gaps: Sequence[RegretDifference]) -> str:
         """Name the best agent, unless a gap to another may be chance or the judge's own error."""
-        regret, error = _REGRET.in_line(best.regret), self.judges_error
+        regret = _REGRET.in_line(best.regret)
+        # Any agent that is close has about the regret of the best one.
+        error = self.judges_error + self.relative_error * best.regret.value
         close = [gap for gap in gaps if gap.regret.low <= error and gap.regret.high >= -error]
         if not close:
             which = "the lowest regret," if gaps else "a regret of"
             return f"{best.name} has {which} {regret}: the points a round that it gives up."
         closest = min(close, key=lambda gap: abs(gap.regret.value))
-        cause = "chance" if self.exact else f"chance and the judge's own error of about {error}"
+        judges_part = f" and the judge's own error of about {round(error, 2)}"
+        cause = "chance" if self.exact else f"chance{judges_part}"
         apart = _REGRET.number(abs(closest.regret.value))
         return (
             f"No clear winner. The regrets of {closest.first} and {closest.second} differ by "

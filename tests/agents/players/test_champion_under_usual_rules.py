@@ -8,6 +8,7 @@ from command_line import golf
 import golf_agents
 from golf_agents import collect, evaluate, grade, load
 from golf_agents.models import Checkpoint
+from golf_agents.statistics import Estimate
 from golf_env import Rules
 from golf_train import load_config
 
@@ -37,7 +38,21 @@ def test_it_beats_greedy_by_the_regret_that_it_finds(rules):
 
 
 def test_a_grade_at_a_table_with_weights_of_its_own_has_no_such_note():
-    assert not grade(["greedy"], 4, jokers=2).notes
+    assert "of its size" not in " ".join(grade(["greedy"], 4, jokers=2).summary().split())
+
+
+@pytest.mark.parametrize(("gap", "has_winner"), [(1.1, False), (1.3, True)])
+def test_a_winner_must_lead_by_the_error_of_a_regret_as_large_as_its_own(gap, has_winner):
+    grading = grade(["greedy", "random"], 4, rules=COMMON)
+    agents = [
+        replace(agent, regret=Estimate(regret, regret, regret))
+        for agent, regret in zip(grading.agents, [5, 5 + gap], strict=True)
+    ]
+    difference = replace(grading.differences[0], regret=Estimate(-gap, -gap, -gap))
+    summary = replace(grading, agents=tuple(agents), differences=(difference,)).summary()
+    answer = " ".join(summary.split())
+    assert ("has the lowest regret" in answer) == has_winner
+    assert ("own error of about 1.2 can explain" in answer) != has_winner
 
 
 def test_it_is_close_to_optimal_play_where_that_is_known():
