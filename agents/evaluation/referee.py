@@ -25,7 +25,7 @@ from golf_env.rendering import describe_position
 from golf_env.support import Array, StrPath, one_of, printable, write_atomically
 
 MAX_RESTARTS = 20
-OTHER_CHOICE = " (to count faults and play on, give --on-fault random, or on_fault in Python)"
+OTHER_CHOICE = " (eval and tournament play on with --on-fault random, or on_fault in Python)"
 # The key of each kind of fault among an agent's counts.
 FAULT_COUNTS = {kind: f"fault: {kind}" for kind in FAULT_KINDS}
 
