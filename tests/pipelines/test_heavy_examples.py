@@ -37,7 +37,7 @@ def output_of(name, folder, *arguments):
 @pytest.mark.jax
 def test_the_jax_example_learns(tmp_path):
     said = output_of("jax_ppo", tmp_path, "--steps", "800000", "--seeds", "2", "--games", "100")
-    margin = float(re.search(r"^jax_ppo +2 +\S+% +\S+ +(\S+)", said, re.M)[1])
+    margin = float(re.search(r"^jax_ppo +(\S+) +2 +\S+%", said, re.M)[1])
     assert margin > 0
 
 
