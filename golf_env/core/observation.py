@@ -158,7 +158,7 @@ def new_odds(rules: Rules, count: int = 1) -> Array:
     """Return scratch space for the kernel to work out odds in. Each thread needs its own."""
     odds = aligned_empty((count, ODDS.itemsize), np.uint8)
     odds[:] = _blank_odds(rules)  # Bytes copy faster than structs.
-    return odds.view(ODDS)[:, 0]
+    return np.ndarray(count, ODDS, odds)
 
 
 @lru_cache(maxsize=256)
