@@ -26,6 +26,9 @@ class Decision(NamedTuple):
     value: jax.Array
 
 
+# Orthogonal weights need a QR decomposition. Batched ones can deadlock XLA's threads on a processor
+# with few cores, so the seeds take turns here.
+@jax.custom_batching.sequential_vmap
 def new_weights(key) -> list:
     sizes = (*env.observation_shape, *HIDDEN, 1 + env.num_actions)
     gains, weights = [2**0.5] * len(HIDDEN) + [0.01], []
