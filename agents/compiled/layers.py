@@ -37,6 +37,12 @@ class Layers(NamedTuple):
     neurons: Array
 
 
+def in_blocks(weight: Array, bias: Array) -> Array:
+    """Lay a layer out as `Layers.weights` has it. The last block is filled up with zeros."""
+    neurons = np.pad(np.column_stack([weight, bias]), [(0, -len(bias) % BLOCK), (0, 0)])
+    return neurons.reshape(-1, BLOCK, neurons.shape[1]).transpose(0, 2, 1).reshape(-1, BLOCK)
+
+
 @inlined
 def run_layers(layers: Layers, positions: int) -> None:
     """Turn the inputs of so many positions into outputs, which are left in their first neurons."""

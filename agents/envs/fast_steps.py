@@ -13,6 +13,7 @@ from golf_env.core import new_odds, pack_layout
 from golf_env.engine import Tables, luck_scratch
 from golf_env.envs import REWARDS, Settings
 from golf_env.kernel import GAME_ENDED, REFUSED, ROUND_ENDED
+from golf_env.kernel.jit import SameTypes
 from golf_env.support import Array
 
 GymnasiumStep = tuple[Array, float, bool, bool, dict[str, Any]]
@@ -28,6 +29,7 @@ class FastSteps:
         self._reward_kind, self._odds = REWARDS[settings.reward], new_odds(rules)
         self._luck = luck_scratch(rules) if settings.remove_luck else None
         self._opponents: dict[int, SingleTable] = {}
+        self._reply_one = SameTypes(reply_one)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FastSteps, self._arguments  # Scratch space is not for keeping.
@@ -47,12 +49,16 @@ class FastSteps:
         )
         return played
 
+    def forget_opponents(self) -> None:
+        """Let go of the agents that `policy_move` was given."""
+        self._opponents.clear()
+
     def policy_move(self, tables: Tables, key: int, agent: Agent) -> int | None:
         """Return the action of a built-in policy at the only table. Any other must be asked."""
         opponent = self._opponents.get(key)
         if opponent is None or opponent.agent is not agent:
             opponent = self._opponents[key] = SingleTable(agent, tables.rules)
-        action = opponent.traced_choice(tables.public, tables.hands)
+        action = opponent.compiled_choice(tables.public, tables.hands)
         return None if action is None else int(action[0])
 
     def step_one(
@@ -72,7 +78,7 @@ class FastSteps:
         scores, totals = np.zeros(self._players, np.int32), np.empty(self._players, np.int32)
         events, reward = 0, 0.0
         while True:
-            more, paid, waiting = reply_one(
+            more, paid, waiting = self._reply_one.call(
                 tables.packed_rules,
                 tables.public,
                 tables.hidden,

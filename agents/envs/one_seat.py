@@ -188,7 +188,7 @@ class OneSeatTables:
             for pool in self._pools
         ]
         self._greedy = all(type(agent) is GreedyBot for agent in self._agents.values())
-        self._replies = FastSteps(self.rules, self.settings)
+        self._replies.forget_opponents()
 
     def _reply(self, action: int) -> GymnasiumStep | None:
         self._ready = False  # An opponent may fail, and it or the compiler be interrupted.
@@ -227,6 +227,10 @@ class OneSeatTables:
             drawn = keys[edges.searchsorted(draws[place], "right")]
             self._seated[index, (seats + place) % players] = drawn
         self._opponents[index] = self._opponents_at(index)
+
+    @cached_property
+    def _replies(self) -> FastSteps:
+        return FastSteps(self.rules, self.settings)
 
     @cached_property
     def _name_indexes(self) -> dict[str, int]:

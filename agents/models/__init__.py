@@ -12,6 +12,7 @@ from golf_agents.models.checkpoints import (
     check_fit,
     differences,
 )
+from golf_agents.models.compiled_policy import compiled_relations
 from golf_agents.models.folding import folded, unfolded
 from golf_agents.models.policy_network import apply_layers, forward, inputs_of, layer_sizes
 from golf_agents.models.probes import probe_positions, same_outputs

@@ -1,4 +1,4 @@
-"""What lets a policy network be written once for NumPy, which plays, and torch, which trains."""
+"""What lets a policy network be written once for NumPy, torch and JAX."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -1,9 +1,11 @@
-"""The policy networks, written once for NumPy, which plays, torch, which trains, and JAX.
+"""The policy networks, written once for NumPy, torch and JAX.
 
 `mlp` is a stack of layers over the observation. `slots` shares weights: one small layer reads
 every slot of every grid, the trunk reads their sums, and one head rates each own slot. So it
 learns a lesson once for all columns and rows. `relations` shares them too, but reads the inputs of
 `golf_agents.models.relations`, and its trunk says what to look for in an own slot.
+
+In play, `golf_agents.compiled.policies` gives the same logits.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +27,7 @@ _STOCK_HEAD, _STOCK_TRUNK = "critic.value_net", "critic.mlp_extractor.value_net"
 
 
 @lru_cache(maxsize=64)
-def _slot_inputs(rules: Rules, observation: str) -> tuple[Array, Array]:
+def slot_inputs(rules: Rules, observation: str) -> tuple[Array, Array]:
     """Return where each slot's features are, as (players, slots, n), and where the others are."""
     layout, shape = observation_layout(rules, observation), (rules.num_players, rules.cards, -1)
     positions = np.arange(observation_size(rules, observation))
@@ -42,7 +44,7 @@ def layer_sizes(network: Network, rules: Rules, observation: str) -> dict[str, t
     """Map each layer's name to its outputs and inputs. Only training needs the layer `value`."""
     sizes, width, actions = {}, observation_size(rules, observation), rules.num_actions
     if network.kind == "slots":
-        by_slot, rest = _slot_inputs(rules, observation)
+        by_slot, rest = slot_inputs(rules, observation)
         head = 2 * network.slot_width
         sizes["slot"] = network.slot_width, by_slot.shape[2]
         sizes["own_slot"] = head, by_slot.shape[2]
@@ -138,7 +140,7 @@ def apply_layers(
         slot_logits = backend.dot(own, layer("slot_logits", features)) / 4
         return backend.join([layer("logits", features), slot_logits], 1), features
 
-    by_slot, rest = _slot_inputs(rules, observation)
+    by_slot, rest = slot_inputs(rules, observation)
     cards = backend.columns(inputs[0], by_slot.ravel()).reshape(-1, *by_slot.shape)
     grids = read("slot", cards).reshape(-1, players, slots, width).sum(2)
     features = trunk(grids.reshape(-1, players * width) / slots, backend.columns(inputs[0], rest))

@@ -2,7 +2,8 @@
 
 A card is described by what it does and never by its rank: what it scores, what it could pair, and
 what the next player would gain from it. Here the batch is the last axis of every array, so that
-each operation runs along it.
+each operation runs along it. This form is for torch, JAX and exports. For play,
+`golf_agents.compiled.relations` has the same features in the same order.
 """
 
 from functools import lru_cache
@@ -26,16 +27,15 @@ class Relations(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _constants(rules: Rules) -> tuple[dict[str, slice], Array, Array]:
-    layout = observation_layout(rules)
-    ranks = layout["unseen"].stop - layout["unseen"].start
-    by_rank = np.array([rules.points, matched_scores(rules)], np.float32)[:, :ranks, None] / 10
-    return layout, by_rank[0], by_rank[1]
+def scores_by_rank(rules: Rules) -> tuple[Array, Array]:
+    """Return what a card scores, and a column of such cards. Both are in tens, as (ranks, 1)."""
+    scores = np.array([rules.points, matched_scores(rules)], np.float32) / 10
+    return scores[0, : rules.num_ranks, None], scores[1, : rules.num_ranks, None]
 
 
 def relations_of(ops: Backend, rules: Rules, observations: Any) -> Relations:
     """Describe each slot and the table. Points are in tens, as in the observation."""
-    layout, points, matched = _constants(rules)
+    layout, (points, matched) = observation_layout(rules), scores_by_rank(rules)
     players, slots, ranks = rules.num_players, rules.cards, len(points)
     rows = slots // COLUMNS
     everything, points = ops.transpose(observations), ops.constant(points, observations)
@@ -72,21 +72,22 @@ def relations_of(ops: Backend, rules: Rules, observations: Any) -> Relations:
 
     # What becomes of a card that the mover gives up: each of its own, and the one in play.
     loose = (column_faces * (column_faces < rows)).sum(1)
-    fates = [
-        ops.relu(use[1] - prospect[1]) * 2,
-        pairing[1],
-        (completes[1] * column_down[1][:, None]).sum(0),
-        loose[1],
-        loose[0],
-        *([loose[-1]] if players > 2 else []),
-    ]
-    fate = ops.join([x[None] for x in fates], 0)
+    fates = {
+        "gift": ops.relu(use[1] - prospect[1]) * 2,  # its use to the next player, over a draw
+        "pairing": pairing[1],
+        "blind_pairs": (completes[1] * column_down[1][:, None]).sum(0),
+        "loose_for_next": loose[1],
+        "loose_for_mover": loose[0],
+        **({"loose_for_last": loose[-1]} if players > 2 else {}),
+    }
+    fate = ops.join([x[None] for x in fates.values()], 0)
     unseen = seen["unseen"] / (seen["unseen"].sum(0) + 1e-6)
     known_fate = (fate[:, None, None] * faces[0]).sum(3)
     slot_fate = known_fate + (fate * unseen).sum(1)[:, None, None] * down[0]
     partner_fate = known_fate.sum(1)[:, None] - known_fate
     slot_fate, partner_fate = (x.reshape(len(fates), slots, -1) for x in (slot_fate, partner_fate))
     card_fate = (fate * card).sum(1)
+    gift, loose_for_next = (list(fates).index(name) for name in ("gift", "loose_for_next"))
 
     # How the mover stands in the round, and in the game: the lead over the best of the others.
     scores = seen["expected_score"]
@@ -96,34 +97,69 @@ def relations_of(ops: Backend, rules: Rules, observations: Any) -> Relations:
     standing = ops.tanh((-ops.largest(-totals[1:], 0) - totals[0]) * urgency / 2) * 2
     last = down * (downs == 1)[:, None, None]
 
-    shared = [value, down, paired, outs, gain, matches, last]
-    shared += [x.sum(1)[:, None] - x for x in (value, down, outs)]
-    shared += [(value - 0.2).clip(max=0) * 3, (value - 0.5).clip(min=0) * 2]
-    shared += [(faces * (loose.sum(0) - loose)[:, None, None]).sum(3)]
-    if rows > 2:
-        shared += [(faces * (column_faces[:, None] - 1)).sum(3)]
-    card_outs, card_value = ((x * card).sum(0)[None] for x in (seen["unseen"], points))
-    own_gain, own_last = over_slots(gain)[0], over_slots(last)[0]
-    net_gain = own_gain - slot_fate[0] / 2
-    beside_down = (column_down[0] - down[0]).reshape(slots, -1)
-    extras = [own_last * (lead + own_gain), net_gain]
-    extras += [beside_down * x for x in (card_outs, card_value, card_fate[3])]
-    extras += [over_slots(down)[0] * x for x in (card_value, card_fate[0])]
-    own = [x[0].reshape(1, slots, -1) for x in shared]
-    own = ops.join([*own, slot_fate, partner_fate, *[x[None] for x in extras]], 0)
+    def beside(x: Any) -> Any:
+        """Sum over the other cards of each slot's column."""
+        return x.sum(1)[:, None] - x
 
-    table = [seen[name] for name in ("phase", "stock_size", "turns_left", "rounds_left")]
-    table += [card, card_fate, card_outs, card_value, ops.largest(net_gain, 0)[None] * 2]
-    table += [scores - 2, seen["face_down"] * 2, worst, prospect * 3, (use * card).sum(1) * 2]
-    table += [(1 - abs(downs - count)).clip(min=0) for count in (1, 2)]
-    table += [lead, standing, (seen["stock_odds"] * points).sum(0)[None] * 5 - 2.5]
+    every_slot = {
+        "value": value,
+        "down": down,
+        "paired": paired,
+        "outs": outs,
+        "gain": gain,
+        "matches": matches,
+        "last": last,  # its owner's only face-down card
+        "value_beside": beside(value),
+        "downs_beside": beside(down),
+        "outs_beside": beside(outs),
+        "low": (value - 0.2).clip(max=0) * 3,
+        "high": (value - 0.5).clip(min=0) * 2,
+        "loose_elsewhere": (faces * (loose.sum(0) - loose)[:, None, None]).sum(3),
+    }
+    if rows > 2:
+        every_slot["copies_beside"] = (faces * (column_faces[:, None] - 1)).sum(3)
+
+    card_outs, card_value = ((x * card).sum(0)[None] for x in (seen["unseen"], points))
+    own_gain, own_last, own_down = (over_slots(x)[0] for x in (gain, last, down))
+    net_gain = own_gain - slot_fate[gift] / 2
+    downs_beside = (column_down[0] - down[0]).reshape(slots, -1)
+    own_slot = {
+        "lead_on_going_out": own_last * (lead + own_gain),
+        "net_gain": net_gain,
+        "outs_for_a_pair": downs_beside * card_outs,
+        "value_for_a_pair": downs_beside * card_value,
+        "rivals_for_a_pair": downs_beside * card_fate[loose_for_next],
+        "value_if_blind": own_down * card_value,
+        "gift_if_blind": own_down * card_fate[gift],
+    }
+
+    table = {
+        **{name: seen[name] for name in ("phase", "stock_size", "turns_left", "rounds_left")},
+        "card": card,
+        "card_fate": card_fate,
+        "card_outs": card_outs,
+        "card_value": card_value,
+        "best_net_gain": ops.largest(net_gain, 0)[None] * 2,
+        "scores": scores - 2,  # This and the next six are by player.
+        "face_down": seen["face_down"] * 2,
+        "worst": worst,
+        "prospect": prospect * 3,
+        "card_use": (use * card).sum(1) * 2,
+        "one_down": (1 - abs(downs - 1)).clip(min=0),
+        "two_down": (1 - abs(downs - 2)).clip(min=0),
+        "lead": lead,
+        "standing": standing,
+        "stock_value": (seen["stock_odds"] * points).sum(0)[None] * 5 - 2.5,
+    }
 
     def batch_first(x: Any, count: int) -> Any:
         return ops.transpose(x.reshape(x.shape[0], -1)).reshape(count, -1, x.shape[0])
 
-    others = ops.join([x[1:].reshape(1, (players - 1) * slots, -1) for x in shared], 0)
+    own = [x[0].reshape(1, slots, -1) for x in every_slot.values()]
+    own += [slot_fate, partner_fate, *[x[None] for x in own_slot.values()]]
+    others = [x[1:].reshape(1, (players - 1) * slots, -1) for x in every_slot.values()]
     return Relations(
-        batch_first(own, slots),
-        batch_first(others, (players - 1) * slots),
-        ops.transpose(ops.join(table, 0)),
+        batch_first(ops.join(own, 0), slots),
+        batch_first(ops.join(others, 0), (players - 1) * slots),
+        ops.transpose(ops.join(list(table.values()), 0)),
     )

@@ -15,7 +15,7 @@ from golf_agents.compiled.afterstates import (
     describe_many,
     most_features,
 )
-from golf_agents.compiled.layers import BATCH, BLOCK, Layers
+from golf_agents.compiled.layers import BATCH, BLOCK, Layers, in_blocks
 from golf_agents.compiled.search import BRANCHES, MOST_LEAVES, Search
 from golf_agents.compiled.values import SCORE, SQUARE, VALUE_SIZE, Aims
 from golf_agents.models.checkpoints import SHARED, Network
@@ -80,12 +80,6 @@ def largest_outputs(network: Network, rules: Rules, weights: Mapping[str, Array]
     return bound
 
 
-def _in_blocks(weight: Array, bias: Array) -> Array:
-    """Lay a layer out as `Layers.weights` has it. The last block is filled up with zeros."""
-    neurons = np.pad(np.column_stack([weight, bias]), [(0, -len(bias) % BLOCK), (0, 0)])
-    return neurons.reshape(-1, BLOCK, neurons.shape[1]).transpose(0, 2, 1).reshape(-1, BLOCK)
-
-
 def margins_of(values: Array, players: int) -> Array:
     """Return each seat's margin in points, from the search's values."""
     margins: Array = values[..., SCORE : SCORE + players] * margin(1, 0, players)
@@ -112,7 +106,7 @@ class ValueNetwork:
         sizes = value_layer_sizes(network, rules)
         widths, self._fan_ins = np.array(list(sizes.values()), np.int64).T.copy()
         self._blocks = -(-widths // BLOCK)
-        layers = [_in_blocks(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in sizes]
+        layers = [in_blocks(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in sizes]
         self._weights = aligned_empty((sum(map(len, layers)), BLOCK), np.float32)
         np.concatenate(layers, out=self._weights)
 

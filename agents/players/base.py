@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint, check_fit
+from golf_agents.models.compiled_policy import CompiledPolicy
 from golf_env import Decisions, Record, Rules, View
 from golf_env.envs import BatchEnv
 from golf_env.kernel import MOVER
@@ -97,8 +98,8 @@ class Agent(ABC):
         """Return the weights that this agent plays with under these rules, if it has any."""
         return None
 
-    def built_in_checkpoint(self, rules: Rules) -> Checkpoint | None:
-        """Return its weights, if it plays a built-in network under the rules that those are for."""
+    def compiled_policy(self, rules: Rules) -> CompiledPolicy | None:
+        """Return its network, if that is a built-in policy and these are its own rules."""
         return None
 
     def prepare_for(self, rules: Rules, threads: int) -> None:  # noqa: B027

@@ -1,8 +1,12 @@
-"""The policy in one of our checkpoints. A built-in network plays on NumPy alone."""
+"""The policy in one of our checkpoints. A built-in network plays without torch."""
+
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.models.compiled_policy import CompiledPolicy
 from golf_agents.models.policy_network import NUMPY, forward, layer_sizes, values_of
 from golf_agents.players.base import refuse_unless_finite
 from golf_agents.players.policy_agent import TIE, PolicyAgent, PolicyModel
@@ -47,8 +51,27 @@ class BuiltInModel(CheckpointModel):
         check_shapes(name, tensors, {key: size for key, size in layers.items() if key != "value"})
         self._weights = {key: array.astype(np.float32) for key, array in tensors.items()}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_compiled"}
+
+    @cached_property
+    def _compiled(self) -> CompiledPolicy:
+        return CompiledPolicy(self.checkpoint, self.name)
+
+    def compiled(self) -> CompiledPolicy:
+        """Return the network as compiled code plays it."""
+        return self._compiled
+
     def forward(self, rules: Rules, observations: Array, masks: Array) -> Array:
         """Return the network's logits."""
+        if not self._compiled.is_faster_for(len(observations)):
+            return self.forward_any(rules, observations, masks)
+        logits = self._compiled.logits(observations)
+        refuse_unless_finite(self.name, logits)
+        return logits
+
+    def forward_any(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        """Return the logits by NumPy, as compiled code takes each card to be one-hot."""
         logits: Array = forward(NUMPY, *self._shape, self._weights, observations)[0]
         refuse_unless_finite(self.name, logits)
         return logits

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from golf_agents.models.checkpoints import Checkpoint
+from golf_agents.models.compiled_policy import CompiledPolicy
 from golf_agents.models.own_network import class_of
 from golf_agents.players.base import Agent, CheckedAgent, refuse_unless_finite
 from golf_agents.players.memory import Memory
@@ -75,6 +76,10 @@ class PolicyModel(ABC):
     def forward(self, rules: Rules, observations: Array, masks: Array) -> Array:
         """Return a rating of each action as (N, A), or with `gives_actions` the N actions."""
 
+    def forward_any(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        """Do as `forward`, for observations that the caller may have made or changed."""
+        return self.forward(rules, observations, masks)
+
     def forward_with_states(
         self, rules: Rules, observations: Array, masks: Array, states: list[Any]
     ) -> tuple[Array, list[Any]]:
@@ -84,6 +89,10 @@ class PolicyModel(ABC):
     def values(self, rules: Rules, observations: Array, masks: Array) -> Array:
         """Return the critic's estimates as (N,), for a model that `gives_logits`."""
         raise NotImplementedError
+
+    def compiled(self) -> CompiledPolicy | None:
+        """Return the network, if it is a built-in one."""
+        return None
 
     def check(self, rules: Rules, transfer: bool) -> None:  # noqa: B027
         """Raise if it cannot play under these rules. With `transfer`, only the shapes must fit."""
@@ -135,11 +144,10 @@ class PolicyAgent(CheckedAgent):
             self.check(rules)
         return self.model.checkpoint
 
-    def built_in_checkpoint(self, rules: Rules) -> Checkpoint | None:
-        """Return the checkpoint, if it is of a built-in network and is not transferred."""
-        if self.transfer or self.model.module is not None:
-            return None
-        return self.checkpoint_for(rules)
+    def compiled_policy(self, rules: Rules) -> CompiledPolicy | None:
+        """Return the model's network, if it is a built-in one and is not transferred."""
+        self.check(rules)
+        return None if self.transfer else self.model.compiled()
 
     def logits(self, observations: Array) -> Array:
         """Return the unmasked logits for observations under the model's own rules, as they come."""
@@ -156,7 +164,7 @@ class PolicyAgent(CheckedAgent):
         masks = np.ones((len(observations), rules.num_actions), np.bool_)
         if not len(masks):
             return np.empty(masks.shape, np.float32)
-        return self.model.forward(rules, observations, masks)
+        return self.model.forward_any(rules, observations, masks)
 
     def _choose(self, decisions: Decisions) -> Array:
         rules, model = decisions.rules, self.model

@@ -61,6 +61,22 @@ def entry(function: F) -> F:
     return cast(F, dispatcher)
 
 
+class SameTypes:
+    """Calls an `entry` for a caller that always gives it arguments of the same types.
+
+    Numba works out their types anew for each call, which takes longer than a step at one table.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._dispatcher: Any = function
+        self.call: Callable[..., Any] = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        result = self._dispatcher(*arguments)
+        self.call = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return result
+
+
 def _refuse_to_interpret(*_: Any) -> None:
     raise BadValue("Golf's kernel runs only as compiled code; unset NUMBA_DISABLE_JIT")
 

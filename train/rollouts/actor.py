@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from golf_agents.models import compiled_relations
 from golf_agents.players import first_states
 from golf_env.engine import Tables
 from golf_env.support import Array, BadValue, brief
@@ -35,13 +36,11 @@ class Actor:
         """Go on from a save."""
         self.memory = {name: array.copy() for name, array in memory.items()}
 
-    @torch.no_grad()
     def inputs_of(self, observations: Array) -> dict[str, Array]:
         """Return the `INPUTS` for some observations, if the network has such."""
         if self._shape.kind != "relations":
             return {}
-        inputs = self._network.inputs(torch.as_tensor(observations, device=self._device))
-        return {name: part.cpu().numpy() for name, part in zip(INPUTS, inputs, strict=True)}
+        return dict(zip(INPUTS, compiled_relations(self._tables.rules, observations), strict=True))
 
     def act(self, choose: Act | None, observations: Array, masks: Array) -> Choice:
         """Sample an action at each table, or ask the user's function for them."""
@@ -64,7 +63,7 @@ class Actor:
 
     def estimate(self, observations: Array) -> Array:
         """Return the network's values, and leave its memory as it is."""
-        return self._outputs(observations, {})[1].cpu().numpy()
+        return self._outputs(observations, self.inputs_of(observations))[1].cpu().numpy()
 
     @torch.no_grad()
     def _outputs(self, observations: Array, inputs: dict[str, Array]) -> tuple[torch.Tensor, ...]:

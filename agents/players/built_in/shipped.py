@@ -13,6 +13,7 @@ from golf_agents.models.checkpoints import (
     house_rules,
     set_options,
 )
+from golf_agents.models.compiled_policy import CompiledPolicy
 from golf_agents.models.folding import folded, unfolded
 from golf_agents.models.usual_rules import beyond_usual
 from golf_agents.players.base import Agent, CheckedAgent, _admit
@@ -109,9 +110,9 @@ class Shipped(CheckedAgent):
         """Return the weights for these rules."""
         return _checkpoint(self._version, self._trained_for(rules))
 
-    def built_in_checkpoint(self, rules: Rules) -> Checkpoint | None:
-        """Return the weights of a policy, unless it is transferred."""
-        return None if self.is_champion or self.transfer else self.checkpoint_for(rules)
+    def compiled_policy(self, rules: Rules) -> CompiledPolicy | None:
+        """Return the network of a policy, unless it is transferred."""
+        return self.under(rules).compiled_policy(rules)
 
     def analyse(self, view: View) -> list[ActionValue]:
         """Rate every legal action of a view whose seat is to move, best first."""

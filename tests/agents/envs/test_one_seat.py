@@ -14,7 +14,7 @@ from referee import random_rules
 from golf_agents import AgentError, Pool
 from golf_agents.envs import OneSeatTables, one_seat
 from golf_agents.models import Checkpoint, Network, layer_sizes
-from golf_agents.models.tracing import TracedPolicy
+from golf_agents.play.single_table import SingleTable
 from golf_agents.players.built_in.bots import GreedyBot
 from golf_agents.players.checkpoint_policy import policy_of
 from golf_env import IllegalAction, Rules, golf_v0
@@ -64,15 +64,14 @@ POLICIES = [
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_traced_policy_has_the_logits_of_its_network(seed):
+def test_a_policy_plays_a_single_table_as_it_plays_a_batch(seed):
     rules, rng = settings(seed)["rules"], np.random.default_rng(seed)
     agent, batch = untrained(rules, *POLICIES[seed]), golf_v0.BatchEnv(1, seed, rules=rules)
-    traced, step = TracedPolicy(agent.model.checkpoint, rules), batch.reset()
+    alone, twin, step = SingleTable(agent.seeded(1), rules), agent.seeded(1), batch.reset()
     for _ in range(150):
-        logits, masks = traced((at := batch.decisions()).public, at.hands)
-        assert abs(logits - agent._logits_of(at)).max() < 1e-5 * abs(logits).max()
-        assert np.array_equal(masks, step.action_mask)
-        step = batch.step(legal_choices(masks, rng))
+        at = batch.decisions()
+        assert alone.compiled_choice(at.public, at.hands) == twin.choose(at)
+        step = batch.step(legal_choices(step.action_mask, rng))
 
 
 def test_a_policy_that_overflows_is_reported_on_the_fast_path():

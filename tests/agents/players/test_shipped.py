@@ -126,9 +126,7 @@ def test_a_shipped_policy_says_that_it_cannot_rate_moves():
 
 
 @pytest.mark.parametrize(
-    ("spec", "is_traced"), [("ppo", True), ("ppo:transfer=true", False), ("champion", False)]
+    ("spec", "offers"), [("ppo", True), ("ppo:transfer=true", False), ("champion", False)]
 )
-def test_only_a_policy_under_its_own_rules_offers_its_weights_for_tracing(spec, is_traced):
-    agent = load(spec)
-    expected = agent.checkpoint_for(Rules()) if is_traced else None
-    assert agent.built_in_checkpoint(Rules()) is expected
+def test_only_a_policy_under_its_own_rules_offers_its_compiled_network(spec, offers):
+    assert (load(spec).compiled_policy(Rules()) is not None) == offers
