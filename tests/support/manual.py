@@ -22,6 +22,7 @@ EXAMPLE_STEPS = {
     "aec_loop": 10_000,
     "own_agent": 10,
     "own_network": 1,
+    "raw_cards": 1,
     "ppo": 1,
     "dqn": 1,
     "expert_iteration": 1,
