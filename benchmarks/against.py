@@ -21,12 +21,13 @@ STEPS = {
     "Golf-v0 against ppo-v1": ("gymnasium_loop", "golf_agents:Golf-v0", {"opponents": "ppo-v1"}),
     "Golf-v0, remove_luck": ("gymnasium_loop", "golf_agents:Golf-v0", {"remove_luck": True}),
     "Golf-v0 vector, 1,024": ("gymnasium_vector", 1024, {}),
+    "the same against ppo-v1": ("gymnasium_vector", 1024, {"opponents": "ppo-v1"}),
     "GolfVecEnv and its masks": ("sb3_vector", 1024, {}),
     "BatchEnv, 1,024": ("batch", 1024, {}),
     "BatchEnv, remove_luck": ("batch", 1024, {"remove_luck": True}),
     "champion's decisions": ("champion", 256, {}),
 }
-EVAL = ["-m", "golf_cli", "eval", "ppo-v0", "greedy", "--json", "--games"]
+EVAL = ["-m", "golf_cli", "eval", "ppo", "greedy", "--no-luck", "--json", "--games"]
 DEMO = ["-m", "golf_cli", "train", "demo", "--out", "run"]
 PARTS = ("steps", "eval", "demo", "cold", "scaling")
 
@@ -115,11 +116,11 @@ def compare_steps(
 
 
 def compare_eval(sides: list[Environment], repeats: int) -> None:
-    def measure(side: int, games: int = 2000) -> float:
+    def measure(side: int, games: int = 10_000) -> float:
         return footprint.run([*EVAL, str(games)], **sides[side]).processor_seconds
 
     measure(0, 2), measure(1, 2)  # to warm the caches
-    in_turns("golf eval ppo-v0 greedy, 2,000 games, s", measure, repeats, ".1f")
+    in_turns("golf eval ppo greedy, 10,000 games, s", measure, repeats, ".1f")
 
 
 def compare_demo(sides: list[Environment], repeats: int) -> None:

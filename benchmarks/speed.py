@@ -16,6 +16,7 @@ from golf_env import golf_v0
 
 LEDUC, PGX = "PettingZoo Leduc, AEC loop", "Pgx Leduc, 1,024 tables"
 CARTPOLE, ENVPOOL = "Gymnasium CartPole-v1", "EnvPool Leduc, 1,024 tables"
+PGX_WITH_MLP = "Pgx Leduc with an MLP, 1,024 tables"
 SIZES = (1, 32, 1024, 32_768, 1_000_000)
 
 Cases = dict[str, Callable[[], w.Workload]]
@@ -51,6 +52,13 @@ def one_seat_cases() -> Cases:
         ENVPOOL: lambda: w.envpool_leduc(1024),
         "Golf-v0 vector, 1,024": lambda: w.gymnasium_vector(1024),
         "GolfVecEnv and its masks, 1,024": lambda: w.sb3_vector(1024),
+    }
+
+
+def policy_cases() -> Cases:
+    return {
+        PGX_WITH_MLP: lambda: w.pgx_with_mlp("leduc_holdem", 1024),
+        "Golf-v0 vector against ppo-v1": lambda: w.gymnasium_vector(1024, opponents="ppo-v1"),
     }
 
 
@@ -108,6 +116,7 @@ def main() -> None:
     for title, cases, peers in (
         ("Every seat, one core", every_seat_cases(), {"x PettingZoo": LEDUC, "x Pgx": PGX}),
         ("One seat, one core", one_seat_cases(), {"x CartPole": CARTPOLE, "x EnvPool": ENVPOOL}),
+        ("A policy in the loop, one core", policy_cases(), {"x Pgx": PGX_WITH_MLP}),
     ):
         console.print(compare(title, cases, peers, args.rounds, args.seconds))
 

@@ -4,6 +4,7 @@ Each workload sets itself up, and returns a function that does some work and say
 that was and how many seconds of it count. They use only what every release offers.
 """
 
+import itertools
 import random
 from collections.abc import Callable
 from time import perf_counter
@@ -101,6 +102,38 @@ def in_jax(env: Any, tables: int) -> Workload:
         actions = jax.device_put(random_actions(rng, np.asarray(state.legal_action_mask)))
         start = clock()
         state = jax.block_until_ready(step(state, actions, keys))
+        return tables, clock() - start
+
+    return play
+
+
+def pgx_with_mlp(name: str, tables: int) -> Workload:
+    """Each step is chosen by an MLP with as many weights as `ppo`, all in one compiled call."""
+    import jax
+    import jax.numpy as jnp
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env, rng = pgx.make(name), np.random.default_rng(0)
+    sizes = env.observation_shape[0], 256, 216, env.num_actions
+    layers = [rng.normal(size=shape).astype(np.float32) for shape in itertools.pairwise(sizes)]
+    keys = jax.random.split(jax.random.PRNGKey(0), tables)
+    state = jax.jit(jax.vmap(env.init))(keys)
+
+    @jax.jit
+    def step(state: Any, layers: Any, keys: Any) -> Any:
+        hidden = state.observation.astype(jnp.float32)
+        for matrix in layers[:-1]:
+            hidden = jax.nn.relu(hidden @ matrix)
+        actions = jnp.where(state.legal_action_mask, hidden @ layers[-1], -jnp.inf).argmax(axis=1)
+        return jax.vmap(auto_reset(env.step, env.init))(state, actions, keys)
+
+    layers = jax.device_put(layers)
+
+    def play() -> tuple[int, float]:
+        nonlocal state
+        start = clock()
+        state = jax.block_until_ready(step(state, layers, keys))
         return tables, clock() - start
 
     return play
