@@ -11,7 +11,8 @@ from golf_agents.datasets.writing import write_dataset
 from golf_agents.evaluation.comparison import Comparison, compare
 from golf_agents.evaluation.match import Match, evaluate
 from golf_agents.evaluation.runner import Interrupted
-from golf_agents.evaluation.tournament import Tournament, tournament
+from golf_agents.evaluation.standings import Tournament
+from golf_agents.evaluation.tournament import tournament
 from golf_agents.grading.grades import Grading, grade
 from golf_agents.jax_policy import to_jax
 from golf_agents.methods.groups import compare_groups
