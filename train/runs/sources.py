@@ -6,12 +6,12 @@ Of code that has no file, as in a notebook, only the function's own definition c
 """
 
 import ast
+import hashlib
 import importlib.util
 import inspect
 import sys
 import sysconfig
 import textwrap
-import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -61,7 +61,10 @@ _FIRST_READINGS: dict[Path, _Reading] = {}
 
 
 def own_sources(code: Mapping[str, Any]) -> Sources:
-    """Return the source files behind functions and classes, whose keys are their `module:name`."""
+    """Return the source files behind functions and classes, whose keys are their `module:name`.
+
+    One hash stands for all files beyond the limits, so that an edit of those shows too.
+    """
     sources: dict[str, bytes] = {}
     waiting: deque[_File] = deque()
     for name, thing in code.items():
@@ -77,7 +80,7 @@ def own_sources(code: Mapping[str, Any]) -> Sources:
                 waiting.append(file)
 
     size = sum(map(len, sources.values()))
-    seen, left_out = set[str](), []
+    seen, left_out = set[str](), dict[str, str]()
     while waiting:
         file = waiting.popleft()
         if file.name in seen or file.module.partition(".")[0] in _PROJECT:
@@ -85,19 +88,16 @@ def own_sources(code: Mapping[str, Any]) -> Sources:
         seen.add(file.name)
         source = _read(file)
         if len(sources) >= MAX_SOURCE_FILES or size + len(source) > MAX_SOURCE_BYTES:
-            left_out.append(file.name)
-            continue
-        sources[file.name] = source
-        size += len(source)
+            left_out[file.name] = hashlib.sha256(source).hexdigest()
+        else:
+            sources[file.name] = source
+            size += len(source)
         waiting += _imported_files(source, file.package)
         if file.package:
             waiting += _files_along(file.package)
     if left_out:
-        warnings.warn(
-            f"a run keeps up to {MAX_SOURCE_FILES} source files and {MAX_SOURCE_BYTES:,} bytes, "
-            f"so it has no copy of {left_out[0]}, and an edit there goes unnoticed",
-            stacklevel=2,
-        )
+        digest = hashlib.sha256(str(sorted(left_out.items())).encode()).hexdigest()
+        sources["files_beyond_the_limit.py"] = f'SHA256 = "{digest}"\n'.encode()
     return sources
 
 

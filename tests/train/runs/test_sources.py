@@ -11,7 +11,7 @@ import torch
 from tiny_runs import tiny_run
 
 from golf_agents.players import import_attribute
-from golf_agents.run_folders import MAX_SOURCE_BYTES, read_sources, source_copies
+from golf_agents.run_folders import MAX_SOURCE_BYTES, read_sources, source_copies, source_difference
 from golf_train import sweep
 from golf_train.runs.sources import own_sources
 
@@ -72,10 +72,14 @@ def test_a_file_that_was_run_by_its_path_is_kept_whole(write):
     assert own_sources({"lab_by_path:learn": learn}) == {"lab.py": LEARN.encode()}
 
 
-def test_a_file_beyond_the_limit_is_left_out_with_a_warning(write):
-    write({"lab.py": f"import lab_table\n{LEARN}", "lab_table.py": "#" * MAX_SOURCE_BYTES})
-    with pytest.warns(UserWarning, match=r"no copy of lab_table\.py"):
-        assert copied("lab:learn") == {"lab.py"}
+def test_an_edit_shows_even_in_a_file_beyond_the_limit_and_in_those_that_it_imports(write):
+    large, copies = "import lab_rate\n" + "#" * MAX_SOURCE_BYTES, []
+    for table, rate in [(large, 1), (large, 1), (f"SIZE = 2\n{large}", 1), (large, 2)]:
+        files = {"lab_table.py": table, "lab_rate.py": f"RATE = {rate}"}
+        write({"lab.py": f"import lab_table\n{LEARN}", **files})
+        copies.append(own_sources({"lab:learn": import_attribute("lab:learn")}))
+    assert copies[0].keys() == {"lab.py", "lab_rate.py", "files_beyond_the_limit.py"}
+    assert [bool(source_difference(copies[0], x)) for x in copies[1:]] == [False, True, True]
 
 
 def test_a_run_keeps_each_form_of_its_code_that_has_trained_it(write):
