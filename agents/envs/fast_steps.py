@@ -64,19 +64,19 @@ class FastSteps:
     def step_one(
         self,
         tables: Tables,
-        seat: int,
-        opponents: Any,
+        seats: Array,
+        opponents: Array,
         action: int,
         ask: Callable[[], int] | None,
     ) -> GymnasiumStep | None:
         """Step the only table. Return `None`, and change nothing, if the action is illegal.
 
         `ask` gives the legal action of an opponent who is to move. Without it, `greedy` does.
-        `opponents` goes into the info as it is.
+        `seats` has the learner's, and `opponents` a row for the info.
         """
         observation, mask = np.empty(self._size, np.float32), np.empty(self._actions, np.int8)
         scores, totals = np.zeros(self._players, np.int32), np.empty(self._players, np.int32)
-        events, reward = 0, 0.0
+        seat, events, reward = seats.item(), 0, 0.0
         while True:
             more, paid, waiting = self._reply_one.call(
                 tables.packed_rules,
@@ -108,7 +108,7 @@ class FastSteps:
             "round_scores": scores,
             "totals": totals,
             "seat": seat,
-            "opponents": opponents,
+            "opponents": opponents.flatten(),
             "action_mask": mask,
         }
         return observation, reward, events & GAME_ENDED != 0, False, info

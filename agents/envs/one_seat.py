@@ -142,7 +142,7 @@ class OneSeatTables:
         if not (self._ready and 0 <= action < 256) or self.recorder:
             return None
         if self._greedy:  # One compiled call, which nothing can cut short.
-            return self._replies.step_one(self.tables, *self._seating(), action, None)
+            return self._replies.step_one(self.tables, self.seats, self._opponents, action, None)
         return self._reply(action)
 
     def require_game(self) -> None:
@@ -193,13 +193,9 @@ class OneSeatTables:
     def _reply(self, action: int) -> GymnasiumStep | None:
         self._ready = False  # An opponent may fail, and it or the compiler be interrupted.
         ask = None if self._greedy else self._opponents_move
-        step = self._replies.step_one(self.tables, *self._seating(), action, ask)
+        step = self._replies.step_one(self.tables, self.seats, self._opponents, action, ask)
         self._ready = True
         return step
-
-    def _seating(self) -> tuple[int, Array]:
-        """Return the learner's seat and its opponents, at the only table."""
-        return self.seats.item(), self._opponents[0].copy()
 
     def _opponents_move(self) -> int:
         """Return the action of the opponent who is to move at the only table."""

@@ -16,6 +16,8 @@ class IllegalAction(BadValue):
 
 def as_action(action: Any) -> int:
     """Return an action as an int, whatever kind of integer it was."""
+    if type(action) is int:
+        return action
     try:
         if not isinstance(action, bool | np.bool_):  # NumPy before 2.3 lets its bools index.
             return operator.index(action)
