@@ -9,6 +9,7 @@ interruption. All figures are in points a round, with 95% intervals.
 """
 
 import argparse
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import golf_agents
-from golf_agents.models import Checkpoint, draw_usual_rules, folded
+from golf_agents.models import Checkpoint, beyond_usual, draw_rules, folded
 from golf_agents.models.checkpoints import house_rules
 from golf_agents.play.trial import margins_against
 from golf_agents.players import from_checkpoint
@@ -48,6 +49,13 @@ CORNER_DECKS = [
     {"decks": 1, "jokers": 4, "joker_value": -20, "card_values": "3:-5 4:-5 5:-5"},
     {"decks": 1, "jokers": 4, "joker_value": -20, "card_values": "A:13 2:13 K:13"},
 ]
+# These are the most lopsided decks at the tables where some of those are beyond the usual rules.
+MILDER_DECKS = [
+    {"decks": 1, "jokers": 2, "joker_value": -20},
+    {"decks": 1, "card_values": "J:-5 Q:-5"},
+    {"decks": 2, "jokers": 4, "joker_value": -20, "card_values": "A:13 2:13 K:13"},
+    {"decks": 1, "jokers": 2, "joker_value": -2, "card_values": "3:-5 4:-5"},
+]
 CORNER_PLAY = [
     {"initial_flips": 0},
     {"initial_flips": 3, "final_turn": True, "flip_on_discard": "optional", "flip_as_turn": True},
@@ -75,9 +83,13 @@ def rules_of(part: str, table: Rules) -> Iterator[Rules]:
         yield from (x for x in SHIPPED[CHAMPION] if (x.num_players, x.cards) == size)
     elif part == "random":
         rng = np.random.default_rng(2025)
-        yield from (draw_usual_rules(table, rng) for _ in range(RANDOM_RULES))
+        drawn = (draw_rules(table, rng) for _ in itertools.count())
+        yield from itertools.islice(itertools.filterfalse(beyond_usual, drawn), RANDOM_RULES)
     elif part == "corners":
-        yield from (replace(table, **deck, **play) for deck in CORNER_DECKS for play in CORNER_PLAY)
+        decks = [deck for deck in CORNER_DECKS if not beyond_usual(replace(table, **deck))]
+        if decks != CORNER_DECKS:
+            decks += MILDER_DECKS
+        yield from (replace(table, **deck, **play) for deck in decks for play in CORNER_PLAY)
     elif part == "specialists":
         yield from (replace(table, **fields) for fields in FOR_SPECIALISTS)
 

@@ -13,7 +13,7 @@ from golf_agents.models.checkpoints import (
     differences,
 )
 from golf_agents.models.compiled_policy import compiled_relations
-from golf_agents.models.folding import folded, unfolded
+from golf_agents.models.folding import folded, for_more_players, unfolded
 from golf_agents.models.policy_network import apply_layers, forward, inputs_of, layer_sizes
 from golf_agents.models.probes import probe_positions, same_outputs
 from golf_agents.models.shared_inputs import mixing_matrix
@@ -24,7 +24,7 @@ from golf_agents.models.successors import (
     holding,
     successors_of,
 )
-from golf_agents.models.usual_rules import beyond_usual, draw_usual_rules
+from golf_agents.models.usual_rules import beyond_usual, draw_rules
 from golf_agents.models.value_network import (
     ValueNetwork,
     margins_of,

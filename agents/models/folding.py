@@ -27,34 +27,38 @@ def folded(shared: Checkpoint, rules: Rules) -> Checkpoint:
     return replace(shared, header=_like(shared, ORDINARY, tensors, rules).header, tensors=tensors)
 
 
-def unfolded(ordinary: Checkpoint, table: Rules) -> Checkpoint:
+def unfolded(ordinary: Checkpoint) -> Checkpoint:
     """Return shared weights to start training from, which play much as an ordinary champion does.
 
     Each card gets the weights of the rank that is nearest in points, and the rules get none.
-    `table` has the champion's cards. It may have more players than the champion's two: the
-    opponents then count as their mean.
     """
-    source, players = ordinary.rules, table.num_players
-    numbers = {feature: number for number, feature in enumerate(ordinary_inputs(source))}
-    last_seat = source.num_players - 1
-    opponents_share = last_seat / (players - 1)
-    tensors = dict(ordinary.tensors)
-
-    inputs = shared_inputs(players, table.num_rows)
-    known = tensors["hidden0.weight"]
+    rules, known = ordinary.rules, ordinary.tensors["hidden0.weight"]
+    numbers = {feature: number for number, feature in enumerate(ordinary_inputs(rules))}
+    inputs = shared_inputs(rules.num_players, rules.num_rows)
     weight = np.zeros((len(known), len(inputs)), np.float32)
     for feature, number in inputs.items():
         if not feature.rule:
-            ranks = _nearest_ranks(feature.cards, source)
-            like = feature._replace(seat=min(feature.seat, last_seat), cards=ranks)
-            share = opponents_share if feature.seat > 0 else 1
-            weight[:, number] = share * known[:, numbers[like]]
-    tensors["hidden0.weight"] = weight
+            like = feature._replace(cards=_nearest_ranks(feature.cards, rules))
+            weight[:, number] = known[:, numbers[like]]
+    return _like(ordinary, SHARED, {**ordinary.tensors, "hidden0.weight": weight}, rules)
 
-    scores_and_variance = [*(min(seat, last_seat) for seat in range(players)), -1]
+
+def for_more_players(shared: Checkpoint, table: Rules) -> Checkpoint:
+    """Return shared weights to start training from, given those for two players with such cards.
+
+    They take the opponents for their mean.
+    """
+    players, rows = table.num_players, table.num_rows
+    tensors = {name: array.astype(np.float32) for name, array in shared.tensors.items()}
+    known, inputs = shared_inputs(2, rows), shared_inputs(players, rows)
+    sources = [known[feature._replace(seat=min(feature.seat, 1))] for feature in inputs]
+    shares = np.array([1 / (players - 1) if x.seat > 0 else 1 for x in inputs], np.float32)
+    tensors["hidden0.weight"] = tensors["hidden0.weight"][:, sources] * shares
+
+    scores_and_variance = [*(min(seat, 1) for seat in range(players)), -1]
     for name in ("outputs.weight", "outputs.bias"):
         tensors[name] = tensors[name][scores_and_variance]
-    return _like(ordinary, SHARED, tensors, table)
+    return _like(shared, SHARED, tensors, table)
 
 
 def _nearest_ranks(cards: Cards, rules: Rules) -> Cards:

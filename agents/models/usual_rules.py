@@ -41,11 +41,18 @@ def beyond_usual(rules: Rules) -> str | None:
     for what, (low, high), number in numbers:
         if not low <= number <= high:
             return f"{low} to {high} {what}"
+    # With so many prizes in the deck, only the smallest table has learned to judge well.
+    below_zero = np.dot(np.minimum(rules.points, 0), rules.copies)
+    if (rules.num_players, rules.cards) != (2, 6) and below_zero < -sum(rules.copies):
+        return f"the negative cards to add up to {-sum(rules.copies)} or more, not {below_zero}"
     return None
 
 
-def draw_usual_rules(table: Rules, rng: np.random.Generator) -> Rules:
-    """Return random usual rules, with the players, cards, rounds and turn cap of `table`."""
+def draw_rules(table: Rules, rng: np.random.Generator) -> Rules:
+    """Return random rules from the ranges, with the players, cards, rounds and cap of `table`.
+
+    Their negative cards may add up to any sum, so that training reaches beyond that limit.
+    """
     corner = rng.random() < _CORNERS
 
     def number(limits: tuple[int, int], *common: int) -> int:

@@ -19,6 +19,7 @@ from golf_agents.models.own_network import (
 )
 from golf_agents.players.base import CheckedAgent, check_agents, is_transferred
 from golf_agents.players.built_in.shipped import (
+    first_shared_weights,
     first_weights,
     is_shipped_champion,
     starting_champion,

@@ -5,6 +5,7 @@ from tiny_runs import history
 
 from golf_agents import evaluate, load
 from golf_agents.models import ORDINARY, SHARED, Checkpoint, folded
+from golf_agents.players.built_in.bots import GreedyBot
 from golf_env import Rules
 from golf_train import load_config, train
 from golf_train.champion.random_rules import with_shared_inputs
@@ -102,13 +103,23 @@ def test_under_any_rules_a_run_starts_from_a_champion_that_beats_greedy(
 @pytest.mark.parametrize(
     ("changes", "refusal"),
     [
-        ({"rules.jokers": 5}, "only the usual rules, which have 0 to 4 jokers"),
+        ({"rules.jokers": 5}, "only the usual rules, which need 0 to 4 jokers"),
         ({"opponents": {"recent": 0, "older": 0, "bots": {"greedy": 1}}}, "one set of rules"),
     ],
 )
 def test_shared_weights_are_only_for_self_play_under_the_usual_rules(changes, refusal):
     with pytest.raises(ValueError, match=refusal):
         load_config("champion_usual_2p", changes)
+
+
+@pytest.mark.parametrize(("share", "low", "high"), [(0, 0, 0), (0.5, 0.15, 0.35), (1, 0.4, 0.6)])
+def test_greedy_makes_the_moves_of_one_seat_in_a_share_of_the_games(share, low, high, monkeypatch):
+    config = load_config("champion_specialist", TINY | {"champion.with_greedy": share})
+    asked, choose = [], GreedyBot._choose
+    monkeypatch.setattr(GreedyBot, "_choose", lambda *x: asked.append(len(x[1])) or choose(*x))
+    games = SelfPractice(config, np.random.default_rng(0), count=200)
+    games.practise(load("champion").checkpoint_for(Rules()).tensors, "cpu")
+    assert low <= sum(asked) / (200 * config.champion.rollout_steps) <= high
 
 
 def test_the_learning_rate_warms_up_and_then_falls(tmp_path):

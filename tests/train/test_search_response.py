@@ -87,8 +87,8 @@ def test_the_better_of_the_two_is_chosen_on_other_deals_and_reported(tmp_path):
 
 
 def test_house_rules_need_a_champion_to_start_from(tmp_path):
-    rules = {"flip_on_discard": True, "final_turn": True, "num_players": 3}
-    with pytest.raises(ValueError, match=r"golf train champion_three_players.*--init DIR"):
+    rules = {"flip_on_discard": True, "initial_flips": 4, "num_players": 3}
+    with pytest.raises(ValueError, match=r"golf train champion_specialist.*--init DIR"):
         search("greedy", **rules)
     shape = load_config("champion_three_players", {"network.hidden": [16]})
     weights = {name: 0 * x.numpy() for name, x in new_network(shape).state_dict().items()}

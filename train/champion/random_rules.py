@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from golf_agents.models import Checkpoint, draw_usual_rules, folded, mixing_matrix
+from golf_agents.models import Checkpoint, draw_rules, folded, mixing_matrix
 from golf_env import Rules
 from golf_env.support import Array
 from golf_train.champion.loss import Batch
@@ -29,7 +29,7 @@ class RandomRulesPractice:
         config, tables = self._config, self._config.champion.tables
         shared, batches = Checkpoint(config.header(), weights), []
         for group in np.array_split(range(tables), math.ceil(tables / _MOST_TABLES)):
-            rules = draw_usual_rules(config.episode, self._rng)
+            rules = draw_rules(config.episode, self._rng)
             games = SelfPractice(config, self._rng, rules, len(group))
             batch = games.practise(folded(shared, rules).tensors, "cpu")
             batches.append(with_shared_inputs(batch, rules))

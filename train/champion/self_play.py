@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from golf_agents import load
 from golf_agents.compiled import SCORE, VALUE_SIZE
 from golf_agents.models import ValueNetwork, by_card, covers_blind, holding, variance_of
 from golf_agents.play import play_actions
 from golf_env import Rules
-from golf_env.kernel import DRAW, PUBLIC
+from golf_env.kernel import DRAW, NOBODY, PUBLIC
 from golf_env.support import Array
 from golf_train.champion.loss import Batch
 from golf_train.champion.practice import Practice, training_batch, unturned
@@ -14,7 +15,7 @@ from golf_train.config import Config
 
 
 class SelfPractice(Practice):
-    """Tables at which the network plays every seat."""
+    """Tables at which the network rates every position, and plays all seats but any of `greedy`."""
 
     def __init__(
         self,
@@ -26,6 +27,7 @@ class SelfPractice(Practice):
         super().__init__(config, rng, rules, count)
         self._blind = np.zeros(self._tables.everyone.size, np.bool_)  # The top discard was just
         self._luck = np.zeros((0, VALUE_SIZE))  # replaced blind, and beat expectation by this.
+        self._greedy, self._greedys_seat = load("greedy-v0"), np.full(self._blind.size, NOBODY)
         self._begin(self._tables.everyone)
 
     def collect(self, network: ValueNetwork, device: str) -> Batch:
@@ -39,10 +41,17 @@ class SelfPractice(Practice):
     def _begin(self, index: Array) -> None:
         self._tables.begin(index)
         self._draw_stalls(index)
+        # A judge must also value the positions that a weaker player gets into.
+        if share := self._config.champion.with_greedy:
+            seats = self._rng.integers(self._rules.num_players, size=index.size)
+            takes_part = self._rng.random(index.size) < share
+            self._greedys_seat[index] = np.where(takes_part, seats, NOBODY)
 
     def _step(self, network: ValueNetwork) -> tuple[Array, Array]:
         tables, at = self._tables, self._tables.decisions(self._tables.everyone)
         best, actions = self._search(network, tables.everyone)
+        if (rows := (at.movers == self._greedys_seat).nonzero()[0]).size:
+            actions[rows] = self._greedy.choose(at.take(rows))
 
         # What holds once a blind-replaced card is known, less its luck, is what held before.
         rated = ~holding(at.public)

@@ -123,7 +123,7 @@ class Config(Schema):
             raise BadValue(f'a best response is for one set of rules: network.kind = "{ORDINARY}"')
         if self.network.kind == SHARED and (limit := beyond_usual(self.game_rules)):
             raise BadValue(
-                f'network.kind = "{SHARED}" learns only the usual rules, which have {limit}; '
+                f'network.kind = "{SHARED}" learns only the usual rules, which need {limit}; '
                 f'for these rules, use "{ORDINARY}"'
             )
         if self.algorithm == "champion" and self.network.activation != "relu":

@@ -68,6 +68,7 @@ class ChampionSettings(Schema):
     warm_up: float = Field(default=0.0, ge=0, lt=1)
     temperature: Weight = 0.2
     stalls: Share = 0.08
+    with_greedy: Share = 0.0
 
 
 class RLlibSettings(Schema):

@@ -35,7 +35,9 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
             yield (other,), f'it is for algorithm = "{other}", and not for "{algorithm}"'
     if algorithm == "champion":
         yield ("ppo", "reward", "observation"), "a champion learns by search, from [champion]"
-        if not config.responds_to:
+        if config.responds_to:
+            yield ("champion.with_greedy",), "a best response plays only against opponents.bots"
+        else:
             yield (
                 ("opponents",),
                 "a champion meets opponents.bots only if init is a champion, and opponents.recent "

@@ -11,6 +11,7 @@ from golf_agents.players import (
     PROGRAM,
     NeedsNetwork,
     check_agents,
+    first_shared_weights,
     first_weights,
     from_checkpoint,
     is_built_in,
@@ -189,7 +190,8 @@ def _start(config: Config, agents: Mapping[str, Agent]) -> Start:
         check_fit(config.init, checkpoint.rules, config.game_rules)
         return Start(checkpoint)
     if is_shipped_champion(agent) and config.algorithm == "champion" and not config.responds_to:
-        return Start(_in_the_runs_form(first_weights(config.game_rules), config))
+        first = first_shared_weights if config.network.kind == SHARED else first_weights
+        return Start(first(config.game_rules))
     check_agents([agent], config.game_rules)
     weights = agent.checkpoint_for(config.game_rules)
     if weights is None:
@@ -201,7 +203,7 @@ def _in_the_runs_form(weights: Checkpoint, config: Config) -> Checkpoint:
     """Fold or unfold a champion's weights, if the run trains the other kind."""
     kinds = weights.header.network.kind, config.network.kind
     if kinds == (ORDINARY, SHARED):
-        return unfolded(weights, config.game_rules)
+        return unfolded(weights)
     if kinds == (SHARED, ORDINARY):
         return folded(weights, config.game_rules)
     return weights

@@ -14,7 +14,7 @@ from golf_agents.models.checkpoints import (
     set_options,
 )
 from golf_agents.models.compiled_policy import CompiledPolicy
-from golf_agents.models.folding import folded, unfolded
+from golf_agents.models.folding import folded, for_more_players, unfolded
 from golf_agents.models.usual_rules import beyond_usual
 from golf_agents.players.base import Agent, CheckedAgent, _admit
 from golf_agents.players.built_in.champion import Champion
@@ -25,8 +25,7 @@ from golf_env.support import Array, BadValue
 
 CHAMPION = "champion-v0"
 _LATEST_PPO = "ppo-v1"
-_PLAYERS = {2: "two_players", 3: "three_players", 4: "four_players"}  # as the configs are named
-_BASE_GAMES = {Rules(num_players=players): f"{players}p" for players in _PLAYERS}
+_BASE_GAMES = {Rules(num_players=players): f"{players}p" for players in (2, 3, 4)}
 _VARIANTS = {Rules(jokers=2): "2p-jokers", Rules(cards=9): "2p-nine-cards"}
 # For each version, the rules that it has weights for, and the ending of their file's name.
 # A released version never changes. Each model's latest comes last.
@@ -48,7 +47,14 @@ class _SharedWeights(NamedTuple):
 
 
 # The champion's weights for all other usual rules, by the players and the cards.
-_SHARED = {(2, 6): _SharedWeights("2p-usual", error=0.2, relative_error=0.2)}
+_SHARED = {
+    (2, 6): _SharedWeights("2p-usual", error=0.2, relative_error=0.2),
+    (3, 6): _SharedWeights("3p-usual", error=0.2, relative_error=0.25),
+    (4, 6): _SharedWeights("4p-usual", error=0.2, relative_error=0.25),
+    (2, 9): _SharedWeights("2p-nine-cards-usual", error=0.3, relative_error=0.2),
+    (3, 9): _SharedWeights("3p-nine-cards-usual", error=0.5, relative_error=0.25),
+    (4, 9): _SharedWeights("4p-nine-cards-usual", error=0.9, relative_error=0.25),
+}
 
 
 class Shipped(CheckedAgent):
@@ -149,7 +155,7 @@ class Shipped(CheckedAgent):
             other = "use champion, or "
         raise BadValue(
             f"{self.name} has no weights for these house rules; {other}make some with: "
-            + _command("demo", rules, Rules())
+            + _command("demo", rules)
         )
 
 
@@ -160,13 +166,13 @@ def _fitting_rules(version: str, rules: Rules, transfer: bool = False) -> Rules 
         alike = all(getattr(trained, name) == getattr(rules, name) for name in _SHAPE)
         if alike and (transfer or not differences(trained, rules)):
             return trained
-    if version == CHAMPION and _shared_weights(rules) and not beyond_usual(rules):
+    if version == CHAMPION and not beyond_usual(rules):
         return replace(rules, num_rounds=Rules().num_rounds, max_turns=Rules().max_turns)
     return None
 
 
-def _shared_weights(rules: Rules) -> _SharedWeights | None:
-    return _SHARED.get((rules.num_players, rules.cards))
+def _shared_weights(rules: Rules) -> _SharedWeights:
+    return _SHARED[rules.num_players, rules.cards]
 
 
 @cache
@@ -180,7 +186,7 @@ def _checkpoint(version: str, rules: Rules) -> Checkpoint:
     """Return the weights that were trained for these very rules, or else fold the shared ones."""
     if rules in SHIPPED[version]:
         return _file(version, SHIPPED[version][rules])
-    return folded(_file(version, _SHARED[rules.num_players, rules.cards].ending), rules)
+    return folded(_file(version, _shared_weights(rules).ending), rules)
 
 
 # The whole process shares the next two functions' agents, so only copies of them may change.
@@ -195,13 +201,16 @@ def _champion(trained: Rules, search: tuple[tuple[str, Any], ...]) -> Champion:
 
 
 def first_weights(rules: Rules) -> Checkpoint:
-    """Return the weights that `init = "champion"` starts self-play from, under any rules."""
-    if champion_knows(rules):
-        return Shipped(CHAMPION, 0).checkpoint_for(rules)
-    if _shared_weights(rules):
-        return _checkpoint(CHAMPION, rules)
-    nearest = Rules(cards=9) if rules.cards == 9 else Rules(num_players=rules.num_players)
-    return folded(unfolded(_checkpoint(CHAMPION, nearest), rules), rules)
+    """Return the weights that `init = "champion"` starts a specialist from, under any rules."""
+    return _checkpoint(CHAMPION, _fitting_rules(CHAMPION, rules) or rules)
+
+
+def first_shared_weights(table: Rules) -> Checkpoint:
+    """Return the weights that `init = "champion"` starts shared ones from, at a size of table."""
+    base_game = Rules(num_players=table.num_players, cards=table.cards)
+    if base_game in SHIPPED[CHAMPION]:
+        return unfolded(_checkpoint(CHAMPION, base_game))
+    return for_more_players(_file(CHAMPION, _SHARED[2, table.cards].ending), table)
 
 
 def is_shipped_champion(agent: Agent) -> bool:
@@ -243,24 +252,20 @@ def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
 
 
 def training_command(rules: Rules) -> str:
-    """Return the command that trains a champion for these rules: from shared weights, if any."""
-    if _shared_weights(rules):
-        return _command("champion_specialist", rules, Rules())
-    players = rules.num_players
-    return _command(f"champion_{_PLAYERS[players]}", rules, Rules(num_players=players))
+    """Return the command that trains a champion for these rules."""
+    return _command("champion_specialist", rules)
 
 
-def _command(config: str, rules: Rules, configs_rules: Rules) -> str:
-    return f"golf train {config} --out DIR {set_options(rules, house_rules(rules, configs_rules))}"
+def _command(config: str, rules: Rules) -> str:
+    return f"golf train {config} --out DIR {set_options(rules, house_rules(rules, Rules()))}"
 
 
 def _no_champion(name: str, rules: Rules) -> str:
     """Say why the shipped champion refuses these rules, and how to train one for them."""
-    if _shared_weights(rules):
-        reason = f", as it needs {beyond_usual(rules)}; make some in minutes with"
-    else:
-        reason = "; make some with"
-    return f"{name} has no weights for these house rules{reason}: {training_command(rules)}"
+    return (
+        f"{name} has no weights for these house rules, as it needs {beyond_usual(rules)}; "
+        f"make some in minutes with: {training_command(rules)}"
+    )
 
 
 def how_to_get_a_champion(rules: Rules, option: str) -> str:

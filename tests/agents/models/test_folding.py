@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import golf_agents
 from golf_agents import load
 from golf_agents.models import (
     SHARED,
@@ -8,6 +11,7 @@ from golf_agents.models import (
     Network,
     ValueNetwork,
     folded,
+    for_more_players,
     unfolded,
     value_layer_sizes,
 )
@@ -99,15 +103,16 @@ def test_the_network_is_told_of_each_rule(change):
 
 def test_unfolding_and_folding_keeps_a_champions_values():
     original, at = load("champion").checkpoint_for(Rules()), positions(Rules())
-    again = folded(unfolded(original, Rules()), Rules())
+    again = folded(unfolded(original), Rules())
     before, after = (network_of(weights).margins(at) for weights in (original, again))
     assert before.std() > 3 and abs(after - before).mean() < 0.1
 
 
 def test_a_start_for_more_players_takes_the_opponents_for_their_mean():
     two, three = Rules(cards=9), Rules(cards=9, num_players=3)
-    original = load("champion").checkpoint_for(two)
-    before, after = (folded(unfolded(original, x), x).tensors for x in (two, three))
+    shared = random_weights(two)
+    before = folded(shared, two).tensors
+    after = folded(for_more_players(shared, three), three).tensors
     seats = [np.array([x.seat for x in ordinary_inputs(rules)]) for rules in (two, three)]
     for seat, source, share in ((0, 0, 1), (1, 1, 0.5), (2, 1, 0.5)):
         expected = share * before["hidden0.weight"][:, seats[0] == source]
@@ -115,8 +120,7 @@ def test_a_start_for_more_players_takes_the_opponents_for_their_mean():
     assert (after["outputs.weight"] == before["outputs.weight"][[0, 1, 1, 2]]).all()
 
 
-def test_the_shared_weights_of_all_six_sizes_fit_in_twelve_megabytes_as_float16():
-    network = load("champion").checkpoint_for(Rules()).header.network
-    shared = network.model_copy(update={"kind": SHARED})
-    layers = [size for table in SIZES for size in value_layer_sizes(shared, table).values()]
-    assert 2 * sum(outputs * (inputs + 1) for outputs, inputs in layers) < 11_900_000
+def test_the_shared_weights_of_all_six_sizes_fit_in_twelve_megabytes():
+    files = list(Path(golf_agents.__file__).with_name("weights").glob("*-usual.safetensors"))
+    assert {Checkpoint.load(file).rules for file in files} == set(SIZES)
+    assert sum(file.stat().st_size for file in files) <= 12_000_000

@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from golf_agents.models import beyond_usual, draw_usual_rules
+from golf_agents.models import beyond_usual, draw_rules
 from golf_env import Rules
 from golf_env.core import RULE_NAMES
 
-TABLE = Rules(num_players=3, cards=9, num_rounds=1, max_turns=50)
+TABLE = Rules(num_rounds=1, max_turns=50)
 
 
 @pytest.fixture(scope="module")
 def drawn():
     rng = np.random.default_rng(0)
-    return [draw_usual_rules(TABLE, rng) for _ in range(600)]
+    return [draw_rules(TABLE, rng) for _ in range(600)]
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,8 @@ def drawn():
         ({"card_values": "5:-5"}, {"card_values": "5:-6"}, "-5 to 13 points"),
         ({"card_values": "A:0 2:2 3:0 4:4"}, {"card_values": "A:0 2:2 3:0 4:0"}, "0 to 3 ranks"),
         ({"endless": True}, {"ranks": "A 2 3 4 5 6 7 8 9 10 J K"}, "all 13 ranks"),
+        ({"jokers": 3}, {"jokers": 3, "num_players": 3}, "add up to -55 or more, not -68"),
+        ({"jokers": 4, "cards": 9}, {"jokers": 4, "cards": 9, "decks": 1}, "-56 or more, not -88"),
     ],
     ids=str,
 )

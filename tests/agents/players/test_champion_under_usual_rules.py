@@ -37,6 +37,17 @@ def test_it_beats_greedy_by_the_regret_that_it_finds(rules):
     assert abs(regret.value - margin.value) < error + margin.half_width + regret.half_width
 
 
+@pytest.mark.parametrize("cards", [6, 9])
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_it_plays_and_judges_at_every_size_of_table(players, cards):
+    rules = replace(COMMON, num_players=players, cards=cards, num_rounds=1)
+    match = evaluate(["champion:objective=margin", *["greedy"] * (players - 1)], 48, rules=rules)
+    assert match.setup.value_function == "champion-v0"
+    assert match.agents[0].adjusted_margin.low > 0.5
+    grading = grade(["greedy"], 24, rules=rules)
+    assert grading.judge == "champion-v0" and grading.agents[0].regret.low > 0
+
+
 def test_a_grade_at_a_table_with_weights_of_its_own_has_no_such_note():
     assert "of its size" not in " ".join(grade(["greedy"], 4, jokers=2).summary().split())
 
@@ -86,6 +97,11 @@ def test_beyond_the_usual_rules_it_names_the_limit_and_a_specialist():
     with pytest.raises(ValueError, match=r"needs 0 to 4 jokers; .*golf train champion_specialist"):
         load("champion").check(Rules(jokers=5))
     assert load_config("champion_specialist").init == "champion"
+
+
+def test_a_deck_that_it_judges_badly_is_refused():
+    with pytest.raises(ValueError, match=r"add up to -56 or more, not -88; .*champion_specialist"):
+        grade(["greedy"], 4, num_players=3, jokers=4)
 
 
 def test_ppo_names_the_champion_only_where_that_plays():
