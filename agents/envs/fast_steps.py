@@ -12,8 +12,7 @@ from golf_env import Rules
 from golf_env.core import new_odds, pack_layout
 from golf_env.engine import Tables, luck_scratch
 from golf_env.envs import REWARDS, Settings
-from golf_env.kernel import GAME_ENDED, REFUSED, ROUND_ENDED
-from golf_env.kernel.jit import SameTypes
+from golf_env.kernel import GAME_ENDED, REFUSED, ROUND_ENDED, SameTypes
 from golf_env.support import Array
 
 GymnasiumStep = tuple[Array, float, bool, bool, dict[str, Any]]

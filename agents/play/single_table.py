@@ -7,7 +7,7 @@ from golf_agents.players.base import Agent, CheckedAgent
 from golf_agents.players.policy_agent import TIE, pick_actions
 from golf_env import Decisions, Rules
 from golf_env.core import game_features, new_odds, pack_layout, pack_rules
-from golf_env.kernel import MOVER, loops
+from golf_env.kernel import MOVER, mask_many, observe_many
 from golf_env.support import Array
 
 
@@ -52,7 +52,7 @@ class _PolicyAtOneTable:
     def __call__(self, public: Array, hands: Array) -> tuple[Array, Array]:
         """Return the mover's logits and its mask."""
         rules, seats, seen = self._rules, self._seats, self._observations
-        loops.observe_many(rules, self._offsets, public, hands, seats, self._odds, seen)
-        loops.mask_many(rules, public, seats, self._masks)
+        observe_many(rules, self._offsets, public, hands, seats, self._odds, seen)
+        mask_many(rules, public, seats, self._masks)
         seen.put(self._hidden, 0)
         return self._network.logits(seen), self._masks

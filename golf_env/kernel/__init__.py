@@ -5,6 +5,8 @@ all that its cached machine code was built from.
 """
 
 from golf_env.kernel.features import MOVER
+from golf_env.kernel.jit import SameTypes
+from golf_env.kernel.loops import mask_many, observe_many
 from golf_env.kernel.odds import ANY, MIXED, SYMBOLS
 from golf_env.kernel.scoring import POINTS_PER_REWARD, margin
 from golf_env.kernel.state import (
