@@ -34,9 +34,11 @@ install: .venv/.train
 bytecode: .venv/.dev
 	$(BIN)/python -m compileall -q $(foreach p,$(PACKAGES),$(lastword $(subst :, ,$(p))))
 
+# The tests of pages need chromium and chromedriver; or, with GOLF_TEST_BROWSER=firefox, geckodriver.
 test: bytecode
 	$(BIN)/python $(PYTEST)
 
+# Among these are the notebook and the programs of the released manual.
 test-slow: bytecode
 	$(BIN)/python $(PYTEST) -m slow
 
@@ -58,27 +60,33 @@ test-unchecked: .venv/.dev
 # These install with --no-compile, as they import little of it. What they do import must be kept.
 test-oldest test-install test-pipelines test-jax test-language: export PYTHONDONTWRITEBYTECODE :=
 
-# An old Numba would write over the other's cache.
+# The oldest allowed version of every dependency of the base install and of `train`. That needs
+# Python 3.11 or 3.12, and about 7 GB. An old Numba would write over the other's cache.
 test-oldest: .venv-oldest/.ready
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/numba \
 		.venv-oldest/bin/python $(PYTEST) $(SLOW_TOO) $(OLDEST_TESTS)
 
+# Installs a wheel and a git URL outside the checkout, and uses each.
 test-install: .venv/.dev
 	.ci/check-install $(BIN)/python
 
+# The usual commands on Windows' own Python. It needs wine, micromamba, root and an x86 processor.
 test-windows: .venv/.dev
 	.ci/check-windows $(BIN)/python
 
+# Takes the README's picture again.
 picture: .venv/.dev
 	PYTHONPATH=tests/support $(BIN)/python docs/take_picture.py
 
+# RLlib, SuperSuit, TorchRL and Tianshou. It needs root, to give Ray a network of its own.
 test-pipelines: .venv-pipelines/.ready
 	.ci/loopback .venv-pipelines/bin/python -m pytest -q -m pipelines tests/pipelines
 
+# The JAX form against the kernel, and its examples.
 test-jax: .venv-pipelines/.ready
 	.venv-pipelines/bin/python -m pytest -q -m jax tests/pipelines
 
-# It downloads a language model of 270 MB.
+# A few steps of the TRL example. It downloads a language model of 270 MB from Hugging Face.
 test-language: .venv-pipelines/.ready
 	.venv-pipelines/bin/python -m pytest -q -m language tests/pipelines
 

@@ -38,7 +38,7 @@ def test_every_link_leads_to_a_file_and_to_a_heading_that_it_has(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_only_the_changelog_speaks_of_earlier_releases(page):
-    assert re.findall(r"\b0\.[1-4]\.0\b|\b(?=\d*[a-f])[0-9a-f]{7}\b", page.read_text("utf-8")) == []
+    assert re.findall(r"\b0\.[1-5]\.0\b|\b(?=\d*[a-f])[0-9a-f]{7}\b", page.read_text("utf-8")) == []
 
 
 def test_the_observation_table_is_the_layout():

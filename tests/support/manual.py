@@ -1,6 +1,7 @@
 """Runs the programs of a manual, today's or a release's, with tiny budgets."""
 
 import _thread
+import glob
 import io
 import re
 import runpy
@@ -53,11 +54,15 @@ def python_blocks(page):
 
 def commands(page):
     """Return the words after `golf` of each command. Ray's page has tests of its own."""
-    if page.name == "ray.md":
-        return []
+    return [] if page.name == "ray.md" else arguments_of("golf", page)
+
+
+def arguments_of(program, page):
+    """Return the words after the program's name, for each of its lines in an `sh` block."""
     blocks = re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S)
     lines = "".join(blocks).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("golf ")]
+    calls = [line for line in lines if line.startswith(f"{program} ")]
+    return [shlex.split(line, comments=True)[1:] for line in calls]
 
 
 def run_python_blocks(page, folder, monkeypatch):
@@ -72,19 +77,13 @@ def run_python_blocks(page, folder, monkeypatch):
 
 
 def run_commands(page, readers_runs, folder, monkeypatch, capfd):
-    """Run a page's commands in order, beside the runs and the file that it takes for granted."""
+    """Run a page's commands in order, beside the runs and files that it takes for granted."""
     monkeypatch.chdir(folder)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(folder / "minari"))
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     monkeypatch.setattr(sys, "path", sys.path.copy())
     shutil.copytree(readers_runs, "runs")
-    for code in python_blocks(page):
-        if "def learn" in code:
-            Path("mine.py").write_text(code.partition("\nsmall")[0])
-            break
-    for code in python_blocks(page):
-        if named := re.match(r"# (\w+\.py)\n", code):
-            Path(named[1]).write_text(code)
+    _write_readers_files(page)
     pages = []
 
     def look_and_leave(address):
@@ -96,23 +95,41 @@ def run_commands(page, readers_runs, folder, monkeypatch, capfd):
     monkeypatch.setattr("webbrowser.open", look_and_leave)
     try:
         for words in commands(page):
-            ran, web = golf(capfd, *words, *_budget(words).split()), "--web" in words
+            expanded = [name for word in words for name in sorted(glob.glob(word)) or [word]]
+            ran, web = golf(capfd, *expanded, *budget(words).split()), "--web" in words
             assert ran.code == (130 if web else 0), f"golf {shlex.join(words)}: {ran.errors}"
             assert not web or b"<title>Golf" in pages.pop()
     finally:
-        sys.modules.pop("mine", None)  # Another page has another.
+        for module in Path().glob("*.py"):  # Another page may have another of that name.
+            sys.modules.pop(module.stem, None)
+
+
+def _write_readers_files(page):
+    Path("examples").symlink_to(ROOT / "examples")
+    for source, copy in arguments_of("cp", page):
+        shutil.copy(source, copy)
+    for entry in ("entries/first", "entries/second"):
+        Path(entry).mkdir(parents=True)
+        Path(entry, "bot.py").write_text("def act(view):\n    return view.legal_actions[-1]\n")
+    for code in python_blocks(page):
+        if "def learn" in code:
+            Path("mine.py").write_text(code.partition("\nsmall")[0])
+            break
+    for code in python_blocks(page):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            Path(named[1]).write_text(code)
 
 
 def run_example(script, folder, monkeypatch, *arguments):
     monkeypatch.chdir(folder)
-    budget = ["--games", "2", "--steps", str(EXAMPLE_STEPS.get(script.stem, 10_000))]
-    monkeypatch.setattr(sys, "argv", [str(script), *budget, *arguments])
+    tiny = ["--games", "2", "--steps", str(EXAMPLE_STEPS.get(script.stem, 10_000))]
+    monkeypatch.setattr(sys, "argv", [str(script), *tiny, *arguments])
     runpy.run_path(str(script), run_name="__main__")
 
 
-def _budget(words):
+def budget(words):
     """Return the options that make a command quick. A trainer is given only keys that it reads."""
-    command, budget = words[0], _BUDGETS.get(words[0], "")
+    command, options = words[0], _BUDGETS.get(words[0], "")
     if command == "watch" and "--gif" not in words:  # It saves the game of a later GIF.
         return "--set rules.num_rounds=1"
     if command == "exploit":
@@ -120,5 +137,5 @@ def _budget(words):
     elif command in ("train", "sweep"):
         champion = load_config(words[1]).algorithm == "champion"
     else:
-        return budget
-    return f"{budget} {_TRAINING} {_CHAMPION if champion else _ROLLOUTS}"
+        return options
+    return f"{options} {_TRAINING} {_CHAMPION if champion else _ROLLOUTS}"
