@@ -46,4 +46,4 @@ from golf_env.support.schema import Schema, changed_keys, flatten, validated
 from golf_env.support.threads import MAX_THREADS, Locked, locked, run_all
 
 Array: TypeAlias = NDArray[Any]
-VERSION = "0.4.0"  # of this project, which runs, checkpoints and exports state
+VERSION = "0.5.0"  # of this project, which runs, checkpoints and exports state
