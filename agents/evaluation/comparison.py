@@ -105,7 +105,7 @@ def answer_against(
     entrants = best_first(entrants)
     best = entrants[0]
     which = "the highest margin:" if len(entrants) > 1 else "a margin of"
-    rivals, margin = " and ".join(against), best.margin_in_words(columns[0])
+    rivals, margin = " and ".join(dict.fromkeys(against)), best.margin_in_words(columns[0])
     sentence = f"Against {rivals}, {best.name} has {which} {margin}."
     sentence, rows = with_differences(sentence, "best_margin", entrants, differences)
     return Answer(sentence, columns, rows, remarks)

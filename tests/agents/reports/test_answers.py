@@ -32,6 +32,9 @@ RESULTS = {
     "Against random-v0, greedy-v0 has the highest margin:": lambda: compare(
         ["random", "greedy"], "random", **QUICK
     ),
+    "Against random-v0, greedy-v0 has a margin of": lambda: compare(
+        ["greedy"], "random", num_players=3, **QUICK
+    ),
     "No clear winner. Against random-v0, b has the highest": lambda: compare_groups(
         {"a": ["random"], "b": ["ppo-v0", "ppo-v1"]}, "random", **QUICK
     ),
