@@ -1,10 +1,11 @@
-"""`golf sweep --ray`, on a cluster of two nodes."""
+"""`golf sweep --ray`, and the commands of the manual's page on Ray, on a cluster of two nodes."""
 
 import os
 import runpy
-from pathlib import Path
 
 import pytest
+from command_line import golf
+from manual import ROOT, arguments_of, budget
 from tiny_runs import history, tiny_run, tiny_settings
 
 from golf_train import sweep
@@ -51,11 +52,21 @@ def test_two_nodes_that_see_none_of_its_files_give_a_local_sweeps_result(
 
 
 def test_an_algorithm_is_swept_over_an_option(cluster, tmp_path):
-    learn = runpy.run_path(Path(__file__).parents[2] / "examples/dqn.py", run_name="dqn")["learn"]
+    learn = runpy.run_path(str(ROOT / "examples/dqn.py"), run_name="dqn")["learn"]
     given = {"algorithm": learn, "vary": {"options.rate": [0.001, 0.01]}, "seeds": 1}
     local = small_sweep(tmp_path / "local", **given)
     remote = small_sweep(tmp_path / "remote", **given, ray=cluster.address)
     assert remote.to_dict() == local.to_dict() and not remote.failures
+
+
+def test_the_manuals_commands_run(cluster, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    for words in arguments_of("golf", ROOT / "docs/ray.md"):
+        given = [word.replace("HEAD:6379", cluster.address) for word in words]
+        fewer_workers = ["--set", "rllib.workers=1"] if words[1] == "rllib" else []
+        ran = golf(capfd, *given, *budget(words).split(), *fewer_workers)
+        assert ran.code == 0, ran.errors
+    assert len(list(tmp_path.rglob("policy.safetensors"))) == 4 + 1 + 1
 
 
 def test_a_sweep_survives_a_lost_node_and_an_interruption(cluster, tmp_path, monkeypatch):
