@@ -110,10 +110,14 @@ $(ENVIRONMENTS:=/pyvenv.cfg): always
 	touch $@
 
 # What the floors depend on is left free, as it is for a user.
-.venv-oldest/.ready: .venv-oldest/pyvenv.cfg pyproject.toml constraints.txt .ci/floors
+.venv-oldest/.floors: .venv-oldest/pyvenv.cfg pyproject.toml constraints.txt .ci/floors
 	$(@D)/bin/python .ci/floors > $(@D)/floors.txt
-	$(@D)/bin/python -m pip install -q --no-compile -c $(@D)/floors.txt -e '.[train]' \
+	$(@D)/bin/python -m pip install -q --no-compile -r $(@D)/floors.txt \
 		$$(grep -E '^(pytest|pytest-xdist|hypothesis|selenium)==' constraints.txt)
+	touch $@
+
+.venv-oldest/.ready: .venv-oldest/.floors
+	$(@D)/bin/python -m pip install -q --no-compile -c $(@D)/floors.txt -e '.[train]'
 	touch $@
 
 .venv-pipelines/.ready: .venv-pipelines/pyvenv.cfg pyproject.toml constraints-pipelines.txt

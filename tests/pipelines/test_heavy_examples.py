@@ -48,10 +48,15 @@ def test_the_search_example_ends_in_a_grade(tmp_path):
 
 
 @pytest.mark.language
-def test_the_trl_example_trains_a_real_model(tmp_path, monkeypatch):
+def test_the_trl_example_trains_the_first_layers_of_a_real_model(tmp_path, monkeypatch):
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    name, folder = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "two_layers"
+    AutoModelForCausalLM.from_pretrained(name, num_hidden_layers=2).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(name).save_pretrained(folder)
     monkeypatch.setenv("HF_DATASETS_CACHE", str(tmp_path / "cache"))
     steps = ["--sft-steps", "2", "--grpo-steps", "2", "--batch", "2", "--rounds", "1"]
-    said = output_of("trl_grpo", tmp_path, "HuggingFaceTB/SmolLM2-135M-Instruct", *steps)
+    said = output_of("trl_grpo", tmp_path, folder, *steps)
     stages = re.findall(r"^(.+): regret [\d.]+ .* illegal_rate [\d.]+$", said, re.M)
     assert stages == ["before", "after supervised training", "after GRPO"]
     assert "rewards/text_reward/mean" in said and (tmp_path / "runs/trl/model/config.json").exists()

@@ -16,9 +16,11 @@ from golf_env.engine.game import Game
 pytestmark = pytest.mark.jax
 
 REWARDS = ("margin", "score", "win")
+# Each table's rules are compiled apart, and optimising that code takes longer than the games.
+UNOPTIMISED = {"xla_backend_optimization_level": 0}
 
 
-def played(env, steps, seed, games=3):
+def played(env, steps, seed, games=3, compiler_options=None):
     """Return the states and actions of some random games, in which players seldom go out."""
     import jax
 
@@ -34,7 +36,8 @@ def played(env, steps, seed, games=3):
         return jax.lax.scan(step, env.init(key), jax.random.split(key, steps))[1]
 
     keys = jax.random.split(jax.random.key(seed), games)
-    states, actions = jax.device_get(jax.jit(jax.vmap(game))(keys))
+    play = jax.jit(jax.vmap(game), compiler_options=compiler_options)
+    states, actions = jax.device_get(play(keys))
     for number in range(games):
         rows = [jax.tree.map(lambda x, at=(number, n): x[at], states) for n in range(steps)]
         yield rows, actions[number].tolist()
@@ -86,7 +89,8 @@ def follow(env, states, actions, observe_seats=None):
 
 
 def check(env, seed, steps=500):
-    return sum((follow(env, *game) for game in played(env, steps, seed)), Counter())
+    games = played(env, steps, seed, compiler_options=UNOPTIMISED)
+    return sum((follow(env, *game) for game in games), Counter())
 
 
 def test_under_random_rules_every_step_is_the_kernels():
