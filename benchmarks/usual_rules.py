@@ -74,7 +74,7 @@ def pack(run: Path, file: Path) -> None:
     Checkpoint(trained.header, halves).save(file)
 
 
-def rules_of(part: str, table: Rules) -> Iterator[Rules]:
+def rules_of(part: str, table: Rules, seed: int) -> Iterator[Rules]:
     """Yield the rules that a part measures, at a size of table."""
     size = table.num_players, table.cards
     if part == "optimal" and size == (2, 6):
@@ -82,7 +82,7 @@ def rules_of(part: str, table: Rules) -> Iterator[Rules]:
     elif part == "today":
         yield from (x for x in SHIPPED[CHAMPION] if (x.num_players, x.cards) == size)
     elif part == "random":
-        rng = np.random.default_rng(2025)
+        rng = np.random.default_rng(seed)
         drawn = (draw_rules(table, rng) for _ in itertools.count())
         yield from itertools.islice(itertools.filterfalse(beyond_usual, drawn), RANDOM_RULES)
     elif part == "corners":
@@ -139,15 +139,15 @@ def measure(part: str, weights: Checkpoint, rounds: int, folder: Path) -> dict[s
     return {"beats greedy by": interval(losses), "regret less that": interval(regrets - losses)}
 
 
-def measure_all(file: Path, folder: Path, parts: list[str], scale: float) -> None:
+def measure_all(file: Path, folder: Path, parts: list[str], scale: float, seed: int) -> None:
     """Print every row of these parts, and measure those that the folder lacks."""
     shared = Checkpoint.load(file)
-    table, folder = shared.rules, folder / shared.sha256[:12]
+    table, folder = shared.rules, folder / f"{shared.sha256[:12]}-{seed}"
     folder.mkdir(parents=True, exist_ok=True)
     for part in parts:
         print(f"\n{part}")
         rounds = round(ROUNDS[part] * scale)
-        for number, rules in enumerate(rules_of(part, table)):
+        for number, rules in enumerate(rules_of(part, table, seed)):
             kept = folder / f"{part}-{number}-{rounds}.json"
             if not kept.exists():
                 row = measure(part, folded(shared, rules), rounds, folder / f"{part}-{number}")
@@ -171,11 +171,12 @@ def main() -> None:
     measuring.add_argument("folder", type=Path)
     measuring.add_argument("--parts", nargs="+", choices=ROUNDS, default=list(ROUNDS))
     measuring.add_argument("--scale", type=float, default=1, help="multiplies the rounds")
+    measuring.add_argument("--seed", type=int, default=2025, help="draws the random rules")
     args = parser.parse_args()
     if args.command == "pack":
         pack(args.run, args.file)
     else:
-        measure_all(args.file, args.folder, args.parts, args.scale)
+        measure_all(args.file, args.folder, args.parts, args.scale, args.seed)
 
 
 if __name__ == "__main__":
