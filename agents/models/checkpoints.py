@@ -269,16 +269,36 @@ def set_options(rules: Rules, names: Collection[str]) -> str:
     return " ".join(f"--set {key}={shlex.quote(json.dumps(x))}" for key, x in values.items())
 
 
+def command_to_train(config: str, rules: Rules) -> str:
+    """Write the command that trains a shipped config under these rules."""
+    options = set_options(rules, house_rules(rules, Rules()))
+    return f"golf train {config} --out DIR {options}".rstrip()
+
+
+def check_policy_fit(
+    name: str, trained: Rules, game_rules: Rules, transfer: str | None = None
+) -> None:
+    """Raise as `check_fit` does, and say how to get a policy that plays under these rules."""
+    try:
+        check_fit(name, trained, game_rules, transfer)
+    except BadValue as unfit:
+        advice = f"train one for these rules: {command_to_train('demo', game_rules)}"
+        if _shapes(trained, "full") == _shapes(game_rules, "full"):
+            advice = f"play it anyway with the option :transfer=true, or {advice}"
+        raise BadValue(f"{unfit}; {advice}") from None
+
+
+def _shapes(rules: Rules, observation: str) -> str:
+    return f"{observation_size(rules, observation)} features and {rules.num_actions} actions"
+
+
 def check_fit(name: str, trained: Rules, game_rules: Rules, transfer: str | None = None) -> None:
     """Raise unless weights from one set of rules can play under another.
 
     With `transfer`, which is the kind of their observation, only the shapes must agree.
     """
     if transfer:
-        ours, theirs = (
-            f"{observation_size(r, transfer)} features and {r.num_actions} actions"
-            for r in (trained, game_rules)
-        )
+        ours, theirs = _shapes(trained, transfer), _shapes(game_rules, transfer)
         if ours != theirs:
             raise BadValue(f"{name} cannot be transferred: it has {ours}, but this table {theirs}")
     elif trained is not game_rules and (names := differences(trained, game_rules)):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import Checkpoint, check_fit, check_shapes
+from golf_agents.models.checkpoints import Checkpoint, check_policy_fit, check_shapes
 from golf_agents.models.compiled_policy import CompiledPolicy
 from golf_agents.models.policy_network import NUMPY, forward, layer_sizes, values_of
 from golf_agents.players.base import refuse_unless_finite
@@ -35,7 +35,9 @@ class CheckpointModel(PolicyModel):
 
     def check(self, rules: Rules, transfer: bool) -> None:
         """Raise unless the checkpoint was trained for this kind of table."""
-        check_fit(self.name, self.rules, rules, self.observation(rules) if transfer else None)
+        check_policy_fit(
+            self.name, self.rules, rules, self.observation(rules) if transfer else None
+        )
 
 
 class BuiltInModel(CheckpointModel):

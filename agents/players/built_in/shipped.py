@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from golf_agents.models.checkpoints import (
     Checkpoint,
-    check_fit,
+    check_policy_fit,
+    command_to_train,
     differences,
-    house_rules,
-    set_options,
 )
 from golf_agents.models.compiled_policy import CompiledPolicy
 from golf_agents.models.folding import folded, for_more_players, unfolded
@@ -145,7 +144,7 @@ class Shipped(CheckedAgent):
         if trained := _fitting_rules(self._version, rules, self.transfer):
             return trained
         if self.transfer:
-            check_fit(self.name, Rules(num_players=rules.num_players), rules, "full")
+            check_policy_fit(self.name, Rules(num_players=rules.num_players), rules, "full")
         if self.is_champion:
             raise BadValue(_no_champion(self.name, rules))
         other = ""
@@ -155,7 +154,7 @@ class Shipped(CheckedAgent):
             other = "use champion, or "
         raise BadValue(
             f"{self.name} has no weights for these house rules; {other}make some with: "
-            + _command("demo", rules)
+            + command_to_train("demo", rules)
         )
 
 
@@ -253,11 +252,7 @@ def champion_margins(at: Decisions, actions: Array) -> tuple[Array, Array]:
 
 def training_command(rules: Rules) -> str:
     """Return the command that trains a champion for these rules."""
-    return _command("champion_specialist", rules)
-
-
-def _command(config: str, rules: Rules) -> str:
-    return f"golf train {config} --out DIR {set_options(rules, house_rules(rules, Rules()))}"
+    return command_to_train("champion_specialist", rules)
 
 
 def _no_champion(name: str, rules: Rules) -> str:

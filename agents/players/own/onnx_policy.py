@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import HEADER_KEY, check_fit
+from golf_agents.models.checkpoints import HEADER_KEY, check_policy_fit
 from golf_agents.models.probes import probe_positions
 from golf_agents.players.policy_agent import TIE, PolicyAgent, PolicyModel
 from golf_env import Rules
@@ -84,7 +84,7 @@ class OnnxModel(PolicyModel):
     def check(self, rules: Rules, transfer: bool) -> None:
         """Raise unless the model's rules, if it names any, and its sizes fit these rules."""
         if self.rules and not transfer:
-            check_fit(self.name, self.rules, rules)
+            check_policy_fit(self.name, self.rules, rules)
         self._gives_probabilities(rules)
 
     def forward(self, rules: Rules, observations: Array, masks: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from golf_agents.models.checkpoints import check_fit, differences, set_options
+from golf_agents.models.checkpoints import check_policy_fit, differences, set_options
 from golf_agents.models.own_network import fixed_randomness
 from golf_agents.models.sb3_inputs import (
     LastObservations,
@@ -126,7 +126,7 @@ class SB3Model(PolicyModel):
     def check(self, rules: Rules, transfer: bool) -> None:
         """Raise unless the model fits these rules, and would see what it saw in training."""
         if self._tied and self.rules and not transfer:
-            check_fit(self.name, self.rules, rules)
+            check_policy_fit(self.name, self.rules, rules)
         self._check_inputs(rules)
 
     def check_default_rules(self, rules: Rules, changed: Collection[str]) -> None:

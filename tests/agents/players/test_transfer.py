@@ -54,6 +54,15 @@ def test_another_shape_is_refused_with_both_shapes(run):
             load(agent, transfer=True).check(Rules(jokers=2, cards=9))
 
 
+def test_a_refusal_offers_a_transfer_only_where_the_shapes_allow_one(run):
+    train = "train one for these rules: golf train demo --out DIR --set rules."
+    with pytest.raises(ValueError, match=f":transfer=true, or {train}final_turn=true$"):
+        load(run).check(Rules(final_turn=True))
+    for transfer in (False, True):
+        with pytest.raises(ValueError, match=f"; {train}jokers=2$"):
+            load(run, transfer=transfer).check(Rules(jokers=2))
+
+
 def test_only_a_policy_is_transferred_and_only_as_it_is_loaded(run, tmp_path):
     for agent in ("greedy", "champion", "optimal"):
         with pytest.raises(ValueError, match="transfer is for a trained policy"):
