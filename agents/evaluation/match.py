@@ -259,7 +259,7 @@ class Match(Result):
         gaps = [gap_estimate(lead, self.setup.rules) for lead in leads]
         claim = "leads with a margin of"
         if len(self.agents) == 2:
-            claim = f"outscores {labelled[1 - top].name} by"
+            claim = f"beats {labelled[1 - top].name} by"
         sentence = verdict(f"{name} {claim} {first.margin_in_words()}.", gaps)
         rows = [
             (agent.name, {**agent.estimates(), **fault_cells(agent.conduct, entries)})

@@ -14,8 +14,8 @@ from golf_env.support import Array, counted
 
 _EXACT = "The regret is exact, as the judge plays optimally. Only the deals widen its interval."
 _ROUGH = (
-    "The judge's own error is about {} points a round, or more if it trained briefly. Only a match "
-    "can rank agents that are closer."
+    "The judge's own error is about {} points a round, or more for a briefly trained judge. "
+    "Only a match can rank agents that are closer."
 )
 _RELATIVE = "Under these house rules, a regret can also be off by up to {:.0%} of its size."
 _REGRET = Column(

@@ -24,8 +24,8 @@ from golf_agents.reports.terminal import show_answer
 
 QUICK = {"games": 60, "num_rounds": 1}
 RESULTS = {
-    "greedy-v0 outscores random-v0 by": lambda: evaluate(["random", "greedy"], **QUICK),
-    "No clear winner. greedy-v0 #1 outscores greedy-v0 #2": lambda: evaluate(
+    "greedy-v0 beats random-v0 by": lambda: evaluate(["random", "greedy"], **QUICK),
+    "No clear winner. greedy-v0 #1 beats greedy-v0 #2": lambda: evaluate(
         ["greedy", "greedy"], **QUICK
     ),
     "greedy-v0 leads with a margin": lambda: evaluate(["random", "greedy", "random"], **QUICK),

@@ -110,7 +110,7 @@ def test_the_main_figure_is_the_margin_that_the_answer_gives():
     match = evaluate(["ppo-v0", "ppo-v1"], **QUICK)
     section = match.document().sections[0]
     column, (name, row) = section.filled_columns()[0], section.rows[0]
-    assert column.key == "adjusted_margin" and f"{name} outscores" in match.answer().sentence
+    assert column.key == "adjusted_margin" and f"{name} beats" in match.answer().sentence
     assert column.in_line(row[column.key]) in match.answer().sentence
     assert [agent.name for agent in match.agents] == ["ppo-v0", "ppo-v1"]
 
