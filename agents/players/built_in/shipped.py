@@ -52,7 +52,7 @@ _SHARED = {
     (4, 6): _SharedWeights("4p-usual", error=0.2, relative_error=0.25),
     (2, 9): _SharedWeights("2p-nine-cards-usual", error=0.3, relative_error=0.2),
     (3, 9): _SharedWeights("3p-nine-cards-usual", error=0.5, relative_error=0.25),
-    (4, 9): _SharedWeights("4p-nine-cards-usual", error=0.9, relative_error=0.25),
+    (4, 9): _SharedWeights("4p-nine-cards-usual", error=0.5, relative_error=0.4),
 }
 
 
