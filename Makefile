@@ -82,9 +82,9 @@ picture: .venv/.dev
 test-pipelines: .venv-pipelines/.ready
 	.ci/loopback .venv-pipelines/bin/python -m pytest -q -m pipelines tests/pipelines
 
-# The JAX form against the kernel, and its examples.
+# The JAX form against the kernel, and its examples. In CI it takes the time that Ray and Wine leave.
 test-jax: .venv-pipelines/.ready
-	.venv-pipelines/bin/python -m pytest -q -m jax tests/pipelines
+	nice .venv-pipelines/bin/python -m pytest -q -m jax tests/pipelines
 
 # A few steps of the TRL example. It downloads a language model of 270 MB from Hugging Face.
 test-language: .venv-pipelines/.ready

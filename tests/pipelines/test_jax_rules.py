@@ -17,7 +17,7 @@ pytestmark = pytest.mark.jax
 
 REWARDS = ("margin", "score", "win")
 # Each table's rules are compiled apart, and optimising that code takes longer than the games.
-UNOPTIMISED = {"xla_backend_optimization_level": 0}
+UNOPTIMISED = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
 
 def played(env, steps, seed, games=3, compiler_options=None):
